@@ -1,0 +1,1 @@
+//! Compiles LLVM IR to x86-64 and ARM assembly.

@@ -1,0 +1,1 @@
+//! Runs LLVM IR in checked memory.

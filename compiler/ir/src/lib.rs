@@ -1,0 +1,1 @@
+//! Flint's in-memory form of LLVM IR, and its printer.

@@ -1,0 +1,1 @@
+//! Links modules of LLVM IR.

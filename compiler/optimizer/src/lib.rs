@@ -1,0 +1,1 @@
+//! Analyses and optimisation passes for LLVM IR.

@@ -1,0 +1,83 @@
+//! Flint's LLVM IR tools: `llvm-as`, `llvm-dis`, `llvm-link`, `opt`, `llc` and `lli`.
+//!
+//! Each tool is a function of an [`Invocation`], with no global state, so a test runner can call it in process.
+
+use std::ffi::OsString;
+use std::io::{Read, Write};
+use std::path::Path;
+
+/// The stack that a thread needs to run a tool on input nested as deeply as the documented limits allow.
+pub const STACK_SIZE: usize = 64 << 20;
+
+/// One of the compiler's command-line tools.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Tool {
+    /// Text to bitcode.
+    LlvmAs,
+    /// Bitcode to text.
+    LlvmDis,
+    /// Several modules to one.
+    LlvmLink,
+    /// The optimiser.
+    Opt,
+    /// IR to assembly.
+    Llc,
+    /// The interpreter.
+    Lli,
+}
+
+/// Everything that a tool may see of the world.
+pub struct Invocation<'a> {
+    /// The arguments, without the tool's own name.
+    pub args: &'a [OsString],
+    /// The directory that relative paths start from.
+    pub directory: &'a Path,
+    /// Standard input.
+    pub stdin: &'a mut dyn Read,
+    /// Standard output.
+    pub stdout: &'a mut dyn Write,
+    /// Standard error.
+    pub stderr: &'a mut dyn Write,
+    /// Takes harmless remarks in place of `stderr`, for callers that count any write there as a failure.
+    pub notes: Option<&'a mut dyn Write>,
+    /// How many threads the tool may use. A runner that keeps every core busy passes 1.
+    pub threads: usize,
+}
+
+/// How a tool ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// With this exit code.
+    Code(u8),
+    /// As if by `abort()`, which `not --crash` expects and plain `not` rejects.
+    Abort,
+}
+
+impl Tool {
+    /// Every tool.
+    pub const ALL: &[Tool] = &[Tool::LlvmAs, Tool::LlvmDis, Tool::LlvmLink, Tool::Opt, Tool::Llc, Tool::Lli];
+
+    /// The tool's command name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Tool::LlvmAs => "llvm-as",
+            Tool::LlvmDis => "llvm-dis",
+            Tool::LlvmLink => "llvm-link",
+            Tool::Opt => "opt",
+            Tool::Llc => "llc",
+            Tool::Lli => "lli",
+        }
+    }
+
+    /// The tool with this command name.
+    pub fn from_name(name: &str) -> Option<Tool> {
+        Tool::ALL.iter().copied().find(|tool| tool.name() == name)
+    }
+
+    /// Runs the tool to its end.
+    pub fn run(self, invocation: Invocation<'_>) -> Exit {
+        let _ = writeln!(invocation.stderr, "{}: error: this tool is not available in this build", self.name());
+        Exit::Code(1)
+    }
+}

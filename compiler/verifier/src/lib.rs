@@ -1,0 +1,1 @@
+//! Checks that a module of LLVM IR is well formed.

@@ -1,0 +1,1 @@
+//! FileCheck, grep and the POSIX regex engine that they share.

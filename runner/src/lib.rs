@@ -1,0 +1,1 @@
+//! A fast runner for LLVM-style lit test suites.
