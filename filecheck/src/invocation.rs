@@ -1,7 +1,7 @@
 //! What a tool gets in place of a process.
 
-use std::ffi::OsString;
-use std::io::{Read, Write};
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 /// The arguments, streams, directory and environment of one run of a tool.
@@ -22,4 +22,32 @@ pub struct Invocation<'a> {
     pub stderr: &'a mut dyn Write,
     /// Whether diagnostics are coloured by default.
     pub stderr_is_terminal: bool,
+}
+
+impl Invocation<'_> {
+    /// Reads a whole file, or standard input if it is named `-`.
+    pub(crate) fn read(&mut self, name: &OsStr) -> io::Result<Vec<u8>> {
+        if name != "-" {
+            return std::fs::read(self.directory.join(name));
+        }
+        let mut bytes = Vec::new();
+        self.stdin.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+/// An I/O error in the C library's words, which is how the tools that we stand in for report it.
+pub(crate) fn describe(error: &io::Error) -> String {
+    let mut text = error.to_string();
+    text.truncate(text.find(" (os error").unwrap_or(text.len()));
+    text
+}
+
+/// The part of an argument from byte `start` on.
+pub(crate) fn argument_tail(argument: &OsStr, start: usize) -> OsString {
+    let tail = &argument.as_encoded_bytes()[start..];
+    #[cfg(unix)]
+    return <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(tail).to_owned();
+    #[cfg(not(unix))]
+    return String::from_utf8_lossy(tail).into_owned().into();
 }

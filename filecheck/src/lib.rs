@@ -1,31 +1,24 @@
-//! FileCheck, grep and the POSIX regex engine that they share.
+//! LLVM's FileCheck and GNU's grep as functions, on one POSIX regex engine.
+//!
+//! A Rust test checks a string against a check file:
+//!
+//! ```
+//! let checks = "CHECK: [[SUM:%[a-z]+]] = add
+//!               CHECK-NEXT: ret i32 [[SUM]]";
+//! flint_filecheck::check(checks, "%y = add i32 %x, 1\nret i32 %y\n").unwrap();
+//!
+//! let failure = flint_filecheck::check(checks, "%y = add i32 %x, 1\nret i32 %x\n").unwrap_err();
+//! assert!(failure.report().contains("CHECK-NEXT: expected string not found in input"));
+//! ```
+//!
+//! [`check_with`] takes the [`Options`] that FileCheck has as flags. [`run_filecheck`] and [`run_grep`] are the whole
+//! commands, for a caller that brings their arguments and streams.
 
+mod check;
+mod grep;
 mod invocation;
+mod regex;
 
+pub use check::{DumpFilter, DumpInput, Failure, Options, Verbosity, check, check_with, run_filecheck};
+pub use grep::{GrepSyntax, UnsupportedFlag, run_grep};
 pub use invocation::Invocation;
-
-/// The pattern language that grep starts with: that of `grep`, `egrep` or `fgrep`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum GrepSyntax {
-    /// POSIX basic regular expressions.
-    Basic,
-    /// POSIX extended regular expressions.
-    Extended,
-    /// Fixed strings.
-    Fixed,
-}
-
-/// A flag that our grep lacks. No stream has been touched, so the system's grep can take over.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct UnsupportedFlag(pub String);
-
-/// Runs FileCheck and returns its exit status.
-pub fn run_filecheck(invocation: Invocation) -> u8 {
-    let _ = writeln!(invocation.stderr, "FileCheck: not implemented");
-    2
-}
-
-/// Runs grep and returns its exit status.
-pub fn run_grep(_syntax: GrepSyntax, _invocation: Invocation) -> Result<u8, UnsupportedFlag> {
-    Err(UnsupportedFlag(String::new()))
-}

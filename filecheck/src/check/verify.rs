@@ -1,0 +1,148 @@
+//! Runs the directives over the input: labels cut it into regions, and the checks of each region go in order.
+
+use std::ops::Range;
+
+use super::directive::Kind;
+use super::pattern::Pattern;
+use super::report::{Expect, Reporter};
+use super::script::{Check, Script};
+use super::search::{Miss, Searcher};
+use super::variables::Variables;
+use super::{Options, Verbosity};
+
+/// Whether the input satisfies the script. A region that fails does not stop the next from being checked.
+pub(super) fn verify<'a>(
+    script: &Script<'a>,
+    variables: &mut Variables<'a>,
+    input: &[u8],
+    options: &Options,
+    reporter: &mut Reporter,
+) -> bool {
+    let searcher = Searcher::new(&script.patterns, variables, input, options);
+    let mut verifier = Verifier { script, searcher, input, options, reporter };
+    let (mut passed, mut start) = (true, 0);
+    let is_label = |check: &Check| check.pattern.directive.kind == Kind::Label;
+    for (index, checks) in script.checks.split_inclusive(is_label).enumerate() {
+        let mut end = input.len();
+        if let Some(label) = checks.last().filter(|check| is_label(check)) {
+            let Some(found) = verifier.expect(&label.pattern, start..end, 1) else { return false };
+            end = found.end;
+        }
+        // The first region keeps the variables of the command line.
+        if index > 0 && options.enable_var_scope {
+            verifier.searcher.variables.clear_locals();
+        }
+        passed &= checks.iter().try_fold(start, |at, check| verifier.check(check, at..end)).is_some();
+        start = end;
+    }
+    passed
+}
+
+struct Verifier<'a, 's, 'r> {
+    script: &'s Script<'a>,
+    searcher: Searcher<'a, 's>,
+    input: &'s [u8],
+    options: &'s Options,
+    reporter: &'s mut Reporter<'r>,
+}
+
+impl<'a, 's> Verifier<'a, 's, '_> {
+    /// Runs one check and returns where its match ends.
+    fn check(&mut self, check: &Check<'a>, region: Range<usize>) -> Option<usize> {
+        let mut excluded: Vec<&Pattern> = self.script.implicit.iter().collect();
+        let mut start = region.start;
+        let same_kind = |a: &Pattern, b: &Pattern| a.directive.kind == b.directive.kind;
+        for group in self.script.unordered(check).chunk_by(same_kind) {
+            if group[0].directive.kind == Kind::Not {
+                excluded.extend(group);
+            } else {
+                let span = self.match_dag_group(group, start..region.end)?;
+                self.exclude(&std::mem::take(&mut excluded), start..span.start)?;
+                start = span.end;
+            }
+        }
+        let pattern = &check.pattern;
+        let mut found = self.expect(pattern, start..region.end, 1)?;
+        for nth in 2..=pattern.directive.kind.count() {
+            found.end = self.expect(pattern, found.end..region.end, nth)?.end;
+        }
+        self.check_line(pattern, start, &found)?;
+        self.exclude(&excluded, start..found.start)?;
+        Some(found.end)
+    }
+
+    /// Searches for a pattern that has to be there, and reports the outcome.
+    fn expect(&mut self, pattern: &Pattern<'a>, region: Range<usize>, nth: u32) -> Option<Range<usize>> {
+        let found = self.search(pattern, region, nth)?;
+        self.reporter.found(&self.searcher, pattern, Expect::Present(nth), found.clone());
+        Some(found)
+    }
+
+    /// The same, but reports only a miss.
+    fn search(&mut self, pattern: &Pattern<'a>, region: Range<usize>, nth: u32) -> Option<Range<usize>> {
+        let outcome = self.searcher.find(pattern, region.clone());
+        outcome.map_err(|miss| self.reporter.missed(&self.searcher, pattern, Expect::Present(nth), region, miss)).ok()
+    }
+
+    /// Succeeds if none of the patterns occurs, and reports all that do.
+    fn exclude(&mut self, patterns: &[&Pattern<'a>], region: Range<usize>) -> Option<()> {
+        let mut clean = true;
+        for pattern in patterns {
+            let outcome = self.searcher.find(pattern, region.clone());
+            clean &= matches!(outcome, Err(Miss::Absent));
+            match outcome {
+                Ok(found) => self.reporter.found(&self.searcher, pattern, Expect::Absent, found),
+                Err(miss) => self.reporter.missed(&self.searcher, pattern, Expect::Absent, region.clone(), miss),
+            }
+        }
+        clean.then_some(())
+    }
+
+    /// Succeeds if a match is on the line that its directive demands.
+    fn check_line(&mut self, pattern: &Pattern, previous_end: usize, found: &Range<usize>) -> Option<()> {
+        let wanted = match pattern.directive.kind {
+            Kind::Next | Kind::Empty => 1,
+            Kind::Same => 0,
+            _ => return Some(()),
+        };
+        let gap = &self.input[..found.start];
+        let second_line = after_line_break(gap, previous_end);
+        let breaks = second_line.map_or(0, |at| 1 + u8::from(after_line_break(gap, at).is_some()));
+        if breaks != wanted {
+            self.reporter.wrong_line(pattern, previous_end, second_line, found.clone());
+        }
+        (breaks == wanted).then_some(())
+    }
+
+    /// Matches DAG directives in any order, and returns the stretch that their matches cover.
+    fn match_dag_group(&mut self, group: &[Pattern<'a>], region: Range<usize>) -> Option<Range<usize>> {
+        let trace = self.options.verbosity == Verbosity::Everything;
+        // Disjoint and sorted, unless overlaps are allowed.
+        let mut taken: Vec<Range<usize>> = Vec::with_capacity(group.len());
+        for pattern in group {
+            let (mut from, mut index) = (region.start, 0);
+            let found = loop {
+                let found = self.search(pattern, from..region.end, 1)?;
+                if self.options.allow_deprecated_dag_overlap {
+                    index = taken.len();
+                }
+                index += taken[index..].partition_point(|earlier| earlier.end <= found.start);
+                let Some(earlier) = taken.get(index).filter(|earlier| earlier.start < found.end) else { break found };
+                if trace {
+                    self.reporter.found(&self.searcher, pattern, Expect::Present(1), found);
+                    self.reporter.discarded(earlier.clone());
+                }
+                (from, index) = (earlier.end, index + 1);
+            };
+            self.reporter.found(&self.searcher, pattern, Expect::Present(1), found.clone());
+            taken.insert(index, found);
+        }
+        taken.into_iter().reduce(|all, one| all.start.min(one.start)..all.end.max(one.end))
+    }
+}
+
+/// Where the line after the next break starts. A CR and an LF together, in either order, are one break.
+fn after_line_break(text: &[u8], from: usize) -> Option<usize> {
+    let at = from + text[from..].iter().position(|byte| matches!(byte, b'\n' | b'\r'))?;
+    Some(at + if matches!(text[at..], [b'\n', b'\r', ..] | [b'\r', b'\n', ..]) { 2 } else { 1 })
+}

@@ -1,0 +1,107 @@
+//! Runs all paths through a [`Program`] in step, so the time is linear in the text.
+//!
+//! Two paths in one state have the same future and have ended the same parts, so only the one whose bounds POSIX
+//! prefers has to go on.
+
+use super::Prefilter;
+use super::program::{Program, State, is_better_match, is_preferred};
+
+/// The states that are live at one position, each with the best bounds that reach it.
+struct Threads {
+    live: Vec<usize>,
+    is_live: Vec<bool>,
+    bounds: Vec<usize>,
+    width: usize,
+    pending: Vec<(usize, usize)>,
+}
+
+impl Threads {
+    fn new(program: &Program) -> Self {
+        let (count, width) = (program.states.len(), program.bound_count);
+        let (live, pending) = (Vec::new(), Vec::new());
+        Threads { live, is_live: vec![false; count], bounds: vec![0; count * width], width, pending }
+    }
+
+    fn bounds(&self, state: usize) -> &[usize] {
+        &self.bounds[state * self.width..][..self.width]
+    }
+
+    fn clear(&mut self) {
+        self.live.drain(..).for_each(|state| self.is_live[state] = false);
+    }
+
+    /// Makes `first` live with these bounds, and every state that it reaches without consuming a byte.
+    fn add(&mut self, program: &Program, first: usize, bounds: &mut [usize], text: &[u8], at: usize) {
+        let mut state = first;
+        loop {
+            if self.enter(program.states[state], state, bounds, at) {
+                match program.states[state] {
+                    State::Look(look) if look.holds(text, at) => self.pending.push((state, state + 1)),
+                    State::Save(_) => self.pending.push((state, state + 1)),
+                    State::Fork(other) => self.pending.extend([(state, other), (state, state + 1)]),
+                    State::Jump(target) | State::Loop { head: target, .. } => self.pending.push((state, target)),
+                    State::Look(_) | State::Byte(_) | State::Again(_) | State::Accept => {}
+                }
+            }
+            let Some((from, next)) = self.pending.pop() else { return };
+            bounds.copy_from_slice(self.bounds(from));
+            state = next;
+        }
+    }
+
+    /// Records the bounds in a state, unless it has some that are as good.
+    fn enter(&mut self, kind: State, state: usize, bounds: &mut [usize], at: usize) -> bool {
+        if let State::Save(slot) = kind
+            && slot < self.width
+        {
+            bounds[slot] = at;
+        }
+        if !std::mem::replace(&mut self.is_live[state], true) {
+            self.live.push(state);
+        } else if !is_preferred(bounds, self.bounds(state)) {
+            return false;
+        }
+        self.bounds[state * self.width..][..self.width].copy_from_slice(bounds);
+        true
+    }
+}
+
+/// The bounds of the best match that starts at or after `from`.
+pub(super) fn find(program: &Program, prefilter: &Prefilter, text: &[u8], from: usize) -> Option<Vec<usize>> {
+    let accept = program.states.len() - 1;
+    let (mut current, mut next) = (Threads::new(program), Threads::new(program));
+    let mut bounds = vec![0; program.bound_count];
+    let mut best: Option<Vec<usize>> = None;
+    let mut starts = from..from;
+    let mut at = from;
+    while at <= text.len() {
+        if best.is_none() {
+            if current.live.is_empty() && at >= starts.end {
+                let (first, last) = prefilter.starts(text, at)?.into_inner();
+                starts = first..last + 1;
+                at = first;
+            }
+            bounds.fill(0);
+            current.add(program, 0, &mut bounds, text, at);
+        } else if current.live.is_empty() {
+            break;
+        }
+        if current.is_live[accept] && best.as_ref().is_none_or(|best| is_better_match(current.bounds(accept), best)) {
+            best = Some(current.bounds(accept).to_vec());
+        }
+        let Some(&byte) = text.get(at) else { break };
+        at += 1;
+        let latest_start = best.as_ref().map_or(usize::MAX, |best| best[0]);
+        for &state in &current.live {
+            if matches!(&program.states[state], State::Byte(set) if set.contains(byte))
+                && current.bounds(state)[0] <= latest_start
+            {
+                bounds.copy_from_slice(current.bounds(state));
+                next.add(program, state + 1, &mut bounds, text, at);
+            }
+        }
+        current.clear();
+        std::mem::swap(&mut current, &mut next);
+    }
+    best
+}

@@ -1,0 +1,5 @@
+//! Black-box tests of the two commands, alone and against LLVM's FileCheck and GNU grep.
+
+mod filecheck;
+mod grep;
+mod harness;
