@@ -1,0 +1,185 @@
+//! Prints IR as text, byte for byte as LLVM 22 does.
+
+mod attributes;
+mod constants;
+mod globals;
+mod instructions;
+mod metadata;
+mod numbering;
+mod types;
+
+use std::cell::OnceCell;
+use std::io::Write;
+
+use self::numbering::{LocalNumbers, ModuleNumbers};
+use crate::{Body, Context, Inst, Module, SideTable, Type, Value};
+
+/// The text of a whole module.
+pub fn module(module: &Module) -> Vec<u8> {
+    let mut printer = Printer::new(module);
+    printer.module();
+    printer.out
+}
+
+/// The text of a type, for a message.
+pub fn type_name(module: &Module, ty: Type) -> String {
+    Printer::new(module).ty(ty).take_string()
+}
+
+/// The text of one instruction, with its indentation, for a message.
+pub fn instruction(module: &Module, body: &Body, inst: Inst) -> String {
+    Printer::new(module).enter(body).inst(inst).take_string()
+}
+
+/// Prints parts of one module into a buffer. Numbering is worked out once, so reuse a printer for many parts.
+pub struct Printer<'a> {
+    module: &'a Module,
+    ctx: &'a Context,
+    body: Option<&'a Body>,
+    numbers: OnceCell<ModuleNumbers>,
+    struct_order: OnceCell<Vec<Type>>,
+    locals: LocalNumbers,
+    type_texts: SideTable<Type, Option<Box<[u8]>>>,
+    out: Vec<u8>,
+}
+
+impl<'a> Printer<'a> {
+    /// A printer with an empty buffer.
+    pub fn new(module: &'a Module) -> Printer<'a> {
+        Printer {
+            module,
+            ctx: &module.ctx,
+            body: None,
+            numbers: OnceCell::new(),
+            struct_order: OnceCell::new(),
+            locals: LocalNumbers::default(),
+            type_texts: SideTable::new(),
+            out: Vec::new(),
+        }
+    }
+
+    /// Selects the body whose values, blocks and instructions are printed next.
+    pub fn enter(&mut self, body: &'a Body) -> &mut Self {
+        (self.body, self.locals) = (Some(body), LocalNumbers::new(body));
+        self
+    }
+
+    /// Empties the buffer and returns what it held.
+    pub fn take(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.out)
+    }
+
+    /// [`Printer::take`], as a string.
+    pub fn take_string(&mut self) -> String {
+        String::from_utf8_lossy(&self.take()).into_owned()
+    }
+
+    /// Appends text as it is.
+    #[inline]
+    pub fn text(&mut self, text: &str) -> &mut Self {
+        self.out.extend_from_slice(text.as_bytes());
+        self
+    }
+
+    /// Appends a value as an operand: `%x`, `7`, `@f`.
+    pub fn value(&mut self, value: Value) -> &mut Self {
+        let Some(body) = self.body.filter(|_| value.as_const().is_none()) else {
+            return match value {
+                Value::Const(constant) => self.constant(constant),
+                _ => self.text("<badref>"),
+            };
+        };
+        match (value, body.name(value)) {
+            (Value::Meta(operand), _) => self.meta_value(body.meta(operand)),
+            (_, []) => match self.locals.get(value) {
+                Some(number) => self.text("%").number(number.into()),
+                None => self.text("<badref>"),
+            },
+            (_, name) => self.text("%").identifier(name),
+        }
+    }
+
+    /// Appends a value after its type: `i32 %x`.
+    pub fn typed(&mut self, value: Value) -> &mut Self {
+        self.ty(self.type_of(value)).text(" ").value(value)
+    }
+
+    fn type_of(&self, value: Value) -> Type {
+        match (self.body, value) {
+            (_, Value::Const(constant)) => self.ctx.constant_type(constant),
+            (Some(body), _) => body.type_of(self.ctx, value),
+            (None, _) => Type::VOID,
+        }
+    }
+
+    fn numbers(&self) -> &ModuleNumbers {
+        self.numbers.get_or_init(|| ModuleNumbers::new(self.module))
+    }
+
+    fn number(&mut self, mut number: u64) -> &mut Self {
+        let mut digits = [0; 20];
+        let mut at = digits.len();
+        while number > 0 || at == digits.len() {
+            at -= 1;
+            (digits[at], number) = (b'0' + (number % 10) as u8, number / 10);
+        }
+        self.out.extend_from_slice(&digits[at..]);
+        self
+    }
+
+    fn signed(&mut self, number: i64) -> &mut Self {
+        self.text_if(number < 0, "-").number(number.unsigned_abs())
+    }
+
+    fn format(&mut self, arguments: std::fmt::Arguments<'_>) -> &mut Self {
+        // Writing to a vector cannot fail.
+        let _ = self.out.write_fmt(arguments);
+        self
+    }
+
+    #[inline]
+    fn text_if(&mut self, condition: bool, text: &str) -> &mut Self {
+        if condition { self.text(text) } else { self }
+    }
+
+    fn joined<T>(
+        &mut self,
+        separator: &str,
+        items: impl IntoIterator<Item = T>,
+        mut print: impl FnMut(&mut Self, T) -> &mut Self,
+    ) -> &mut Self {
+        for (index, item) in items.into_iter().enumerate() {
+            print(self.text_if(index > 0, separator), item);
+        }
+        self
+    }
+
+    fn escaped(&mut self, bytes: &[u8]) -> &mut Self {
+        for &byte in bytes {
+            match byte {
+                b'\\' => self.out.extend_from_slice(b"\\\\"),
+                b' '..=b'~' if byte != b'"' => self.out.push(byte),
+                _ => self.hex_escape(byte),
+            }
+        }
+        self
+    }
+
+    fn hex_escape(&mut self, byte: u8) {
+        const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
+        self.out.extend_from_slice(&[b'\\', DIGITS[usize::from(byte >> 4)], DIGITS[usize::from(byte & 15)]]);
+    }
+
+    fn quoted(&mut self, bytes: &[u8]) -> &mut Self {
+        self.text("\"").escaped(bytes).text("\"")
+    }
+
+    fn identifier(&mut self, name: &[u8]) -> &mut Self {
+        let plain = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
+        if name.first().is_some_and(|first| !first.is_ascii_digit()) && name.iter().all(plain) {
+            self.out.extend_from_slice(name);
+            return self;
+        }
+        self.quoted(name)
+    }
+}
