@@ -6,12 +6,24 @@ use std::borrow::Cow;
 pub(super) struct Fault<'a> {
     pub(super) at: &'a [u8],
     pub(super) message: String,
+    /// LLVM prints a blank line after faults in variable names, numeric blocks and definitions.
+    pub(super) blank_line_after: bool,
+}
+
+impl<'a> Fault<'a> {
+    pub(super) fn new(at: &'a [u8], message: impl Into<String>) -> Self {
+        Fault { at, message: message.into(), blank_line_after: false }
+    }
+
+    pub(super) fn with_blank_line(self) -> Self {
+        Fault { blank_line_after: true, ..self }
+    }
 }
 
 pub(super) type Parsed<'a, T> = Result<T, Fault<'a>>;
 
 pub(super) fn fault<'a, T>(at: &'a [u8], message: impl Into<String>) -> Parsed<'a, T> {
-    Err(Fault { at, message: message.into() })
+    Err(Fault::new(at, message))
 }
 
 /// Bytes as they are quoted in a message.

@@ -99,6 +99,7 @@ pub(super) fn print(
 ) {
     console.write(format!("\nInput file: {}\nCheck file: {}\n\n", source.name, script.check_file_name()));
     console.write("-dump-input=help explains the following input dump.\n\nInput was:\n<<<<<<\n");
+    console.styled(Style::Bold, "");
     let (labels, marks) = (labels(annotations, script), marks(annotations, source, input));
     let lines: Vec<&[u8]> = input.split_inclusive(|&byte| byte == b'\n').collect();
     let width = labels.iter().map(String::len).fold(lines.len().to_string().len(), usize::max) + 3;
@@ -213,4 +214,15 @@ pub(super) fn explain(console: &mut Console) {
         console.styled(style, format!("{mark:<7}"));
         console.write(format!("{meaning}\n"));
     }
+    console.write("  - colors");
+    for (style, meaning) in [
+        (Style::Green, " success,"),
+        (Style::Red, " error,"),
+        (Style::Magenta, " fuzzy match,"),
+        (Style::Cyan, " discarded match,"),
+        (Style::OnCyan, " unmatched input"),
+    ] {
+        console.styled(style, meaning);
+    }
+    console.write("\n");
 }

@@ -44,11 +44,10 @@ impl<'a> Failure<'a> {
     /// The error for the substitution whose text is `block`.
     pub(super) fn into_fault(self, block: &'a [u8]) -> Fault<'a> {
         match self {
-            Failure::Undefined(name) => Fault { at: name, message: format!("undefined variable: {}", show(name)) },
-            Failure::Overflow => Fault {
-                at: block,
-                message: "unable to substitute variable or numeric expression: overflow error".into(),
-            },
+            Failure::Undefined(name) => Fault::new(name, format!("undefined variable: {}", show(name))),
+            Failure::Overflow => {
+                Fault::new(block, "unable to substitute variable or numeric expression: overflow error")
+            }
         }
     }
 }
@@ -258,7 +257,10 @@ impl<'a, 'v> BlockParser<'a, 'v> {
             _ => (10, 0),
         };
         rest.advance(prefix_length);
-        let Some(value) = BigUint::parse_bytes(rest.eat_while(|byte| char::from(byte).is_digit(radix)), radix) else {
+        let digits = rest.eat_while(|byte| char::from(byte).is_digit(radix));
+        // LLVM reads a bare `0x` as zero, unless it ends the block.
+        let bare_prefix = (prefix_length > 0 && !rest.is_empty()).then_some(BigUint::ZERO);
+        let Some(value) = BigUint::parse_bytes(digits, radix).or(bare_prefix) else {
             let what = if may_be_constraint { "matching constraint or operand" } else { "operand" };
             return fault(start, format!("invalid {what} format"));
         };

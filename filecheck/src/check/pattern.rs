@@ -150,7 +150,8 @@ impl<'a> PieceParser<'a, '_> {
                     return fault(start, "found start of regex string with no end '}}'");
                 };
                 let text = &rest.advance(length + 2)[..length];
-                let group = text.contains(&b'|').then(|| self.open_group());
+                // LLVM numbers a regex as a group if a `|` stands anywhere in the rest of the pattern.
+                let group = start.contains(&b'|').then(|| self.open_group());
                 Piece { content: self.regex(text.into(), text)?, group, defines: None }
             } else if !rest.starts_with(b"[[[") && rest.eat("[[") {
                 let Some(length) = block_length(rest)? else {
@@ -178,7 +179,7 @@ impl<'a> PieceParser<'a, '_> {
             None => {
                 let invalid = |error: SyntaxError| format!("invalid regex: {}", error.message(Dialect::FileCheck));
                 let (node, group_count) = regex::parse(&key.0, Dialect::FileCheck, self.ignore_case, groups_before)
-                    .map_err(|error| Fault { at, message: invalid(error) })?;
+                    .map_err(|error| Fault::new(at, invalid(error)))?;
                 let id = self.patterns.fragments.len() as u32;
                 self.patterns.fragments.push(Fragment { text: key.0.clone(), node, group_count });
                 self.patterns.fragment_ids.insert(key, id);
@@ -199,7 +200,7 @@ impl<'a> PieceParser<'a, '_> {
         if let Some(blank) = text[..colon.unwrap_or(text.len())].iter().position(|&byte| is_blank(byte)) {
             return fault(&text[blank..], "unexpected whitespace");
         }
-        let name = parse_name(&mut rest)?;
+        let name = parse_name(&mut rest).map_err(Fault::with_blank_line)?;
         if colon.is_some() {
             if is_pseudo(name) || !rest.eat(":") {
                 return fault(name, "invalid name in string variable definition");
@@ -227,7 +228,7 @@ impl<'a> PieceParser<'a, '_> {
     }
 
     fn numeric_block(&mut self, text: &'a [u8], legacy: bool) -> Parsed<'a, Piece<'a>> {
-        let block = BlockParser::new(self.variables, self.line, legacy).parse(text)?;
+        let block = BlockParser::new(self.variables, self.line, legacy).parse(text).map_err(Fault::with_blank_line)?;
         let group = block.defines.map(|_| self.open_group());
         let content = match block.expression {
             None => self.regex(block.format.wildcard().into_bytes().into(), text)?,

@@ -43,7 +43,7 @@ impl<'a> Script<'a> {
         let faults: Vec<_> =
             text.definitions().filter_map(|text| define(text, &mut variables).err()).flatten().collect();
         if !faults.is_empty() {
-            faults.iter().for_each(|fault| text.print_fault(fault, console));
+            faults.into_iter().for_each(|fault| text.print_fault(&fault.with_blank_line(), console));
             return Err(Verdict::Malformed);
         }
         let mut script = Script::default();

@@ -94,7 +94,7 @@ impl<'a, 's> Searcher<'a, 's> {
             Ok(Some(_)) => self.bind_captures(region.start),
             _ => self.captures.clear(),
         }
-        found.map_err(|error| Miss::Invalid(vec![Fault { at: pattern.directive.text, message: error.to_string() }]))
+        found.map_err(|error| Miss::Invalid(vec![Fault::new(pattern.directive.text, error.to_string())]))
     }
 
     /// The text of each numeric substitution, once every variable is known to have a value.

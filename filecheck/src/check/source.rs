@@ -256,5 +256,8 @@ impl<'a> ScriptText<'a> {
 
     pub(super) fn print_fault(&self, fault: &Fault, console: &mut Console) {
         self.print(fault.at, Severity::Error, &fault.message, console);
+        if fault.blank_line_after {
+            console.write("\n");
+        }
     }
 }

@@ -15,7 +15,7 @@ pub(super) fn parse_bracket(rest: &mut &[u8], dialect: Dialect, ignore_case: boo
         } else if eat(rest, b"[=") {
             set.insert(collating_element(until(rest, b"=]")?)?);
         } else {
-            if !first && matches!(rest, [b'-', next, ..] if *next != b']') {
+            if !first && rest.starts_with(b"-") && !rest.starts_with(b"-]") {
                 return Err(SyntaxError::BadRange);
             }
             // To FileCheck, a leading `]` or `-` is a member and never the start of a range.

@@ -116,16 +116,20 @@ impl Parser<'_> {
     }
 
     fn alternatives(&mut self) -> Result<Nested, SyntaxError> {
+        let first_group = self.closed.len();
         let (first, mut height) = self.branch()?;
         if !self.eat_operator(b'|') {
             return Ok((first, height));
         }
         let mut branches = vec![first];
         loop {
+            // GNU grep refuses a back-reference to a group of another branch.
+            self.closed[first_group..].fill(self.dialect == Dialect::FileCheck);
             let (branch, branch_height) = self.branch()?;
             branches.push(branch);
             height = height.max(branch_height);
             if !self.eat_operator(b'|') {
+                self.closed[first_group..].fill(true);
                 return Ok((Node::Alternatives(branches), height));
             }
         }

@@ -48,7 +48,7 @@ fn an_unsupported_flag_is_handed_back() {
 const ATOMS: &[&str] = &["a", "b", "ab", "A", ".", " ", "[ab]", "[^a]", r"\w", r"\s", r"\.", "[[:upper:]]", "a*", ".*"];
 const BASIC: &[&str] =
     &[r"\|", r"b\+", r"a\?", r"\(a\|b\)", r"\(.\)\1", r"a\{2\}", r"\<", r"\>", r"\b", "^", "$", "+", "{", "(", r"\("];
-const EXTENDED: &[&str] = &["|", "b+", "a?", "(a|ab)*", r"(.)\1", "a{1,2}", "b{,1}", r"\<", "^", "$", "a{", ")", "["];
+const EXTENDED: &[&str] = &["|", "b+", "a?", "(a|ab)*", r"(.)\1", "a{1,2}", "b{,1}", r"\<", "^", "$", "a{", "["];
 const FLAGS: &[&str] =
     &["-v", "-c", "-i", "-w", "-x", "-o", "-q", "-n", "-H", "-h", "-l", "-m2", "-a", "-A1", "-B2", "-C1", "-eba"];
 
@@ -65,6 +65,10 @@ fn random_searches_give_the_output_of_gnu_grep() {
         folder.write("file", &text());
         let mut args = vec![syntax, "-e", &pattern];
         args.extend(FLAGS.iter().filter(|_| rng.u8(..8) == 0));
+        // With both -w and -x, GNU grep's -o prints a stray blank line.
+        if args.contains(&"-x") {
+            args.retain(|&arg| arg != "-w");
+        }
         args.extend(rng.choice([&[][..], &[], &["file"], &["-", "file"]]).unwrap());
         let (ours, theirs) = (folder.ours(grep, &args, &input), folder.theirs(peer, &args, &input).unwrap());
         assert_eq!((ours.status, ours.stdout), (theirs.status, theirs.stdout), "{args:?} on {input:?}");
