@@ -1,51 +1,75 @@
 //! A fast runner for LLVM-style lit test suites.
+//!
+//! This crate is the `lit` and `FileCheck` commands. As a library, it runs a suite under `cargo test`: see [`Harness`].
+//!
+//! There is one way through it: `config` → `discover` → `select` → `schedule` → `pool` → `execute` → `report`.
+//! Inside a worker, `execute` has `script` read the directives and `shell` run them, on the built-in `tools`.
+
+mod cargo;
+mod child;
+mod cli;
+mod commands;
+mod config;
+mod discover;
+mod environment;
+mod execute;
+mod explain;
+mod files;
+#[doc(hidden)]
+pub mod fuzz;
+mod limits;
+mod lint;
+mod os;
+mod outcome;
+mod pool;
+mod report;
+mod schedule;
+mod scratch;
+mod script;
+mod select;
+mod shell;
+mod state;
+mod text;
+mod tools;
+mod update;
 
 use std::ffi::OsString;
-use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use flint_compiler::{Exit, Invocation, STACK_SIZE, Tool};
+pub use cargo::Harness;
 
-/// Runs the `lit` command line, or the built-in tool that the program is named after.
+use tools::Tool;
+
+/// The `main` of `lit`: runs the command line, or the built-in tool that the program is named after.
 pub fn main() -> ExitCode {
-    let args: Vec<OsString> = std::env::args_os().collect();
-    let find = |name: &OsString| Tool::from_name(Path::new(name).file_name()?.to_str()?);
-    if let Some(tool) = args.first().and_then(find) {
-        return run_alone(tool, &args[1..]);
-    }
-    if args.get(1).is_some_and(|word| word == "tool")
-        && let Some(tool) = args.get(2).and_then(find)
-    {
-        return run_alone(tool, &args[3..]);
-    }
-    eprintln!("usage: lit tool NAME ARGS...");
-    ExitCode::from(2)
+    serve_by_name(false).unwrap_or(2).into()
 }
 
-fn run_alone(tool: Tool, args: &[OsString]) -> ExitCode {
-    let run = || {
-        let mut stdout = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-        let exit = tool.run(Invocation {
-            args,
-            directory: Path::new("."),
-            stdin: &mut io::stdin().lock(),
-            stdout: &mut stdout,
-            stderr: &mut io::stderr(),
-            notes: None,
-            threads: std::thread::available_parallelism().map_or(1, usize::from),
-        });
-        stdout.flush().map(|()| exit)
-    };
-    let ended = std::thread::scope(|scope| {
-        std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, run).map(|thread| thread.join())
-    });
-    match ended {
-        Ok(Ok(Ok(Exit::Code(code)))) => ExitCode::from(code),
-        Ok(Ok(Ok(Exit::Abort)) | Err(_)) => std::process::abort(),
-        Ok(Ok(Err(error))) | Err(error) => {
-            eprintln!("{}: error: {error}", tool.name());
-            ExitCode::FAILURE
-        }
+/// The `main` of `FileCheck`.
+pub fn filecheck_main() -> ExitCode {
+    tools::alone::run_filecheck(&std::env::args_os().skip(1).collect::<Vec<_>>()).into()
+}
+
+/// Does what the program's name asks for, and returns the exit code. Any name means `lit`, except in a test program.
+fn serve_by_name(is_test_program: bool) -> Option<u8> {
+    let words: Vec<OsString> = std::env::args_os().collect();
+    let (program, arguments) = words.split_first()?;
+    let name = Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    // Tools come first: they are started once per command, so no other start-up work may delay them.
+    if let Some(tool) = Tool::from_name(name) {
+        return Some(tools::alone::run(tool, arguments));
     }
+    if is_test_program && name != "lit" && name != pool::WORKER_NAME {
+        return None;
+    }
+    if let [first, tool, rest @ ..] = arguments
+        && first == "tool"
+        && let Some(tool) = tool.to_str().and_then(Tool::from_name)
+    {
+        return Some(tools::alone::run(tool, rest));
+    }
+    let outcome = if name == pool::WORKER_NAME { pool::serve() } else { commands::main(arguments) };
+    let code = outcome.inspect_err(report::complain).unwrap_or(2);
+    Some(os::interrupt().unwrap_or(code))
 }

@@ -1,0 +1,378 @@
+//! The flags. This one definition gives the parser, the help, the man page and the completions.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{ArgAction, Args, ValueEnum};
+use regex::Regex;
+
+use crate::config::{self, Compiler, Config, Syntax};
+use crate::outcome::Code;
+use crate::tools::{Tool, ToolSet};
+
+// What decides how a suite is configured.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Configuration")]
+pub struct Setup {
+    /// Use this lit.toml or Python config for all tests
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Set a parameter: lit_config.params in Python, %{NAME} in a lit.toml suite
+    #[arg(short = 'D', long = "param", value_name = "NAME=VALUE")]
+    pub parameters: Vec<String>,
+    /// Put a folder first on the tests' PATH
+    #[arg(long, value_name = "DIR")]
+    pub path: Vec<PathBuf>,
+    /// Whose opt, llc, lli, llvm-as, llvm-dis and llvm-link to run
+    #[arg(long)]
+    pub compiler: Option<Compiler>,
+    /// The language of RUN lines
+    #[arg(long)]
+    pub syntax: Option<Syntax>,
+    /// Kill a test after this long; 0 means never
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<f64>,
+    /// Fail tests that `lit lint` has findings for
+    #[arg(long)]
+    pub strict: bool,
+    /// Start these programs once, and fork them for each command
+    #[arg(long, value_name = "TOOL,...", value_delimiter = ',')]
+    pub warm_start: Vec<String>,
+    /// Use our version of these tools, whichever the config names
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = tool)]
+    pub builtin: Vec<Tool>,
+    /// The Python that evaluates lit.cfg.py [default: python3]
+    #[arg(long, value_name = "PROGRAM")]
+    pub python: Option<PathBuf>,
+    /// The folder of the Python package `lit` that the configs are written for
+    #[arg(long, value_name = "DIR")]
+    pub lit_package: Option<PathBuf>,
+    /// Look for NAME.cfg.py in place of lit.cfg.py
+    #[arg(long, value_name = "NAME", default_value = "lit")]
+    pub config_prefix: String,
+    /// Have Python lit run each GoogleTest program whole
+    #[arg(long, overrides_with = "gtest_sharding")]
+    pub no_gtest_sharding: bool,
+    /// Have Python lit run GoogleTest programs in shards (default)
+    #[arg(long)]
+    pub gtest_sharding: bool,
+    /// Another `lit` that serves the built-in compiler, when bisecting.
+    #[arg(skip)]
+    pub compiler_server: Option<PathBuf>,
+}
+
+impl Setup {
+    /// The folders of `--path`, as absolute paths.
+    pub fn search_folders(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.path.iter().map(std::path::absolute).collect::<Result<_, _>>()?)
+    }
+
+    /// The tools of `--builtin`.
+    pub fn forced_builtins(&self) -> ToolSet {
+        self.builtin.iter().copied().collect()
+    }
+
+    /// Applies the flags that mean the same for every kind of config.
+    pub fn override_config(&self, config: &mut Config) {
+        config.timeout = self.timeout.map_or(config.timeout, config::timeout);
+        config.strict |= self.strict;
+        config.forced_builtins = config.forced_builtins | self.forced_builtins();
+        if !self.warm_start.is_empty() {
+            config.warm_start = self.warm_start.iter().filter(|name| !name.is_empty()).cloned().collect();
+        }
+    }
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0)
+        .ok_or("expected a number of seconds")
+}
+
+fn tool(name: &str) -> Result<Tool, &'static str> {
+    Tool::from_name(name).ok_or("there is no such built-in")
+}
+
+fn filter(pattern: &str) -> Result<Regex, regex::Error> {
+    regex::RegexBuilder::new(pattern).case_insensitive(true).build()
+}
+
+/// The order in which tests start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Order {
+    /// By name
+    Lexical,
+    /// Shuffled
+    Random,
+    /// Those that failed last time, then the slowest
+    Smart,
+}
+
+// Which tests run.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Selection")]
+pub struct Selection {
+    /// Run only tests whose name matches
+    #[arg(long, value_name = "REGEX", env = "LIT_FILTER", value_parser = filter)]
+    pub filter: Option<Regex>,
+    /// Leave out tests whose name matches
+    #[arg(long, value_name = "REGEX", env = "LIT_FILTER_OUT", value_parser = filter)]
+    pub filter_out: Option<Regex>,
+    /// Run only tests that failed when they last ran
+    #[arg(long)]
+    pub filter_failed: bool,
+    /// The order in which tests start
+    #[arg(long, default_value = "smart")]
+    order: Order,
+    /// The same as --order=random
+    #[arg(long)]
+    shuffle: bool,
+    /// The same as --order=smart
+    #[arg(short, long)]
+    incremental: bool,
+    /// Run at most this many tests
+    #[arg(long, value_name = "N")]
+    pub max_tests: Option<NonZeroUsize>,
+    /// Split the tests, by name alone, into this many shards
+    #[arg(long, value_name = "M", env = "LIT_NUM_SHARDS")]
+    pub num_shards: Option<NonZeroUsize>,
+    /// Run this shard, counted from 1
+    #[arg(long, value_name = "N", env = "LIT_RUN_SHARD")]
+    pub run_shard: Option<NonZeroUsize>,
+    /// Succeed even if no test is selected
+    #[arg(long)]
+    pub allow_empty_runs: bool,
+}
+
+impl Selection {
+    /// The order that the flags ask for.
+    pub fn order(&self) -> Order {
+        match self {
+            Selection { shuffle: true, .. } => Order::Random,
+            Selection { incremental: true, .. } => Order::Smart,
+            _ => self.order,
+        }
+    }
+}
+
+// How tests run.
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Execution")]
+pub struct Execution {
+    /// Run this many tests at once [default: one per core]
+    #[arg(short = 'j', long, visible_alias = "threads", value_name = "N", env = "LIT_MAX_WORKERS")]
+    pub workers: Option<NonZeroUsize>,
+    /// Stop after this long, and skip the remaining tests
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub max_time: Option<f64>,
+    /// Stop after this many failures
+    #[arg(long, value_name = "N")]
+    pub max_failures: Option<NonZeroUsize>,
+    /// Retry a failing test, unless it or its config gives a number
+    #[arg(long, value_name = "N")]
+    pub max_retries_per_test: Option<u32>,
+    /// Run each test this many times, and fail it if any run fails
+    #[arg(long, value_name = "N")]
+    pub repeat: Option<NonZeroUsize>,
+    /// Expect these tests to fail (separated by ';')
+    #[arg(long, value_name = "LIST", env = "LIT_XFAIL", value_delimiter = ';')]
+    pub xfail: Vec<String>,
+    /// Expect these tests to pass, whatever their XFAIL lines say
+    #[arg(long, value_name = "LIST", env = "LIT_XFAIL_NOT", value_delimiter = ';')]
+    pub xfail_not: Vec<String>,
+    /// Leave out tests that are expected to fail
+    #[arg(long)]
+    pub exclude_xfail: bool,
+    /// Treat these tests as unsupported
+    #[arg(long, value_name = "LIST", env = "LIT_UNSUPPORTED", value_delimiter = ';')]
+    pub unsupported: Vec<String>,
+    /// Run these tests, whatever their REQUIRES and UNSUPPORTED lines say
+    #[arg(long, value_name = "LIST", env = "LIT_UNSUPPORTED_NOT", value_delimiter = ';')]
+    pub unsupported_not: Vec<String>,
+    /// Run no commands, and assume that they pass
+    #[arg(long)]
+    pub no_execute: bool,
+    /// Rewrite the golden files and generated checks of failing tests
+    #[arg(long)]
+    pub update_tests: bool,
+    /// Do not save which tests failed and how long they took
+    #[arg(long)]
+    pub skip_test_time_recording: bool,
+}
+
+/// For which tests something is printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Level {
+    Off,
+    Failed,
+    FailedOrFlaky,
+    All,
+}
+
+impl Level {
+    /// Whether a test with this result is among them.
+    pub fn covers(self, code: Code) -> bool {
+        self >= match code {
+            _ if code.is_failure() => Level::Failed,
+            Code::Fixed => Level::Failed,
+            Code::FlakyPass => Level::FailedOrFlaky,
+            _ => Level::All,
+        }
+    }
+}
+
+/// Which of our own remarks are printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Diagnostics {
+    Error,
+    Warning,
+    Note,
+}
+
+// What the terminal shows.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Output")]
+pub struct Display {
+    /// Print only the names of failed tests and their count
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Print no line for a test that passes
+    #[arg(short, long)]
+    pub succinct: bool,
+    /// Print every command of a failed test, with its output
+    #[arg(short, long, alias = "echo-all-commands", action = ArgAction::Count)]
+    pub verbose: u8,
+    /// Print every command of every test, with its output
+    #[arg(short = 'a', long)]
+    pub show_all: bool,
+    /// For which tests to print commands and output
+    #[arg(long, value_name = "TESTS")]
+    pub test_output: Option<Level>,
+    /// For which tests to print a result line
+    #[arg(long, value_name = "TESTS")]
+    pub print_result_after: Option<Level>,
+    /// Which of the runner's own remarks to print
+    #[arg(long, value_name = "LEVEL")]
+    pub diagnostic_level: Option<Diagnostics>,
+    /// Count only failures in the summary
+    #[arg(long, overrides_with = "no_terse_summary")]
+    pub terse_summary: bool,
+    /// Count all results in the summary, even with -q
+    #[arg(long)]
+    pub no_terse_summary: bool,
+    /// Name tests by their path from the current folder
+    #[arg(short, long)]
+    pub relative_paths: bool,
+    /// Show a progress bar on a terminal (default)
+    #[arg(long, overrides_with = "no_progress_bar")]
+    pub progress_bar: bool,
+    /// Show no progress bar
+    #[arg(long)]
+    pub no_progress_bar: bool,
+    /// Redraw the progress bar at most this often
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub min_output_interval: Option<f64>,
+    /// When to use colour
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    pub color: clap::ColorChoice,
+    /// List the slowest tests (20, N or all), and a histogram of times
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "20", value_parser = count_or_all)]
+    pub time_tests: Option<usize>,
+    /// List the excluded tests in the summary
+    #[arg(long)]
+    show_excluded: bool,
+    /// List the skipped tests in the summary
+    #[arg(long)]
+    show_skipped: bool,
+    /// List the unsupported tests in the summary
+    #[arg(long)]
+    show_unsupported: bool,
+    /// List the passed tests in the summary
+    #[arg(long)]
+    show_pass: bool,
+    /// List the tests that passed on a retry in the summary
+    #[arg(long)]
+    show_flakypass: bool,
+    /// List the tests that passed after an update in the summary
+    #[arg(long)]
+    show_fixed: bool,
+    /// List the expected failures in the summary
+    #[arg(long)]
+    show_xfail: bool,
+}
+
+fn count_or_all(text: &str) -> Result<usize, std::num::ParseIntError> {
+    if text == "all" { Ok(usize::MAX) } else { text.parse() }
+}
+
+impl Display {
+    /// For which tests the transcript is printed.
+    pub fn transcripts(&self) -> Level {
+        let implied = if self.show_all {
+            Level::All
+        } else if self.verbose > 0 {
+            Level::Failed
+        } else {
+            Level::Off
+        };
+        self.test_output.unwrap_or(implied)
+    }
+
+    /// For which tests a result line is printed.
+    pub fn result_lines(&self) -> Level {
+        let implied = if self.quiet || self.succinct { Level::Failed } else { Level::All };
+        self.print_result_after.unwrap_or(implied.max(self.transcripts()))
+    }
+
+    /// Whether the summary lists the tests with this result.
+    pub fn lists(&self, code: Code) -> bool {
+        match code {
+            Code::Excluded => self.show_excluded,
+            Code::Skipped => self.show_skipped,
+            Code::Unsupported => self.show_unsupported,
+            Code::Pass => self.show_pass,
+            Code::FlakyPass => self.show_flakypass,
+            Code::Fixed => self.show_fixed,
+            Code::Xfail => self.show_xfail,
+            Code::Unresolved | Code::Timeout | Code::Fail | Code::Xpass => true,
+        }
+    }
+}
+
+// The files that a run writes, and what decides its exit code.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Reports")]
+pub struct Reports {
+    /// Write the results as JSON
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Write the results as JUnit XML
+    #[arg(long, value_name = "FILE", env = "XML_OUTPUT_FILE")]
+    pub xunit_xml_output: Option<PathBuf>,
+    /// Write a timeline for Perfetto or chrome://tracing
+    #[arg(long, value_name = "FILE")]
+    pub time_trace_output: Option<PathBuf>,
+    /// Write the results as one self-contained web page
+    #[arg(long, value_name = "FILE")]
+    pub html_report: Option<PathBuf>,
+    /// Print annotations for GitHub, and add to the step summary [default: on in GitHub Actions]
+    #[arg(long, overrides_with = "no_github")]
+    pub github: bool,
+    /// Print no annotations, even in GitHub Actions
+    #[arg(long)]
+    pub no_github: bool,
+    /// Put only failures in the report files
+    #[arg(long)]
+    pub report_failures_only: bool,
+    /// Fail only for failures that this file does not list
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Record the failures in this file as known
+    #[arg(long, value_name = "FILE")]
+    pub write_baseline: Option<PathBuf>,
+    /// Exit with 0 even if tests fail
+    #[arg(long)]
+    pub ignore_fail: bool,
+}

@@ -1,0 +1,238 @@
+//! `lit bisect`: the first commit whose tools fail today's tests.
+//!
+//! Git's own bisection runs in a temporary worktree. Its state is private to that worktree, so the user's checkout, and
+//! even a bisection in progress there, stay untouched.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::cli::{Bisect, Execution, Setup};
+use crate::config::toml::{BisectKeys, Keys};
+use crate::discover::{Discovered, config_file_for, discover, is_toml};
+use crate::outcome::Code;
+use crate::report::{Record, print};
+use crate::schedule::Plan;
+use crate::scratch::Scratch;
+use crate::{child, explain, files, os, text};
+
+/// What a commit's tools made of the tests.
+#[derive(Clone)]
+enum Verdict {
+    Good,
+    /// With the account of the failure.
+    Bad(String),
+    /// With the reason why the tests could not run.
+    Skip(String),
+}
+
+/// Runs the command.
+pub fn main(options: &Bisect) -> Result<u8> {
+    let scratch = Scratch::new()?;
+    let tests = discover(&options.inputs, &options.setup, &scratch)?.tests;
+    let first = tests.first().context("did not discover any tests for the given paths")?;
+    let config_file = config_file_for(&first.source, &options.setup).filter(|file| is_toml(file));
+    let defaults: BisectKeys =
+        config_file.map(|file| Keys::read(&file)).transpose()?.and_then(|keys| keys.bisect).unwrap_or_default();
+    let tools = options
+        .tools
+        .clone()
+        .or(defaults.tools)
+        .context("name the folder of the tools with --tools, or under [bisect] in lit.toml")?;
+
+    // The tests may live outside the repository, and so may the user.
+    let places = [Path::new("."), first.source.parent().unwrap_or(&first.source)];
+    let repository = places.into_iter().find_map(|place| git(place, ["rev-parse", "--show-toplevel"]).ok());
+    let repository = PathBuf::from(repository.context("neither this folder nor the tests are in a git repository")?);
+    let commit = |revision: &str| {
+        git(&repository, ["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
+            .ok()
+            .with_context(|| format!("'{revision}' is not a commit"))
+    };
+    let (good, bad) = (commit(options.good.as_deref().unwrap_or_default())?, commit(&options.bad)?);
+    ensure!(good != bad, "the good and the bad commit are the same");
+
+    let worktree = Worktree::add(&repository, scratch.folder("bisect")?.join("worktree"), &bad)?;
+    let hash = text::stable_hash(os::bytes(repository.as_os_str()).iter().copied());
+    let cache = files::cache_folder().join(format!("bisect-{hash:016x}"));
+    let build = options.build.clone().or(defaults.build);
+    let mut search =
+        Search { options, scratch: &scratch, worktree: &worktree.path, build, tools, cache, verdicts: HashMap::new() };
+    search.check_end(&bad, "bad")?;
+    search.check_end(&good, "good")?;
+    search.narrow(&good, &bad)
+}
+
+/// Runs git, and returns its standard output and error.
+fn git<A: AsRef<OsStr>>(folder: &Path, arguments: impl IntoIterator<Item = A>) -> Result<String> {
+    let (status, output) = child::run(git_command(folder).args(arguments), None)?;
+    ensure!(status.is_success(), "git failed: {}", output.trim());
+    Ok(output.trim_end().to_owned())
+}
+
+fn git_command(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(folder).env("LC_ALL", "C").args(["-c", "core.hooksPath=/dev/null"]);
+    leave_callers_repository(&mut command);
+    command
+}
+
+/// In a git hook or alias, these would point every command at the user's checkout.
+fn leave_callers_repository(command: &mut Command) {
+    command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+}
+
+/// A temporary worktree, which is removed when this is dropped.
+struct Worktree {
+    repository: PathBuf,
+    path: PathBuf,
+}
+
+impl Worktree {
+    fn add(repository: &Path, path: PathBuf, commit: &str) -> Result<Worktree> {
+        let worktree = Worktree { repository: repository.into(), path };
+        git(
+            repository,
+            ["worktree".as_ref(), "add".as_ref(), "--detach".as_ref(), worktree.path.as_os_str(), commit.as_ref()],
+        )?;
+        Ok(worktree)
+    }
+}
+
+impl Drop for Worktree {
+    fn drop(&mut self) {
+        // Not through `child::run`: this has to finish after a Ctrl-C too.
+        let _ =
+            git_command(&self.repository).args(["worktree", "remove", "--force", "--force"]).arg(&self.path).output();
+    }
+}
+
+struct Search<'a> {
+    options: &'a Bisect,
+    scratch: &'a Scratch,
+    worktree: &'a Path,
+    build: Option<String>,
+    tools: PathBuf,
+    /// A folder that lasts from one bisection to the next, which the build may use.
+    cache: PathBuf,
+    verdicts: HashMap<String, Verdict>,
+}
+
+impl Search<'_> {
+    fn check_end(&mut self, commit: &str, expected: &str) -> Result<()> {
+        git(self.worktree, ["checkout", "--force", "--detach", commit])?;
+        match (self.judge(commit)?, expected) {
+            (Verdict::Good, "good") | (Verdict::Bad(_), "bad") => Ok(()),
+            (Verdict::Good, _) => bail!("the tests pass at the bad commit {commit:.12}, so there is nothing to find"),
+            (Verdict::Bad(failure), _) => bail!("the tests fail at the good commit {commit:.12} too:\n{failure}"),
+            (Verdict::Skip(reason), _) => bail!("cannot test the {expected} commit {commit:.12}: {reason}"),
+        }
+    }
+
+    fn narrow(&mut self, good: &str, bad: &str) -> Result<u8> {
+        // With --no-checkout, git only names the next commit, so files that a build changed cannot get in its way.
+        let mut answer = git(self.worktree, ["bisect", "start", "--no-checkout", bad, good, "--"])?;
+        while answer.lines().any(|line| line.starts_with("Bisecting:")) {
+            let commit = git(self.worktree, ["rev-parse", "BISECT_HEAD"])?;
+            git(self.worktree, ["checkout", "--force", "--detach", &commit])?;
+            let word = match self.judge(&commit)? {
+                Verdict::Good => "good",
+                Verdict::Bad(_) => "bad",
+                Verdict::Skip(_) => "skip",
+            };
+            // Git fails when only skipped commits are left. What is left is read from its refs below.
+            answer = child::run(git_command(self.worktree).args(["bisect", word, &commit]), None)?.1;
+        }
+        let left = git(self.worktree, ["rev-list", "refs/bisect/bad", "--not", "--glob=refs/bisect/good-*"])?;
+        let left: Vec<_> = left.lines().collect();
+        let failure = left.first().and_then(|commit| self.verdicts.get(*commit));
+        let Some(Verdict::Bad(failure)) = failure else { bail!("git could not finish the bisection:\n{answer}") };
+        if let [culprit] = left[..] {
+            let details = git(
+                self.worktree,
+                ["show", "--no-color", "--no-show-signature", "--stat", "--format=medium", culprit],
+            )?;
+            print(&format!("\n{culprit} is the first bad commit\n{details}\n\n{failure}"))?;
+            return Ok(0);
+        }
+        let titles =
+            left.iter().map(|commit| Ok(format!("  {}\n", self.title(commit)?))).collect::<Result<String>>()?;
+        let (oldest, newest) = (left[left.len() - 1], left[0]);
+        print(&format!(
+            "\nCommits that could not be tested leave the answer open.\nThe first bad commit is in {oldest:.12}^..{newest:.12}:\n{titles}\n{failure}"
+        ))?;
+        Ok(1)
+    }
+
+    fn title(&self, commit: &str) -> Result<String> {
+        git(self.worktree, ["log", "-1", "--no-show-signature", "--abbrev=12", "--format=%h %s", commit])
+    }
+
+    /// Builds the commit that is checked out, and runs the tests on its tools.
+    fn judge(&mut self, commit: &str) -> Result<Verdict> {
+        print(&format!("{}: ", self.title(commit)?))?;
+        let verdict = match self.build()? {
+            Some(fault) => Verdict::Skip(fault),
+            None => self.run_tests()?,
+        };
+        print(&match &verdict {
+            Verdict::Good => "good\n".into(),
+            Verdict::Bad(_) => "bad\n".into(),
+            Verdict::Skip(reason) => format!("skipped, {}\n", reason.lines().next().unwrap_or_default()),
+        })?;
+        self.verdicts.insert(commit.into(), verdict.clone());
+        Ok(verdict)
+    }
+
+    /// Returns what went wrong, if the commit does not build.
+    fn build(&self) -> Result<Option<String>> {
+        if let Some(build) = &self.build {
+            files::create_folder(&self.cache)?;
+            let mut command = child::shell(build);
+            leave_callers_repository(&mut command);
+            let (status, log) =
+                child::run(command.current_dir(self.worktree).env("LIT_BISECT_CACHE", &self.cache), None)?;
+            if !status.is_success() {
+                return Ok(Some(format!("the build failed with {status}\n{}", explain::excerpt(log.as_bytes()))));
+            }
+        }
+        Ok((!self.worktree.join(&self.tools).is_dir()).then(|| format!("there is no folder {}", self.tools.display())))
+    }
+
+    fn run_tests(&self) -> Result<Verdict> {
+        let tools = self.worktree.join(&self.tools);
+        let setup = Setup {
+            compiler_server: Some(tools.join("lit")).filter(|lit| os::is_executable(lit)),
+            path: [&[tools], &self.options.setup.path[..]].concat(),
+            ..self.options.setup.clone()
+        };
+        let Discovered { mut tests, bridge } = discover(&self.options.inputs, &setup, self.scratch)?;
+        let workers = std::thread::available_parallelism().map_or(1, usize::from);
+        let foreign = Vec::from_iter(tests.extract_if(.., |test| test.foreign.is_some()));
+        let records = Mutex::new(super::run_foreign(&foreign, bridge, workers, false)?);
+        let collect = |record| records.lock().unwrap_or_else(PoisonError::into_inner).push(record);
+        let execution = Execution::default();
+        Plan::new(&tests, &execution, self.scratch)?.run_all(
+            &tests,
+            workers.min(tests.len()),
+            &|| os::interrupt().is_some(),
+            &collect,
+        )?;
+        child::check_interrupt()?;
+        let mut records: Vec<Record> = records.into_inner().unwrap_or_else(PoisonError::into_inner);
+        records.sort_by(|one, other| one.name.cmp(&other.name));
+        let failures: String =
+            records.iter().filter(|record| record.code().is_failure()).map(Record::account).collect();
+        Ok(match () {
+            () if !failures.is_empty() => Verdict::Bad(failures),
+            () if records.iter().all(|record| record.code() == Code::Unsupported) => {
+                Verdict::Skip("the tests are unsupported there".into())
+            }
+            () => Verdict::Good,
+        })
+    }
+}

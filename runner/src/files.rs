@@ -1,0 +1,88 @@
+//! Reading and writing whole files, with errors that name them.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+
+use crate::{os, text};
+
+/// Reads a text file, in the lossless form of [`text::decode`].
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = read(path)?;
+    Ok(text::decode(text::content(&bytes).with_context(|| path.display().to_string())?))
+}
+
+/// Reads a file.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Replaces a file with `bytes`, or leaves it as it was.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with(path, |out| out.write_all(bytes))
+}
+
+/// Replaces a file with what `fill` writes, or leaves it as it was. Links and permissions are kept.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let fill = |file: &File| {
+        let mut out = BufWriter::with_capacity(1 << 16, file);
+        fill(&mut out)?;
+        out.flush()
+    };
+    let replace = || {
+        let old = fs::metadata(path).ok();
+        // Renaming over /dev/stdout or a named pipe would destroy it.
+        if old.as_ref().is_some_and(|old| !old.is_file()) || os::names_own_stream(path.as_os_str()) {
+            return fill(&File::options().append(true).open(path)?);
+        }
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let folder = target.parent().unwrap_or(&target);
+        fs::create_dir_all(folder)?;
+        let draft = tempfile::Builder::new().prefix(".lit-").make_in(folder, |name| File::create_new(name))?;
+        fill(draft.as_file())?;
+        if let Some(old) = old {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.persist(&target).map(drop).map_err(|failure| failure.error)
+    };
+    replace().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Creates a folder and its parents.
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// `path` without `.` and `..`, worked out from its text alone.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+/// `path` from the current directory, if it is below it.
+pub fn shorten(path: &Path) -> &Path {
+    // The runner never changes its own directory.
+    static CURRENT: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_dir().ok());
+    let relative = CURRENT.as_ref().and_then(|current| path.strip_prefix(current).ok());
+    relative.filter(|relative| !relative.as_os_str().is_empty()).unwrap_or(path)
+}
+
+/// The folder for what we keep between runs.
+pub fn cache_folder() -> PathBuf {
+    let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    // Bazel's sandbox allows writes to TEST_TMPDIR only.
+    let homes = [variable("TEST_TMPDIR"), variable("XDG_CACHE_HOME"), variable("HOME").map(|home| home.join(".cache"))];
+    let usable =
+        homes.into_iter().flatten().map(|home| home.join("flint")).find(|path| fs::create_dir_all(path).is_ok());
+    usable.unwrap_or_else(|| std::env::temp_dir().join(format!("flint-{}", os::user_id())))
+}

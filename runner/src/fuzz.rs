@@ -1,0 +1,34 @@
+//! Entry points for fuzzing the runner's parsers. Each must return, without a panic, whatever the bytes.
+
+use std::path::Path;
+
+use crate::config::{Config, Syntax};
+use crate::script::{Script, TestPaths};
+use crate::{lint, shell, text};
+
+/// Parses `bytes` as a line in sh syntax.
+pub fn sh(bytes: &[u8]) {
+    let line = text::decode(bytes);
+    shell::bash::spell(&line);
+    if let Ok(sequence) = shell::sh::parse(&line) {
+        sequence.to_string();
+    }
+}
+
+/// Parses `bytes` as a line in Tcl syntax.
+pub fn tcl(bytes: &[u8]) {
+    if let Ok(sequence) = shell::tcl::parse(&shell::tcl::substitute_backslashes(&text::decode(bytes))) {
+        sequence.to_string();
+    }
+}
+
+/// Takes `bytes` as a test file through its directives, conditions, substitutions and lint.
+pub fn directives(bytes: &[u8]) {
+    for syntax in [Syntax::Sh, Syntax::Tcl] {
+        let config = Config { syntax, features: ["a".into()].into(), recursion_limit: Some(3), ..Config::default() };
+        let Ok(script) = Script::parse(bytes, syntax) else { continue };
+        let _ = (script.why_unsupported(&config), script.expects_failure(&config));
+        let _ = script.expand(&config, &TestPaths::new(Path::new("/a b/t.ll"), Path::new("/out"), Path::new("/lit")));
+        lint::check(bytes, &script, &config);
+    }
+}

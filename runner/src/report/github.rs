@@ -1,0 +1,83 @@
+//! Annotations and the step summary of GitHub Actions.
+
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::baseline::Baseline;
+use super::{Event, Record, Reporter, Results, escape_markup, print, summary};
+
+/// GitHub refuses a summary over 1 MiB.
+const SUMMARY_BYTES: usize = 900 << 10;
+
+pub struct Github {
+    baseline: Baseline,
+    /// Until this is printed, GitHub takes nothing that a test prints for a workflow command.
+    token: String,
+}
+
+impl Github {
+    pub fn new(baseline: Baseline) -> Github {
+        Github { baseline, token: format!("lit-{:032x}", fastrand::u128(..)) }
+    }
+}
+
+impl Reporter for Github {
+    fn report(&mut self, event: &Event<'_>) -> Result<()> {
+        match event {
+            Event::Started { .. } => print(&format!("::stop-commands::{}\n", self.token)),
+            Event::Finished(_) => Ok(()),
+            Event::Ended(results) => {
+                let failures: Vec<_> =
+                    results.records.iter().filter(|record| self.baseline.is_new_failure(record)).collect();
+                print(&format!(
+                    "::{}::\n{}",
+                    self.token,
+                    failures.iter().map(|record| annotation(record)).collect::<String>()
+                ))?;
+                let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY") else { return Ok(()) };
+                let file = std::fs::File::options().create(true).append(true).open(&path);
+                file.and_then(|mut file| file.write_all(step_summary(results, &failures).as_bytes()))
+                    .with_context(|| format!("cannot write {}", path.display()))
+            }
+        }
+    }
+}
+
+fn annotation(record: &Record) -> String {
+    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let workspace =
+        std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from).and_then(|folder| folder.canonicalize().ok());
+    let file: &Path = workspace
+        .and_then(|folder| record.source.strip_prefix(folder).ok())
+        .unwrap_or_else(|| crate::files::shorten(&record.source));
+    let (file, title) =
+        (property(&file.to_string_lossy()), property(&format!("{}: {}", record.code().name(), record.name)));
+    format!(
+        "::error file={file},line={},title={title}::{}\n",
+        record.outcome.line.unwrap_or(1),
+        data(record.outcome.summary.trim_end())
+    )
+}
+
+fn step_summary(results: &Results, failures: &[&Record]) -> String {
+    let mut out = String::from("### lit\n\n| Result | Tests |\n|---|--:|\n");
+    for (code, records) in summary::by_code(&results.records) {
+        let _ = writeln!(out, "| {} | {} |", code.label(), records.len());
+    }
+    for (index, record) in failures.iter().enumerate() {
+        if out.len() > SUMMARY_BYTES {
+            let _ = writeln!(out, "\nThe log has {} more failures.", failures.len() - index);
+            break;
+        }
+        // On one line, the block stays HTML to its end, so no output is read as Markdown.
+        let [name, text] =
+            [&record.name, &record.outcome.summary].map(|text| escape_markup(text).replace('\n', "&#10;"));
+        let _ =
+            writeln!(out, "\n<details><summary>{}: {name}</summary><pre>{text}</pre></details>", record.code().name());
+    }
+    out + "\n"
+}

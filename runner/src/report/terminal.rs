@@ -1,0 +1,105 @@
+//! Result lines, failures and the progress bar.
+
+use std::io::IsTerminal;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::style::{Painter, Style};
+use super::{Event, Record, Reporter, print, summary};
+use crate::cli::{Display, Level};
+use crate::outcome::Code;
+use crate::{files, text};
+
+pub const RULE: &str = "********************";
+
+pub struct Terminal<'a> {
+    options: &'a Display,
+    painter: Painter,
+    rerun: String,
+    bar: Option<ProgressBar>,
+    total: usize,
+    finished: usize,
+    failed: usize,
+}
+
+impl<'a> Terminal<'a> {
+    pub fn new(options: &'a Display, rerun: String) -> Terminal<'a> {
+        Terminal { options, painter: Painter::new(options.color), rerun, bar: None, total: 0, finished: 0, failed: 0 }
+    }
+
+    fn start_bar(&mut self) -> Result<()> {
+        if std::io::stdout().is_terminal() && !self.options.no_progress_bar && !self.options.quiet {
+            let rate = self.options.min_output_interval.map_or(20.0, |interval| interval.recip().clamp(1.0, 60.0));
+            let bar =
+                ProgressBar::with_draw_target(Some(self.total as u64), ProgressDrawTarget::stdout_with_hz(rate as u8));
+            self.bar = Some(bar.with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg} {elapsed}")?));
+        }
+        Ok(())
+    }
+
+    fn describe(&self, record: &Record) -> String {
+        let (options, painter, code) = (self.options, self.painter, record.code());
+        let name = summary::name(record, options);
+        let attempts =
+            record.attempts.map(|(made, allowed)| format!(", {made} of {allowed} attempts")).unwrap_or_default();
+        let label = painter.paint(Style::of_code(code), code.name());
+        let mut out = format!("{label}: {name} ({} of {}{attempts})\n", self.finished, self.total);
+        let shows_transcript = options.transcripts().covers(code);
+        let shows_summary =
+            !options.quiet && options.test_output != Some(Level::Off) && Level::FailedOrFlaky.covers(code);
+        if shows_transcript {
+            if code.is_failure() {
+                out += &format!("{RULE} TEST '{name}' FAILED {RULE}\n");
+            }
+            out += &painter.output(&record.outcome.transcript, "");
+            out += &format!("{RULE}\n");
+        } else if shows_summary {
+            out += &painter.output(&record.outcome.summary, "  ");
+        }
+        if code.is_failure() && (shows_transcript || shows_summary) {
+            // A test of a build tree or of GoogleTest has no path that leads to its config.
+            let is_path_enough =
+                record.source.is_file() && record.source.ends_with(record.split_name().1) && !record.needs_name;
+            let test =
+                if is_path_enough { as_argument(files::shorten(&record.source)) } else { text::quote(&record.name) };
+            out += &format!("  rerun: {} {test}\n", self.rerun);
+        }
+        out
+    }
+}
+
+/// A path that cannot be taken for a flag or a subcommand.
+fn as_argument(path: &std::path::Path) -> String {
+    let is_safe = path.is_absolute() || path.extension().is_some() && !path.to_string_lossy().starts_with(['-', '@']);
+    if is_safe { text::quote(path) } else { text::quote(std::path::Path::new(".").join(path)) }
+}
+
+impl Reporter for Terminal<'_> {
+    fn report(&mut self, event: &Event<'_>) -> Result<()> {
+        match *event {
+            Event::Started { selected, discovered, workers } => {
+                self.total = selected;
+                let of = if selected == discovered { String::new() } else { format!(" of {discovered}") };
+                print(&format!("-- Testing: {selected}{of} tests, {workers} workers --\n"))?;
+                self.start_bar()
+            }
+            Event::Finished(record) if record.code() == Code::Skipped => Ok(()),
+            Event::Finished(record) => {
+                self.finished += 1;
+                self.failed += usize::from(record.code().is_failure());
+                let text = self.options.result_lines().covers(record.code()).then(|| self.describe(record));
+                let Some(bar) = &self.bar else { return text.map_or(Ok(()), |text| print(&text)) };
+                if record.code().is_failure() {
+                    bar.set_message(self.painter.paint(Style::Bad, &format!("{} failed", self.failed)));
+                }
+                bar.inc(1);
+                text.map_or(Ok(()), |text| bar.suspend(|| print(&text)))
+            }
+            Event::Ended(results) => {
+                self.bar.take().inspect(|bar| bar.finish_and_clear());
+                print(&summary::summarize(results, self.options, self.painter))
+            }
+        }
+    }
+}

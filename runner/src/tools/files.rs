@@ -1,0 +1,78 @@
+//! `cat`, `count`, `mkdir` and `rm`.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::Component;
+
+use anyhow::{Context as _, Result, ensure};
+
+use super::Context;
+use super::flags::Flags;
+
+/// Does `action` for each operand, reports those that fail, and returns whether none did.
+fn for_each(
+    name: &str,
+    operands: &[&OsStr],
+    context: &mut Context<'_>,
+    action: impl Fn(&OsStr, &mut Context<'_>) -> io::Result<()>,
+) -> Result<bool> {
+    let mut success = true;
+    for operand in operands {
+        if let Err(error) = action(operand, context) {
+            writeln!(context.stderr, "{name}: {}: {error}", operand.display())?;
+            success = false;
+        }
+    }
+    Ok(success)
+}
+
+pub fn cat(context: &mut Context<'_>) -> Result<bool> {
+    let mut operands = Flags::parse(context.arguments, "u", &[])?.operands;
+    if operands.is_empty() {
+        operands.push("-".as_ref());
+    }
+    for_each("cat", &operands, context, |name, context| {
+        if name == "-" {
+            io::copy(context.stdin, context.stdout).map(drop)
+        } else {
+            io::copy(&mut File::open(context.directory.join(name))?, context.stdout).map(drop)
+        }
+    })
+}
+
+pub fn count(context: &mut Context<'_>) -> Result<bool> {
+    let number = if let [number] = context.arguments { number.to_string_lossy().parse::<usize>().ok() } else { None };
+    let expected = number.context("usage: count <expected line count>")?;
+    let actual = memchr::memchr_iter(b'\n', &context.read("-".as_ref())?).count();
+    if actual != expected {
+        writeln!(context.stderr, "Expected {expected} lines, got {actual}.")?;
+    }
+    Ok(actual == expected)
+}
+
+pub fn mkdir(context: &mut Context<'_>) -> Result<bool> {
+    let flags = Flags::parse(context.arguments, "p", &[("--parents", b'p')])?;
+    ensure!(!flags.operands.is_empty(), "missing operand");
+    for_each("mkdir", &flags.operands, context, |name, context| {
+        fs::DirBuilder::new().recursive(flags.has(b'p')).create(context.directory.join(name))
+    })
+}
+
+pub fn rm(context: &mut Context<'_>) -> Result<bool> {
+    let flags = Flags::parse(context.arguments, "rRf", &[("--recursive", b'r'), ("--force", b'f')])?;
+    let (recursive, force) = (flags.has(b'r') || flags.has(b'R'), flags.has(b'f'));
+    ensure!(force || !flags.operands.is_empty(), "missing operand");
+    for_each("rm", &flags.operands, context, |name, context| {
+        let path = context.directory.join(name);
+        let removed = match std::path::Path::new(name).components().next_back() {
+            // An empty substitution must not turn `rm -rf` on the working directory or the root.
+            None => Err(ErrorKind::NotFound.into()),
+            Some(Component::Normal(_)) => path.symlink_metadata().and_then(|entry| {
+                if entry.is_dir() && recursive { fs::remove_dir_all(&path) } else { fs::remove_file(&path) }
+            }),
+            Some(_) => Err(io::Error::other("refusing to remove '/', '.' or '..'")),
+        };
+        removed.or_else(|error| if force && error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    })
+}
