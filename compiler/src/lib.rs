@@ -2,6 +2,10 @@
 //!
 //! Each tool is a function of an [`Invocation`], with no global state, so a test runner can call it in process.
 
+mod arguments;
+mod session;
+mod tools;
+
 use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::path::Path;
@@ -77,7 +81,8 @@ impl Tool {
 
     /// Runs the tool to its end.
     pub fn run(self, invocation: Invocation<'_>) -> Exit {
-        let _ = writeln!(invocation.stderr, "{}: error: this tool is not available in this build", self.name());
-        Exit::Code(1)
+        let mut session = session::Session::new(self, invocation);
+        let result = tools::run(self, &mut session);
+        session.finish(result)
     }
 }

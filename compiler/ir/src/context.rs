@@ -86,6 +86,11 @@ impl Context {
         Symbol::new(intern_slice(&mut self.symbols, text))
     }
 
+    /// Whether a string has been interned, and so whether anything can hold it.
+    pub fn has_symbol(&self, text: &[u8]) -> bool {
+        self.symbols.contains(text)
+    }
+
     /// The text of a symbol.
     pub fn text(&self, symbol: Symbol) -> &[u8] {
         &self.symbols[symbol.index()]

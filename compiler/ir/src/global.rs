@@ -270,6 +270,22 @@ impl Global {
         self.name.starts_with(b"llvm.")
     }
 
+    /// The position of the argument that needs an `elementtype` attribute in calls of this intrinsic.
+    pub fn element_typed_argument(&self) -> Option<usize> {
+        match self.intrinsic {
+            Some(Intrinsic::GcStatepoint) => Some(2),
+            Some(Intrinsic::PreserveArrayAccessIndex | Intrinsic::PreserveStructAccessIndex) => Some(0),
+            _ => {
+                let mut parts = self.name.strip_prefix(b"llvm.")?.split(|&byte| byte == b'.');
+                match (parts.next()?, parts.next()?) {
+                    (b"arm", b"ldrex" | b"ldaex") | (b"aarch64", b"ldxr" | b"ldaxr") => Some(0),
+                    (b"arm", b"strex" | b"stlex") | (b"aarch64", b"stxr" | b"stlxr") => Some(1),
+                    _ => None,
+                }
+            }
+        }
+    }
+
     /// The function's own parts.
     #[inline]
     pub fn function(&self) -> Option<&Function> {

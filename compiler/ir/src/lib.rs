@@ -26,6 +26,7 @@ pub mod eval;
 mod float;
 pub mod fold;
 mod global;
+mod inline_asm;
 mod int;
 mod intrinsics;
 mod layout;
@@ -35,6 +36,7 @@ mod module;
 mod op;
 pub mod print;
 mod sizes;
+mod strip;
 mod types;
 
 pub use attributes::{AttrKind, AttrList, AttrListData, AttrPayload, AttrSet, Attribute};
@@ -50,6 +52,7 @@ pub use global::{
     Sanitizer, TlsModel, UnnamedAddr, Variable, Visibility,
 };
 pub use handle::{Handle, SideTable};
+pub use inline_asm::ConstraintRole;
 pub use int::Int;
 pub use intrinsics::{Intrinsic, SignatureMismatch};
 pub use layout::{Align, DataLayout, Mangling};

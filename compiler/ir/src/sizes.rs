@@ -106,6 +106,21 @@ impl Context {
         self.with_struct_layout(ty, 0, |layout| layout.offsets[index])
     }
 
+    /// The byte offset that `getelementptr` adds for these indices into `source`. It wraps.
+    pub fn offset_of(&self, source: Type, indices: &[i64]) -> Option<i64> {
+        let Some((first, inner)) = indices.split_first() else { return Some(0) };
+        let (mut ty, mut offset) = (source, first.wrapping_mul(self.size_of(source) as i64));
+        for &index in inner {
+            let element = self.element_type(ty, index as u64)?;
+            let step = match self.is_struct(ty) {
+                true => self.field_offset(ty, index as usize) as i64,
+                false => index.wrapping_mul(self.size_of(element) as i64),
+            };
+            (ty, offset) = (element, offset.wrapping_add(step));
+        }
+        (!self.is_scalable(source)).then_some(offset)
+    }
+
     /// The size in bits, without padding.
     pub fn bits_of(&self, ty: Type) -> u64 {
         match *self.type_kind(ty) {

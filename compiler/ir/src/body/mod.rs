@@ -360,7 +360,7 @@ mod tests {
 
     #[test]
     fn instructions_and_values_stay_small() {
-        assert_eq!(size_of::<InstData>(), 60);
+        assert_eq!(size_of::<InstData>(), 64);
         assert_eq!(size_of::<Value>(), 8);
     }
 

@@ -1,0 +1,265 @@
+//! Splits text into tokens, which borrow from it.
+
+use std::borrow::Cow;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    End,
+    /// Text that is no token. The message is in `word`, unless the parser's own says more.
+    Error,
+    Punct(u8),
+    Ellipsis,
+    /// A keyword, a primitive type or a named number such as `DW_TAG_member`.
+    Word,
+    /// `name:` or `"name":`
+    Label,
+    /// `12:`
+    NumberedLabel,
+    /// `%name`, `@name`, `$name` or `!name`, by the sigil
+    Name(u8),
+    /// `%12`, `@12`, `#12` or `^12`, by the sigil
+    Number(u8),
+    String,
+    /// A decimal integer, or `u0x…` or `s0x…`.
+    Integer,
+    /// A decimal or hexadecimal floating-point number.
+    Float,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Token<'a> {
+    pub kind: Kind,
+    pub at: usize,
+    /// The text without sigil, quotes or colon, and with its escapes.
+    pub text: &'a [u8],
+    /// The text of a [`Kind::Word`], the message of a [`Kind::Error`], and otherwise empty.
+    pub word: &'a str,
+}
+
+/// The name or number of a value or type.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Id<'a> {
+    Name(Cow<'a, [u8]>),
+    Number(u32),
+}
+
+impl Id<'_> {
+    /// The name, which is empty for a number.
+    pub fn name(&self) -> &[u8] {
+        if let Id::Name(name) = self { name } else { &[] }
+    }
+}
+
+impl std::fmt::Display for Id<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Id::Name(name) => String::from_utf8_lossy(name).fmt(f),
+            Id::Number(number) => number.fmt(f),
+        }
+    }
+}
+
+impl<'a> Token<'a> {
+    /// The text with `\\` and `\XX` replaced.
+    #[inline]
+    pub fn unescaped(&self) -> Cow<'a, [u8]> {
+        if !self.text.contains(&b'\\') {
+            return Cow::Borrowed(self.text);
+        }
+        let digit = |byte: u8| char::from(byte).to_digit(16).map(|digit| digit as u8);
+        let (mut bytes, mut rest) = (Vec::with_capacity(self.text.len()), self.text);
+        while let Some(&first) = rest.first() {
+            let (byte, length) = match *rest {
+                [b'\\', b'\\', ..] => (b'\\', 2),
+                [b'\\', high, low, ..] if let (Some(high), Some(low)) = (digit(high), digit(low)) => {
+                    (high << 4 | low, 3)
+                }
+                _ => (first, 1),
+            };
+            bytes.push(byte);
+            rest = &rest[length..];
+        }
+        Cow::Owned(bytes)
+    }
+
+    /// The value of a run of digits, if it fits.
+    #[inline]
+    pub fn digits(&self) -> Option<u64> {
+        self.text.iter().try_fold(0u64, |value, &byte| {
+            value.checked_mul(10)?.checked_add(byte.is_ascii_digit().then(|| byte - b'0')?.into())
+        })
+    }
+
+    #[inline]
+    pub fn id(&self) -> Id<'a> {
+        match self.kind {
+            Kind::Number(_) | Kind::NumberedLabel => Id::Number(self.digits().unwrap_or(0) as u32),
+            _ => Id::Name(self.unescaped()),
+        }
+    }
+
+    /// Whether this is a name or a number with this sigil.
+    #[inline]
+    pub fn has_sigil(&self, sigil: u8) -> bool {
+        self.kind == Kind::Name(sigil) || self.kind == Kind::Number(sigil)
+    }
+}
+
+const IS_NAME_BYTE: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0u8;
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
+        byte += 1;
+    }
+    table
+};
+
+fn is_name_byte(byte: u8) -> bool {
+    IS_NAME_BYTE[usize::from(byte)]
+}
+
+#[derive(Clone)]
+pub(crate) struct Lexer<'a> {
+    source: &'a [u8],
+    /// The source, if all of it is UTF-8. Words are then cut from it without another check.
+    valid: Option<&'a str>,
+    pub position: usize,
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(source: &'a [u8]) -> Lexer<'a> {
+        Lexer { source, valid: std::str::from_utf8(source).ok(), position: 0 }
+    }
+
+    #[inline]
+    fn byte(&self, at: usize) -> u8 {
+        self.source.get(at).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    fn skip(&self, mut at: usize, keep_going: impl Fn(u8) -> bool) -> usize {
+        while self.source.get(at).is_some_and(|&byte| keep_going(byte)) {
+            at += 1;
+        }
+        at
+    }
+
+    /// The token at `at` whose text is `text`, followed by `closing` bytes that belong to it.
+    #[inline]
+    fn token(&mut self, kind: Kind, at: usize, text: std::ops::Range<usize>, closing: usize) -> Token<'a> {
+        self.position = text.end + closing;
+        Token { kind, at, text: &self.source[text], word: "" }
+    }
+
+    #[cold]
+    fn error(&mut self, at: usize, message: &'static str) -> Token<'a> {
+        self.position = self.source.len();
+        Token { kind: Kind::Error, at, text: &[], word: message }
+    }
+
+    pub fn next(&mut self) -> Token<'a> {
+        loop {
+            let at = self.skip(self.position, |byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r' | 0));
+            let rest = &self.source[at..];
+            return match rest.first() {
+                None => self.token(Kind::End, at, at..at, 0),
+                Some(b';') => {
+                    self.position = at + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+                    continue;
+                }
+                Some(b'/') if self.byte(at + 1) == b'*' => match memchr::memmem::find(&rest[2..], b"*/") {
+                    Some(length) => {
+                        self.position = at + length + 4;
+                        continue;
+                    }
+                    None => self.error(at, "unterminated comment"),
+                },
+                Some(b'"') => self.string(at),
+                Some(&sigil @ (b'%' | b'@' | b'#' | b'^' | b'!')) => self.after_sigil(at, sigil),
+                Some(&byte) if is_name_byte(byte) || byte == b'+' => self.bare(at),
+                Some(&byte) if byte.is_ascii_punctuation() => self.token(Kind::Punct(byte), at, at..at + 1, 0),
+                Some(_) => self.error(at, ""),
+            };
+        }
+    }
+
+    fn string(&mut self, at: usize) -> Token<'a> {
+        match memchr::memchr(b'"', &self.source[at + 1..]).map(|length| at + 1 + length) {
+            None => self.error(at, "end of file in string constant"),
+            Some(end) if self.byte(end + 1) == b':' => self.quoted_name(Kind::Label, at, at + 1..end, 2),
+            Some(end) => self.token(Kind::String, at, at + 1..end, 1),
+        }
+    }
+
+    fn quoted_name(&mut self, kind: Kind, at: usize, text: std::ops::Range<usize>, closing: usize) -> Token<'a> {
+        let token = self.token(kind, at, text, closing);
+        if token.unescaped().contains(&0) { self.error(at, "NUL character is not allowed in names") } else { token }
+    }
+
+    #[inline]
+    fn after_sigil(&mut self, at: usize, sigil: u8) -> Token<'a> {
+        match (sigil, self.byte(at + 1)) {
+            (b'%' | b'@' | b'#' | b'^', b'0'..=b'9') => {
+                let token = self.token(Kind::Number(sigil), at, at + 1..self.skip(at + 1, |b| b.is_ascii_digit()), 0);
+                let fits = token.text.len() < 10 || token.digits().is_some_and(|number| number < u32::MAX.into());
+                if fits { token } else { self.error(at, "invalid value number (too large)") }
+            }
+            (b'%' | b'@' | b'$', b'"') => match memchr::memchr(b'"', &self.source[at + 2..]) {
+                Some(length) => self.quoted_name(Kind::Name(sigil), at, at + 2..at + 2 + length, 1),
+                None => self.error(at, "end of file in global variable name"),
+            },
+            (b'%' | b'@' | b'$' | b'!', first) if !first.is_ascii_digit() => {
+                match self.skip(at + 1, |byte| is_name_byte(byte) || sigil == b'!' && byte == b'\\') {
+                    end if end == at + 1 => self.token(Kind::Punct(sigil), at, at..end, 0),
+                    end => self.token(Kind::Name(sigil), at, at + 1..end, 0),
+                }
+            }
+            _ => self.token(Kind::Punct(sigil), at, at..at + 1, 0),
+        }
+    }
+
+    /// A label, keyword, comdat name or number.
+    #[inline]
+    fn bare(&mut self, at: usize) -> Token<'a> {
+        let word_end = self.skip(at, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let end = self.skip(word_end, is_name_byte);
+        if end > at && self.byte(end) == b':' {
+            let numbered = self.source[at..end].iter().all(u8::is_ascii_digit);
+            return self.token(if numbered { Kind::NumberedLabel } else { Kind::Label }, at, at..end, 1);
+        }
+        match self.source[at..] {
+            [b'$', ..] => self.after_sigil(at, b'$'),
+            [b'.', b'.', b'.', ..] => self.token(Kind::Ellipsis, at, at..at + 3, 0),
+            [b'0', b'x', ..] => self.token(Kind::Float, at, at..word_end, 0),
+            [b'u' | b's', b'0', b'x', ..] => self.token(Kind::Integer, at, at..word_end, 0),
+            [b'0'..=b'9', ..] | [b'-' | b'+', b'0'..=b'9', ..] => self.number(at),
+            [b'.' | b'-' | b'+', ..] => self.error(at, ""),
+            // An integer type ends at its last digit, and `cc` at its first.
+            [b'i', b'0'..=b'9', ..] => self.word(at, self.skip(at + 1, |byte| byte.is_ascii_digit())),
+            [b'c', b'c', b'0'..=b'9', ..] => self.word(at, at + 2),
+            _ => self.word(at, word_end),
+        }
+    }
+
+    #[inline]
+    fn word(&mut self, at: usize, end: usize) -> Token<'a> {
+        let token = self.token(Kind::Word, at, at..end, 0);
+        let word = self.valid.and_then(|valid| valid.get(at..end)).or_else(|| std::str::from_utf8(token.text).ok());
+        Token { word: word.unwrap_or(""), ..token }
+    }
+
+    fn number(&mut self, at: usize) -> Token<'a> {
+        let digits = |from| self.skip(from, |byte| byte.is_ascii_digit());
+        let mut end = digits(at + 1);
+        if self.byte(end) != b'.' {
+            return if self.byte(at) == b'+' { self.error(at, "") } else { self.token(Kind::Integer, at, at..end, 0) };
+        }
+        end = digits(end + 1);
+        let exponent = end + 1 + usize::from(matches!(self.byte(end + 1), b'+' | b'-'));
+        if matches!(self.byte(end), b'e' | b'E') && self.byte(exponent).is_ascii_digit() {
+            end = digits(exponent);
+        }
+        self.token(Kind::Float, at, at..end, 0)
+    }
+}

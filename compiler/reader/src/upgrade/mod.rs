@@ -1,0 +1,36 @@
+//! Upgrades that need the whole module.
+
+mod attributes;
+mod calls;
+mod debug_info;
+mod declarations;
+mod exceptions;
+mod expressions;
+mod layout;
+mod metadata;
+
+pub(crate) use self::debug_info::drop_debug_info;
+pub(crate) use self::declarations::declare_intrinsics;
+pub(crate) use self::layout::{data_layout, old_layout};
+use crate::Loaded;
+use crate::dialect::Era;
+
+pub(crate) fn module(loaded: &mut Loaded, era: Era, typed_pointers: bool) {
+    let Loaded { module, notes } = loaded;
+    let classic = era == Era::Classic && typed_pointers;
+    if classic {
+        debug_info::drop_classic_debug_info(module, notes);
+        attributes::drop_meaningless(module);
+    }
+    if era < Era::Opaque {
+        expressions::expand_removed(module);
+    }
+    if era == Era::Classic {
+        exceptions::add_landing_pads(module);
+    }
+    declarations::upgrade_intrinsics(module, era);
+    attributes::rename_string_attributes(module);
+    metadata::upgrade_type_tags(module);
+    metadata::upgrade_module_flags(module);
+    metadata::upgrade_constructor_lists(module);
+}

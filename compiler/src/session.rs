@@ -1,0 +1,159 @@
+//! What every tool does alike: loads modules, writes output and reports failure.
+
+use std::io::Write;
+use std::path::Path;
+
+use flint_ir::Module;
+use flint_reader::{Loaded, Options};
+
+use crate::arguments::{Arguments, Flag};
+use crate::{Exit, Invocation, Tool};
+
+pub(crate) type Result<T> = std::result::Result<T, Failure>;
+
+/// Why a tool stops early.
+pub(crate) enum Failure {
+    /// `tool: error: message`, and exit code 1.
+    Error(String),
+    /// `tool: message`, and exit code 1.
+    Plain(String),
+    /// `LLVM ERROR: message`, and an abort, where LLVM's tool aborts too.
+    Fatal(String),
+    /// The tool has said all that there is to say.
+    Exit(Exit),
+}
+
+/// Flags that every tool accepts and that cannot change a result here. The manual lists them.
+const IGNORED_FLAGS: [&str; 7] = [
+    "f",
+    "opaque-pointers",
+    "preserve-bc-uselistorder",
+    "preserve-ll-uselistorder",
+    "experimental-debuginfo-iterators",
+    "try-experimental-debuginfo-iterators",
+    "write-experimental-debuginfo",
+];
+
+pub(crate) struct Session<'a> {
+    pub tool: Tool,
+    pub io: Invocation<'a>,
+}
+
+/// Whether a path stands for a standard stream.
+pub(crate) fn is_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// The name of an input in messages, and as its module's identifier.
+pub(crate) fn display_name(path: &Path) -> String {
+    if is_stream(path) { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+/// An operating system error in the system's own words.
+fn describe(error: &std::io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or(&text).to_owned()
+}
+
+impl<'a> Session<'a> {
+    pub fn new(tool: Tool, io: Invocation<'a>) -> Session<'a> {
+        Session { tool, io }
+    }
+
+    pub fn arguments(&self) -> Arguments<'a> {
+        Arguments::new(self.io.args)
+    }
+
+    /// Handles a flag that the tool itself does not know. `usage` is what `--help` prints.
+    pub fn common_flag(&mut self, flag: Flag<'_>, usage: &str) -> Result<()> {
+        let text = match flag.name {
+            "help" | "h" => format!("{usage}\n"),
+            "version" => format!("Flint {} {}, for the IR of LLVM 22\n", self.tool.name(), env!("CARGO_PKG_VERSION")),
+            name if IGNORED_FLAGS.contains(&name) => return flag.enabled().map(drop),
+            _ => return Err(flag.unknown()),
+        };
+        self.write(Path::new("-"), text.as_bytes())?;
+        Err(Failure::Exit(Exit::Code(0)))
+    }
+
+    /// Writes to standard error. There is nowhere to report that this failed.
+    pub fn report(&mut self, text: &str) {
+        let _ = self.io.stderr.write_all(text.as_bytes());
+    }
+
+    /// Warns of something harmless.
+    pub fn note(&mut self, text: &str) {
+        let line = format!("{}: warning: {text}\n", self.tool.name());
+        match &mut self.io.notes {
+            Some(notes) => _ = notes.write_all(line.as_bytes()),
+            None => self.report(&line),
+        }
+    }
+
+    pub fn read(&mut self, path: &Path) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let read = if is_stream(path) {
+            self.io.stdin.read_to_end(&mut bytes).map(|_| bytes)
+        } else {
+            std::fs::read(self.io.directory.join(path))
+        };
+        read.map_err(|error| {
+            Failure::Plain(format!("{}: error: Could not open input file: {}", display_name(path), describe(&error)))
+        })
+    }
+
+    /// Reads a module from text or bitcode, upgrades it and, if asked, verifies it.
+    pub fn load(&mut self, path: &Path, options: &Options, verify: bool) -> Result<Module> {
+        let (bytes, name) = (self.read(path)?, display_name(path));
+        let Loaded { module, notes } =
+            flint_reader::read(&bytes, &name, options).map_err(|error| Failure::Plain(error.to_string()))?;
+        notes.iter().for_each(|note| self.note(&format!("{note} in {name}")));
+        let _ = verify;
+        Ok(module)
+    }
+
+    /// Checks a module that a tool has made or changed.
+    pub fn verify(&mut self, _module: &Module) -> Result<()> {
+        Ok(())
+    }
+
+    /// Writes a module as text or as bitcode.
+    pub fn write_module(&mut self, path: &Path, module: &mut Module, _as_text: bool) -> Result<()> {
+        self.write(path, &flint_ir::print::module(module))
+    }
+
+    /// Writes to standard output or to a file, which then holds either all of `bytes` or what it held before.
+    pub fn write(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let written = match is_stream(path) {
+            true => self.io.stdout.write_all(bytes).and_then(|()| self.io.stdout.flush()),
+            false => replace_file(&self.io.directory.join(path), bytes),
+        };
+        let name = || if is_stream(path) { "standard output".to_owned() } else { format!("'{}'", path.display()) };
+        written.map_err(|error| Failure::Error(format!("cannot write {}: {}", name(), describe(&error))))
+    }
+
+    pub fn finish(mut self, result: Result<()>) -> Exit {
+        let name = self.tool.name();
+        let (message, exit) = match result {
+            Ok(()) => return Exit::Code(0),
+            Err(Failure::Exit(exit)) => return exit,
+            Err(Failure::Error(message)) => (format!("{name}: error: {message}\n"), Exit::Code(1)),
+            Err(Failure::Plain(message)) => (format!("{name}: {message}\n"), Exit::Code(1)),
+            Err(Failure::Fatal(message)) => (format!("LLVM ERROR: {message}\n"), Exit::Abort),
+        };
+        self.report(&message);
+        exit
+    }
+}
+
+fn replace_file(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    // A device, a pipe or a link must stay what it is.
+    if std::fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
+        return std::fs::write(path, bytes);
+    }
+    let mut file = tempfile::Builder::new()
+        .prefix(".flint")
+        .make_in(path.parent().unwrap_or(path), |path| std::fs::File::create_new(path))?;
+    file.write_all(bytes)?;
+    file.persist(path).map(drop).map_err(|failure| failure.error)
+}

@@ -1,0 +1,22 @@
+//! The command lines of the six tools.
+
+mod llvm_as;
+mod llvm_dis;
+mod opt;
+
+use crate::Tool;
+use crate::session::{Failure, Result, Session};
+
+pub(crate) fn run(tool: Tool, session: &mut Session<'_>) -> Result<()> {
+    match tool {
+        Tool::LlvmAs => llvm_as::run(session),
+        Tool::LlvmDis => llvm_dis::run(session),
+        Tool::LlvmLink => Err(Failure::Error("this tool is not available in this build".into())),
+
+        Tool::Opt => opt::run(session),
+
+        Tool::Llc => Err(Failure::Error("this tool is not available in this build".into())),
+
+        Tool::Lli => Err(Failure::Error("this tool is not available in this build".into())),
+    }
+}
