@@ -1,5 +1,29 @@
-//! Declares the crate's own cfg names.
+//! Compiles the warm-start helper, a small shared library that `lit` carries inside itself.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+const HELPER: &str = "src/os/warm/helper.rs";
 
 fn main() {
     println!("cargo::rustc-check-cfg=cfg(warm_start)");
+    println!("cargo::rerun-if-changed={HELPER}");
+    let variable = |name: &str| env::var(name).unwrap_or_default();
+    // The helper declares the little of glibc that it needs, as it is on these systems.
+    let is_supported = variable("CARGO_CFG_TARGET_OS") == "linux"
+        && variable("CARGO_CFG_TARGET_ENV") == "gnu"
+        && variable("CARGO_CFG_TARGET_POINTER_WIDTH") == "64"
+        && ["x86_64", "aarch64", "riscv64"].contains(&variable("CARGO_CFG_TARGET_ARCH").as_str());
+    if !is_supported {
+        return;
+    }
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc.args(["--edition=2024", "--crate-type=cdylib", "-Copt-level=s", "-Cpanic=abort", "-Clto", "-Cstrip=symbols"]);
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    rustc
+        .args(["--target", &variable("TARGET"), HELPER, "-o"])
+        .arg(PathBuf::from(variable("OUT_DIR")).join("helper.so"));
+    assert!(rustc.status().is_ok_and(|status| status.success()), "cannot compile {HELPER}");
+    println!("cargo::rustc-cfg=warm_start");
 }

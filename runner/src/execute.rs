@@ -100,7 +100,7 @@ impl<'a> Executor<'a> {
         self.create_folders(job, paths.uses_output())
             .map_err(|error| ScriptError::new(0, format_args!("{error:#}")))?;
         self.journal.enter_test(&job.name, expectation);
-        let mut shell = Shell::new(config, self.journal, job.directory.as_ref(), &job.name);
+        let mut shell = Shell::new(config, self.journal, job);
         shell.record_checks = record_checks;
         if let Mode::Probe(probe) = &job.mode {
             shell.pass_probe = Some(Mutex::new(probe.clone()));

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cli::{Order, Selection};
 use crate::config::Test;
-use crate::state::{History, LastRun};
+use crate::state::History;
 use crate::{files, text};
 
 /// One of the parts into which a run is split.
@@ -67,13 +67,12 @@ pub fn select(tests: Vec<Test>, options: &Selection) -> Result<Selected> {
     }
 
     let mut histories = HashMap::new();
-    let mut last_run = |test: &Test| {
-        let root = &test.suite.exec_root;
+    for root in selected.tests.iter().map(|test| &test.suite.exec_root) {
         if !histories.contains_key(root) {
             histories.insert(root.clone(), History::load(root));
         }
-        histories[root].get(test.path_in_suite())
-    };
+    }
+    let last_run = |test: &Test| histories[&test.suite.exec_root].get(test.path_in_suite());
     if options.filter_failed {
         selected.keep(|_, test| last_run(test).is_some_and(|run| run.failed));
         require_some(&selected, "none of these tests failed when it last ran")?;
@@ -81,7 +80,7 @@ pub fn select(tests: Vec<Test>, options: &Selection) -> Result<Selected> {
     match options.order() {
         Order::Lexical => {}
         Order::Random => fastrand::shuffle(&mut selected.tests),
-        Order::Smart => selected.tests.sort_by_cached_key(|test| Reverse(last_run(test).unwrap_or(LastRun::default()))),
+        Order::Smart => selected.tests.sort_by_cached_key(|test| Reverse(last_run(test).unwrap_or_default())),
     }
     selected.keep(|index, _| options.max_tests.is_none_or(|most| index < most.get()));
     Ok(selected)

@@ -54,7 +54,10 @@ fn near_miss(candidate: &Candidate<'_>, enabled: &Enabled) -> Option<Finding> {
         // "CHECK that..." and "X86 has..." are prose, so a bare prefix must be followed by something like code.
         let is_enabled = enabled.prefixes.contains(prefix) && (is_shouted(prefix) || suffix.is_some());
         let is_slip = rest.trim_start().starts_with([':', ';']);
-        let is_pattern = rest.starts_with([' ', '\t']) && (suffix.is_some() || looks_like_pattern(rest, prefix));
+        let is_legend = rest.trim_start().starts_with(['(', '=']);
+        let is_pattern = rest.starts_with([' ', '\t'])
+            && !is_legend
+            && (suffix.is_some() || is_code(rest) || prefix.starts_with("CHECK") && !is_prose(rest));
         let is_missing = is_slip || is_pattern || rest.trim().is_empty() && suffix == Some("EMPTY");
         let has_directive =
             enabled.prefixes.iter().chain(&enabled.comments).any(|prefix| rest.contains(&format!("{prefix}:")));
@@ -77,7 +80,7 @@ fn near_miss(candidate: &Candidate<'_>, enabled: &Enabled) -> Option<Finding> {
             let distance = strsim::osa_distance(&upper, &meant.to_ascii_uppercase().replace('_', "-"));
             let is_meant = match distance {
                 // "Check:" and "check:" also start sentences.
-                0 => is_shouted(word) || meant_suffix.is_some() || looks_like_pattern(&rest[1..], ""),
+                0 => is_shouted(word) || meant_suffix.is_some() || is_code(rest),
                 // A slip in the suffix, or in the word CHECK. Other prefixes differ by one character on purpose.
                 1 | 2 if is_shouted(word) => {
                     let in_suffix = suffix.is_none()
@@ -95,17 +98,20 @@ fn near_miss(candidate: &Candidate<'_>, enabled: &Enabled) -> Option<Finding> {
     Some(candidate.finding(format!("'{word}:' is not a directive, so it is not checked; did you mean '{meant}:'?")))
 }
 
-/// Whether text after a word reads as something to match, and not as a sentence about it.
-fn looks_like_pattern(text: &str, prefix: &str) -> bool {
-    const PROSE: [&str; 22] = [
-        "that", "the", "if", "for", "we", "is", "are", "has", "a", "an", "this", "should", "will", "lines", "line",
-        "whether", "can", "does", "to", "in", "with", "of",
-    ];
+/// Whether text after a word reads as a sentence, and not as something to match.
+fn is_prose(text: &str) -> bool {
+    const COMMON: &str =
+        "that the if for we is are has a an this should will lines line whether can does to in with of it be";
+    let is_common = |word: &&str| COMMON.split(' ').any(|common| common.eq_ignore_ascii_case(word));
     let mut words = text.split_whitespace();
-    let is_prose = words.clone().next().is_none_or(|first| PROSE.contains(&first.to_ascii_lowercase().as_str()))
-        || words.clone().filter(|word| PROSE.contains(word)).count() >= 2;
-    let has_code = words.any(|word| word.contains(['%', '@', '=', '[', '{', '$']));
-    !is_prose && (has_code || prefix.starts_with("CHECK"))
+    words.clone().filter(is_common).count() >= 2
+        || words.next().is_none_or(|first| first.len() > 1 && is_common(&first))
+        || text.contains("://")
+}
+
+/// Whether text has the marks of IR, assembly or a FileCheck regex.
+fn is_code(text: &str) -> bool {
+    text.contains(['%', '@', '=', '[', '{', '$']) && !is_prose(text)
 }
 
 /// Lines with a prefix that nothing enables, reported once at the first of them.
@@ -120,11 +126,13 @@ fn dormant_prefix(prefix: &str, lines: &[&Candidate<'_>], enabled: &Enabled) -> 
     let has_suffix = lines.iter().any(|line| line.word != prefix);
     let stems: BTreeSet<_> = enabled.prefixes.iter().filter_map(|enabled| enabled.split(['-', '_']).next()).collect();
     let is_relative = prefix.split_once(['-', '_']).is_some_and(|(stem, _)| stems.contains(stem));
-    let is_code = enabled.calls_filecheck
-        && lines.iter().all(|line| {
-            line.is_comment && line.rest.contains(['%', '@', '[', '{']) && looks_like_pattern(&line.rest[1..], "")
-        });
-    let is_check = has_suffix || is_shouted(prefix) && (prefix.starts_with("CHECK") || is_relative || is_code);
+    // `PR8113:` starts a remark about a bug.
+    let is_bug_number = prefix.bytes().rev().take_while(u8::is_ascii_digit).count() > 3
+        || prefix.starts_with("PR") && prefix[2..].parse::<u32>().is_ok();
+    let has_patterns = enabled.calls_filecheck
+        && !is_bug_number
+        && lines.iter().all(|line| line.is_comment && !is_prose(&line.rest[1..]));
+    let is_check = has_suffix || is_shouted(prefix) && (prefix.starts_with("CHECK") || is_relative || has_patterns);
     if !is_check || is_remark || is_lits {
         return None;
     }

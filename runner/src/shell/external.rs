@@ -38,7 +38,7 @@ pub fn start(program: &Path, stage: &Stage, streams: [File; 3], shell: &Shell<'_
         }
     } else {
         // A built-in tool runs as a process here, and is chosen by its name.
-        let is_ours = std::env::current_exe().is_ok_and(|ours| ours == program);
+        let tool = Path::new(stage.name()).file_name().filter(|_| program == shell.lit);
         let mut words: Vec<OsString> = vec![
             "sh".into(),
             "-c".into(),
@@ -46,7 +46,7 @@ pub fn start(program: &Path, stage: &Stage, streams: [File; 3], shell: &Shell<'_
             "sh".into(),
             program.into(),
         ];
-        words.extend(is_ours.then(|| ["tool".into(), stage.name().into()]).into_iter().flatten());
+        words.extend(tool.map(|name| ["tool".into(), name.into()]).into_iter().flatten());
         words.extend_from_slice(stage.arguments());
         start_cold(Launch { program: Path::new("/bin/sh"), words: &words, ..launch })
     };

@@ -23,7 +23,7 @@ use anyhow::Result;
 use crate::config::{Config, Syntax};
 use crate::environment::Environment;
 use crate::os::Status;
-use crate::pool::Journal;
+use crate::pool::{Job, Journal};
 use crate::tools::Tool;
 use passes::PassProbe;
 use stage::{Program, Stage};
@@ -86,6 +86,8 @@ pub struct LineReport {
 pub struct Shell<'a> {
     config: &'a Config,
     journal: &'a Journal,
+    /// A link to this program, for a built-in that has to run as a process.
+    lit: &'a Path,
     state: State,
     /// Makes FileCheck keep its input and succeed, so that checks can be generated from it.
     pub record_checks: bool,
@@ -94,11 +96,18 @@ pub struct Shell<'a> {
 }
 
 impl<'a> Shell<'a> {
-    /// A shell that starts in `directory`.
-    pub fn new(config: &'a Config, journal: &'a Journal, directory: &Path, test_name: &str) -> Shell<'a> {
+    /// A shell for the test of `job`.
+    pub fn new(config: &'a Config, journal: &'a Journal, job: &'a Job) -> Shell<'a> {
         let mut environment = Environment::new(Arc::clone(&config.environment));
-        environment.set("LIT_CURRENT_TESTCASE".into(), Some(test_name.into()));
-        Shell { config, journal, state: State::new(directory, environment), record_checks: false, pass_probe: None }
+        environment.set("LIT_CURRENT_TESTCASE".into(), Some(job.name.as_str().into()));
+        Shell {
+            config,
+            journal,
+            lit: job.lit.as_ref(),
+            state: State::new(job.directory.as_ref(), environment),
+            record_checks: false,
+            pass_probe: None,
+        }
     }
 
     /// Runs one line.

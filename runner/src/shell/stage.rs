@@ -147,7 +147,7 @@ impl Stage {
                         || self.arguments().iter().any(|word| os::names_own_stream(word))) =>
                 {
                     return if tool.has_link() {
-                        Ok(Program::External(std::env::current_exe()?))
+                        Ok(Program::External(shell.lit.into()))
                     } else {
                         self.find_external()
                     };

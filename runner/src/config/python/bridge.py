@@ -171,6 +171,7 @@ def serve_with_lit(runner, request):
     arguments += [f"--config-prefix={request['prefix']}"]
     arguments += [] if request["gtest_sharding"] else ["--no-gtest-sharding"]
     lit.discovery.find_tests_for_inputs = discover
+    lit.main.record_test_times = lambda *_: None
     sys.argv = ["lit", *arguments, "."]
     with contextlib.suppress(StopIteration):
         lit.main.main()

@@ -1,0 +1,93 @@
+//! `lit bisect`.
+
+use crate::project::{CONFIG, Project};
+
+const BUILD: &str = "[bisect]\nbuild = 'mkdir -p out && ! grep -q broken source && cp source out/tool && chmod +x out/tool'\ntools = 'out'";
+
+/// A repository with a commit `cN` for each word, whose tool prints that word. The test, untracked, wants `right`.
+fn repository(words: &[&str]) -> Option<Project> {
+    let project = Project::bare(&[]);
+    project
+        .has("git init -q && git config user.name test && git config user.email test@example.invalid")
+        .then_some(())?;
+    for (number, word) in words.iter().enumerate() {
+        project.write("source", format!("#!/bin/sh\necho {word} {number}\n"));
+        project.run(&format!("git add source && git commit -qm 'change {number}' && git tag c{number}")).expect(0, &[]);
+    }
+    project.write("lit.toml", format!("{CONFIG}{BUILD}"));
+    project.write("a.t", "RUN: tool | grep right");
+    project.write("source", "uncommitted work");
+    Some(project)
+}
+
+fn assert_untouched(project: &Project) {
+    assert_eq!(project.read("source"), "uncommitted work");
+    assert_eq!(project.run("git worktree list | wc -l").text.trim(), "1");
+    project.run("git symbolic-ref -q HEAD && ! git bisect log && test ! -e out").expect(0, &[]);
+}
+
+#[test]
+fn the_first_bad_commit_is_found_past_one_that_does_not_build() {
+    let Some(project) = repository(&["right", "right", "right", "broken", "right", "wrong", "wrong", "wrong"]) else {
+        return;
+    };
+    let culprit = project.run("git rev-parse c5").text;
+    let first_bad = format!("{} is the first bad commit", culprit.trim());
+    project
+        .run("lit bisect --good c0 a.t")
+        .expect(0, &["change 3: skipped", &first_bad, "change 5", "FAIL: s :: a.t", "| wrong 5"]);
+    project.run("lit bisect --good c4 --bad c5 a.t").expect(0, &[&first_bad]);
+    assert_untouched(&project);
+}
+
+#[test]
+fn both_ends_are_checked_and_skips_leave_a_range() {
+    let Some(project) = repository(&["right", "right", "broken", "wrong", "wrong"]) else { return };
+    project.run("lit bisect --good c0 --bad c1 a.t").expect(2, &["the tests pass at the bad commit"]);
+    project.run("lit bisect --good c3 a.t").expect(2, &["the tests fail at the good commit"]);
+    project.run("lit bisect --good c2 a.t").expect(2, &["cannot test the good commit"]);
+    project.run("lit bisect --good nothing a.t").expect(2, &["'nothing' is not a commit"]);
+    project.run("lit bisect --good c0 a.t").expect(1, &["leave the answer open", "change 3\n", "change 2\n"]);
+    assert_untouched(&project);
+}
+
+#[test]
+fn a_commits_own_lit_serves_the_built_in_compiler() {
+    let Some(project) = repository(&["right", "wrong", "wrong"]) else { return };
+    project.write("a.t", "RUN: opt | grep right");
+    project
+        .run("lit bisect --compiler builtin --good c0 --build 'cp source lit' --tools . a.t")
+        .expect(0, &["first bad commit", "| wrong 1"]);
+}
+
+#[test]
+fn ctrl_c_during_a_build_leaves_nothing_behind() {
+    let Some(project) = repository(&["right", "wrong"]) else { return };
+    let lit = project.start("lit bisect --good c0 --build \"echo \\$\\$ > $PWD/pid; sleep 600\" a.t");
+    project.wait_for("pid", "\n", 1);
+    assert_eq!(lit.stop("INT"), Some(130));
+    project.assert_ends("pid");
+    assert_untouched(&project);
+}
+
+/// Speaks `-opt-bisect-limit` as LLVM's `opt` does. Of its five passes, the fourth changes the result.
+const OPT: &str = r#"#!/bin/sh
+limit=${1#-opt-bisect-limit=}
+for n in 1 2 3 4 5; do
+  if [ $n -le $limit ]; then echo "BISECT: running pass ($n) Pass$n on f"; else echo "BISECT: NOT running pass ($n) Pass$n on f"; fi >&2
+done
+if [ $limit -ge 4 ]; then echo 'ret i32 1'; else echo 'ret i32 0'; fi
+"#;
+
+#[test]
+fn the_guilty_pass_is_shown_with_its_change() {
+    let project = Project::new(&[("bin/opt", OPT)]);
+    project.write("a.t", "RUN: opt %s > %t 2>&1\nRUN: count 1 < %t\nRUN: grep 'ret i32 0' %t");
+    project
+        .run("lit bisect --passes --path bin a.t")
+        .expect(0, &["Pass 4 of 5 is the first bad pass: Pass4 on f", "-ret i32 0\n+ret i32 1", "a.t:3"]);
+    project.write("a.t", "RUN: opt %s | grep nothing");
+    project.run("lit bisect --passes --path bin a.t").expect(2, &["also fails when no pass runs"]);
+    project.write("a.t", "RUN: opt %s");
+    project.run("lit bisect --passes --path bin a.t").expect(2, &["does not fail"]);
+}

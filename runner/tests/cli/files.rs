@@ -1,0 +1,66 @@
+//! Files as people save them, and files that cannot be read or written.
+
+use crate::project::{CONFIG, Project};
+
+const TEST: &str = "; RUN: echo a \\\n; RUN:  b | FileCheck %s\n; REQUIRES: true\n; CHECK: a b\n; END.\n; RUN: false\n";
+
+#[test]
+fn the_way_a_file_is_saved_does_not_change_the_verdict() {
+    let forms: [fn(&str) -> Vec<u8>; 5] = [
+        |text| text.replace('\n', "\r\n").into(),
+        |text| format!("\u{FEFF}{text}").into(),
+        |text| text.trim_end().into(),
+        |text| text.replace(' ', "\t").into(),
+        |text| [b"# caf\xE9\n", text.as_bytes()].concat(),
+    ];
+    let project = Project::new(&[]);
+    for form in forms {
+        project.write("lit.toml", form(CONFIG));
+        project.write("good.t", form(TEST));
+        project.write("bad.t", form(&TEST.replace("CHECK: a", "CHECK: x")));
+        assert_eq!(project.run("lit .").sorted_results(), ["FAIL bad.t", "PASS good.t"]);
+    }
+}
+
+#[test]
+fn utf_16_is_refused_by_name() {
+    let wide = |text: &str| Vec::from_iter(format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes));
+    let project = Project::new(&[]);
+    project.write("a.t", wide(TEST));
+    project.run("lit .").expect(1, &["UNRESOLVED", "a.t: the file is UTF-16"]);
+    project.write("lit.toml", wide(CONFIG));
+    project.run("lit .").expect(2, &["lit.toml: the file is UTF-16"]);
+}
+
+#[test]
+fn any_path_stays_one_word_in_every_syntax() {
+    let name = "a b's \"é\" $x;*{ %t\\/c&d [1].t";
+    let test = "RUN: cp %s %t\nRUN: diff %s %t\nRUN: ls %S > %t.x\nRUN: FileCheck \"%s\" < %t.x\nCHECK: c&d";
+    let project = Project::new(&[(name, test)]);
+    for syntax in ["sh", "tcl", "bash"] {
+        project.run(&format!("lit --syntax {syntax} .")).expect(0, &["PASS"]);
+        project.run(&format!("lit --syntax {syntax} --show-commands . > pasted && bash pasted")).expect(0, &[]);
+    }
+}
+
+#[test]
+fn a_broken_link_or_a_cycle_costs_one_message() {
+    let project = Project::new(&[("sub/a.t", "RUN: true")]);
+    let ran = project.run("ln -s nowhere broken.t && ln -s .. sub/up && ln -s self self && lit .");
+    assert_eq!(ran.sorted_results(), ["UNRESOLVED broken.t", "PASS sub/a.t"]);
+    ran.expect(1, &["broken.t: cannot read the test", "warning: skipping"]);
+}
+
+#[test]
+fn a_full_disk_or_a_closed_stdout_is_an_error_and_leaves_reports_whole() {
+    let project = Project::new(&[("a.t", "RUN: true"), ("old.json", "old"), ("full.x", "RUN: echo a > /dev/full")]);
+    if !project.has("test -e /dev/full") {
+        return;
+    }
+    project.run("lit -o out.json . > /dev/full").expect(2, &["cannot write to standard output"]).lacks("panicked");
+    assert!(project.json("out.json")["tests"].is_array());
+    project.run("lit -o /dev/full .").expect(2, &["cannot write /dev/full"]);
+    project.run("lit full.x").expect(1, &["echo: write error"]);
+    project.run("trap '' XFSZ; ulimit -f 0; lit --no-execute -o old.json .").expect(2, &["cannot write old.json"]);
+    assert_eq!(project.read("old.json"), "old");
+}

@@ -1,0 +1,14 @@
+//! Black-box tests of the built `lit`. The language of tests itself is tested in `suites/runner`.
+
+mod bisect;
+mod ci;
+mod config;
+mod failures;
+mod files;
+mod lint;
+mod project;
+mod python;
+mod reruns;
+mod stopping;
+mod update;
+mod warm;

@@ -1,0 +1,84 @@
+//! `--warm-start`.
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
+
+use crate::project::{CONFIG, Project};
+
+/// Notes each real start in the file `starts`, and shows what a command is given.
+const TOOL: &str = r#"
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+static void *idle(void *unused) { pause(); return unused; }
+__attribute__((constructor)) static void start(void) {
+  FILE *log = fopen(STARTS, "a");
+  fputs("start\n", log);
+  fclose(log);
+  pthread_t thread;
+  if (THREADED) pthread_create(&thread, 0, idle, 0);
+}
+int main(int count, char **words) {
+  char folder[4096];
+  if (count < 2) return system("touch " STARTS ".bare");
+  if (!strcmp(words[1], "abort")) abort();
+  if (!strcmp(words[1], "shell")) return system(words[2]) != 0;
+  for (int c; (c = getchar()) != EOF;) putchar(c);
+  printf("%s %s %s %s\n", VERSION, words[1], getenv("X") ? getenv("X") : "unset", strrchr(getcwd(folder, sizeof folder), '/'));
+  return atoi(words[1]);
+}
+"#;
+
+const COMMANDS: &str = "RUN: tool 0 | grep 'v1 0 unset'
+RUN: mkdir -p %t/there && cd %t/there
+RUN: echo in | env X=set not tool 3 > %t/out
+RUN: grep -x in %t/out && grep 'v1 3 set /there' %t/out
+RUN: not --crash tool abort
+RUN: tool shell env | not grep -e PRELOAD -e FLINT_WARM
+RUN: ls /proc/self/fd > %t/descriptors
+RUN: tool shell 'ls /proc/self/fd' | diff %t/descriptors -
+";
+
+fn project(flags: &str) -> Option<Project> {
+    let project = Project::new(&[
+        ("lit.toml", &format!("{CONFIG}path = ['.']\nwarm-start = ['tool']")),
+        ("tool.c", TOOL),
+        ("a.t", COMMANDS),
+    ]);
+    let build = |version: &str| {
+        format!("cc -pthread tool.c -DSTARTS=\"\\\"$PWD/starts\\\"\" -DVERSION='\"{version}\"' {flags} -o {version}")
+    };
+    project.has(&format!("{} && {} && cp v1 tool", build("v1"), build("v2"))).then_some(project)
+}
+
+fn starts(project: &Project) -> usize {
+    assert!(!project.path("starts.bare").exists(), "the tool ran without its arguments");
+    project.read("starts").lines().count()
+}
+
+#[test]
+fn each_command_is_its_own_though_the_tool_starts_once() {
+    let Some(project) = project("-DTHREADED=0") else { return };
+    project.run("ulimit -c 0; lit .").expect(0, &[]);
+    assert_eq!(starts(&project), 1);
+    project.write(
+        "a.t",
+        "RUN: tool 0 | tool 0 | tool 0 | count 3\nRUN: cp %S/v2 %S/new && mv %S/new %S/tool\nRUN: tool 0 | grep v2",
+    );
+    project.run("lit .").expect(0, &[]);
+    project.write("a.t", "RUN: tool shell 'echo $PPID > %S/pid; sleep 600'");
+    project.run("lit --timeout 2 .").expect(1, &["TIMEOUT"]);
+    project.assert_ends("pid");
+}
+
+#[test]
+fn a_tool_that_cannot_be_forked_gets_a_normal_start() {
+    for flags in ["-DTHREADED=1", "-DTHREADED=0 -static"] {
+        let Some(project) = project(flags) else { return };
+        project.run("ulimit -c 0; lit .").expect(0, &[]);
+        assert!(starts(&project) >= 5);
+    }
+    let project = Project::new(&[("tool", "#!/bin/sh\necho \"$1\" >> \"$0.log\""), ("a.t", "RUN: %S/tool one")]);
+    project.run("lit --warm-start tool .").expect(0, &[]);
+    assert_eq!(project.read("tool.log"), "one\n");
+}
