@@ -1,5 +1,6 @@
 //! The command lines of the six tools.
 
+mod llc;
 mod llvm_as;
 mod llvm_dis;
 mod opt;
@@ -15,7 +16,7 @@ pub(crate) fn run(tool: Tool, session: &mut Session<'_>) -> Result<()> {
 
         Tool::Opt => opt::run(session),
 
-        Tool::Llc => Err(Failure::Error("this tool is not available in this build".into())),
+        Tool::Llc => llc::run(session),
 
         Tool::Lli => Err(Failure::Error("this tool is not available in this build".into())),
     }

@@ -1,0 +1,93 @@
+//! The 32-bit ARM target: ARM state with VFPv2, for ELF and Darwin.
+//!
+//! `r12` is never allocated. The printer uses it for offsets that do not fit an instruction, so a frame of any size
+//! works however many registers are live. A `float` lives in the lower half of a `d` register, which spares the
+//! allocator registers that overlap.
+
+mod abi;
+mod frame;
+mod inst;
+mod literals;
+mod operands;
+mod peephole;
+mod print;
+mod select;
+
+pub use abi::{Aapcs, SWAPPED_PAIR};
+
+use self::inst::{IP, Instruction, LR};
+use crate::emit::Writer;
+use crate::error::Result;
+use crate::lir::{self, Tables, Ty, Value};
+use crate::machine::Machine;
+use crate::mir::{self, Address, Base, Flags, Operand, Reg, RegSet};
+use crate::regalloc::Registers;
+use crate::target::Target;
+
+/// The ARM implementation of [`Machine`].
+pub struct Arm;
+
+type Selector<'a> = crate::select::Selector<'a, Arm>;
+
+fn frame_register(target: &Target) -> Reg {
+    Reg(if target.is_darwin() { 7 } else { 11 })
+}
+
+impl Machine for Arm {
+    type Op = Instruction;
+    const TAIL_CALL_REGISTER: Reg = IP;
+
+    fn registers(target: &Target, tables: &Tables) -> Registers {
+        let mut ints = [0, 1, 2, 3, LR.0, 4, 5, 6, 7, 8, 9, 10, 11].map(Reg).to_vec();
+        let frame = crate::frame::has_frame_pointer(target, tables).then(|| frame_register(target));
+        // Darwin's debuggers expect `r7` to be a frame pointer at all times, and its older systems reserve `r9`.
+        ints.retain(|&reg| Some(reg) != frame && !(target.is_darwin() && matches!(reg.0, 7 | 9)));
+        Registers { ints, floats: (0..16).map(Reg::float).collect(), stack_align: target.stack_align() }
+    }
+
+    fn clobbered_by_calls(_: &Target) -> RegSet {
+        abi::CLOBBERED
+    }
+
+    fn shares_register(_: &lir::Function, _: Value) -> bool {
+        false
+    }
+
+    fn select(selector: &mut Selector, value: Value) {
+        selector.select(value);
+    }
+
+    fn materialise(selector: &mut Selector, value: Value, to: Reg) {
+        selector.materialise(value, to);
+    }
+
+    fn test(selector: &mut Selector, condition: Value) -> Flags {
+        selector.test(condition)
+    }
+
+    fn jump_through_table(selector: &mut Selector, index: Value, table: u32) {
+        let index = selector.read(index, Ty::I32);
+        selector.emit(Instruction::JumpTable(table), Ty::I32, &[index]);
+    }
+
+    fn jump_indirect(selector: &mut Selector, address: Value) {
+        let address = selector.read(address, Ty::I32);
+        selector.emit(inst::Core::Bx, Ty::I32, &[address]);
+    }
+
+    fn swap_pair(selector: &mut Selector, arguments: Operand) {
+        selector.emit(Instruction::SwapPair, Ty::I32, &[arguments, Operand::Scratch(RegSet::of(&SWAPPED_PAIR))]);
+    }
+
+    fn asm_address(selector: &mut Selector, address: Value) -> Address {
+        Address::new(Base::Reg(selector.reg(address)), 0)
+    }
+
+    fn print(function: &mut mir::Function<Instruction>, written: RegSet, writer: &mut Writer) -> Result<()> {
+        if writer.target.optimise {
+            peephole::index_afterwards(function);
+            peephole::predicate_short_blocks(function);
+        }
+        print::print(function, written, writer)
+    }
+}

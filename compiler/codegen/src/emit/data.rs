@@ -1,0 +1,245 @@
+//! Variables and their initial values.
+
+use flint_ir::{self as ir, BinaryOp, CastOp, Constant, ConstantKind, Int, Linkage, TypeKind};
+
+use super::sections::SectionKind;
+use super::writer::decorate;
+use super::{Emitter, Writer, directive, put};
+use crate::error::{Result, unsupported};
+use crate::symbols::{quote, underlying_global};
+
+/// The directive for an integer of 1, 2, 4 or 8 bytes.
+pub fn integer_directive(bytes: u64) -> &'static str {
+    [".byte", ".short", ".long", ".quad"][bytes.ilog2() as usize]
+}
+
+impl Writer<'_> {
+    fn zeros(&mut self, bytes: u64) {
+        if bytes > 0 {
+            directive!(self, ".{}\t{bytes}", if self.target.is_darwin() { "space" } else { "zero" });
+        }
+    }
+
+    /// The low `bytes` of an integer, in words.
+    pub fn integer(&mut self, value: &Int, bytes: u64) {
+        let mut offset = 0;
+        while offset < bytes {
+            let size = u64::from(self.target.word().bytes()).min(1 << (bytes - offset).ilog2());
+            let piece = value.word(offset as usize / 8) >> (8 * (offset % 8)) & u64::MAX >> (64 - 8 * size);
+            ["\t", integer_directive(size), "\t"].into_iter().for_each(|part| self.push(part));
+            self.number(piece as i64);
+            self.text.push('\n');
+            offset += size;
+        }
+    }
+
+    fn string(&mut self, bytes: &[u8]) {
+        let (directive, bytes) =
+            bytes.strip_suffix(&[0]).map_or(("\t.ascii\t\"", bytes), |text| ("\t.asciz\t\"", text));
+        self.push(directive);
+        for &byte in bytes {
+            match byte {
+                b'"' | b'\\' => self.text.extend(['\\', char::from(byte)]),
+                b'\n' => self.push("\\n"),
+                b' '..=b'~' => self.text.push(char::from(byte)),
+                _ => self
+                    .text
+                    .extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)].map(char::from)),
+            }
+        }
+        self.push("\"\n");
+    }
+}
+
+impl Emitter<'_> {
+    pub(super) fn variable(&self, global: &ir::Global, name: &str, value: Constant, w: &mut Writer) -> Result<()> {
+        let ctx = &self.module.ctx;
+        match global.name() {
+            b"llvm.global_ctors" | b"llvm.global_dtors" => {
+                return self.startup_list(global.name().ends_with(b"ctors"), value, w);
+            }
+            b"llvm.used" if self.target.is_darwin() => {
+                let used = ctx.constant(value).operands().iter().filter_map(|&entry| underlying_global(ctx, entry));
+                used.for_each(|id| directive!(w, ".no_dead_strip\t{}", self.symbols.global(id).name));
+                return Ok(());
+            }
+            b"llvm.used" | b"llvm.compiler.used" => return Ok(()),
+            _ if global.section.is_some_and(|section| ctx.text(section) == b"llvm.metadata") => return Ok(()),
+            _ if global.has_reserved_name() && global.linkage == Linkage::Appending => {
+                return unsupported("this special variable");
+            }
+            _ => {}
+        }
+        let size = ctx.size_of(global.value_type);
+        if size >> (self.target.word().bits() - 1) != 0 {
+            return unsupported("a variable larger than half the address space");
+        }
+        let preferred = ctx.preferred_align_of(global.value_type).bytes().max(if size > 16 { 16 } else { 1 });
+        let align = global.align.map_or(preferred, ir::Align::bytes);
+        let (kind, is_darwin) = (self.section_kind(global), self.target.is_darwin());
+        if global.linkage == Linkage::Common && kind == SectionKind::Zeroed {
+            self.visibility(global, name, w);
+            directive!(w, ".comm\t{name},{},{}", size.max(1), if is_darwin { align.ilog2().into() } else { align });
+            return Ok(());
+        }
+        self.symbol_type(name, "object", w);
+        if is_darwin && kind == SectionKind::Zeroed && !global.linkage.is_weak_for_linker() {
+            self.linkage(global, name, w);
+            directive!(w, ".zerofill __DATA,__bss,{name},{},{}", size.max(1), align.ilog2());
+            return Ok(());
+        }
+        self.enter_section(global, name, w)?;
+        // On Darwin, a thread-local symbol names a descriptor that points at the initial value.
+        let has_descriptor = is_darwin && global.thread_local.is_some();
+        let label = decorate("", name, if has_descriptor { "$tlv$init" } else { "" });
+        directive!(w, ".p2align\t{}\n{label}:", align.ilog2());
+        self.constant(value, w)?;
+        w.zeros((is_darwin && size == 0).into());
+        if has_descriptor {
+            let word = integer_directive(self.target.word().bytes().into());
+            directive!(w, ".section\t__DATA,__thread_vars,thread_local_variables\n{name}:");
+            directive!(w, "{word}\t__tlv_bootstrap\n\t{word}\t0\n\t{word}\t{label}");
+        } else if !is_darwin {
+            directive!(w, ".size\t{name}, {size}");
+        }
+        self.linkage(global, name, w);
+        Ok(())
+    }
+
+    fn startup_list(&self, is_constructor: bool, list: Constant, w: &mut Writer) -> Result<()> {
+        let ctx = &self.module.ctx;
+        let mut entries: Vec<_> =
+            ctx.constant(list).operands().iter().map(|&entry| ctx.constant(entry).operands()).collect();
+        let priority = |entry: &[Constant]| ctx.as_int(entry[0]).map_or(65535, Int::low_u64);
+        entries.retain(|entry| entry.len() >= 2 && !ctx.is_zero(entry[1]));
+        entries.sort_by_key(|entry| priority(entry));
+        for entry in entries {
+            let owner = entry.get(2).and_then(|&key| underlying_global(ctx, key)).map(|id| &self.module.globals[id]);
+            if owner.is_some_and(ir::Global::is_declaration) {
+                continue;
+            }
+            w.group =
+                owner.and_then(|owner| owner.comdat).map(|comdat| quote(&self.module.comdats[comdat.index()].name));
+            self.enter_startup_section(is_constructor, priority(entry), w);
+            directive!(w, ".p2align\t{}", self.target.word().bytes().ilog2());
+            self.constant(entry[1], w)?;
+        }
+        Ok(())
+    }
+
+    /// Prints a constant, padded to the size that it has in an array.
+    pub(super) fn constant(&self, constant: Constant, w: &mut Writer) -> Result<()> {
+        let size = self.module.ctx.size_of(self.module.ctx.constant_type(constant));
+        self.padded(constant, size, w)
+    }
+
+    fn padded(&self, constant: Constant, size: u64, w: &mut Writer) -> Result<()> {
+        let ctx = &self.module.ctx;
+        let (ty, kind) = (ctx.constant_type(constant), ctx.constant(constant));
+        let stored = ctx.store_size_of(ty);
+        let filled = match (kind, ctx.type_kind(ty)) {
+            (_, TypeKind::Vector { scalable: true, .. }) => return unsupported("a scalable vector"),
+            (ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison, _) => 0,
+            (ConstantKind::Int(_) | ConstantKind::Float(_), _) => {
+                w.integer(&self.number(constant)?, stored);
+                stored
+            }
+            (ConstantKind::Bytes(bytes), _) => {
+                w.string(bytes);
+                stored
+            }
+            (ConstantKind::Aggregate(_) | ConstantKind::Splat(_), &TypeKind::Vector { element, len, .. }) => {
+                let (mut lanes, bits) = (kind.operands().iter().cycle().take(len as usize), ctx.bits_of(element));
+                if bits.is_multiple_of(8) {
+                    lanes.try_for_each(|&lane| self.padded(lane, bits / 8, w))?;
+                } else {
+                    let mut bytes = vec![0u8; stored as usize];
+                    for (&lane, start) in lanes.zip((0..).step_by(bits as usize)) {
+                        let lane = self.number(lane)?;
+                        (0..bits).for_each(|bit| {
+                            bytes[(start + bit) as usize / 8] |= u8::from(lane.bit(bit as u32)) << ((start + bit) % 8)
+                        });
+                    }
+                    w.string(&bytes);
+                }
+                stored
+            }
+            (ConstantKind::Aggregate(elements), &TypeKind::Array { element, .. }) => {
+                elements.iter().try_for_each(|&item| self.padded(item, ctx.size_of(element), w))?;
+                stored
+            }
+            (ConstantKind::Aggregate(fields), _) => {
+                for (index, &field) in fields.iter().enumerate() {
+                    let end = if index + 1 < fields.len() { ctx.field_offset(ty, index + 1) } else { stored };
+                    self.padded(field, end - ctx.field_offset(ty, index), w)?;
+                }
+                stored
+            }
+            (ConstantKind::Expr(expr), _) if expr.op == ir::Op::Cast(CastOp::BitCast) => {
+                return self.padded(expr.operands[0], size, w);
+            }
+            (_, TypeKind::Vector { .. }) => return unsupported("a vector expression in an initialiser"),
+            _ => {
+                // An integer wider than an address takes the address in its low word.
+                let bytes = stored.next_power_of_two().min(self.target.word().bytes().into());
+                if bytes > size {
+                    return unsupported("an address in an integer of this width");
+                }
+                put!(w, "\t{}\t{}\n", integer_directive(bytes), self.expression(constant)?);
+                bytes
+            }
+        };
+        w.zeros(size.saturating_sub(filled));
+        Ok(())
+    }
+
+    fn number(&self, constant: Constant) -> Result<Int> {
+        let ctx = &self.module.ctx;
+        match ctx.constant(constant) {
+            ConstantKind::Int(value) => Ok(value.clone()),
+            ConstantKind::Float(value) => Ok(Int::from_u128(value.kind().bits(), value.bits())),
+            ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison => {
+                Ok(Int::zero(ctx.bits_of(ctx.constant_type(constant)) as u32))
+            }
+            _ => unsupported("an expression in this place of an initialiser"),
+        }
+    }
+
+    /// An address, or arithmetic on addresses, for the assembler to work out.
+    pub(super) fn expression(&self, constant: Constant) -> Result<String> {
+        let ctx = &self.module.ctx;
+        let expr = match ctx.constant(constant) {
+            ConstantKind::Global(id) | ConstantKind::DsoLocalEquivalent(id) | ConstantKind::NoCfi(id) => {
+                return Ok(self.symbols.global(*id).name.to_string());
+            }
+            ConstantKind::BlockAddress(id, block) => return Ok(self.symbols.block(*id, *block).name.to_string()),
+            ConstantKind::Expr(expr) => expr,
+            _ => return Ok(self.number(constant)?.low_i64().to_string()),
+        };
+        let first = self.expression(expr.operands[0])?;
+        match expr.op {
+            ir::Op::Cast(_) => Ok(first),
+            ir::Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)) => Ok(format!(
+                "({first}{}({}))",
+                if op == BinaryOp::Add { '+' } else { '-' },
+                self.expression(expr.operands[1])?
+            )),
+            ir::Op::Gep(mut ty) => {
+                let mut offset = 0i64;
+                for (place, &index) in expr.operands[1..].iter().enumerate() {
+                    let (index, outer) = (self.number(index)?.low_i64(), ty);
+                    ty = if place == 0 { ty } else { ctx.element_type(outer, index as u64).unwrap_or(ty) };
+                    let is_field = place > 0 && ctx.is_struct(outer);
+                    let step = if is_field {
+                        ctx.field_offset(outer, index as usize) as i64
+                    } else {
+                        index.wrapping_mul(ctx.size_of(ty) as i64)
+                    };
+                    offset = offset.wrapping_add(step);
+                }
+                Ok(if offset == 0 { first } else { format!("{first}{offset:+}") })
+            }
+            op => unsupported(format_args!("'{}' of an address in an initialiser", op.name())),
+        }
+    }
+}

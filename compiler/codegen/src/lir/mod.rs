@@ -1,0 +1,285 @@
+//! The low-level IR: SSA over the few types that fit a register.
+//!
+//! Lowering does everything that both targets would otherwise repeat, so a selector sees no odd integer, aggregate,
+//! intrinsic or calling convention. Constants and fixed addresses belong to no block: a selector folds them into their
+//! users or rebuilds them there, which keeps them out of the register allocator's way.
+
+mod builder;
+mod cleanup;
+mod flow;
+mod op;
+mod simplify;
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+pub use builder::Builder;
+pub use cleanup::clean_up;
+pub use flow::{Flow, LeafLoop};
+pub use op::{Area, Cond, FloatCond, Op, Simd, TlsModel, Ty, X87};
+
+use crate::mir::{Reg, RegSet, Role};
+
+macro_rules! handles {
+    ($($(#[$doc:meta])* $name:ident)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+handles! {
+    /// An instruction, and the value that it yields.
+    Value
+    /// A basic block. The machine IR keeps the same numbers.
+    Block
+    /// An entry of [`Tables::symbols`].
+    Sym
+}
+
+impl Value {
+    /// Fills the unused operands of an instruction.
+    pub const NONE: Value = Value(u32::MAX);
+}
+
+/// One operation. `imm` is a constant's bits or an address's offset, as each [`Op`] says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: Ty,
+    pub args: [Value; 3],
+    pub imm: i64,
+}
+
+/// Values with the physical registers that carry them across a call or a return.
+pub type InRegisters = SmallVec<[(Value, Reg); 4]>;
+
+/// What a call jumps to.
+#[derive(Clone, Copy, Debug)]
+pub enum Callee {
+    Direct(Sym),
+    Indirect(Value),
+    /// An inline compare-and-swap of two words, which needs fixed register pairs just as a call does.
+    SwapPair,
+}
+
+/// A call whose stack arguments have been stored. [`Op::Receive`] picks up its results.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub callee: Callee,
+    pub args: InRegisters,
+    /// Where an exception continues.
+    pub landing: Option<Block>,
+}
+
+/// An operand of inline assembly.
+#[derive(Clone, Debug)]
+pub enum AsmOperand {
+    /// A register of the allocator's choice, or `fixed`. [`Op::AsmOutput`] reads it if the role writes.
+    Register {
+        input: Option<Value>,
+        role: Role,
+        ty: Ty,
+        fixed: Option<Reg>,
+    },
+    Memory(Value),
+    /// A number or the address of a symbol.
+    Constant(Value),
+    Label(Block),
+    /// An input that was folded into the output with this index.
+    Same(usize),
+}
+
+/// A piece of an inline assembly template.
+#[derive(Clone, Debug)]
+pub enum AsmPiece {
+    Text(String),
+    Operand { index: usize, modifier: Option<char> },
+}
+
+/// One use of inline assembly.
+#[derive(Clone, Debug)]
+pub struct Asm {
+    pub template: Vec<AsmPiece>,
+    pub operands: Vec<AsmOperand>,
+    pub clobbers: RegSet,
+}
+
+/// How a block ends. Only `Jump` passes arguments, so an edge that carries values always has a block of its own.
+#[derive(Clone, Debug, Default)]
+pub enum Exit {
+    #[default]
+    Unreachable,
+    Jump(Block, Vec<Value>),
+    /// To the first block if the value is 1, to the second if it is 0.
+    Branch(Value, [Block; 2]),
+    /// Through a jump table; the index is in range.
+    Table(Value, Vec<Block>),
+    Indirect(Value, Vec<Block>),
+    /// On to the first block, unless the block's call or inline assembly left for one of the others.
+    Fork(Vec<Block>),
+    Return(InRegisters),
+    TailCall(Box<Call>),
+}
+
+impl Exit {
+    pub fn successors(&self) -> &[Block] {
+        match self {
+            Exit::Jump(block, _) => std::slice::from_ref(block),
+            Exit::Branch(_, blocks) => blocks,
+            Exit::Table(_, blocks) | Exit::Indirect(_, blocks) | Exit::Fork(blocks) => blocks,
+            Exit::Unreachable | Exit::Return(_) | Exit::TailCall(_) => &[],
+        }
+    }
+
+    /// The operands, without the arguments of a jump.
+    fn each_operand(&self, mut visit: impl FnMut(Value)) {
+        match self {
+            Exit::Branch(value, _) | Exit::Table(value, _) | Exit::Indirect(value, _) => visit(*value),
+            Exit::Return(values) => values.iter().for_each(|&(value, _)| visit(value)),
+            Exit::TailCall(call) => call.each_operand(visit),
+            Exit::Unreachable | Exit::Jump(..) | Exit::Fork(_) => {}
+        }
+    }
+}
+
+impl Call {
+    fn each_operand(&self, mut visit: impl FnMut(Value)) {
+        if let Callee::Indirect(address) = self.callee {
+            visit(address);
+        }
+        self.args.iter().for_each(|&(value, _)| visit(value));
+    }
+}
+
+/// The contents of a basic block.
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub params: Vec<Value>,
+    pub insts: Vec<Value>,
+    pub exit: Exit,
+    /// Breaks ties in the layout: the position of the source block.
+    pub rank: u32,
+    /// Rarely run, so it is laid out last.
+    pub cold: bool,
+    /// The chance that a branch goes to its first block, if the source says.
+    pub likelihood: Option<f32>,
+}
+
+/// A name that the code refers to.
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub name: Arc<str>,
+    /// Defined in the same executable or library, so that no stub or table entry is needed to reach it.
+    pub local: bool,
+}
+
+/// A piece of the stack frame.
+#[derive(Clone, Copy, Debug)]
+pub struct Slot {
+    pub size: u64,
+    pub align: u64,
+}
+
+/// What a landing pad catches. A type is named by its one-based place in [`Tables::type_infos`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Clause {
+    Catch(u32),
+    Filter(Vec<u32>),
+    Cleanup,
+}
+
+/// What lowering learns about a function and every later stage shares.
+#[derive(Debug, Default)]
+pub struct Tables {
+    pub symbols: Vec<Symbol>,
+    pub slots: Vec<Slot>,
+    pub asms: Vec<Asm>,
+    /// Blocks whose address is taken, with the labels that name them.
+    pub labels: Vec<(Block, Arc<str>)>,
+    pub landings: Vec<(Block, Vec<Clause>)>,
+    /// `None` catches everything.
+    pub type_infos: Vec<Option<Symbol>>,
+    /// The bytes of stack arguments of the hungriest call.
+    pub outgoing: u64,
+    pub makes_calls: bool,
+    /// The stack pointer moves in the body.
+    pub dynamic_stack: bool,
+    pub needs_frame_pointer: bool,
+    /// Nothing may be kept below the stack pointer.
+    pub no_red_zone: bool,
+    /// The prologue pushes the argument registers next to the stack arguments.
+    pub pushes_arguments: bool,
+}
+
+/// A function in the low-level IR. Block 0 is the entry, and has no predecessor.
+#[derive(Debug, Default)]
+pub struct Function {
+    pub insts: Vec<Inst>,
+    pub blocks: Vec<BlockData>,
+    pub calls: Vec<Call>,
+    pub vectors: Vec<u128>,
+    pub tables: Tables,
+}
+
+impl std::ops::Index<Value> for Function {
+    type Output = Inst;
+
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value.index()]
+    }
+}
+
+impl Function {
+    /// The value of an integer constant, sign-extended from its type.
+    pub fn constant(&self, value: Value) -> Option<i64> {
+        let inst = &self[value];
+        (inst.op == Op::Const && inst.ty.is_int()).then_some(inst.imm)
+    }
+
+    /// Visits every value that an instruction reads.
+    pub fn each_operand(&self, value: Value, mut visit: impl FnMut(Value)) {
+        let inst = &self[value];
+        match inst.op {
+            Op::Call => self.calls[inst.imm as usize].each_operand(visit),
+            Op::Asm => {
+                for operand in &self.tables.asms[inst.imm as usize].operands {
+                    if let AsmOperand::Register { input: Some(value), .. } | AsmOperand::Memory(value) = operand {
+                        visit(*value);
+                    }
+                }
+            }
+            _ => inst.args.iter().take_while(|&&arg| arg != Value::NONE).for_each(|&arg| visit(arg)),
+        }
+    }
+
+    /// How often each value is read in the given blocks.
+    pub fn use_counts(&self, blocks: &[Block]) -> Vec<u32> {
+        let mut counts = vec![0; self.insts.len()];
+        let mut count = |value: Value| counts[value.index()] += 1;
+        for block in blocks {
+            let data = &self.blocks[block.index()];
+            data.insts.iter().for_each(|&value| self.each_operand(value, &mut count));
+            data.exit.each_operand(&mut count);
+            if let Exit::Jump(_, args) = &data.exit {
+                args.iter().copied().for_each(&mut count);
+            }
+        }
+        counts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn instructions_stay_small() {
+        assert!(size_of::<super::Inst>() <= 40);
+    }
+}

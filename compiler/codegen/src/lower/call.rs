@@ -1,0 +1,221 @@
+//! Calls: ordinary ones, tail calls, and those into the run-time library.
+
+use flint_ir::{self as ir, AttrKind, CallConv, ConstantKind, TailKind};
+
+use super::memory::Access;
+use super::passing::Pieces;
+use super::{Lowering, Parts, Scalar};
+use crate::error::{Result, unsupported};
+use crate::lir::{Area, Block, Call, Callee, Exit, InRegisters, Op, Ty, Value};
+use crate::machine::{Assignment, PieceKind};
+use crate::x86::VARIADIC_COUNT_REGISTER;
+
+/// The arguments of a call, ready to be placed.
+#[derive(Default)]
+struct Arguments {
+    pieces: Pieces,
+    values: Parts,
+    variadic: bool,
+    float_registers: bool,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn inline_asm_of(&self, callee: ir::Value) -> Option<&'a ir::InlineAsm> {
+        if let ConstantKind::InlineAsm(asm) = self.ctx.constant(callee.as_const()?) { Some(asm) } else { None }
+    }
+
+    pub(super) fn call_instruction(
+        &mut self,
+        inst: ir::Inst,
+        call: &ir::Call,
+        landing: Option<Block>,
+    ) -> Result<Parts> {
+        let (callee, ty) = (self.body.operand(inst, 0), self.body[inst].ty);
+        if let Some(id) = self.module.as_global(callee).filter(|&id| self.module.globals[id].has_reserved_name()) {
+            return self.intrinsic(inst, &self.module.globals[id]);
+        }
+        if let Some(asm) = self.inline_asm_of(callee) {
+            return self.inline_asm(inst, call, asm);
+        }
+        let mut arguments = self.arguments(inst, call)?;
+        let (results, places) = self.result_places(ty, arguments.float_registers)?;
+        let align = self.ctx.align_of(ty).bytes();
+        let buffer = places.is_none().then(|| self.aligned_slot(self.ctx.size_of(ty), align));
+        if let Some(buffer) = buffer {
+            arguments.pieces.insert(0, self.pointer_piece());
+            arguments.values.insert(0, buffer);
+        }
+        let callee = self.callee(callee)?;
+        let values = self.call(callee, &arguments, &results, places, landing)?;
+        match buffer {
+            Some(buffer) => self.load(ty, buffer, Access { align, volatile: false }),
+            None => self.unpack_all(ty, &mut values.into_iter()),
+        }
+    }
+
+    fn callee(&mut self, callee: ir::Value) -> Result<Callee> {
+        Ok(match self.module.as_global(callee).filter(|&id| self.module.globals[id].variable().is_none()) {
+            Some(id) => Callee::Direct(self.intern(self.symbols.global(id).clone())),
+            None => Callee::Indirect(self.word_value(callee)?),
+        })
+    }
+
+    /// The attributes of a call, and those of the function that it names if their types agree.
+    fn attribute_lists(&self, inst: ir::Inst, call: &ir::Call) -> [&'a ir::AttrListData; 2] {
+        let global = self.module.as_global(self.body.operand(inst, 0)).map(|id| &self.module.globals[id]);
+        let declared = global.filter(|global| global.value_type == call.ty).and_then(ir::Global::function);
+        [call.attrs, declared.map_or(ir::AttrList::EMPTY, |function| function.attrs)]
+            .map(|list| self.ctx.attr_list_data(list))
+    }
+
+    /// The first of two sets that says how a value is passed.
+    fn passing_attributes(&self, sets: [ir::AttrSet; 2]) -> ir::AttrSet {
+        let kinds = [AttrKind::ByVal, AttrKind::SignExt, AttrKind::ZeroExt, AttrKind::Nest];
+        let matters = |set: &ir::AttrSet| kinds.iter().any(|&kind| self.ctx.has_attr(*set, kind));
+        sets.into_iter().find(matters).unwrap_or(sets[0])
+    }
+
+    fn arguments(&mut self, inst: ir::Inst, call: &ir::Call) -> Result<Arguments> {
+        if let Some((tag, _)) = self.ctx.bundle_tags(call.bundles).first() {
+            return unsupported(format_args!("the operand bundle \"{}\"", self.ctx.text(*tag).escape_ascii()));
+        }
+        let (variadic, lists) = (self.ctx.signature(call.ty).2, self.attribute_lists(inst, call));
+        let mut arguments = Arguments {
+            variadic,
+            float_registers: self.uses_float_registers(call.conv, variadic)?,
+            ..Arguments::default()
+        };
+        for (index, &argument) in self.body.call_args(inst).iter().enumerate() {
+            let (ty, attrs) = (self.type_of(argument), self.passing_attributes(lists.map(|list| list.param(index))));
+            self.add_pieces_of(ty, attrs, &mut arguments.pieces)?;
+            let parts = self.parts(argument)?;
+            arguments.values.extend(self.pack_all(ty, attrs, &parts)?);
+        }
+        Ok(arguments)
+    }
+
+    fn place_arguments(&mut self, arguments: &Arguments, places: &Assignment, area: Area) -> Result<InRegisters> {
+        let mut registers = self.send(&arguments.pieces, &arguments.values, &places.locations, area)?;
+        if arguments.variadic && !self.is_arm() {
+            registers.push((self.b.int(Ty::I32, places.floats_used.into()), VARIADIC_COUNT_REGISTER));
+        }
+        Ok(registers)
+    }
+
+    pub(super) fn emit_call(&mut self, call: Call) {
+        self.b.function.tables.makes_calls |= !matches!(call.callee, Callee::SwapPair);
+        self.b.function.calls.push(call);
+        self.b.effect(Op::Call, Ty::I32, &[], self.b.function.calls.len() as i64 - 1);
+    }
+
+    /// Makes a call, and returns the values of the pieces of its result.
+    fn call(
+        &mut self,
+        callee: Callee,
+        arguments: &Arguments,
+        results: &Pieces,
+        result_places: Option<Assignment>,
+        landing: Option<Block>,
+    ) -> Result<Parts> {
+        let places = self.convention.arguments(self.target, &arguments.pieces, arguments.float_registers);
+        if places.stack_bytes > i32::MAX as u64 / 2 {
+            return unsupported("a call with 1 GiB of arguments");
+        }
+        let bytes = places.stack_bytes.next_multiple_of(self.target.stack_align());
+        // A frame that grows has no fixed area for arguments, so each call makes its own.
+        let saved_stack = (self.b.function.tables.dynamic_stack && bytes > 0).then(|| self.stack_pointer());
+        match saved_stack {
+            Some(top) => {
+                let lowered = self.b.sub_imm(top, bytes as i64);
+                self.set_stack_pointer(lowered);
+            }
+            None => self.b.function.tables.outgoing = self.b.function.tables.outgoing.max(bytes),
+        }
+        let args = self.place_arguments(arguments, &places, Area::Outgoing)?;
+        self.emit_call(Call { callee, args, landing });
+        let values = self.collect(results, &result_places.unwrap_or_default().locations)?;
+        saved_stack.into_iter().for_each(|top| self.set_stack_pointer(top));
+        Ok(values)
+    }
+
+    pub(super) fn library_call(
+        &mut self,
+        name: &str,
+        args: &[(Scalar, &[Value])],
+        result: Option<Scalar>,
+    ) -> Result<Parts> {
+        // ARM's own helpers take floats in integer registers, whatever the program's convention.
+        let is_helper = name.starts_with("__aeabi_") || name.starts_with("__gnu_");
+        let float_registers = !is_helper && self.uses_float_registers(CallConv::C, false)?;
+        let (mut arguments, mut results) = (Arguments { float_registers, ..Arguments::default() }, Pieces::new());
+        for &(scalar, parts) in args {
+            self.add_pieces(scalar.into(), &mut arguments.pieces);
+            arguments.values.extend(self.pack(scalar.into(), parts));
+        }
+        result.into_iter().for_each(|scalar| self.add_pieces(scalar.into(), &mut results));
+        let callee = Callee::Direct(self.intern(self.symbols.library(self.module, name)));
+        let values =
+            self.call(callee, &arguments, &results, self.convention.results(&results, float_registers), None)?;
+        Ok(result.map(|scalar| self.unpack(scalar.into(), &mut values.into_iter())).unwrap_or_default())
+    }
+
+    /// Ends the block with a jump to the callee, if the call is marked for it and nothing stands in the way.
+    pub(super) fn tail_call(&mut self, inst: ir::Inst, call: &ir::Call) -> Result<bool> {
+        let (callee, own) = (self.body.operand(inst, 0), self.ctx.attr_list_data(self.function.attrs));
+        let is_required = call.tail == Some(TailKind::MustTail);
+        let is_allowed = call.tail == Some(TailKind::Tail)
+            && (self.target.optimise || call.conv == CallConv::TAIL)
+            && self.ctx.attr_string(own.function, "disable-tail-calls") != Some(b"true")
+            && self.signature.result_address.is_none();
+        let is_special = || self.module.as_global(callee).is_some_and(|id| self.module.globals[id].has_reserved_name());
+        if !(is_required || is_allowed && self.only_returns_after(inst))
+            || is_special()
+            || self.inline_asm_of(callee).is_some()
+        {
+            return Ok(false);
+        }
+        let arguments = self.arguments(inst, call)?;
+        let places = self.convention.arguments(self.target, &arguments.pieces, arguments.float_registers);
+        let (results, result_places) = self.result_places(self.body[inst].ty, arguments.float_registers)?;
+        let promised = self.passing_attributes(self.attribute_lists(inst, call).map(|list| list.ret));
+        let extends_alike = [AttrKind::ZeroExt, AttrKind::SignExt]
+            .iter()
+            .all(|&kind| !self.ctx.has_attr(own.ret, kind) || self.ctx.has_attr(promised, kind));
+        let (own_result, _, is_variadic) = self.ctx.signature(self.module.globals[self.id].value_type);
+        let returns_alike = result_places.is_some()
+            && extends_alike
+            && (arguments.float_registers == self.signature.float_registers
+                || results.iter().all(|piece| piece.ty.is_int()))
+            && (own_result != ir::Type::VOID || results.iter().all(|piece| piece.kind != PieceKind::X87));
+        let fits = places.stack_bytes <= self.signature.arguments.stack_bytes
+            && arguments.pieces.iter().all(|piece| !matches!(piece.kind, PieceKind::ByVal { .. } | PieceKind::Nest));
+        if !(returns_alike && fits) || is_required && is_variadic {
+            return if is_required {
+                unsupported("a musttail call with byval, nest or variable arguments")
+            } else {
+                Ok(false)
+            };
+        }
+        let (callee, args) = (self.callee(callee)?, self.place_arguments(&arguments, &places, Area::Incoming)?);
+        self.b.finish(Exit::TailCall(Box::new(Call { callee, args, landing: None })));
+        Ok(true)
+    }
+
+    /// Whether all that follows a call is returning its result or nothing, perhaps from a shared block.
+    fn only_returns_after(&self, call: ir::Inst) -> bool {
+        let Some(mut next) = self.body.next_inst(call) else { return false };
+        if let (ir::Op::Br, &[ir::Value::Block(target)]) = (self.body[next].op, self.body.operands(next)) {
+            next = self.body.first_non_phi(target).unwrap_or(next);
+        }
+        let is_result = |value: ir::Value| match value {
+            ir::Value::Inst(phi)
+                if self.body[phi].op == ir::Op::Phi && self.body.block_of(phi) != Some(self.source) =>
+            {
+                self.body.block_of(phi) == self.body.block_of(next)
+                    && self.body.incoming_from(phi, self.source) == Some(call.into())
+            }
+            _ => value == call.into(),
+        };
+        self.body[next].op == ir::Op::Ret && self.body.operands(next).first().is_none_or(|&value| is_result(value))
+    }
+}

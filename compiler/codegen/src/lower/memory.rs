@@ -1,0 +1,253 @@
+//! Loads and stores of any type, and copying and filling memory.
+
+use flint_ir::{self as ir, Ordering};
+
+use super::{Lowering, Parts, Scalar, Shape, one};
+use crate::error::{Result, unsupported};
+use crate::lir::{Op, Simd, Ty, Value};
+
+/// What is known about an access.
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub align: u64,
+    pub volatile: bool,
+}
+
+/// An ordinary access to the compiler's own slots.
+pub const ALIGNED: Access = Access { align: 8, volatile: false };
+
+impl Access {
+    fn at(self, offset: u64) -> Access {
+        Access { align: 1 << (self.align | offset).trailing_zeros(), ..self }
+    }
+}
+
+/// The accesses, each a power of two up to `widest`, that cover `bytes`: offset and size.
+fn chunks(bytes: u32, widest: u32) -> impl Iterator<Item = (u32, u32)> {
+    let size_at = move |offset: u32| (offset < bytes).then(|| (offset, widest.min(1 << (bytes - offset).ilog2())));
+    std::iter::successors(size_at(0), move |&(offset, size)| size_at(offset + size))
+}
+
+impl Lowering<'_> {
+    /// A pointer that is about to be followed.
+    pub(super) fn pointer(&mut self, value: ir::Value) -> Result<Value> {
+        match self.ctx.address_space(self.type_of(value)) {
+            Some(space @ 256..=258) if !self.is_arm() => unsupported(format_args!("the segment address space {space}")),
+            space => self.resized(value, self.word.bits(), space == Some(270)),
+        }
+    }
+
+    pub(super) fn load_instruction(&mut self, ty: ir::Type, pointer: ir::Value, access: ir::Access) -> Result<Parts> {
+        let address = self.pointer(pointer)?;
+        if access.ordering != Ordering::NotAtomic {
+            return self.atomic_load(self.shape(ty)?, address, access);
+        }
+        self.load(ty, address, Access { align: access.align.bytes(), volatile: access.volatile })
+    }
+
+    pub(super) fn store_instruction(&mut self, value: ir::Value, pointer: ir::Value, access: ir::Access) -> Result<()> {
+        let (ty, address) = (self.type_of(value), self.pointer(pointer)?);
+        if access.is_plain() && value.as_const().is_some_and(|constant| self.ctx.is_undef_or_poison(constant)) {
+            return Ok(());
+        }
+        if self.ctx.is_aggregate(ty) && value.as_const().is_some_and(|constant| self.ctx.is_zero(constant)) {
+            let (zero, size) = (self.b.zero(Ty::I32), self.b.int(self.word, self.ctx.store_size_of(ty) as i64));
+            return self.fill_memory(address, zero, size, access.align.bytes(), false);
+        }
+        let parts = self.parts(value)?;
+        if access.ordering != Ordering::NotAtomic {
+            return self.atomic_store(self.shape(ty)?, address, &parts, access);
+        }
+        self.store(ty, address, Access { align: access.align.bytes(), volatile: access.volatile }, &parts)
+    }
+
+    pub(super) fn load(&mut self, ty: ir::Type, address: Value, access: Access) -> Result<Parts> {
+        let mut parts = Parts::new();
+        for (shape, offset) in self.leaves(ty)? {
+            let address = self.b.add_imm(address, offset as i64);
+            parts.extend(self.load_shape(shape, address, access.at(offset)));
+        }
+        Ok(parts)
+    }
+
+    pub(super) fn store(&mut self, ty: ir::Type, address: Value, access: Access, mut parts: &[Value]) -> Result<()> {
+        for (shape, offset) in self.leaves(ty)? {
+            let (address, (leaf, rest)) =
+                (self.b.add_imm(address, offset as i64), parts.split_at(self.layout(shape).1));
+            self.store_shape(shape, address, access.at(offset), leaf);
+            parts = rest;
+        }
+        Ok(())
+    }
+
+    fn load_part(&mut self, memory: Ty, ty: Ty, address: Value, offset: u32, access: Access) -> Value {
+        let address = self.b.add_imm(address, offset.into());
+        self.b.effect(if access.volatile { Op::VolatileLoad(memory) } else { Op::Load(memory) }, ty, &[address], 0)
+    }
+
+    /// The float type that can be moved straight to and from memory; VFP needs word alignment.
+    fn direct_float(&self, scalar: Scalar, access: Access) -> Option<Ty> {
+        scalar.native().filter(|ty| !ty.is_int() && (access.align >= 4 || !self.is_arm()))
+    }
+
+    pub(super) fn load_shape(&mut self, shape: Shape, address: Value, access: Access) -> Parts {
+        let (bits, stride) = (shape.bits(), shape.element.bits() / 8);
+        if shape.lane.is_some() {
+            let offsets = (0..bits / 8).step_by(16);
+            return offsets
+                .map(|offset| self.load_vector(address, offset, (bits / 8 - offset).min(16), access))
+                .collect();
+        }
+        if shape.len > 1 && shape.element.bits().is_multiple_of(8) {
+            let lane = |offset: u32| {
+                let address = self.b.add_imm(address, offset.into());
+                self.load_shape(shape.element.into(), address, access.at(offset.into()))
+            };
+            return (0..bits / 8).step_by(stride as usize).flat_map(lane).collect();
+        }
+        if let Some(ty) = self.direct_float(shape.element, access) {
+            return one(self.load_part(ty, ty, address, 0, access));
+        }
+        let (ty, mut parts) = (self.int_layout(bits).0, Parts::new());
+        for (offset, size) in chunks(bits.div_ceil(8), ty.bytes()) {
+            let loaded = self.load_part(Ty::int(8 * size), Ty::int(8 * size).widened(), address, offset, access);
+            let loaded = self.b.resize(loaded, ty);
+            match (parts.last_mut(), offset % ty.bytes()) {
+                (Some(part), shift @ 1..) => {
+                    let placed = self.b.shl_imm(loaded, (8 * shift).into());
+                    *part = self.b.or(*part, placed);
+                }
+                _ => parts.push(loaded),
+            }
+        }
+        if bits == 1 {
+            parts[0] = self.b.and_imm(parts[0], 1);
+        }
+        self.shape_bits(shape, &parts)
+    }
+
+    fn load_vector(&mut self, address: Value, offset: u32, bytes: u32, access: Access) -> Value {
+        if let 4 | 8 | 16 = bytes {
+            return self.load_part(
+                if bytes == 16 { Ty::V128 } else { Ty::int(8 * bytes) },
+                Ty::V128,
+                address,
+                offset,
+                access,
+            );
+        }
+        let address = self.b.add_imm(address, offset.into());
+        let words = self.load_shape(Scalar::Int(8 * bytes).into(), address, access);
+        self.words_to_vector(&words)
+    }
+
+    pub(super) fn store_shape(&mut self, shape: Shape, address: Value, access: Access, value: &[Value]) {
+        let (bits, stride) = (shape.bits(), shape.element.bits() / 8);
+        if shape.lane.is_some() {
+            for (&part, offset) in value.iter().zip((0..bits / 8).step_by(16)) {
+                match (bits / 8 - offset).min(16) {
+                    16 => self.b.store(Ty::V128, address, offset.into(), part),
+                    bytes @ (4 | 8) => self.b.store(Ty::int(8 * bytes), address, offset.into(), part),
+                    bytes => {
+                        let (address, words) =
+                            (self.b.add_imm(address, offset.into()), self.vector_to_words(part, 8 * bytes));
+                        self.store_shape(Scalar::Int(8 * bytes).into(), address, access, &words);
+                    }
+                }
+            }
+        } else if shape.len > 1 && shape.element.bits().is_multiple_of(8) {
+            for (lane, offset) in value.chunks(value.len() / shape.len).zip((0..).step_by(stride as usize)) {
+                let address = self.b.add_imm(address, offset as i64);
+                self.store_shape(shape.element.into(), address, access.at(offset), lane);
+            }
+        } else if let Some(ty) =
+            self.direct_float(shape.element, access).filter(|_| self.b.function[value[0]].op != Op::Const)
+        {
+            self.b.store(ty, address, 0, value[0]);
+        } else {
+            let parts = self.bits_of(shape, value);
+            let (parts, ty) = (self.int_cast(&parts, bits, bits.next_multiple_of(8), false), self.int_layout(bits).0);
+            for (offset, size) in chunks(bits.div_ceil(8), ty.bytes()) {
+                let piece = self.b.lshr_imm(parts[(offset / ty.bytes()) as usize], (8 * (offset % ty.bytes())).into());
+                self.b.store(Ty::int(8 * size), address, offset.into(), piece);
+            }
+        }
+    }
+
+    /// The accesses that cover a small block, if doing them inline is better than a call. Two may overlap.
+    fn inline_plan(&self, size: Value, align: u64, limit: usize) -> Option<Vec<(Ty, i64)>> {
+        let bytes = u32::try_from(self.b.constant(size)?).ok()?;
+        let widest = if self.is_arm() { align.min(4) as u32 } else { 16 };
+        let typed =
+            |(offset, size): (u32, u32)| (if size == 16 { Ty::V128 } else { Ty::int(8 * size) }, i64::from(offset));
+        let mut plan: Vec<_> = chunks(bytes, widest).take(limit.saturating_add(5)).collect();
+        let tail = bytes % widest.min(1 << bytes.max(1).ilog2());
+        if !self.is_arm() && tail.count_ones() > 1 {
+            plan.retain(|&(offset, _)| offset < bytes - tail);
+            plan.push((bytes - tail.next_power_of_two(), tail.next_power_of_two()));
+        }
+        (plan.len() <= limit).then(|| plan.into_iter().map(typed).collect())
+    }
+
+    /// `memcpy`, or `memmove` if the blocks `may_overlap`. With `always_inline`, no call is made for a known size.
+    pub(super) fn copy_memory(
+        &mut self,
+        [to, from, size]: [Value; 3],
+        align: u64,
+        may_overlap: bool,
+        always_inline: bool,
+    ) -> Result<()> {
+        let words = self.b.constant(size).filter(|bytes| (12..=64).contains(bytes) && bytes % 4 == 0);
+        if let Some(bytes) = words.filter(|_| self.is_arm() && align >= 4 && !may_overlap) {
+            self.b.effect(Op::CopyWords, Ty::I32, &[to, from], bytes / 4);
+            return Ok(());
+        }
+        let limit = if always_inline {
+            usize::MAX
+        } else if self.is_arm() {
+            4
+        } else {
+            8
+        };
+        let Some(plan) = self.inline_plan(size, align, limit) else {
+            return self.memory_call(if may_overlap { "memmove" } else { "memcpy" }, [to, from, size]);
+        };
+        for batch in plan.chunks(if may_overlap { limit } else { 2 }) {
+            let loaded: Parts = batch.iter().map(|&(ty, offset)| self.b.load(ty, from, offset)).collect();
+            batch.iter().zip(loaded).for_each(|(&(ty, offset), value)| self.b.store(ty, to, offset, value));
+        }
+        Ok(())
+    }
+
+    pub(super) fn fill_memory(
+        &mut self,
+        to: Value,
+        byte: Value,
+        size: Value,
+        align: u64,
+        always_inline: bool,
+    ) -> Result<()> {
+        let byte = self.b.extend(byte, 8, false, self.word);
+        let Some(plan) = self.inline_plan(size, align, if always_inline { usize::MAX } else { 8 }) else {
+            return self.memory_call("memset", [to, byte, size]);
+        };
+        let word = self.b.mul_imm(byte, 0x0101_0101_0101_0101);
+        for (ty, offset) in plan {
+            let value = match (ty, self.b.constant(word)) {
+                (Ty::V128, Some(known)) => self.b.vector(u128::from(known as u64) * (1 << 64 | 1)),
+                (Ty::V128, None) => {
+                    let low = self.b.simd(Simd::FromScalar, Ty::I64, &[word], 0);
+                    self.b.simd(Simd::InterleaveLow, Ty::I64, &[low, low], 0)
+                }
+                _ => word,
+            };
+            self.b.store(ty, to, offset, value);
+        }
+        Ok(())
+    }
+
+    fn memory_call(&mut self, name: &str, args: [Value; 3]) -> Result<()> {
+        let word = Scalar::Int(self.word.bits());
+        self.library_call(name, &args.each_ref().map(|arg| (word, std::slice::from_ref(arg))), None).map(drop)
+    }
+}

@@ -1,0 +1,194 @@
+//! Lowers LLVM IR to the low-level IR, for either target.
+//!
+//! An IR value becomes a list of parts, as [`shape`] describes. The spare bits of an integer that is narrower than its
+//! parts are unspecified and are filled only where they matter; an `i1`, however, is always 0 or 1.
+
+mod asm;
+mod atomic;
+mod bits;
+mod call;
+mod constant;
+mod control;
+mod convert;
+mod division;
+mod entry;
+mod float;
+mod instruction;
+mod integer;
+mod intrinsic;
+mod lanewise;
+mod memory;
+mod passing;
+mod shape;
+mod shuffle;
+mod simd;
+mod stack;
+mod varargs;
+mod vector;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use flint_ir as ir;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use self::shape::{Scalar, Shape};
+use crate::error::Result;
+use crate::lir::{self, Block, Builder, Sym, Ty, Value};
+use crate::machine::Convention;
+use crate::symbols::Symbols;
+use crate::target::{Arch, Target};
+
+/// The registers' worth of values that make up one IR value, lowest first.
+type Parts = SmallVec<[Value; 2]>;
+
+/// The state of lowering one function.
+struct Lowering<'a> {
+    module: &'a ir::Module,
+    ctx: &'a ir::Context,
+    id: ir::GlobalId,
+    function: &'a ir::Function,
+    body: &'a ir::Body,
+    target: &'a Target,
+    symbols: &'a Symbols,
+    convention: &'a dyn Convention,
+    b: Builder,
+    word: Ty,
+
+    args: Vec<Parts>,
+    values: Vec<Parts>,
+    blocks: Vec<Option<Block>>,
+    /// The position of each IR block in its function.
+    ranks: Vec<u32>,
+    /// Blocks that have been reached and not yet lowered. Those never reached are never lowered.
+    reached: BinaryHeap<(Reverse<u32>, ir::Block)>,
+    /// The IR block being lowered.
+    source: ir::Block,
+    /// For a block with many predecessors and each of them, its place in the block's first phi.
+    phi_places: FxHashMap<(ir::Block, ir::Block), usize>,
+    /// The entrance of each block that `indirectbr` can reach, and the slots through which its phis get there.
+    entrances: FxHashMap<ir::Block, (Block, Parts)>,
+    interned: FxHashMap<Arc<str>, Sym>,
+
+    /// The comparisons of vectors, as lanes of all ones or all zeros of the given type.
+    masks: FxHashMap<ir::Inst, (Ty, Parts)>,
+    /// The scalars from which each vector register was built; `None` is a lane that does not matter.
+    built: FxHashMap<(Value, Ty), Vec<Option<Value>>>,
+    signature: entry::Signature,
+    /// A slot for moving values between register files.
+    scratch: Option<Value>,
+}
+
+/// Lowers the defined function `id`.
+pub fn lower(
+    module: &ir::Module,
+    id: ir::GlobalId,
+    target: &Target,
+    symbols: &Symbols,
+    convention: &dyn Convention,
+) -> Result<lir::Function> {
+    let global = &module.globals[id];
+    let (Some(function), Some(body)) = (global.function(), global.body()) else { return Ok(lir::Function::default()) };
+    let mut ranks = vec![0; body.block_count()];
+    body.blocks().zip(1..).for_each(|(block, rank)| ranks[block.index()] = rank);
+    let mut lowering = Lowering {
+        module,
+        ctx: &module.ctx,
+        id,
+        function,
+        body,
+        target,
+        symbols,
+        convention,
+        b: Builder::new(target.word(), target.optimise, body.inst_count()),
+        word: target.word(),
+        args: Vec::new(),
+        values: vec![Parts::new(); body.inst_count()],
+        blocks: vec![None; body.block_count()],
+        ranks,
+        reached: BinaryHeap::new(),
+        source: body.entry(),
+        phi_places: FxHashMap::default(),
+        entrances: FxHashMap::default(),
+        interned: FxHashMap::default(),
+        masks: FxHashMap::default(),
+        built: FxHashMap::default(),
+        signature: entry::Signature::default(),
+        scratch: None,
+    };
+    lowering.enter()?;
+    lowering.lower_block(body.entry())?;
+    while let Some((_, block)) = lowering.reached.pop() {
+        let lowered = lowering.block_for(block)?;
+        lowering.b.switch_to(lowered);
+        lowering.lower_block(block)?;
+    }
+    lowering.label_taken_blocks();
+    Ok(lowering.b.function)
+}
+
+impl Lowering<'_> {
+    fn lower_block(&mut self, block: ir::Block) -> Result<()> {
+        self.source = block;
+        for inst in self.body.insts(block) {
+            let data = &self.body[inst];
+            match data.op {
+                ir::Op::Phi | ir::Op::LandingPad { .. } => {}
+                ir::Op::Call(call) if self.tail_call(inst, &call)? => break,
+                op if op.is_terminator() => self.terminator(inst)?,
+                _ => self.values[inst.index()] = self.instruction(inst)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn is_arm(&self) -> bool {
+        self.target.arch == Arch::Arm
+    }
+
+    fn type_of(&self, value: ir::Value) -> ir::Type {
+        self.body.type_of(self.ctx, value)
+    }
+
+    fn parts(&mut self, value: ir::Value) -> Result<Parts> {
+        Ok(match value {
+            ir::Value::Inst(inst) => Parts::from_slice(&self.values[inst.index()]),
+            ir::Value::Arg(index) => Parts::from_slice(&self.args[index as usize]),
+            ir::Value::Const(constant) => self.constant(constant)?,
+            ir::Value::Block(_) | ir::Value::Meta(_) => Parts::new(),
+        })
+    }
+
+    /// An integer or a pointer, cut or extended to `bits`, which must fit one part.
+    fn resized(&mut self, value: ir::Value, bits: u32, signed: bool) -> Result<Value> {
+        let (parts, from) = (self.parts(value)?, self.scalar(self.type_of(value))?.bits());
+        Ok(self.int_cast(&parts, from, bits, signed)[0])
+    }
+
+    /// An unsigned integer or a pointer as one word.
+    fn word_value(&mut self, value: ir::Value) -> Result<Value> {
+        self.resized(value, self.word.bits(), false)
+    }
+
+    fn known_int(&self, value: ir::Value) -> Option<u64> {
+        self.ctx.as_int(value.as_const()?)?.to_u64()
+    }
+
+    fn intern(&mut self, symbol: lir::Symbol) -> Sym {
+        *self.interned.entry(symbol.name.clone()).or_insert_with(|| {
+            self.b.function.tables.symbols.push(symbol);
+            Sym(self.b.function.tables.symbols.len() as u32 - 1)
+        })
+    }
+
+    /// The address of 32 bytes that hold nothing between IR instructions.
+    fn scratch(&mut self) -> Value {
+        *self.scratch.get_or_insert_with(|| self.b.slot(32, self.target.stack_align()))
+    }
+}
+
+fn one(value: Value) -> Parts {
+    Parts::from_slice(&[value])
+}

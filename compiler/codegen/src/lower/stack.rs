@@ -1,0 +1,71 @@
+//! `alloca`, and the other operations on the stack frame.
+
+use flint_ir as ir;
+
+use super::{Lowering, Parts, one};
+use crate::error::{Result, unsupported};
+use crate::lir::{Op, Ty, Value};
+
+impl Lowering<'_> {
+    /// Whether an `alloca` is a fixed part of the frame.
+    pub(super) fn is_static_alloca(&self, inst: ir::Inst) -> bool {
+        self.body.block_of(inst) == Some(self.body.entry()) && self.known_int(self.body.operand(inst, 0)).is_some()
+    }
+
+    pub(super) fn alloca(&mut self, inst: ir::Inst, ty: ir::Type, align: u64) -> Result<Parts> {
+        if self.ctx.is_scalable(ty) {
+            return unsupported("a scalable vector");
+        }
+        let (count, size) = (self.body.operand(inst, 0), self.ctx.size_of(ty));
+        let address = match self.known_int(count).filter(|_| self.is_static_alloca(inst)) {
+            Some(_) if self.body.is_unused(inst) => self.b.zero(self.word),
+            Some(count) => self.aligned_slot(size.saturating_mul(count).max(1), align),
+            None => {
+                let count = self.word_value(count)?;
+                let (bytes, top) = (self.b.mul_imm(count, size as i64), self.stack_pointer());
+                let lowered = self.b.sub(top, bytes);
+                let address = self.b.and_imm(lowered, -(align.max(self.target.stack_align()) as i64));
+                self.set_stack_pointer(address);
+                address
+            }
+        };
+        Ok(self.int_cast(&[address], self.word.bits(), self.scalar(self.body[inst].ty)?.bits(), false))
+    }
+
+    /// A frame that is addressed from the frame pointer cannot be realigned, so there a slot is aligned by hand.
+    pub(super) fn aligned_slot(&mut self, size: u64, align: u64) -> Value {
+        let natural = self.target.stack_align();
+        if align <= natural || !self.b.function.tables.dynamic_stack && align <= 256 {
+            return self.b.slot(size, align);
+        }
+        let slot = self.b.slot(size.saturating_add(align - natural), natural);
+        let raised = self.b.add_imm(slot, (align - natural) as i64);
+        self.b.and_imm(raised, -(align as i64))
+    }
+
+    pub(super) fn stack_pointer(&mut self) -> Value {
+        self.b.effect(Op::StackPointer, self.word, &[], 0)
+    }
+
+    pub(super) fn set_stack_pointer(&mut self, value: Value) {
+        self.b.effect(Op::SetStackPointer, Ty::I32, &[value], 0);
+    }
+
+    /// The frame pointer of the caller `depth` levels up. Each frame starts with the previous one's.
+    pub(super) fn frame_address(&mut self, depth: u64) -> Result<Value> {
+        if depth > 1024 {
+            return unsupported("a frame more than 1024 calls up");
+        }
+        self.b.function.tables.needs_frame_pointer = true;
+        let own = self.b.effect(Op::FramePointer, self.word, &[], 0);
+        Ok((0..depth).fold(own, |frame, _| self.b.load(self.word, frame, 0)))
+    }
+
+    pub(super) fn return_address(&mut self, depth: u64) -> Result<Parts> {
+        if depth == 0 && !self.is_arm() {
+            return Ok(one(self.b.effect(Op::ReturnAddress, self.word, &[], 0)));
+        }
+        let frame = self.frame_address(depth)?;
+        Ok(one(self.b.load(self.word, frame, self.word.bytes().into())))
+    }
+}

@@ -1,0 +1,48 @@
+//! Register allocation by priority, with eviction.
+//!
+//! Copies are coalesced, then long intervals are placed first and give way to heavier ones. A value that finds no
+//! register gets a stack slot which every definition keeps up to date. Pieces of it (an inner loop, a run of
+//! instructions, a single one) then compete for registers as caches of that slot. Because the slot is always right, no
+//! moves are ever needed on edges, and landing pads and indirect branches are not special.
+//!
+//! At `-O0` there is no liveness analysis and no coalescing: whatever crosses a block starts out in a slot.
+//!
+//! Instruction `i` reads at position `2i` and writes at `2i + 1`.
+
+mod assign;
+mod coalesce;
+mod liveness;
+mod occupancy;
+mod split;
+
+use smallvec::SmallVec;
+
+use crate::error::Result;
+use crate::mir::{Function, Reg, RegSet};
+
+/// The registers that may be handed out, in order of preference.
+pub struct Registers {
+    pub ints: Vec<Reg>,
+    pub floats: Vec<Reg>,
+    /// The most alignment that a spill slot may ask for.
+    pub stack_align: u64,
+}
+
+/// The positions `start..end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Span {
+    start: u32,
+    end: u32,
+}
+
+/// Sorted and disjoint.
+type Spans = SmallVec<[Span; 2]>;
+
+/// Replaces every virtual register, and returns the physical registers that the function writes.
+pub fn allocate<T: Copy + Eq>(function: &mut Function<T>, registers: &Registers, optimise: bool) -> Result<RegSet> {
+    let mut liveness = liveness::Liveness::new(function, optimise);
+    if optimise {
+        coalesce::coalesce(function, &mut liveness);
+    }
+    assign::Allocator::new(function, registers, liveness).run()
+}

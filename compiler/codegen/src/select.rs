@@ -1,0 +1,406 @@
+//! The target-independent half of instruction selection.
+//!
+//! The function is walked backwards, so every use of a value is seen before its definition. A pattern that folds an
+//! instruction simply never asks for that instruction's register, and what nobody asked for is not selected.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use crate::lir::{self, AsmOperand, Block, Call, Callee, Flow, Op, Ty, Value};
+use crate::machine::Machine;
+use crate::mir::{self, Exit, Flags, Inst, Opcode, Operand, Reg, RegSet, Role, read, write};
+use crate::target::Target;
+
+/// How many instructions apart two uses of a constant may be and still share a register.
+const SHARING_DISTANCE: u32 = 24;
+
+/// A constant that is in a register for the sake of a later instruction of this block.
+struct Shared {
+    value: Value,
+    reg: Reg,
+    step: u32,
+    /// The instructions that load it, which move up if an earlier use appears.
+    insts: Range<usize>,
+}
+
+/// What a target's patterns work with.
+pub struct Selector<'a, M: Machine> {
+    pub lir: &'a lir::Function,
+    pub target: &'a Target,
+    pub out: mir::Function<M::Op>,
+    flow: &'a Flow,
+    uses: Vec<u32>,
+    regs: Vec<Option<Reg>>,
+    wanted: Vec<bool>,
+    /// For each value, its block, and a number that changes at every effect and block.
+    places: Vec<(Block, u32)>,
+    here: (Block, u32),
+    step: u32,
+    /// The instructions for the current value, in forward order.
+    pending: Vec<Inst<M::Op>>,
+    shared: Vec<Shared>,
+    asm_outputs: Vec<Value>,
+}
+
+/// Turns a function into machine instructions over virtual registers.
+pub fn select<M: Machine>(mut function: lir::Function, flow: &Flow, target: &Target) -> mir::Function<M::Op> {
+    let count = function.insts.len();
+    let physical = (0..Reg::PHYSICAL).map(|number| if Reg(number).is_float() { Ty::F64 } else { target.word() });
+    let mut selector = Selector::<M> {
+        lir: &function,
+        target,
+        out: mir::Function {
+            blocks: Vec::with_capacity(flow.layout.len()),
+            insts: Vec::with_capacity(2 * count),
+            operands: Vec::with_capacity(4 * count),
+            types: physical.collect(),
+            pool: Vec::new(),
+            jump_tables: Vec::new(),
+            tables: lir::Tables::default(),
+        },
+        flow,
+        uses: function.use_counts(&flow.order),
+        regs: vec![None; count],
+        wanted: vec![false; count],
+        places: vec![(Block(0), 0); count],
+        here: (Block(0), 0),
+        step: 0,
+        pending: Vec::new(),
+        shared: Vec::new(),
+        asm_outputs: Vec::new(),
+    };
+    selector.run();
+    let out = selector.out;
+    mir::Function { tables: std::mem::take(&mut function.tables), ..out }
+}
+
+impl<M: Machine> Selector<'_, M> {
+    fn run(&mut self) {
+        let (lir, flow) = (self.lir, self.flow);
+        let mut selected = vec![(0..0, Exit::None); lir.blocks.len()];
+        let (mut epoch, mut last_epochs) = (0, vec![0; lir.blocks.len()]);
+        for &block in &flow.order {
+            let data = &lir.blocks[block.index()];
+            epoch += 1;
+            for &value in data.params.iter().chain(&data.insts) {
+                self.places[value.index()] = (block, epoch);
+                epoch += u32::from(lir[value].op.has_effect());
+            }
+            last_epochs[block.index()] = epoch;
+        }
+        for &block in flow.order.iter().rev() {
+            let (data, start) = (&lir.blocks[block.index()], self.out.insts.len());
+            self.here = (block, last_epochs[block.index()]);
+            let exit = self.exit(&data.exit);
+            self.push(Opcode::Nop, Ty::I32, &[]);
+            self.flush();
+            for &value in data.insts.iter().rev() {
+                if self.wanted[value.index()] || lir[value].op.has_effect() {
+                    self.here = self.places[value.index()];
+                    self.inst(value);
+                    self.flush();
+                }
+            }
+            self.shared.clear();
+            selected[block.index()] = (start..self.out.insts.len(), exit);
+        }
+
+        let mut places = vec![0; lir.blocks.len()];
+        flow.layout.iter().enumerate().for_each(|(place, block)| places[block.index()] = place as u32);
+        let mut insts = Vec::with_capacity(self.out.insts.len());
+        for &block in &flow.layout {
+            let (start, (range, exit)) = (insts.len() as u32, selected[block.index()].clone());
+            insts.extend(self.out.insts[range].iter().rev());
+            self.out.blocks.push(mir::BlockData {
+                name: block,
+                insts: start..insts.len() as u32,
+                exit,
+                successors: lir.blocks[block.index()]
+                    .exit
+                    .successors()
+                    .iter()
+                    .map(|next| places[next.index()])
+                    .collect(),
+                frequency: flow.frequency[block.index()],
+                leaf_loop: flow.leaf_loop[block.index()],
+            });
+        }
+        self.out.insts = insts;
+    }
+
+    /// Files the pending instructions, and ahead of them the constants that they read, where no flags are live.
+    fn flush(&mut self) {
+        self.out.insts.extend(self.pending.drain(..).rev());
+        let mut shared = std::mem::take(&mut self.shared);
+        let step = self.step;
+        for constant in shared.iter_mut().filter(|constant| constant.step == step) {
+            for inst in &mut self.out.insts[constant.insts.clone()] {
+                (inst.opcode, inst.count) = (Opcode::Nop, 0);
+            }
+            M::materialise(self, constant.value, constant.reg);
+            constant.insts = self.out.insts.len()..self.out.insts.len() + self.pending.len();
+            self.out.insts.extend(self.pending.drain(..).rev());
+        }
+        self.step += 1;
+        shared.retain(|constant| self.step - constant.step < SHARING_DISTANCE);
+        self.shared = shared;
+    }
+
+    fn inst(&mut self, value: Value) {
+        let inst = self.lir[value];
+        match inst.op {
+            Op::Call => {
+                self.shared.clear();
+                self.call(&self.lir.calls[inst.imm as usize], Opcode::Call);
+            }
+            Op::Receive => {
+                let result = self.result(value);
+                self.copy(inst.ty, result, Reg(inst.imm as u32));
+            }
+            Op::Barrier => {}
+            Op::AsmOutput => self.asm_outputs.push(value),
+            Op::Asm => self.asm(inst.imm as u32),
+            _ => M::select(self, value),
+        }
+    }
+
+    fn exit(&mut self, exit: &lir::Exit) -> Exit {
+        match exit {
+            lir::Exit::Jump(target, args) => {
+                self.pass_arguments(*target, args);
+                return Exit::Jump(*target);
+            }
+            lir::Exit::Branch(condition, [taken, other]) => {
+                return Exit::Branch(M::test(self, *condition), *taken, *other);
+            }
+            lir::Exit::Fork(blocks) => return Exit::Jump(blocks[0]),
+            lir::Exit::Table(index, blocks) => {
+                self.out.jump_tables.push(blocks.clone());
+                M::jump_through_table(self, *index, self.out.jump_tables.len() as u32 - 1);
+            }
+            lir::Exit::Indirect(address, _) => M::jump_indirect(self, *address),
+            lir::Exit::Return(values) => {
+                let regs = self.fill_registers(values);
+                self.push(Opcode::Return, Ty::I32, &[Operand::Reads(regs)]);
+            }
+            lir::Exit::TailCall(call) => self.call(call, Opcode::TailCall),
+            lir::Exit::Unreachable => {}
+        }
+        Exit::None
+    }
+
+    /// Copies all arguments to their parameters as if at once.
+    fn pass_arguments(&mut self, target: Block, args: &[Value]) {
+        let params = &self.lir.blocks[target.index()].params;
+        let mut sources = SmallVec::<[Option<Reg>; 8]>::new();
+        for (&param, &arg) in params.iter().zip(args) {
+            let origin = self.unaliased(arg);
+            let mut source = (!self.lir[origin].op.floats()).then(|| self.reg(arg));
+            let is_overwritten = self.lir[origin].op == Op::Param && self.places[origin.index()].0 == target;
+            if let Some(reg) = source.as_mut().filter(|_| is_overwritten && origin != param) {
+                let saved = self.temp(self.lir[arg].ty);
+                self.copy(self.lir[arg].ty, saved, std::mem::replace(reg, saved));
+            }
+            sources.push(source);
+        }
+        for ((&param, &arg), source) in params.iter().zip(args).zip(sources) {
+            let to = self.result(param);
+            match source {
+                Some(from) if from == to => {}
+                Some(from) => self.copy(self.lir[param].ty, to, from),
+                None => self.copy_value(to, arg),
+            }
+        }
+    }
+
+    fn fill_registers(&mut self, values: &[(Value, Reg)]) -> RegSet {
+        let mut regs = RegSet::default();
+        for constants in [false, true] {
+            for &(value, reg) in values.iter().filter(|(value, _)| self.lir[*value].op.floats() == constants) {
+                self.copy_value(reg, value);
+                regs.insert(reg);
+            }
+        }
+        regs
+    }
+
+    fn call(&mut self, call: &Call, opcode: Opcode<M::Op>) {
+        let word = self.target.word();
+        let reads = Operand::Reads(self.fill_registers(&call.args));
+        let callee = match call.callee {
+            Callee::Direct(symbol) => Operand::Symbol(symbol, 0),
+            Callee::Indirect(address) if opcode == Opcode::TailCall => {
+                self.copy_value(M::TAIL_CALL_REGISTER, address);
+                read(M::TAIL_CALL_REGISTER, word)
+            }
+            Callee::Indirect(address) => self.read(address, word),
+            Callee::SwapPair => return M::swap_pair(self, reads),
+        };
+        let mut operands = SmallVec::<[Operand; 4]>::from_slice(&[callee]);
+        operands.extend(call.landing.map(Operand::Block));
+        operands.push(reads);
+        operands.extend((opcode == Opcode::Call).then(|| Operand::Writes(M::clobbered_by_calls(self.target))));
+        self.push(opcode, word, &operands);
+    }
+
+    fn asm(&mut self, index: u32) {
+        let asm = &self.lir.tables.asms[index as usize];
+        let (mut operands, mut clobbers) = (Vec::new(), asm.clobbers);
+        for operand in &asm.operands {
+            operands.push(match *operand {
+                AsmOperand::Register { input, role, ty, fixed } => {
+                    let reg = match (fixed, input) {
+                        (None, Some(input)) if role == Role::Read => self.reg(input),
+                        _ => {
+                            let reg = fixed.unwrap_or_else(|| self.temp(ty.widened()));
+                            input.into_iter().for_each(|input| self.copy_value(reg, input));
+                            reg
+                        }
+                    };
+                    clobbers.0 &= !fixed.map_or(0, |reg| RegSet::of(&[reg]).0);
+                    Operand::Reg { reg, role, ty, or_slot: false }
+                }
+                AsmOperand::Memory(address) => Operand::Mem(M::asm_address(self, address)),
+                AsmOperand::Constant(value) => match self.lir[value].op {
+                    Op::Symbol(symbol) | Op::Got(symbol) => Operand::Symbol(symbol, self.lir[value].imm as i32),
+                    _ => Operand::Imm(self.lir[value].imm),
+                },
+                AsmOperand::Label(block) => Operand::Block(block),
+                AsmOperand::Same(_) => Operand::Imm(0),
+            });
+        }
+        operands.push(Operand::Scratch(clobbers));
+        self.push(Opcode::Asm(index), Ty::I32, &operands);
+        for output in std::mem::take(&mut self.asm_outputs) {
+            if let Some(reg) = operands[self.lir[output].imm as usize].reg() {
+                let result = self.result(output);
+                self.copy(self.lir[output].ty, result, reg);
+            }
+        }
+    }
+
+    fn unaliased(&self, mut value: Value) -> Value {
+        while M::shares_register(self.lir, value) {
+            value = self.lir[value].args[0];
+        }
+        value
+    }
+
+    /// The register that holds a value. Asking for it is what gets the value computed.
+    pub fn reg(&mut self, value: Value) -> Reg {
+        let value = self.unaliased(value);
+        if !self.lir[value].op.floats() {
+            self.wanted[value.index()] = true;
+            return self.result(value);
+        }
+        if let Some(constant) = self.shared.iter_mut().find(|constant| constant.value == value) {
+            constant.step = self.step;
+            return constant.reg;
+        }
+        let reg = self.temp(self.lir[value].ty);
+        self.shared.push(Shared { value, reg, step: self.step, insts: 0..0 });
+        reg
+    }
+
+    /// An operand that reads a value as the given type.
+    pub fn read(&mut self, value: Value, ty: Ty) -> Operand {
+        read(self.reg(value), ty)
+    }
+
+    /// The register in which to leave a value.
+    pub fn result(&mut self, value: Value) -> Reg {
+        let reg = self.regs[value.index()].unwrap_or_else(|| self.temp(self.lir[value].ty));
+        *self.regs[value.index()].insert(reg)
+    }
+
+    pub fn temp(&mut self, ty: Ty) -> Reg {
+        self.out.types.push(ty);
+        Reg(self.out.types.len() as u32 - 1)
+    }
+
+    fn push(&mut self, opcode: Opcode<M::Op>, ty: Ty, operands: &[Operand]) {
+        let inst = self.out.inst(opcode, ty, operands);
+        self.pending.push(inst);
+    }
+
+    pub fn emit(&mut self, op: impl Into<M::Op>, ty: Ty, operands: &[Operand]) {
+        self.push(Opcode::Target(op.into()), ty, operands);
+    }
+
+    /// Emits an instruction that tests the flags.
+    pub fn emit_if(&mut self, flags: Flags, op: impl Into<M::Op>, ty: Ty, operands: &[Operand]) {
+        let inst = self.out.inst(Opcode::Target(op.into()), ty, operands);
+        self.pending.push(Inst { flags: Some(flags), ..inst });
+    }
+
+    pub fn copy(&mut self, ty: Ty, to: Reg, from: Reg) {
+        self.push(Opcode::Copy, ty, &[write(to, ty), read(from, ty)]);
+    }
+
+    /// Puts a value in a given register. This may change the flags.
+    pub fn copy_value(&mut self, to: Reg, value: Value) {
+        if self.lir[value].op.floats() {
+            M::materialise(self, value, to);
+        } else {
+            let from = self.reg(value);
+            self.copy(self.lir[value].ty, to, from);
+        }
+    }
+
+    /// The index of a constant in the function's pool.
+    pub fn pooled(&mut self, ty: Ty, bits: u128) -> u32 {
+        let pool = &mut self.out.pool;
+        let recent = pool.iter().rev().take(64).position(|&known| known == (ty, bits));
+        if recent.is_none() {
+            pool.push((ty, bits));
+        }
+        (pool.len() - 1 - recent.unwrap_or(0)) as u32
+    }
+
+    pub fn has_one_use(&self, value: Value) -> bool {
+        self.uses[value.index()] == 1
+    }
+
+    pub fn is_in_this_block(&self, value: Value) -> bool {
+        self.places[value.index()].0 == self.here.0
+    }
+
+    /// Whether a later instruction has asked for the value's register.
+    pub fn is_wanted(&self, value: Value) -> bool {
+        self.wanted[self.unaliased(value).index()]
+    }
+
+    /// Whether this is likely the last use of a value, so that its register can be overwritten.
+    pub fn dies_here(&self, value: Value) -> bool {
+        let value = self.unaliased(value);
+        let depth = |block: Block| self.flow.depth[block.index()];
+        self.lir[value].op.floats()
+            || !self.is_wanted(value) && depth(self.places[value.index()].0) >= depth(self.here.0)
+    }
+
+    /// The instruction behind a value, if folding it into the current one saves computing it.
+    pub fn sole(&self, value: Value) -> Option<lir::Inst> {
+        (self.has_one_use(value) && self.is_in_this_block(value)).then(|| self.lir[value])
+    }
+
+    /// The type and address of a load that can as well be done by the current instruction.
+    pub fn movable_load(&self, value: Value) -> Option<(Ty, Value)> {
+        let inst = self.lir[value];
+        let Op::Load(memory) = inst.op else { return None };
+        (self.has_one_use(value) && self.places[value.index()] == self.here).then_some((memory, inst.args[0]))
+    }
+
+    /// Looks through negations for the comparison behind a condition, if it is worth doing here.
+    pub fn comparison(&self, mut condition: Value) -> (Value, Option<lir::Inst>, bool) {
+        let mut negated = false;
+        while self.lir[condition].op == Op::Xor && self.lir.constant(self.lir[condition].args[1]) == Some(1) {
+            (condition, negated) = (self.lir[condition].args[0], !negated);
+        }
+        let inst = self.lir[condition];
+        let compares = matches!(inst.op, Op::Compare(_) | Op::FloatCompare(_));
+        // With a constant, repeating the comparison keeps no more values alive than its result would.
+        let cheap = compares && (self.is_in_this_block(condition) || self.lir[inst.args[1]].op == Op::Const);
+        (condition, cheap.then_some(inst), negated)
+    }
+}

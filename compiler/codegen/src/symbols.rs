@@ -1,0 +1,105 @@
+//! The assembler's names for a module's globals and blocks, and whether each can be reached directly.
+
+use flint_ir::{self as ir, ConstantKind, GlobalKind, Linkage};
+use rustc_hash::FxHashMap;
+
+use crate::lir::Symbol;
+use crate::target::{Arch, Relocation, Target};
+
+/// The symbols of one module.
+pub struct Symbols {
+    globals: Vec<Symbol>,
+    taken_blocks: FxHashMap<ir::GlobalId, Vec<ir::Block>>,
+    public_prefix: &'static str,
+    private_prefix: &'static str,
+    /// Whether even a symbol from elsewhere has an address that the static linker settles.
+    all_local: bool,
+}
+
+/// A name in quotes, if it needs them.
+pub fn quote(name: &[u8]) -> String {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
+    let text = String::from_utf8(name.to_vec()).unwrap_or_else(|_| name.iter().map(|&byte| char::from(byte)).collect());
+    if name.iter().all(is_plain)
+        && name.first().is_some_and(|first| !first.is_ascii_digit() && *first != b'$')
+        && name != b"."
+    {
+        return text;
+    }
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}
+
+/// The global at the bottom of a constant's casts and offsets.
+pub fn underlying_global(ctx: &ir::Context, mut constant: ir::Constant) -> Option<ir::GlobalId> {
+    while let ConstantKind::Expr(expr) = ctx.constant(constant) {
+        constant = *expr.operands.first()?;
+    }
+    ctx.constant(constant).global()
+}
+
+impl Symbols {
+    pub fn new(module: &ir::Module, target: &Target) -> Symbols {
+        let mut symbols = Symbols {
+            globals: vec![Symbol { name: "".into(), local: false }; module.globals.count()],
+            taken_blocks: FxHashMap::default(),
+            public_prefix: if target.is_darwin() { "_" } else { "" },
+            private_prefix: target.private_prefix(),
+            all_local: target.relocation == Relocation::Static
+                || !target.is_darwin() && target.relocation != Relocation::Pic,
+        };
+        let mut unnamed = 0;
+        for (id, global) in module.globals.iter() {
+            let private = if global.linkage == Linkage::Private { symbols.private_prefix } else { "" };
+            let prefix = [private, symbols.public_prefix].concat().into_bytes();
+            let name = match global.name() {
+                [] => {
+                    unnamed += 1;
+                    [prefix, format!("__unnamed_{unnamed}").into_bytes()].concat()
+                }
+                // This mark asks for the rest exactly as it is.
+                [1, verbatim @ ..] => verbatim.to_vec(),
+                name => [&prefix, name].concat(),
+            };
+            let is_final = !global.is_declaration()
+                && !global.linkage.is_weak_for_linker()
+                && global.linkage != Linkage::AvailableExternally;
+            let is_direct = global.is_dso_local()
+                && global.linkage != Linkage::ExternWeak
+                && !matches!(global.kind, GlobalKind::IFunc(_));
+            // A Mach-O object for ARM cannot hold the distance to a symbol that it does not define.
+            let is_direct =
+                if target.is_darwin() { is_final || is_direct && target.arch != Arch::Arm } else { is_direct };
+            symbols.globals[id.index()] = Symbol { name: quote(&name).into(), local: symbols.all_local || is_direct };
+        }
+        for index in 0..module.ctx.constant_count() {
+            if let ConstantKind::BlockAddress(id, block) = *module.ctx.constant(ir::Constant::new(index)) {
+                symbols.taken_blocks.entry(id).or_default().push(block);
+            }
+        }
+        symbols
+    }
+
+    pub fn global(&self, id: ir::GlobalId) -> &Symbol {
+        &self.globals[id.index()]
+    }
+
+    /// A function or variable of the run-time library, which the module may know itself.
+    pub fn library(&self, module: &ir::Module, name: &str) -> Symbol {
+        match module.globals.find(name) {
+            Some(id) => self.global(id).clone(),
+            None => Symbol { name: format!("{}{name}", self.public_prefix).into(), local: self.all_local },
+        }
+    }
+
+    pub fn block(&self, function: ir::GlobalId, block: ir::Block) -> Symbol {
+        Symbol {
+            name: format!("{}address{}_{}", self.private_prefix, function.index(), block.index()).into(),
+            local: true,
+        }
+    }
+
+    /// The blocks of a function that some `blockaddress` names.
+    pub fn taken_blocks(&self, function: ir::GlobalId) -> &[ir::Block] {
+        self.taken_blocks.get(&function).map_or(&[], Vec::as_slice)
+    }
+}

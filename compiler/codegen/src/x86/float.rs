@@ -1,0 +1,176 @@
+//! Selection of SSE2 instructions, scalar and packed.
+
+use super::Selector;
+use super::inst::{Float, Instruction, Int, Lanes, Plain};
+use crate::lir::{self, FloatCond, Op, Simd, Ty, Value};
+use crate::mir::{Operand, Reg, modify, write};
+
+/// The instruction that loads or stores a float or a vector.
+pub fn move_for(ty: Ty) -> Instruction {
+    if ty == Ty::V128 { Plain::Movups.into() } else { Instruction::Scalar(Float::Mov) }
+}
+
+impl Selector<'_> {
+    pub(super) fn float(&mut self, inst: lir::Inst, result: Reg) {
+        let (ty, [a, b, c]) = (inst.ty, inst.args);
+        let from = self.lir[a].ty;
+        let sign = 1u128 << (ty.bits() - 1);
+        match inst.op {
+            Op::FAdd | Op::FMul => {
+                let (a, b) = self.commuted(ty, a, b);
+                self.scalar(if inst.op == Op::FAdd { Float::Add } else { Float::Mul }, ty, result, a, b);
+            }
+            Op::FSub => self.scalar(Float::Sub, ty, result, a, b),
+            Op::FDiv => self.scalar(Float::Div, ty, result, a, b),
+            Op::FSqrt => self.scalar(Float::Sqrt, ty, result, a, a),
+            Op::FNeg | Op::FAbs => {
+                let (op, mask) = if inst.op == Op::FNeg { (Float::Xor, sign) } else { (Float::And, sign - 1) };
+                let mask = self.pool_operand(Ty::V128, mask);
+                self.copy_value(result, a);
+                self.emit(Instruction::Packed(op), ty, &[mask, modify(result, ty)]);
+            }
+            Op::FloatResize | Op::SignedToFloat => {
+                let op: Instruction = match (inst.op, ty) {
+                    (Op::FloatResize, Ty::F64) => Plain::Cvtss2sd.into(),
+                    (Op::FloatResize, _) => Plain::Cvtsd2ss.into(),
+                    (_, Ty::F64) => Int::Cvtsi2sd.into(),
+                    _ => Int::Cvtsi2ss.into(),
+                };
+                // These keep the rest of the register, and so would wait for whatever wrote it last.
+                let source = self.reg_or_memory(a, from);
+                self.emit(Instruction::Clear, ty, &[write(result, ty)]);
+                self.emit(op, from, &[source, modify(result, ty)]);
+            }
+            Op::FloatToSigned => {
+                let source = self.reg_or_memory(a, from);
+                self.emit(
+                    if from == Ty::F64 { Plain::Cvttsd2si } else { Plain::Cvttss2si },
+                    ty,
+                    &[source, write(result, ty)],
+                );
+            }
+            Op::Bitcast => self.move_bits(result, ty, a, from),
+            Op::Select => self.select_float(ty, result, a, b, c),
+            op => unreachable!("lowering leaves no {op:?} for x86-64"),
+        }
+    }
+
+    fn scalar(&mut self, op: Float, ty: Ty, result: Reg, a: Value, b: Value) {
+        let source = if a == b { self.read(b, ty) } else { self.reg_or_memory(b, ty) };
+        self.copy_value(result, a);
+        self.emit(Instruction::Scalar(op), ty, &[source, modify(result, ty)]);
+    }
+
+    /// Between an integer register and the low end of a vector register.
+    fn move_bits(&mut self, result: Reg, ty: Ty, value: Value, from: Ty) {
+        let op = if ty == Ty::I64 || from == Ty::I64 { Plain::Movq } else { Plain::Movd };
+        let source = if from.is_int() { self.reg_or_memory(value, from) } else { self.read(value, from) };
+        self.emit(op, ty, &[source, write(result, ty)]);
+    }
+
+    fn select_float(&mut self, ty: Ty, result: Reg, condition: Value, taken: Value, other: Value) {
+        if let (_, Some(lir::Inst { op: Op::FloatCompare(FloatCond::Greater), args, .. }), negated) =
+            self.comparison(condition)
+        {
+            let (taken, other) = if negated { (other, taken) } else { (taken, other) };
+            if args[..2] == [taken, other] || args[..2] == [other, taken] {
+                return self.scalar(if args[0] == taken { Float::Max } else { Float::Min }, ty, result, taken, other);
+            }
+        }
+        let (start, moved, inverted) = self.select_order(taken, other);
+        let (start, moved) = (self.reg(start), self.read(moved, ty));
+        let flags = self.test_simply(condition);
+        self.copy(ty, result, start);
+        self.emit_if(
+            if inverted { flags.inverse() } else { flags },
+            Instruction::MoveIf,
+            ty,
+            &[moved, modify(result, ty)],
+        );
+    }
+
+    pub(super) fn simd(&mut self, op: Simd, lane: Ty, inst: lir::Inst, result: Reg) {
+        const V128: Ty = Ty::V128;
+        let ([mut a, mut b, _], imm) = (inst.args, Operand::Imm(inst.imm));
+        if matches!(op, Simd::FromScalar | Simd::ToScalar) {
+            return self.move_bits(result, inst.ty, a, self.lir[a].ty);
+        }
+        let instruction = packed(op, lane);
+        match op {
+            Simd::Sqrt | Simd::FromInt | Simd::ToInt | Simd::Resize | Simd::SignMask => {
+                let source = self.read(a, V128);
+                return self.emit(instruction, lane, &[source, write(result, inst.ty)]);
+            }
+            Simd::Permute | Simd::PermuteHigh | Simd::Extract => {
+                let source = self.read(a, V128);
+                return self.emit(instruction, lane, &[imm, source, write(result, inst.ty)]);
+            }
+            Simd::Add | Simd::Mul | Simd::MulHalves | Simd::And | Simd::Or | Simd::Xor | Simd::Equal => {
+                (a, b) = self.commuted(V128, a, b);
+            }
+            // The processor has only the less-than forms.
+            Simd::FloatCompare(FloatCond::Greater | FloatCond::GreaterEqual) => (a, b) = (b, a),
+            _ => {}
+        }
+        let source = match op {
+            _ if b == Value::NONE => imm,
+            Simd::Insert => self.read(b, Ty::I32),
+            _ => self.reg_or_memory(b, V128),
+        };
+        self.copy_value(result, a);
+        let skipped = usize::from(!matches!(op, Simd::Blend | Simd::Insert));
+        self.emit(instruction, lane, &[imm, source, modify(result, V128)][skipped..]);
+    }
+}
+
+/// The instruction for a vector operation. Lowering asks only for lane types that have one.
+fn packed(op: Simd, lane: Ty) -> Instruction {
+    let by_lane = |ops: [Plain; 4]| Instruction::Plain(ops[lane.bytes().ilog2() as usize]);
+    let by_float = |single: Plain, double: Plain| Instruction::Plain(if lane == Ty::F32 { single } else { double });
+    let either = |int: Lanes, float: Float| if lane.is_int() { int.into() } else { Instruction::Packed(float) };
+    match op {
+        Simd::Add => either(Lanes::Padd, Float::Add),
+        Simd::Sub => either(Lanes::Psub, Float::Sub),
+        Simd::Mul => either(Lanes::Pmull, Float::Mul),
+        Simd::Min => either(if lane == Ty::I8 { Lanes::Pminu } else { Lanes::Pmins }, Float::Min),
+        Simd::Max => either(if lane == Ty::I8 { Lanes::Pmaxu } else { Lanes::Pmaxs }, Float::Max),
+        Simd::Div => Instruction::Packed(Float::Div),
+        Simd::Sqrt => Instruction::Packed(Float::Sqrt),
+        Simd::FloatCompare(FloatCond::Equal) => Instruction::Packed(Float::Cmpeq),
+        Simd::FloatCompare(FloatCond::Greater) => Instruction::Packed(Float::Cmplt),
+        Simd::FloatCompare(FloatCond::GreaterEqual) => Instruction::Packed(Float::Cmple),
+        Simd::FloatCompare(FloatCond::Unordered) => Instruction::Packed(Float::Cmpunord),
+        Simd::InterleaveLow if !lane.is_int() => Instruction::Packed(Float::Unpckl),
+        Simd::InterleaveHigh if !lane.is_int() => Instruction::Packed(Float::Unpckh),
+        Simd::InterleaveLow => by_lane([Plain::Punpcklbw, Plain::Punpcklwd, Plain::Punpckldq, Plain::Punpcklqdq]),
+        Simd::InterleaveHigh => by_lane([Plain::Punpckhbw, Plain::Punpckhwd, Plain::Punpckhdq, Plain::Punpckhqdq]),
+        Simd::SignMask if lane == Ty::I8 => Plain::Pmovmskb.into(),
+        Simd::SignMask => Instruction::Packed(Float::Movmsk),
+        Simd::MulHalves => Plain::Pmuludq.into(),
+        Simd::And => Plain::Pand.into(),
+        Simd::AndNot => Plain::Pandn.into(),
+        Simd::Or => Plain::Por.into(),
+        Simd::Xor => Plain::Pxor.into(),
+        Simd::Equal => Lanes::Pcmpeq.into(),
+        Simd::Greater => Lanes::Pcmpgt.into(),
+        Simd::Shl => Lanes::Psll.into(),
+        Simd::LShr => Lanes::Psrl.into(),
+        Simd::AShr => Lanes::Psra.into(),
+        Simd::AddSigned => Lanes::Padds.into(),
+        Simd::AddUnsigned => Lanes::Paddus.into(),
+        Simd::SubSigned => Lanes::Psubs.into(),
+        Simd::SubUnsigned => Lanes::Psubus.into(),
+        Simd::PackSigned => (if lane == Ty::I16 { Plain::Packsswb } else { Plain::Packssdw }).into(),
+        Simd::PackUnsigned => Plain::Packuswb.into(),
+        Simd::Permute => (if lane == Ty::I16 { Plain::Pshuflw } else { Plain::Pshufd }).into(),
+        Simd::PermuteHigh => Plain::Pshufhw.into(),
+        Simd::Blend => Plain::Shufps.into(),
+        Simd::ShiftBytesDown => Plain::Psrldq.into(),
+        Simd::FromInt => by_float(Plain::Cvtdq2ps, Plain::Cvtdq2pd),
+        Simd::ToInt => by_float(Plain::Cvttps2dq, Plain::Cvttpd2dq),
+        Simd::Resize => by_float(Plain::Cvtpd2ps, Plain::Cvtps2pd),
+        Simd::Extract => Plain::Pextrw.into(),
+        Simd::Insert => Plain::Pinsrw.into(),
+        Simd::FromScalar | Simd::ToScalar => Plain::Movd.into(),
+    }
+}

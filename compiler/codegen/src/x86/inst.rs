@@ -1,0 +1,97 @@
+//! The x86-64 instructions that the selector uses, grouped by how their mnemonic shows the operand type.
+
+use crate::lir::{TlsModel, Ty, X87};
+use crate::mir::{Reg, opcodes};
+
+pub const RAX: Reg = Reg(0);
+pub const RCX: Reg = Reg(1);
+pub const RDX: Reg = Reg(2);
+pub const RBX: Reg = Reg(3);
+pub const RSP: Reg = Reg(4);
+pub const RBP: Reg = Reg(5);
+pub const RSI: Reg = Reg(6);
+pub const RDI: Reg = Reg(7);
+pub const R10: Reg = Reg(10);
+pub const R11: Reg = Reg(11);
+
+/// The names of the integer registers at 8, 16, 32 and 64 bits.
+pub const INT_NAMES: [[&str; 16]; 4] = [
+    ["al", "cl", "dl", "bl", "spl", "bpl", "sil", "dil", "r8b", "r9b", "r10b", "r11b", "r12b", "r13b", "r14b", "r15b"],
+    ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di", "r8w", "r9w", "r10w", "r11w", "r12w", "r13w", "r14w", "r15w"],
+    [
+        "eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "r8d", "r9d", "r10d", "r11d", "r12d", "r13d", "r14d",
+        "r15d",
+    ],
+    ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"],
+];
+
+opcodes! {
+    /// Ends in `b`, `w`, `l` or `q`, after the condition if it has one.
+    Int {
+        Mov Movabs Lea Add Adc Sub Sbb And Or Xor Neg Not Inc Dec Imul Mul Div Idiv Shl Shr Sar Ror Rol Cmp Test
+        Bsr Bsf Bswap Cmov Xchg Cvtsi2ss Cvtsi2sd
+        LockXadd = "lock xadd"
+        LockCmpxchg = "lock cmpxchg"
+    }
+}
+
+opcodes! {
+    /// Ends in `ss` or `sd`, or when packed in `ps` or `pd`.
+    Float { Mov Add Sub Mul Div Sqrt Min Max And Xor Ucomi Cmpeq Cmplt Cmple Cmpunord Unpckl Unpckh Movmsk }
+}
+
+opcodes! {
+    /// Ends in `b`, `w`, `d` or `q` for the lane.
+    Lanes { Padd Psub Pmull Padds Paddus Psubs Psubus Pminu Pmaxu Pmins Pmaxs Pcmpeq Pcmpgt Psll Psrl Psra }
+}
+
+opcodes! {
+    /// Takes no suffix, other than a condition.
+    Plain {
+        Set Cltd Cqto Mfence Prefetcht0 Ud2 Int3 Rdtsc Movd Movq Movups Cvttss2si Cvttsd2si Cvtss2sd Cvtsd2ss
+        Cvtdq2ps Cvtdq2pd Cvttps2dq Cvttpd2dq Cvtps2pd Cvtpd2ps Pand Pandn Por Pxor Pmuludq Pmovmskb Psrldq
+        Punpcklbw Punpcklwd Punpckldq Punpcklqdq Punpckhbw Punpckhwd Punpckhdq Punpckhqdq Packsswb Packssdw Packuswb
+        Pshufd Pshuflw Pshufhw Shufps Pextrw Pinsrw
+    }
+}
+
+/// An instruction. Its operands are in AT&T order, with the destination last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Instruction {
+    Int(Int),
+    Scalar(Float),
+    Packed(Float),
+    Lanes(Lanes),
+    Plain(Plain),
+    /// From the given type to the instruction's.
+    ZeroExtend(Ty),
+    SignExtend(Ty),
+    /// Zeroes its one operand. For an integer register this changes the flags.
+    Clear,
+    /// Sets every bit of a vector register.
+    Fill,
+    /// A float move that a short branch skips unless the flags hold.
+    MoveIf,
+    JumpIndirect,
+    /// The address of a thread-local symbol.
+    ThreadLocal(TlsModel),
+    X87(X87),
+}
+
+impl From<Int> for Instruction {
+    fn from(op: Int) -> Self {
+        Instruction::Int(op)
+    }
+}
+
+impl From<Plain> for Instruction {
+    fn from(op: Plain) -> Self {
+        Instruction::Plain(op)
+    }
+}
+
+impl From<Lanes> for Instruction {
+    fn from(op: Lanes) -> Self {
+        Instruction::Lanes(op)
+    }
+}

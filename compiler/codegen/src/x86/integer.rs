@@ -1,0 +1,197 @@
+//! Selection of integer arithmetic.
+
+use super::Selector;
+use super::inst::{Instruction, Int, Plain, RAX, RCX, RDX};
+use crate::lir::{self, Cond, Op, Ty, Value};
+use crate::mir::{Address, Base, Flags, Operand, Reg, RegSet, modify, read, write};
+
+impl Selector<'_> {
+    pub(super) fn integer(&mut self, inst: lir::Inst, result: Reg) {
+        let (ty, [a, b, _]) = (inst.ty, inst.args);
+        let constant = if b == Value::NONE { None } else { self.lir.constant(b) };
+        match (inst.op, constant) {
+            (Op::Add, _) => self.add(ty, result, a, b),
+            (Op::Sub, _) if self.lir.constant(a) == Some(0) => self.in_place(Int::Neg, ty, result, b),
+            (Op::Sub, _) if self.with_carry(Int::Sbb, ty, result, a, b) => {}
+            (Op::Sub, _) => self.two_address(Int::Sub, ty, result, a, b),
+            (Op::Xor, Some(-1)) => self.in_place(Int::Not, ty, result, a),
+            (Op::And, Some(0xff)) => self.extend(Instruction::ZeroExtend(Ty::I8), Ty::I8, Ty::I32, result, a),
+            (Op::And, Some(0xffff)) => self.extend(Instruction::ZeroExtend(Ty::I16), Ty::I16, Ty::I32, result, a),
+            (Op::And, Some(0xffff_ffff)) | (Op::ZeroExtend, _) => {
+                self.extend(Int::Mov.into(), Ty::I32, Ty::I32, result, a)
+            }
+            (Op::SignExtend(from), _) => self.extend(Instruction::SignExtend(from), from, ty, result, a),
+            (Op::And, _) => self.commutative(Int::And, ty, result, a, b),
+            (Op::Or, _) => self.commutative(Int::Or, ty, result, a, b),
+            (Op::Xor, _) => self.commutative(Int::Xor, ty, result, a, b),
+            (Op::Mul, Some(factor)) if i32::try_from(factor).is_ok() => self.multiply_by(ty, result, a, factor),
+            (Op::Mul, _) => self.commutative(Int::Imul, ty, result, a, b),
+            (Op::Shl, Some(1)) => self.scale(ty, result, a, 0),
+            (Op::Shl, _) => self.shift(Int::Shl, ty, result, a, b),
+            (Op::LShr, _) => self.shift(Int::Shr, ty, result, a, b),
+            (Op::AShr, _) => self.shift(Int::Sar, ty, result, a, b),
+            (Op::RotateRight, _) => match self.sole(b) {
+                Some(negation) if negation.op == Op::Sub && self.lir.constant(negation.args[0]) == Some(0) => {
+                    self.shift(Int::Rol, ty, result, a, negation.args[1]);
+                }
+                _ => self.shift(Int::Ror, ty, result, a, b),
+            },
+            (Op::ByteSwap, _) => {
+                self.copy_value(result, a);
+                self.emit(Int::Bswap, ty, &[modify(result, ty)]);
+            }
+            (Op::LeadingZeros | Op::TrailingZeros, _) => self.count_zeros(inst, result),
+            (Op::MulHighUnsigned, _) => self.double_width(Int::Mul, inst, result, RDX),
+            (Op::MulHighSigned, _) => self.double_width(Int::Imul, inst, result, RDX),
+            (Op::UDiv, _) => self.double_width(Int::Div, inst, result, RAX),
+            (Op::URem, _) => self.double_width(Int::Div, inst, result, RDX),
+            (Op::SDiv, _) => self.double_width(Int::Idiv, inst, result, RAX),
+            (Op::SRem, _) => self.double_width(Int::Idiv, inst, result, RDX),
+            (op, _) => unreachable!("{op:?} is not integer arithmetic"),
+        }
+    }
+
+    fn extend(&mut self, op: Instruction, from: Ty, to: Ty, result: Reg, value: Value) {
+        let source = self.reg_or_memory(value, from);
+        self.emit(op, to, &[source, write(result, to)]);
+    }
+
+    fn in_place(&mut self, op: Int, ty: Ty, result: Reg, value: Value) {
+        self.copy_value(result, value);
+        self.emit(op, ty, &[modify(result, ty).or_slot()]);
+    }
+
+    fn two_address(&mut self, op: Int, ty: Ty, result: Reg, a: Value, b: Value) {
+        let source = self.any_operand(b, ty);
+        self.copy_value(result, a);
+        let to = if op == Int::Imul { modify(result, ty) } else { modify(result, ty).or_slot() };
+        self.emit(op, ty, &[source, to]);
+    }
+
+    /// Orders the operands of a commutative operation: first the one to overwrite, then the one to fold.
+    pub(super) fn commuted(&self, ty: Ty, a: Value, b: Value) -> (Value, Value) {
+        let cost = |value: Value| match self.lir[value].op {
+            Op::Const if !ty.is_int() || self.immediate(value, ty).is_some() => 5,
+            _ if self.folds_load(value, ty) => 4,
+            _ if !self.dies_here(value) => 3,
+            op if op.floats() => 2,
+            // Overwriting a loop's own variable lets it stay in one register.
+            Op::Param => 0,
+            _ => 1,
+        };
+        if cost(b) < cost(a) { (b, a) } else { (a, b) }
+    }
+
+    fn commutative(&mut self, op: Int, ty: Ty, result: Reg, a: Value, b: Value) {
+        let (a, b) = self.commuted(ty, a, b);
+        self.two_address(op, ty, result, a, b);
+    }
+
+    fn add(&mut self, ty: Ty, result: Reg, a: Value, b: Value) {
+        if self.with_carry(Int::Adc, ty, result, a, b) || self.with_carry(Int::Adc, ty, result, b, a) {
+            return;
+        }
+        let (a, b) = self.commuted(ty, a, b);
+        let folds_into_lea = |value: Value| match self.sole(value) {
+            Some(inst) if inst.op == Op::Add => [b, inst.args[1]].iter().any(|&term| self.lir.constant(term).is_some()),
+            _ => self.scaled(value).is_some() && !self.is_wanted(value) || matches!(self.lir[value].op, Op::Stack(_)),
+        };
+        if self.folds_load(b, ty) || self.dies_here(a) && !folds_into_lea(a) && !folds_into_lea(b) {
+            return match self.lir.constant(b) {
+                Some(1) => self.in_place(Int::Inc, ty, result, a),
+                Some(-1) => self.in_place(Int::Dec, ty, result, a),
+                _ => self.two_address(Int::Add, ty, result, a, b),
+            };
+        }
+        let sum = self.sum(a, b);
+        self.emit(Int::Lea, ty, &[Operand::Mem(sum), write(result, ty)]);
+    }
+
+    /// Adds or subtracts an unsigned less-than straight from the carry flag.
+    fn with_carry(&mut self, op: Int, ty: Ty, result: Reg, a: Value, mut carry: Value) -> bool {
+        if let Some(extension) = self.sole(carry).filter(|inst| inst.op == Op::ZeroExtend) {
+            carry = extension.args[0];
+        }
+        let Some(lir::Inst { op: Op::Compare(Cond::Ult), args: [x, y, _], .. }) = self.sole(carry) else {
+            return false;
+        };
+        let (start, compared) = (self.reg(a), self.lir[x].ty);
+        let operands = [self.any_operand(y, compared), self.read(x, compared)];
+        self.emit(Int::Cmp, compared, &operands);
+        self.copy(ty, result, start);
+        self.emit(op, ty, &[Operand::Imm(0), modify(result, ty)]);
+        true
+    }
+
+    /// `value + (value << shift)`.
+    fn scale(&mut self, ty: Ty, result: Reg, value: Value, shift: u8) {
+        let reg = self.reg(value);
+        let sum = Address { base: Base::Reg(reg), index: Some(reg), shift, offset: 0 };
+        self.emit(Int::Lea, ty, &[Operand::Mem(sum), write(result, ty)]);
+    }
+
+    fn multiply_by(&mut self, ty: Ty, result: Reg, value: Value, factor: i64) {
+        let twos = factor.trailing_zeros();
+        if let odd @ (3 | 5 | 9) = factor >> twos {
+            self.scale(ty, result, value, odd.ilog2() as u8);
+            if twos > 0 {
+                self.emit(Int::Shl, ty, &[Operand::Imm(twos.into()), modify(result, ty)]);
+            }
+        } else {
+            let source = self.reg_or_memory(value, ty);
+            self.emit(Int::Imul, ty, &[Operand::Imm(factor), source, write(result, ty)]);
+        }
+    }
+
+    fn shift(&mut self, op: Int, ty: Ty, result: Reg, value: Value, mut amount: Value) {
+        let mask = i64::from(ty.bits() - 1);
+        let count = match self.lir.constant(amount) {
+            Some(count) => Operand::Imm(count & mask),
+            None => {
+                // The processor masks the count itself.
+                let inst = self.lir[amount];
+                if inst.op == Op::And && self.lir.constant(inst.args[1]).is_some_and(|kept| kept & mask == mask) {
+                    amount = inst.args[0];
+                }
+                self.copy_value(RCX, amount);
+                read(RCX, Ty::I8)
+            }
+        };
+        self.copy_value(result, value);
+        self.emit(op, ty, &[count, modify(result, ty)]);
+    }
+
+    fn count_zeros(&mut self, inst: lir::Inst, result: Reg) {
+        let (ty, bits, leading) = (inst.ty, i64::from(inst.ty.bits()), inst.op == Op::LeadingZeros);
+        let source = self.reg_or_memory(inst.args[0], ty);
+        self.emit(if leading { Int::Bsr } else { Int::Bsf }, ty, &[source, write(result, ty)]);
+        if inst.imm == 1 {
+            let for_zero = self.temp(ty);
+            self.emit(
+                Int::Mov,
+                Ty::I32,
+                &[Operand::Imm(if leading { 2 * bits - 1 } else { bits }), write(for_zero, Ty::I32)],
+            );
+            self.emit_if(Flags::Equal, Int::Cmov, ty, &[read(for_zero, ty), modify(result, ty)]);
+        }
+        if leading {
+            self.emit(Int::Xor, ty, &[Operand::Imm(bits - 1), modify(result, ty)]);
+        }
+    }
+
+    /// A multiplication or division through `%rdx:%rax`, of which `half` is wanted.
+    fn double_width(&mut self, op: Int, inst: lir::Inst, result: Reg, half: Reg) {
+        let (ty, [rax, rdx, both]) = (inst.ty, [&[RAX][..], &[RDX], &[RAX, RDX]].map(RegSet::of));
+        let source = self.reg_or_memory(inst.args[1], ty);
+        self.copy_value(RAX, inst.args[0]);
+        let widen = if ty == Ty::I64 { Plain::Cqto } else { Plain::Cltd };
+        match op {
+            Int::Div => self.emit(Instruction::Clear, ty, &[write(RDX, ty)]),
+            Int::Idiv => self.emit(widen, ty, &[Operand::Reads(rax), Operand::Writes(rdx)]),
+            _ => {}
+        }
+        let reads = if matches!(op, Int::Div | Int::Idiv) { both } else { rax };
+        self.emit(op, ty, &[source, Operand::Reads(reads), Operand::Writes(both)]);
+        self.copy(ty, result, half);
+    }
+}

@@ -1,0 +1,379 @@
+//! Prints an allocated function, with its prologue, epilogues and unwinding directives.
+
+use super::abi::PRESERVED;
+use super::inst::{INT_NAMES, Instruction, RBP, RSP};
+use super::operands::{Operands, register};
+use crate::branches;
+use crate::emit::{INDIRECT_RELATIVE, Writer, directive, instruction, put};
+use crate::error::Result;
+use crate::frame::{Frame, has_frame_pointer};
+use crate::lir::{Block, TlsModel, Ty, X87};
+use crate::mir::{Flags, Function, Inst, Opcode, Operand, Reg, RegSet};
+
+/// The bytes below the stack pointer that signal handlers leave alone.
+const RED_ZONE: i64 = 128;
+
+struct Printer<'a, 'b> {
+    function: &'a Function<Instruction>,
+    w: &'a mut Writer<'b>,
+    operands: Operands<'a>,
+    frame: &'a Frame,
+    has_frame_pointer: bool,
+    saved: Vec<Reg>,
+    /// What the prologue subtracts from the stack pointer.
+    reserved: i64,
+}
+
+pub fn print(function: &Function<Instruction>, written: RegSet, w: &mut Writer) -> Result<()> {
+    let tables = &function.tables;
+    let has_frame_pointer = has_frame_pointer(w.target, tables);
+    let saved: Vec<Reg> =
+        written.within(PRESERVED).iter().filter(|&reg| !(w.is_naked || reg == RBP && has_frame_pointer)).collect();
+    let pushed = 8 * saved.len() as i64;
+    let frame = Frame::new(tables, 8 + pushed as u64 + 8 * u64::from(has_frame_pointer), 16)?;
+    let is_leaf = !tables.makes_calls && !tables.dynamic_stack && tables.asms.is_empty() && frame.realign.is_none();
+    let reserved = if w.is_naked || is_leaf && !tables.no_red_zone && frame.size <= RED_ZONE { 0 } else { frame.size };
+    let operands = Operands {
+        tables,
+        slot_offsets: &frame.offsets,
+        slots: if tables.dynamic_stack { (RBP, -pushed - frame.size) } else { (RSP, reserved - frame.size) },
+        incoming: if has_frame_pointer { (RBP, 16) } else { (RSP, reserved + pushed + 8) },
+    };
+    let mut printer = Printer { function, w, operands, frame: &frame, has_frame_pointer, saved, reserved };
+    printer.prologue();
+    printer.body()
+}
+
+fn condition(flags: Flags) -> &'static str {
+    ["e", "ne", "b", "ae", "be", "a", "l", "ge", "le", "g", "p", "np", "e", "ne"][flags as usize]
+}
+
+fn size_suffix(ty: Ty) -> char {
+    ['b', 'w', 'l', 'q'][ty.bytes().min(8).ilog2() as usize]
+}
+
+impl Printer<'_, '_> {
+    fn cfa_offset(&mut self, offset: i64) {
+        if self.w.unwinds && !self.has_frame_pointer {
+            directive!(self.w, ".cfi_def_cfa_offset {offset}");
+        }
+    }
+
+    fn prologue(&mut self) {
+        let w = &mut *self.w;
+        if w.unwinds {
+            directive!(w, ".cfi_startproc");
+        }
+        if let Some(personality) = w.personality.clone() {
+            let (pointer, encoding) = match w.target.is_darwin() {
+                true => (personality.name.to_string(), 16),
+                false => (w.pointer_to(&personality.name), 27),
+            };
+            let table = w.label_name("exception", 0);
+            directive!(w, ".cfi_personality {INDIRECT_RELATIVE}, {pointer}\n\t.cfi_lsda {encoding}, {table}");
+        }
+        let mut depth = 8;
+        if self.has_frame_pointer {
+            depth += 8;
+            instruction!(w, "pushq\t%rbp");
+            if w.unwinds {
+                directive!(w, ".cfi_def_cfa_offset 16\n\t.cfi_offset %rbp, -16");
+            }
+            instruction!(w, "movq\t%rsp, %rbp");
+            if w.unwinds {
+                directive!(w, ".cfi_def_cfa_register %rbp");
+            }
+        }
+        for index in 0..self.saved.len() {
+            let name = INT_NAMES[3][self.saved[index].index()];
+            depth += 8;
+            instruction!(self.w, "pushq\t%{name}");
+            self.cfa_offset(depth);
+            if self.w.unwinds {
+                directive!(self.w, ".cfi_offset %{name}, -{depth}");
+            }
+        }
+        if self.reserved > 0 {
+            instruction!(self.w, "subq\t${}, %rsp", self.reserved);
+            self.cfa_offset(depth + self.reserved);
+        }
+        if let Some(align) = self.frame.realign {
+            instruction!(self.w, "andq\t$-{align}, %rsp");
+        }
+    }
+
+    /// Takes the frame down and leaves, by a return or else by a jump.
+    fn epilogue(&mut self, callee: Option<Operand>) {
+        let has_frame = self.has_frame_pointer || self.reserved > 0 || !self.saved.is_empty();
+        if self.w.unwinds && has_frame {
+            directive!(self.w, ".cfi_remember_state");
+        }
+        let mut depth = 8 + 8 * self.saved.len() as i64;
+        if self.function.tables.dynamic_stack || self.frame.realign.is_some() {
+            instruction!(self.w, "leaq\t{}(%rbp), %rsp", 8 - depth);
+        } else if self.reserved > 0 {
+            instruction!(self.w, "addq\t${}, %rsp", self.reserved);
+            self.cfa_offset(depth);
+        }
+        for index in (0..self.saved.len()).rev() {
+            depth -= 8;
+            instruction!(self.w, "popq\t%{}", INT_NAMES[3][self.saved[index].index()]);
+            self.cfa_offset(depth);
+        }
+        if self.has_frame_pointer {
+            instruction!(self.w, "popq\t%rbp");
+            if self.w.unwinds {
+                directive!(self.w, ".cfi_def_cfa %rsp, 8");
+            }
+        }
+        match callee {
+            Some(callee) => self.transfer("\tjmp\t", callee),
+            None => instruction!(self.w, "retq"),
+        }
+        if self.w.unwinds && has_frame {
+            directive!(self.w, ".cfi_restore_state");
+        }
+    }
+
+    fn body(&mut self) -> Result<()> {
+        let function = self.function;
+        let labelled = branches::labelled_blocks(function);
+        for (place, block) in function.blocks.iter().enumerate() {
+            if block.leaf_loop.is_some() && function.blocks[place - 1].leaf_loop != block.leaf_loop {
+                self.w.push("\t.p2align\t4\n");
+            }
+            self.w.start_block(block.name, labelled[block.name.index()]);
+            for inst in function.insts_of(block) {
+                self.inst(inst)?;
+            }
+            let (conditional, plain) = branches::jumps(&function.blocks, place);
+            match conditional {
+                Some((Flags::OrderedEqual, target)) => {
+                    instruction!(self.w, "jp\t1f");
+                    self.jump("e", target);
+                    self.w.push("1:\n");
+                }
+                Some((Flags::UnorderedOrNotEqual, target)) => {
+                    ["ne", "p"].into_iter().for_each(|test| self.jump(test, target))
+                }
+                Some((flags, target)) => self.jump(condition(flags), target),
+                None => {}
+            }
+            plain.into_iter().for_each(|target| self.jump("mp", target));
+        }
+        // A label or a return address just past the end would seem to belong to the next function.
+        if function.blocks.last().is_some_and(|block| branches::runs_off_the_end(function, block)) {
+            instruction!(self.w, "ud2");
+        }
+        if self.w.target.is_darwin() {
+            self.jump_tables();
+        }
+        self.w.define("end", 0);
+        if self.w.unwinds {
+            directive!(self.w, ".cfi_endproc");
+        }
+        self.tables();
+        Ok(())
+    }
+
+    /// The data that the function reads, and that the unwinder reads about it.
+    fn tables(&mut self) {
+        let (function, is_darwin) = (self.function, self.w.target.is_darwin());
+        if !function.pool.is_empty() || !function.jump_tables.is_empty() && !is_darwin {
+            self.w.enter_table_section(".rodata", "__TEXT,__const");
+        }
+        for (index, &(ty, bits)) in function.pool.iter().enumerate() {
+            directive!(self.w, ".p2align\t{}", ty.bytes().ilog2());
+            self.w.define("CPI", index as u32);
+            self.w.integer(&flint_ir::Int::from_u128(128, bits), ty.bytes().into());
+        }
+        if !is_darwin {
+            self.jump_tables();
+        }
+        if self.w.personality.is_some() {
+            self.w.enter_table_section(".gcc_except_table", "__TEXT,__gcc_except_tab");
+            self.w.exception_table(&function.tables);
+        }
+    }
+
+    fn jump_tables(&mut self) {
+        for (index, table) in self.function.jump_tables.iter().enumerate() {
+            let (name, absolute) = (self.w.label_name("JTI", index as u32), self.w.target.has_absolute_addresses());
+            put!(self.w, "\t.p2align\t{}\n{name}:\n", if absolute { 3 } else { 2 });
+            for &block in table {
+                self.w.push(if absolute { "\t.quad\t" } else { "\t.long\t" });
+                self.w.block(block);
+                if !absolute {
+                    put!(self.w, "-{name}");
+                }
+                self.w.push("\n");
+            }
+        }
+    }
+
+    fn jump(&mut self, suffix: &str, target: Block) {
+        self.w.instructions += 1;
+        ["\tj", suffix, "\t"].into_iter().for_each(|part| self.w.push(part));
+        self.w.block(target);
+        self.w.text.push('\n');
+    }
+
+    fn transfer(&mut self, mnemonic: &str, callee: Operand) {
+        self.w.instructions += 1;
+        self.w.push(mnemonic);
+        self.operands.call_target(self.w, callee);
+        self.w.text.push('\n');
+    }
+
+    /// Finishes the line of an instruction whose mnemonic has been printed.
+    fn finish(&mut self, operands: &[Operand]) {
+        let mut separator = "\t";
+        for &operand in operands.iter().filter(|operand| !operand.is_implicit()) {
+            self.w.push(std::mem::replace(&mut separator, ", "));
+            self.operands.operand(self.w, operand);
+        }
+        self.w.text.push('\n');
+        self.w.instructions += 1;
+    }
+
+    fn line(&mut self, mnemonic: &str, operands: &[Operand]) {
+        self.w.text.push('\t');
+        self.w.push(mnemonic);
+        self.finish(operands);
+    }
+
+    fn inst(&mut self, inst: &Inst<Instruction>) -> Result<()> {
+        let operands = self.function.operands_of(inst);
+        match inst.opcode {
+            Opcode::Nop => {}
+            Opcode::Copy => self.copy(inst.ty, operands[0], operands[1]),
+            Opcode::Call => {
+                let landing = if let Operand::Block(block) = operands[1] { Some(block) } else { None };
+                self.w.mark_try(landing, false);
+                self.transfer("\tcallq\t", operands[0]);
+                self.w.mark_try(landing, true);
+            }
+            Opcode::TailCall => self.epilogue(Some(operands[0])),
+            Opcode::Return => self.epilogue(None),
+            Opcode::Asm(index) => {
+                let asm = &self.function.tables.asms[index as usize];
+                self.w.inline_asm(asm, '#', |w, index, modifier| {
+                    self.operands.asm_operand(w, operands[index], modifier)
+                })?;
+            }
+            Opcode::Target(op) => self.target_inst(op, inst, operands),
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, ty: Ty, to: Operand, from: Operand) {
+        let in_registers = to.reg().and(from.reg()).is_some();
+        let mnemonic = match ty {
+            Ty::I64 => "movq",
+            _ if ty.is_int() => "movl",
+            Ty::F32 if !in_registers => "movss",
+            Ty::F64 if !in_registers => "movsd",
+            _ => "movaps",
+        };
+        self.line(mnemonic, &[from, to].map(|operand| operand.reg().map_or(operand, |reg| crate::mir::read(reg, ty))));
+    }
+
+    fn target_inst(&mut self, op: Instruction, inst: &Inst<Instruction>, operands: &[Operand]) {
+        let (ty, tested) = (inst.ty, inst.flags.map_or("", condition));
+        match op {
+            Instruction::Clear | Instruction::Fill => {
+                let reg = crate::mir::read(operands[0].reg().unwrap_or(RSP), Ty::I32);
+                let mnemonic = if op == Instruction::Fill {
+                    "pcmpeqd"
+                } else if ty.is_int() {
+                    "xorl"
+                } else {
+                    "xorps"
+                };
+                return self.line(mnemonic, &[reg, reg]);
+            }
+            Instruction::MoveIf => {
+                instruction!(self.w, "j{}\t1f", inst.flags.map_or("", |flags| condition(flags.inverse())));
+                self.line("movaps", operands);
+                return self.w.push("1:\n");
+            }
+            Instruction::JumpIndirect => return self.transfer("\tjmpq\t", operands[0]),
+            Instruction::ThreadLocal(model) => return self.thread_local(model, operands),
+            Instruction::X87(op) => return self.x87(op, operands),
+            _ => self.w.text.push('\t'),
+        }
+        let text = &mut self.w.text;
+        match op {
+            Instruction::Int(op) => {
+                op.spell(text);
+                text.push_str(tested);
+                text.push(size_suffix(ty));
+            }
+            Instruction::Scalar(name) | Instruction::Packed(name) => {
+                name.spell(text);
+                text.push(if op == Instruction::Scalar(name) { 's' } else { 'p' });
+                text.push(if ty.bytes() == 4 { 's' } else { 'd' });
+            }
+            Instruction::Lanes(op) => {
+                op.spell(text);
+                text.push(['b', 'w', 'd', 'q'][ty.bytes().ilog2() as usize]);
+            }
+            Instruction::Plain(op) => {
+                op.spell(text);
+                text.push_str(tested);
+            }
+            Instruction::ZeroExtend(from) => text.extend(['m', 'o', 'v', 'z', size_suffix(from), size_suffix(ty)]),
+            Instruction::SignExtend(from) => text.extend(['m', 'o', 'v', 's', size_suffix(from), size_suffix(ty)]),
+            _ => {}
+        }
+        self.finish(operands);
+    }
+
+    fn thread_local(&mut self, model: TlsModel, operands: &[Operand]) {
+        let Operand::Symbol(symbol, _) = operands[0] else { return };
+        let (name, w) = (&self.function.tables.symbols[symbol.index()].name, &mut *self.w);
+        let Some(result) = operands[1].reg() else {
+            if w.target.is_darwin() {
+                instruction!(w, "movq\t{name}@TLVP(%rip), %rdi");
+                return instruction!(w, "callq\t*(%rdi)");
+            }
+            // The padding gives the linker room to put a cheaper model in place.
+            instruction!(w, ".byte\t0x66\n\tleaq\t{name}@TLSGD(%rip), %rdi");
+            return instruction!(w, ".byte\t0x66, 0x66, 0x48\n\tcallq\t__tls_get_addr@PLT");
+        };
+        let full_name = INT_NAMES[3][result.index()];
+        instruction!(w, "movq\t%fs:0, %{full_name}");
+        match model {
+            TlsModel::LocalExec => put!(w, "\tleaq\t{name}@TPOFF(%{full_name}), "),
+            _ => put!(w, "\taddq\t{name}@GOTTPOFF(%rip), "),
+        }
+        register(w, result, Ty::I64);
+        self.finish(&[]);
+    }
+
+    fn x87(&mut self, op: X87, operands: &[Operand]) {
+        let by_format = |format: Option<Ty>, names: [&'static str; 5]| match format {
+            None => names[0],
+            Some(Ty::F32) => names[1],
+            Some(Ty::F64) => names[2],
+            Some(Ty::I64) => names[3],
+            Some(_) => names[4],
+        };
+        let mnemonic = match op {
+            X87::Push(format) => by_format(format, ["fldt", "flds", "fldl", "fildll", "fildl"]),
+            X87::Pop(format) => by_format(format, ["fstpt", "fstps", "fstpl", "fistpll", "fistpl"]),
+            X87::Add => "faddp\t%st, %st(1)",
+            X87::Sub => "fsubp\t%st, %st(1)",
+            X87::Mul => "fmulp\t%st, %st(1)",
+            X87::Div => "fdivp\t%st, %st(1)",
+            X87::Sqrt => "fsqrt",
+            X87::SaveControl => "fnstcw",
+            X87::LoadControl => "fldcw",
+            X87::Compare(_) => {
+                instruction!(self.w, "fucompi\t%st(1), %st");
+                "fstp\t%st(0)"
+            }
+        };
+        self.line(mnemonic, operands);
+    }
+}
