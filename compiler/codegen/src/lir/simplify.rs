@@ -200,6 +200,7 @@ fn fold(op: Op, ty: Ty, x: i64, y: i64) -> Option<i64> {
         Op::And => x & y,
         Op::Or => x | y,
         Op::Xor => x ^ y,
+        Op::Shl | Op::LShr if y as u64 >= ty.bits().into() => 0,
         Op::Shl => x << amount,
         Op::LShr => (ux >> amount) as i64,
         Op::AShr => x >> amount,

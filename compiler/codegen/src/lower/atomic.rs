@@ -11,6 +11,11 @@ use crate::mir::Reg;
 /// The run-time library's number for sequential consistency.
 const SEQUENTIAL: i64 = 5;
 
+/// Whether both targets can compare and swap this without the library's locks.
+fn is_swappable(bits: u32, access: ir::Access) -> bool {
+    bits <= 64 && u64::from(bits) <= 8 * access.align.bytes()
+}
+
 impl Lowering<'_> {
     /// The type of an access that is one aligned machine word or less.
     fn single_access(&self, bits: u32, access: ir::Access) -> Option<Ty> {
@@ -36,6 +41,9 @@ impl Lowering<'_> {
             let loaded = self.load_shape(int, address, Access { volatile: true, ..ALIGNED });
             self.barrier(access.ordering >= Ordering::Acquire);
             loaded
+        } else if is_swappable(shape.bits(), access) {
+            let zero = self.int_of(shape.bits(), 0);
+            self.compare_swap(shape.bits(), address, &zero, &zero, access)?
         } else {
             let buffer = self.buffer(int, None);
             self.atomic_call("__atomic_load", shape.bits(), &[address, buffer], 1)?;
@@ -60,6 +68,9 @@ impl Lowering<'_> {
                 self.barrier(access.ordering >= Ordering::Release);
                 self.b.store(memory, address, 0, bits[0]);
                 self.barrier(access.ordering == Ordering::SeqCst);
+            }
+            None if is_swappable(shape.bits(), access) => {
+                drop(self.update(RmwOp::Xchg, shape, address, value, access)?)
             }
             None => {
                 let buffer = self.buffer(shape, Some(value));
@@ -92,8 +103,8 @@ impl Lowering<'_> {
         new: &[Value],
         access: ir::Access,
     ) -> Result<Parts> {
-        let (int, is_aligned) = (Scalar::Int(bits), u64::from(bits) <= 8 * access.align.bytes());
-        if !is_aligned || bits > 64 {
+        let int = Scalar::Int(bits);
+        if !is_swappable(bits, access) {
             let [expected, new] = [expected, new].map(|value| self.buffer(int.into(), Some(value)));
             self.atomic_call("__atomic_compare_exchange", bits, &[address, expected, new], 2)?;
             return Ok(self.load_shape(int.into(), expected, ALIGNED));
@@ -138,11 +149,22 @@ impl Lowering<'_> {
     ) -> Result<Parts> {
         let (address, value, shape) =
             (self.pointer(pointer)?, self.parts(operand)?, self.shape(self.type_of(operand))?);
+        self.update(op, shape, address, &value, access)
+    }
+
+    fn update(
+        &mut self,
+        op: RmwOp,
+        shape: Shape,
+        address: Value,
+        value: &[Value],
+        access: ir::Access,
+    ) -> Result<Parts> {
         let bits = shape.bits();
         if let Some(memory) = self.single_access(bits, access).filter(|_| !self.is_arm())
             && matches!(op, RmwOp::Xchg | RmwOp::Add | RmwOp::Sub)
         {
-            let value = self.bits_of(shape, &value)[0];
+            let value = self.bits_of(shape, value)[0];
             let value = if op == RmwOp::Sub { self.b.negate(value) } else { value };
             let op = if op == RmwOp::Xchg { Op::Swap(memory) } else { Op::FetchAdd(memory) };
             let old = self.b.effect(op, memory.widened(), &[address, value], 0);
@@ -155,7 +177,7 @@ impl Lowering<'_> {
         self.b.switch_to(header);
         let expected: Parts = guess.iter().map(|&part| self.b.param(header, self.b.ty(part))).collect();
         let old = self.shape_bits(shape, &expected);
-        let new = self.map_lanes(&[(shape, &old), (shape, &value)], shape.element, |this, lanes| {
+        let new = self.map_lanes(&[(shape, &old), (shape, value)], shape.element, |this, lanes| {
             this.combine(op, shape.element, lanes[0], lanes[1])
         })?;
         let new = self.bits_of(shape, &new);

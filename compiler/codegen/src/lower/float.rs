@@ -182,10 +182,12 @@ impl Lowering<'_> {
             return Ok(value.iter().map(|&lane| self.b.unary(op, ty, lane)).collect());
         }
         let bits = shape.element.bits();
-        let ints = self.vector_of(Scalar::Int(bits), shape.len);
         let mask = self.int_constant(&if op == BinaryOp::Xor { Int::signed_min(bits) } else { Int::signed_max(bits) });
-        let mask = self.join_lanes(ints, &vec![mask; shape.len]);
-        self.binary(op, flint_ir::Flags::empty(), ints, value, &mask)
+        let Some(lane) = shape.lane else {
+            return Ok(value.chunks(mask.len()).flat_map(|lane| self.int_binary(op, bits, lane, &mask)).collect());
+        };
+        let mask = self.join_lanes(self.vector_of(Scalar::Int(bits), shape.len), &vec![mask; shape.len]);
+        Ok(self.packed_binary(op, lane, shape.len, value, &mask).unwrap_or_default())
     }
 
     pub(super) fn copy_sign(&mut self, scalar: Scalar, magnitude: &[Value], sign: &[Value]) -> Parts {

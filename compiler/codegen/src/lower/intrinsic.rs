@@ -39,7 +39,9 @@ impl Lowering<'_> {
             }
             // "Unknown" is always a valid answer: zero for a lower bound, all ones for an upper one.
             ObjectSize => {
-                return Ok(self.int_of(self.scalar(ty)?.bits(), if self.known_int(args[1]) == Some(1) { 0 } else { -1 }));
+                return Ok(
+                    self.int_of(self.scalar(ty)?.bits(), if self.known_int(args[1]) == Some(1) { 0 } else { -1 })
+                );
             }
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 return self.memory_intrinsic(inst, intrinsic).map(|()| Parts::new());
