@@ -34,6 +34,9 @@ const IGNORED_FLAGS: [&str; 7] = [
     "write-experimental-debuginfo",
 ];
 
+/// The only version of the debug-info format that is current.
+const DEBUG_INFO_VERSION: u64 = 3;
+
 pub(crate) struct Session<'a> {
     pub tool: Tool,
     pub io: Invocation<'a>,
@@ -83,10 +86,13 @@ impl<'a> Session<'a> {
 
     /// Warns of something harmless.
     pub fn note(&mut self, text: &str) {
-        let line = format!("{}: warning: {text}\n", self.tool.name());
+        self.remark(&format!("{}: warning: {text}\n", self.tool.name()));
+    }
+
+    fn remark(&mut self, text: &str) {
         match &mut self.io.notes {
-            Some(notes) => _ = notes.write_all(line.as_bytes()),
-            None => self.report(&line),
+            Some(notes) => _ = notes.write_all(text.as_bytes()),
+            None => self.report(text),
         }
     }
 
@@ -105,16 +111,48 @@ impl<'a> Session<'a> {
     /// Reads a module from text or bitcode, upgrades it and, if asked, verifies it.
     pub fn load(&mut self, path: &Path, options: &Options, verify: bool) -> Result<Module> {
         let (bytes, name) = (self.read(path)?, display_name(path));
-        let Loaded { module, notes } =
+        let Loaded { mut module, notes } =
             flint_reader::read(&bytes, &name, options).map_err(|error| Failure::Plain(error.to_string()))?;
         notes.iter().for_each(|note| self.note(&format!("{note} in {name}")));
-        let _ = verify;
+        if verify {
+            self.verify_input(&mut module, &name)?;
+        }
         Ok(module)
     }
 
+    /// Verifies a module that was just read. Debug info that is broken or of another version is dropped, with a note.
+    fn verify_input(&mut self, module: &mut Module, name: &str) -> Result<()> {
+        let version = module
+            .flag("Debug Info Version")
+            .and_then(|flag| module.ctx.md_as_int(flag))
+            .map_or(0, |flag| flag.low_u64());
+        if version != DEBUG_INFO_VERSION && module.strip_debug_info() {
+            self.note(&format!("ignoring debug info with an invalid version ({version}) in {name}"));
+        }
+        let report = flint_verifier::verify(module);
+        if !report.broken && !report.broken_debug_info {
+            return Ok(());
+        } else if !report.broken {
+            module.strip_debug_info();
+            self.remark(&report.text);
+            self.note(&format!("ignoring invalid debug info in {name}"));
+            return Ok(());
+        } else if self.tool == Tool::LlvmAs {
+            let problems = report.text.strip_suffix('\n').unwrap_or(&report.text);
+            return Err(Failure::Plain(format!("assembly parsed, but does not verify as correct!\n{problems}")));
+        }
+        self.report(&report.text);
+        Err(Failure::Plain(format!("{name}: error: input module is broken!")))
+    }
+
     /// Checks a module that a tool has made or changed.
-    pub fn verify(&mut self, _module: &Module) -> Result<()> {
-        Ok(())
+    pub fn verify(&mut self, module: &Module) -> Result<()> {
+        let report = flint_verifier::verify(module);
+        if !report.broken {
+            return Ok(());
+        }
+        self.report(&report.text);
+        Err(Failure::Fatal("Broken module found, compilation aborted!".into()))
     }
 
     /// Writes a module as text or as bitcode.

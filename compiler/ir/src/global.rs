@@ -270,6 +270,11 @@ impl Global {
         self.name.starts_with(b"llvm.")
     }
 
+    /// Whether the name is that of a target-independent intrinsic, or starts like those of some target.
+    pub fn is_known_intrinsic(&self) -> bool {
+        self.intrinsic.is_some() || Intrinsic::belongs_to_target(&self.name)
+    }
+
     /// The position of the argument that needs an `elementtype` attribute in calls of this intrinsic.
     pub fn element_typed_argument(&self) -> Option<usize> {
         match self.intrinsic {

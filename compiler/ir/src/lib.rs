@@ -57,7 +57,7 @@ pub use int::Int;
 pub use intrinsics::{Intrinsic, SignatureMismatch};
 pub use layout::{Align, DataLayout, Mangling};
 pub use metadata::{Field, MdKind, Metadata, MetadataKind, Node};
-pub use module::{Globals, Module, NamedMetadata};
+pub use module::{FlagMerge, Globals, Module, NamedMetadata};
 pub use op::{
     Access, BinaryOp, Bundles, Call, CastOp, Flags, FloatPredicate, IntPredicate, Op, Ordering, RmwOp, TailKind,
 };

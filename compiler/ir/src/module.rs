@@ -121,6 +121,14 @@ impl Globals {
     }
 }
 
+keywords! {
+    /// How the values of a module flag combine when modules are linked.
+    FlagMerge {
+        Error = "error": 1, Warning = "warning": 2, Require = "require": 3, Override = "override": 4,
+        Append = "append": 5, AppendUnique = "append unique": 6, Max = "max": 7, Min = "min": 8,
+    }
+}
+
 /// `!name = !{...}`
 #[derive(Clone, Debug)]
 pub struct NamedMetadata {

@@ -30,9 +30,21 @@ impl Module {
     }
 }
 
+fn reaches_location(ctx: &Context, start: Metadata, avoided: Metadata) -> bool {
+    let (mut pending, mut seen) = (vec![start], rustc_hash::FxHashSet::from_iter([avoided]));
+    while let Some(metadata) = pending.pop() {
+        match ctx.md_node(metadata) {
+            Some(node) if node.kind == NodeKind::Location => return true,
+            Some(node) if seen.insert(metadata) => pending.extend(node.children()),
+            _ => {}
+        }
+    }
+    false
+}
+
 /// A loop's identity without its source range, or `None` if that was all that it said.
 fn loop_without_locations(ctx: &mut Context, id: Metadata) -> Option<Metadata> {
-    let is_location = |field: &Field| field.md().and_then(|node| ctx.md_node_kind(node)) == Some(NodeKind::Location);
+    let is_location = |field: &Field| field.md().is_some_and(|node| node != id && reaches_location(ctx, node, id));
     let mut fields: Box<[Field]> = ctx.md_fields(id).iter().filter(|field| !is_location(field)).copied().collect();
     if fields.len() == ctx.md_fields(id).len() {
         return Some(id);

@@ -244,6 +244,25 @@ impl Body {
         self.call_operands(inst).1
     }
 
+    /// The inputs of each of a call's operand bundles, with its tag.
+    pub fn bundles<'a>(&'a self, ctx: &'a Context, inst: Inst) -> impl Iterator<Item = (&'a [u8], &'a [Value])> {
+        let mut inputs = self.bundle_inputs(inst);
+        let tags = self[inst].op.call().map_or(&[][..], |call| ctx.bundle_tags(call.bundles));
+        tags.iter().map(move |&(tag, count)| (ctx.text(tag), inputs.split_off(..count as usize).unwrap_or(&[])))
+    }
+
+    /// The base and derived pointers that a call of `llvm.experimental.gc.relocate` picks from its statepoint.
+    pub fn relocated_pointers(&self, ctx: &Context, relocate: Inst) -> Option<[Value; 2]> {
+        let &[Value::Inst(mut statepoint), base, derived] = self.call_args(relocate) else { return None };
+        if let Op::LandingPad { .. } = self[statepoint].op {
+            statepoint = self.last_inst(self.predecessors(self.block_of(statepoint)?).next()?)?;
+        }
+        let live = self.bundles(ctx, statepoint).find(|bundle| bundle.0 == b"gc-live");
+        let live = live.map_or(self.call_args(statepoint), |bundle| bundle.1);
+        let pick = |index: Value| live.get(ctx.as_int(index.as_const()?)?.low_u64() as usize).copied();
+        Some([pick(base)?, pick(derived)?])
+    }
+
     fn call_operands(&self, inst: Inst) -> (&[Value], &[Value]) {
         let Some(call) = self[inst].op.call() else { return (&[], &[]) };
         let operands = &self.operands(inst)[1..];

@@ -33,6 +33,14 @@ impl Intrinsic {
         }
     }
 
+    /// Whether a function of this name would be a target's intrinsic. These are known by their first word alone.
+    pub fn belongs_to_target(symbol: &[u8]) -> bool {
+        const TARGETS: &str =
+            "aarch64 amdgcn arm bpf dx hexagon loongarch mips nvvm ppc r600 riscv s390 spv ve wasm x86 xcore";
+        let first = symbol.strip_prefix(b"llvm.").and_then(|name| name.split(|&byte| byte == b'.').next());
+        TARGETS.split(' ').any(|target| first == Some(target.as_bytes()))
+    }
+
     /// The memory that a call may access.
     pub fn memory(self) -> MemoryEffects {
         self.traits().memory

@@ -134,6 +134,7 @@ impl<'a> Printer<'a> {
         if keywords.peek().is_some() {
             self.text("; Function Attrs: ").joined(" ", keywords, Self::attribute).text("\n");
         }
+        self.text_if(global.has_reserved_name() && !global.is_known_intrinsic(), "; Unknown intrinsic\n");
         match body {
             Some(body) => self.enter(body).text("define"),
             None => self.text("declare").attachments(" ", &attachments),

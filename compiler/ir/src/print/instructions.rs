@@ -76,7 +76,18 @@ impl Printer<'_> {
             None if op.is_terminator() => self.terminator(op, body.operands(inst)),
             None => self.operation(op, ty, body.operands(inst)),
         };
-        self.attachments(", ", body.attachments(inst))
+        self.attachments(", ", body.attachments(inst)).relocation_comment(body, inst)
+    }
+
+    /// After `llvm.experimental.gc.relocate`, the base and derived pointers that its indices pick.
+    fn relocation_comment(&mut self, body: &Body, inst: Inst) -> &mut Self {
+        if body.callee(inst).and_then(|callee| self.module.as_intrinsic(callee)) != Some(crate::Intrinsic::GcRelocate) {
+            return self;
+        }
+        match body.relocated_pointers(self.ctx, inst) {
+            Some([base, derived]) => self.text(" ; (").value(base).text(", ").value(derived).text(")"),
+            None => self,
+        }
     }
 
     fn operation(&mut self, op: Op, ty: Type, operands: &[Value]) -> &mut Self {

@@ -7,6 +7,7 @@ use super::Parser;
 use super::attributes::element_type;
 use super::instructions::Operation;
 use super::types::Written;
+use crate::dialect::Era;
 use crate::error::{Result, ensure, fail};
 use crate::lexer::Kind;
 
@@ -95,18 +96,28 @@ impl Parser<'_> {
                 return self.expect(b')', "expected ')' at end of argument list").map(|()| args);
             }
             let (at, written) = (self.at(), self.written_type()?);
-            ensure(
-                written.ty != Type::LABEL && !self.ctx().is_function(written.ty),
-                at,
-                "invalid type for function argument",
-            )?;
-            let attrs = self.value_attributes(Some(written))?;
-            args.push(Argument { at, written, attrs, value: self.value(written.ty)? });
+            args.push(self.argument(at, written)?);
         }
         let forwards = must_tail && in_variadic;
         ensure(!forwards, self.at(), "expected '...' at end of argument list for musttail call in varargs function")?;
         self.advance();
         Ok(args)
+    }
+
+    fn argument(&mut self, at: usize, written: Written) -> Result<Argument> {
+        let valid = (written.ty != Type::LABEL || self.era == Era::Classic) && !self.ctx().is_function(written.ty);
+        ensure(valid, at, "invalid type for function argument")?;
+        let (mut attrs, value) = (self.value_attributes(Some(written))?, self.value(written.ty)?);
+        // LLVM 2.6 also took attributes after the value.
+        if self.era == Era::Classic && attrs == AttrSet::EMPTY {
+            attrs = self.value_attributes(Some(written))?;
+        }
+        // A label could be passed to inline assembly, where it stood for its address.
+        if let (Value::Block(block), Some(function)) = (value, self.function) {
+            let address = self.module.ctx.intern_constant(Type::PTR, ConstantKind::BlockAddress(function, block));
+            return Ok(Argument { at, written: Type::PTR.into(), attrs, value: address.into() });
+        }
+        Ok(Argument { at, written, attrs, value })
     }
 
     /// The function type of a call, from the type that was written before its callee.

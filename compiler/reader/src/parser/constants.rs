@@ -122,7 +122,9 @@ impl Parser<'_> {
 
     fn keyword_constant(&mut self, ty: Type) -> Result<Constant> {
         let (at, word) = (self.at(), self.token.word);
-        let holds_values = ty != Type::LABEL && self.ctx().is_first_class(ty);
+        let holds_values = ty != Type::LABEL
+            && (self.ctx().is_first_class(ty)
+                || self.era == crate::dialect::Era::Classic && word == "undef" && self.ctx().is_struct(ty));
         let known = ["true", "false", "null", "none", "undef", "poison", "zeroinitializer", "c", "splat", "ptrauth"];
         match word {
             "blockaddress" => return self.block_address(ty),

@@ -75,7 +75,11 @@ impl Parser<'_> {
             values.push(self.typed_value()?);
         }
         let types: Vec<Type> = values.iter().map(|&value| self.type_of(value)).collect();
-        if self.era != Era::Classic || values.is_empty() || self.ctx().fields(expected) != Some(&types) {
+        let ctx = self.ctx();
+        let lists_members = ctx.is_aggregate(expected)
+            && ctx.element_count(expected) == Some(types.len() as u64)
+            && (0..).zip(&types).all(|(index, &ty)| ctx.element_type(expected, index) == Some(ty));
+        if self.era != Era::Classic || values.is_empty() || !lists_members {
             return fail(at, format!("value doesn't match function result type '{}'", self.type_name(expected)));
         }
         let mut whole = Value::Const(self.module.ctx.undef(expected));

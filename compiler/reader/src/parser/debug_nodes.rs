@@ -120,12 +120,13 @@ impl Parser<'_> {
         let label = self.advance();
         let text = std::str::from_utf8(label.text).unwrap_or("");
         let is_subprogram = node.kind == NodeKind::Subprogram;
-        // `variables` was renamed in LLVM 7.
-        let name = if is_subprogram && text == "variables" && self.is_old() {
-            Some(RetainedNodes)
-        } else {
-            FieldName::from_name(text)
+        let name = match text {
+            "variables" if self.is_old() => Some(RetainedNodes),
+            "debugBaseAddress" if self.is_old() => Some(RangesBaseAddress),
+            _ => FieldName::from_name(text),
         };
+        let was_removed = matches!(text, "subprograms" | "function" | "variable" | "expr" | "isysroot" | "gnuPubnames")
+            || matches!((node.kind, text), (NodeKind::Namespace, "file" | "line") | (NodeKind::LocalVariable, "tag"));
         if let Some(position) = name.and_then(|name| node.kind.position(name)) {
             node.fields[position] = self.typed_field(&node.kind.fields()[position])?;
             return Ok(());
@@ -139,7 +140,7 @@ impl Parser<'_> {
                 return self.named_number(&dwarf::VIRTUALITIES, Virtuality, 2).map(|kind| *old_flags |= kind);
             }
             // A field that no longer exists makes the debug info obsolete as a whole.
-            _ if self.is_old() && self.typed_pointers => return self.obsolete_field(),
+            _ if self.is_old() && was_removed => return self.obsolete_field(),
             _ => return fail(label.at, format!("invalid field '{text}'")),
         };
         *old_flags = if self.boolean()? { *old_flags | bit } else { *old_flags & !bit };
@@ -180,7 +181,7 @@ impl Parser<'_> {
         match self.keyword(|word| table.value(word)) {
             Some(value) => Ok(value),
             None if self.token.kind == Kind::Integer => self.bounded(name, 0, limit),
-            // The tags of local variables before LLVM 3.8, and flags that have been removed since.
+            // A name that has been removed since.
             None if self.typed_pointers && word.starts_with(table.prefix()) => self.obsolete_field().map(|()| 0),
             None if !word.is_empty() && word.starts_with(table.prefix()) => {
                 self.fail(format!("invalid {what} '{word}'"))

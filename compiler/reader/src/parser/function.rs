@@ -124,7 +124,7 @@ impl<'a> Parser<'a> {
         // LLVM 2.6 let a declaration be repeated, or be followed by the definition.
         let repeated = self.defined_global(&name.id()).filter(|&id| {
             let global = &self.module.globals[id];
-            self.classic && global.is_declaration() && global.value_type == ty
+            self.era == Era::Classic && global.is_declaration() && global.value_type == ty
         });
         let id = repeated.map_or_else(|| self.define_global(Some(name.id()), space, true, name.at), Ok)?;
         let attrs = self.attribute_list(&attributes, ret_attrs, params.iter().map(|param| param.attrs).collect());

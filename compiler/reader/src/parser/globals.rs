@@ -14,6 +14,7 @@ use crate::lexer::{Id, Kind};
 pub(super) struct Properties {
     pub linkage: Option<Linkage>,
     visibility: Option<Visibility>,
+    old_linkage: bool,
     dso_local: bool,
     dll_storage: Option<DllStorage>,
     thread_local: Option<TlsModel>,
@@ -44,6 +45,7 @@ impl<'a> Parser<'a> {
         matches!(word, "global" | "constant" | "thread_local" | "addrspace")
             || Linkage::from_name(word).is_some()
             || Visibility::from_name(word).is_some()
+            || DllStorage::from_name(word).is_some()
     }
 
     fn linkage(&mut self, properties: &mut Properties) {
@@ -53,6 +55,7 @@ impl<'a> Parser<'a> {
             && let Some((linkage, unnamed)) = self.keyword(old_linkage)
         {
             (properties.linkage, properties.unnamed_addr) = (Some(linkage), unnamed.then_some(UnnamedAddr::Global));
+            properties.old_linkage = true;
         }
     }
 
@@ -74,7 +77,7 @@ impl<'a> Parser<'a> {
     pub(super) fn check_properties(&self, properties: &mut Properties, at: usize) -> Result<()> {
         if properties.linkage.is_some_and(Linkage::is_local) {
             // Before LLVM 3.5 a local symbol could have a visibility, to no effect.
-            properties.visibility.take_if(|_| self.classic);
+            properties.visibility.take_if(|_| self.classic || properties.old_linkage);
             let visible = properties.visibility.is_none_or(|visibility| visibility == Visibility::Default);
             ensure(visible, at, "symbol with local linkage must have default visibility")?;
             ensure(properties.dll_storage.is_none(), at, "symbol with local linkage cannot have a DLL storage class")?;

@@ -39,6 +39,7 @@ impl Parser<'_> {
         while self.is(b'#') {
             records.push(self.debug_record()?);
         }
+        self.promote_quoted_name();
         let at = self.at();
         let id = self.token.has_sigil(b'%').then(|| self.advance().id());
         if id.is_some() {

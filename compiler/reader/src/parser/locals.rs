@@ -31,6 +31,7 @@ impl<'a> Parser<'a> {
 
     #[inline]
     pub(super) fn value(&mut self, ty: Type) -> Result<Value> {
+        self.promote_quoted_name();
         match self.token.kind {
             _ if self.function.is_none() => self.constant(ty).map(Value::Const),
             _ if ty == Type::METADATA => {

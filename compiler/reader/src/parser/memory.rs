@@ -178,6 +178,7 @@ impl Parser<'_> {
                 ensure(same, index_at, "getelementptr vector index has a wrong number of elements")?;
                 gep.ty = ctx.shaped_like(ty, ctx.scalar_type(gep.ty));
             }
+            let picks_field = gep.operands.len() > 1 && reached.is_some_and(|outer| ctx.is_struct(outer));
             if gep.operands.len() > 1 {
                 reached = reached.and_then(|outer| {
                     let field =
@@ -185,7 +186,16 @@ impl Parser<'_> {
                     ctx.element_type(outer, if ctx.is_struct(outer) { field()?.low_u64() } else { 0 })
                 });
             }
-            gep.operands.push(index);
+            // In a constant, a field is picked by a scalar even where the other indices are vectors.
+            let lane =
+                index.as_const().filter(|_| picks_field && expression_at.is_some() && ctx.vector_shape(ty).is_some());
+            let is_redundant = gep
+                .operands
+                .iter()
+                .any(|operand| operand.as_const().is_some_and(|c| ctx.is_vector(ctx.constant_type(c))));
+            gep.operands.push(
+                lane.filter(|_| is_redundant).and_then(|lanes| ctx.element(lanes, 0)).map_or(index, Value::Const),
+            );
         }
         let ctx = self.ctx();
         ensure(gep.operands.len() == 1 || ctx.is_sized(source), at, "base element of getelementptr must be sized")?;

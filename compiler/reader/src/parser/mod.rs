@@ -109,6 +109,14 @@ impl<'a> Parser<'a> {
         std::mem::replace(&mut self.token, self.lexer.next())
     }
 
+    /// Reads a bare string as a local name, which it was up to LLVM 2.9.
+    #[inline]
+    fn promote_quoted_name(&mut self) {
+        if self.token.kind == Kind::String && self.era == Era::Classic {
+            self.token.kind = Kind::Name(b'%');
+        }
+    }
+
     fn peek(&self) -> Token<'a> {
         self.lexer.clone().next()
     }

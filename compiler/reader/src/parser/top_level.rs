@@ -28,6 +28,7 @@ impl Parser<'_> {
     }
 
     fn entity(&mut self, options: &Options) -> Result<()> {
+        self.promote_quoted_name();
         let token = self.token;
         match (token.kind, token.word) {
             (_, "define" | "declare") => self.function(),
@@ -53,9 +54,7 @@ impl Parser<'_> {
                 self.list(b']', "expected ']' at end of list", Self::string).map(drop)
             }
             (_, "type") if self.era == Era::Classic => self.type_definition(None, token.at),
-            (Kind::Word, _) if self.era == Era::Classic && self.starts_variable() => {
-                self.variable_or_alias(None, token.at)
-            }
+            (Kind::Word, _) if self.is_old() && self.starts_variable() => self.variable_or_alias(None, token.at),
             (Kind::Name(sigil @ (b'%' | b'@')) | Kind::Number(sigil @ (b'%' | b'@')), _) => {
                 self.advance();
                 self.expect(

@@ -167,6 +167,7 @@ impl<'a> Parser<'a> {
     }
 
     fn compound_type(&mut self) -> Result<Written> {
+        self.promote_quoted_name();
         if self.token.has_sigil(b'%') {
             let token = self.advance();
             let index = self.types.index(token.id(), token.at);

@@ -162,6 +162,14 @@ impl Rewrite {
         let (Some(intrinsic), Some(&call)) = (module.as_intrinsic(callee), body[inst].op.call()) else { return false };
         let ctx = &mut module.ctx;
         let mut attrs = ctx.attr_list_data(call.attrs).clone();
+        // Calls of these are made afresh, as LLVM does: what they said is implied by the new declaration.
+        let afresh = matches!(self, Rewrite::Lifetime(_) | Rewrite::LiteralResult(_))
+            || (Intrinsic::MaskedLoad..=Intrinsic::MaskedScatter).contains(&intrinsic)
+                && !matches!(self, Rewrite::Rename(_));
+        if afresh {
+            attrs = Default::default();
+            body[inst].op = Op::Call(flint_ir::Call { tail: None, ..call });
+        }
         attrs.params.resize(args.len(), Default::default());
         match self {
             Rewrite::MoveAlignment(_, at) => {
@@ -181,7 +189,7 @@ impl Rewrite {
             }
             Rewrite::Lifetime(_) => {
                 let Some(slot) = underlying_alloca(ctx, body, args[1]) else { return (true, body.erase(inst)).0 };
-                (args, attrs.params) = (vec![slot.into()], Vec::new());
+                args = vec![slot.into()];
             }
             _ => {}
         }

@@ -7,13 +7,6 @@ use super::calls::Rewrite;
 use crate::dialect::Era;
 use crate::error::{Result, ensure, fail};
 
-/// The first words of the intrinsics that belong to a target. We know their names only by these.
-#[rustfmt::skip]
-const TARGETS: [&str; 18] = [
-    "aarch64", "amdgcn", "arm", "bpf", "dx", "hexagon", "loongarch", "mips", "nvvm", "ppc", "r600", "riscv", "s390",
-    "spv", "ve", "wasm", "x86", "xcore",
-];
-
 /// Each call of one of `callees`, by callee, in program order.
 fn calls_of(module: &Module, callees: impl Iterator<Item = GlobalId>) -> FxHashMap<Value, Vec<(GlobalId, Inst)>> {
     let mut calls: FxHashMap<Value, Vec<_>> =
@@ -57,8 +50,7 @@ pub(crate) fn declare_intrinsics(module: &mut Module, undeclared: &[(GlobalId, u
                 .body()
                 .and_then(|body| body[call].op.call())
                 .map_or(Type::VOID, |call| call.ty);
-            let is_target =
-                TARGETS.iter().any(|target| name[5..].split(|&byte| byte == b'.').next() == Some(target.as_bytes()));
+            let is_target = Intrinsic::belongs_to_target(&name);
             let declared = match Intrinsic::from_symbol(&name) {
                 Some(intrinsic) if intrinsic.overloads(&module.ctx, ty).is_ok() => {
                     module.declare_intrinsic(intrinsic, ty)

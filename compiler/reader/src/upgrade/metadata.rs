@@ -20,6 +20,25 @@ pub(super) fn upgrade_type_tags(module: &mut Module) {
     }
 }
 
+/// Early front ends gave the root of a TBAA tree a null parent, where today it has none.
+pub(super) fn shorten_type_roots(module: &mut Module) {
+    let tags = module
+        .globals
+        .bodies()
+        .flat_map(|(_, body)| body.all_insts().filter_map(|inst| body.attachment(inst, MdKind::TBAA)));
+    let ctx = &mut module.ctx;
+    for tag in tags.collect::<rustc_hash::FxHashSet<Metadata>>() {
+        let root = std::iter::successors(Some(tag), |&node| ctx.md_operand(node, 1))
+            .take(ctx.metadata_count())
+            .last()
+            .unwrap_or(tag);
+        if let Some(node) = ctx.md_node(root).filter(|node| matches!(*node.fields, [_, Field::Null])) {
+            ctx.define_metadata(root, MetadataKind::Node(Node { fields: node.fields[..1].into(), ..node.clone() }));
+        }
+    }
+    module.unique_metadata();
+}
+
 fn tuple(ctx: &mut Context, fields: &[Field]) -> Metadata {
     let node = Node { kind: flint_ir::debug_info::NodeKind::Tuple, distinct: false, fields: fields.into() };
     ctx.intern_metadata(MetadataKind::Node(node))
@@ -42,10 +61,7 @@ fn struct_path_tag(ctx: &mut Context, tag: Metadata) -> Metadata {
 
 /// Gives flags the merging behaviour that they have today, and the flags that have since become mandatory.
 pub(super) fn upgrade_module_flags(module: &mut Module) {
-    const ERROR: u64 = 1;
-    const OVERRIDE: u64 = 4;
-    const MAX: u64 = 7;
-    const MIN: u64 = 8;
+    use flint_ir::FlagMerge::{self, Error, Max, Min, Override};
     let mut flags = module.named_nodes("llvm.module.flags").to_vec();
     if flags.is_empty() {
         return;
@@ -55,7 +71,9 @@ pub(super) fn upgrade_module_flags(module: &mut Module) {
     let ctx = &mut module.ctx;
     for flag in &mut flags {
         let &[Field::Md(behaviour), Field::Md(key), value] = ctx.md_fields(*flag) else { continue };
-        let (Some(behaviour), Some(name)) = (ctx.md_as_int(behaviour).map(Int::low_u64), ctx.md_as_string(key)) else {
+        let (Some(behaviour), Some(name)) =
+            (ctx.md_as_int(behaviour).and_then(|code| FlagMerge::from_code(code.low_u64())), ctx.md_as_string(key))
+        else {
             continue;
         };
         let garbage_collection =
@@ -65,23 +83,23 @@ pub(super) fn upgrade_module_flags(module: &mut Module) {
             .and_then(|value| ctx.md_as_string(value))
             .map(|text| text.iter().copied().filter(|&byte| byte != b' '));
         let (behaviour, value) = match (name, behaviour) {
-            (b"PIC Level", ERROR | MAX) | (b"branch-target-enforcement", ERROR) => (MIN, value),
-            (b"PIE Level", ERROR) => (MAX, value),
-            (_, ERROR) if name.starts_with(b"sign-return-address") => (MIN, value),
+            (b"PIC Level", Error | Max) | (b"branch-target-enforcement", Error) => (Min, value),
+            (b"PIE Level", Error) => (Max, value),
+            (_, Error) if name.starts_with(b"sign-return-address") => (Min, value),
             (b"Objective-C Garbage Collection", _) if let Some(mode @ ..256) = garbage_collection => {
-                (ERROR, Field::Md(ctx.md_int(Int::new(8, mode))))
+                (Error, Field::Md(ctx.md_int(Int::new(8, mode))))
             }
             (b"Objective-C Image Info Section", _) if let Some(section) = section.map(Vec::from_iter) => {
                 (behaviour, Field::Md(ctx.md_string(&section)))
             }
             _ => continue,
         };
-        let behaviour = Field::Md(ctx.md_int(Int::new(32, behaviour)));
+        let behaviour = Field::Md(ctx.md_int(Int::new(32, behaviour.code())));
         *flag = tuple(ctx, &[behaviour, Field::Md(key), value]);
     }
     if lacks_properties {
         let parts = [
-            ctx.md_int(Int::new(32, OVERRIDE)),
+            ctx.md_int(Int::new(32, Override.code())),
             ctx.md_string(b"Objective-C Class Properties"),
             ctx.md_int(Int::zero(32)),
         ];
@@ -107,7 +125,7 @@ pub(super) fn upgrade_constructor_lists(module: &mut Module) {
             ctx.elements(entry).map(|fields| ctx.aggregate(entry_type, &[fields[0], fields[1], Constant::NULL]))
         };
         let Some(entries) = entries.into_iter().map(widen).collect::<Option<Vec<_>>>() else { continue };
-        global.value_type = ctx.array_type(entry_type, entries.len() as u64);
+        global.value_type = ctx.array_type(entry_type, len);
         let list = ctx.aggregate(global.value_type, &entries);
         global.map_constants(|_| list);
     }

@@ -1,5 +1,6 @@
 //! Upgrades that need the whole module.
 
+mod aliases;
 mod attributes;
 mod calls;
 mod debug_info;
@@ -21,6 +22,8 @@ pub(crate) fn module(loaded: &mut Loaded, era: Era, typed_pointers: bool) {
     if classic {
         debug_info::drop_classic_debug_info(module, notes);
         attributes::drop_meaningless(module);
+        aliases::resolve_aliases_of_declarations(module);
+        metadata::shorten_type_roots(module);
     }
     if era < Era::Opaque {
         expressions::expand_removed(module);

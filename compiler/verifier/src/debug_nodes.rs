@@ -1,0 +1,262 @@
+//! The debug-info nodes, each checked once wherever it is reached from.
+
+use flint_ir::debug_info::FieldName::{self, *};
+use flint_ir::debug_info::{NodeKind, dwarf, subprogram_flags};
+use flint_ir::{Field, Metadata, Node};
+
+use crate::{Checked, Verifier};
+
+/// What a field may refer to, if it is not null.
+#[derive(Clone, Copy)]
+enum Expected {
+    Kind(NodeKind),
+    Type,
+    Scope,
+    LocalScope,
+    /// A constant, a variable or an expression.
+    Bound,
+}
+
+/// What a field must refer to, and what is said if it does not.
+fn expectation(kind: NodeKind, field: FieldName) -> Option<(Expected, &'static str)> {
+    use NodeKind as K;
+    Some(match (kind, field) {
+        (_, File) => (Expected::Kind(K::File), "invalid file"),
+        (K::Location, Scope) => (Expected::LocalScope, "location requires a valid scope"),
+        (K::LocalVariable, Scope) => (Expected::LocalScope, "local variable requires a valid scope"),
+        (K::Label, Scope) => (Expected::LocalScope, "label requires a valid scope"),
+        (K::LexicalBlock | K::LexicalBlockFile, Scope) => (Expected::LocalScope, "invalid local scope"),
+        (K::Namespace | K::CommonBlock, Scope) => (Expected::Scope, "invalid scope ref"),
+        (K::ImportedEntity, Scope) => (Expected::Scope, "invalid scope for imported entity"),
+        (K::Module, Scope) => return None,
+        (_, Scope) => (Expected::Scope, "invalid scope"),
+        (_, InlinedAt) => (Expected::Kind(K::Location), "inlined-at should be a location"),
+        (K::Subprogram, Type) => (Expected::Kind(K::SubroutineType), "invalid subroutine type"),
+        (K::Macro | K::MacroFile, Type) => return None,
+        (_, Type) => (Expected::Type, "invalid type ref"),
+        (_, BaseType) => (Expected::Type, "invalid base type"),
+        (_, VtableHolder) => (Expected::Type, "invalid vtable holder"),
+        (_, ContainingType) => (Expected::Type, "invalid containing type"),
+        (K::CompositeType, Elements) => (Expected::Kind(K::Tuple), "invalid composite elements"),
+        (_, Types) => (Expected::Kind(K::Tuple), "invalid composite elements"),
+        (_, TemplateParams) => (Expected::Kind(K::Tuple), "invalid template params"),
+        (_, RetainedNodes) => (Expected::Kind(K::Tuple), "invalid retained nodes list"),
+        (_, Unit) => (Expected::Kind(K::CompileUnit), "invalid unit type"),
+        (K::Subprogram, Declaration) => (Expected::Kind(K::Subprogram), "invalid subprogram declaration"),
+        (K::GlobalVariable, Declaration) => (Expected::Kind(K::DerivedType), "invalid static data member declaration"),
+        (_, Var) => (Expected::Kind(K::GlobalVariable), "missing variable"),
+        (K::GlobalVariableExpression, Expr) => (Expected::Kind(K::Expression), "invalid expression"),
+        (K::Subrange, Count) => (Expected::Bound, "Count must be signed constant or DIVariable or DIExpression"),
+        (K::Subrange | K::GenericSubrange, LowerBound) => {
+            (Expected::Bound, "LowerBound must be signed constant or DIVariable or DIExpression")
+        }
+        (K::Subrange | K::GenericSubrange, UpperBound) => {
+            (Expected::Bound, "UpperBound must be signed constant or DIVariable or DIExpression")
+        }
+        (K::Subrange | K::GenericSubrange, Stride) => {
+            (Expected::Bound, "Stride must be signed constant or DIVariable or DIExpression")
+        }
+        _ => return None,
+    })
+}
+
+/// What the members of a list must be, and what is said if one is not.
+fn member_expectation(kind: NodeKind, field: FieldName) -> Option<(&'static [NodeKind], &'static str)> {
+    use NodeKind as K;
+    Some(match (kind, field) {
+        (K::CompileUnit, Enums) => (&[K::CompositeType], "invalid enum type"),
+        (K::CompileUnit, Globals) => (&[K::GlobalVariableExpression], "invalid global variable ref"),
+        (K::CompileUnit, Imports) => (&[K::ImportedEntity], "invalid imported entity ref"),
+        (K::CompileUnit, Macros) | (K::MacroFile, Nodes) => (&[K::Macro, K::MacroFile], "invalid macro ref"),
+        (K::Subprogram, RetainedNodes) => (
+            &[K::LocalVariable, K::Label, K::ImportedEntity],
+            "invalid retained nodes, expected DILocalVariable, DILabel or DIImportedEntity",
+        ),
+        (K::Subprogram | K::CompositeType, TemplateParams) => {
+            (&[K::TemplateTypeParameter, K::TemplateValueParameter], "invalid template parameter")
+        }
+        _ => return None,
+    })
+}
+
+/// The tags that a kind of node may have, if it states one.
+fn valid_tags(kind: NodeKind) -> Option<&'static str> {
+    Some(match kind {
+        NodeKind::BasicType => "base_type unspecified_type string_type",
+        NodeKind::DerivedType => {
+            "typedef pointer_type ptr_to_member_type reference_type rvalue_reference_type const_type immutable_type \
+             volatile_type restrict_type atomic_type LLVM_ptrauth_type member variable inheritance friend set_type \
+             template_alias"
+        }
+        NodeKind::CompositeType => {
+            "array_type structure_type union_type enumeration_type class_type variant_part variant namelist"
+        }
+        NodeKind::TemplateValueParameter => {
+            "template_value_parameter GNU_template_template_param GNU_template_parameter_pack"
+        }
+        NodeKind::ImportedEntity => "imported_module imported_declaration",
+        _ => return None,
+    })
+}
+
+impl Verifier<'_> {
+    /// Checks a node and all that it reaches.
+    #[inline]
+    pub(crate) fn metadata(&mut self, root: Metadata) {
+        if self.seen_nodes[root] {
+            return;
+        }
+        let mut pending = vec![root];
+        while let Some(id) = pending.pop() {
+            if !std::mem::replace(&mut self.seen_nodes[id], true)
+                && let Some(node) = self.ctx.md_node(id)
+            {
+                if node.kind != NodeKind::Tuple {
+                    self.debug_info(|v| v.references(id, node).and_then(|()| v.debug_node(id, node)));
+                }
+                pending.extend(node.children().rev());
+            }
+        }
+    }
+
+    fn references(&mut self, id: Metadata, node: &Node) -> Checked {
+        let ctx = self.ctx;
+        for (spec, target) in
+            node.kind.fields().iter().zip(&node.fields).filter_map(|(spec, field)| Some((spec, field.md()?)))
+        {
+            let kind = ctx.md_node_kind(target);
+            if let Some((expected, message)) = expectation(node.kind, spec.name) {
+                let valid = match expected {
+                    Expected::Kind(expected) => kind == Some(expected),
+                    Expected::Type => kind.is_some_and(NodeKind::is_type),
+                    Expected::Scope => kind.is_some_and(NodeKind::is_scope),
+                    Expected::LocalScope => kind.is_some_and(NodeKind::is_local_scope),
+                    Expected::Bound => {
+                        ctx.md_as_constant(target).is_some()
+                            || matches!(
+                                kind,
+                                Some(NodeKind::LocalVariable | NodeKind::GlobalVariable | NodeKind::Expression)
+                            )
+                    }
+                };
+                check!(self, valid, "{message}", id, target);
+            }
+            if let Some((kinds, message)) = member_expectation(node.kind, spec.name) {
+                for &member in ctx.md_fields(target) {
+                    check!(
+                        self,
+                        member
+                            .md()
+                            .and_then(|member| ctx.md_node_kind(member))
+                            .is_some_and(|kind| kinds.contains(&kind)),
+                        "{message}",
+                        id,
+                        member
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn debug_node(&mut self, id: Metadata, node: &Node) -> Checked {
+        const BOTH_REFERENCES: u64 = 3 << 13;
+        let ctx = self.ctx;
+        let (tag, has) = (dwarf::TAGS.suffix(node.get(Tag).int()).unwrap_or(""), |name| node.get(name) != Field::Null);
+        check!(
+            self,
+            valid_tags(node.kind).is_none_or(|tags| tags.split_ascii_whitespace().any(|valid| valid == tag)),
+            "invalid tag",
+            id
+        );
+        check!(self, node.get(Flags).int() & BOTH_REFERENCES != BOTH_REFERENCES, "invalid reference flags", id);
+        match node.kind {
+            NodeKind::Expression => {
+                check!(self, dwarf::split_expression(&node.fields).is_some(), "invalid expression", id)
+            }
+            NodeKind::Subrange => {
+                check!(self, !(has(Count) && has(UpperBound)), "Subrange can have any one of count or upperBound", id)
+            }
+            NodeKind::GenericSubrange => {
+                check!(
+                    self,
+                    !(has(Count) && has(UpperBound)),
+                    "GenericSubrange can have any one of count or upperBound",
+                    id
+                );
+                check!(self, has(LowerBound), "GenericSubrange must contain lowerBound", id);
+                check!(self, has(Stride), "GenericSubrange must contain stride", id);
+            }
+            NodeKind::DerivedType => {
+                let is_pointer = matches!(tag, "pointer_type" | "reference_type" | "rvalue_reference_type");
+                check!(
+                    self,
+                    is_pointer || !has(DwarfAddressSpace),
+                    "DWARF address space only applies to pointer or reference types",
+                    id
+                );
+            }
+            NodeKind::CompositeType => {
+                let elements = node.get(Elements).md().map_or(&[][..], |list| ctx.md_fields(list));
+                check!(
+                    self,
+                    !elements.contains(&Field::Null),
+                    "DISubprogram contains null entry in `elements` field",
+                    id
+                );
+                check!(
+                    self,
+                    tag == "variant_part" || !has(Discriminator),
+                    "discriminator can only appear on variant part"
+                );
+                for field in [DataLocation, Associated, Allocated, Rank] {
+                    let name = field.name();
+                    check!(self, tag == "array_type" || !has(field), "{name} can only appear in array type");
+                }
+                check!(self, tag != "array_type" || has(BaseType), "array types must have a base type", id);
+            }
+            NodeKind::File => {
+                let checksum = node.get(Checksum).md().and_then(|text| ctx.md_as_string(text)).unwrap_or(&[]);
+                let length = [0, 32, 40, 64].get(node.get(ChecksumKind).int() as usize);
+                check!(self, length == Some(&checksum.len()), "invalid checksum length", id);
+                check!(self, checksum.iter().all(u8::is_ascii_hexdigit), "invalid checksum", id);
+            }
+            NodeKind::CompileUnit => {
+                let file = node.get(File).md().and_then(|file| ctx.md_node(file));
+                check!(
+                    self,
+                    file.is_some_and(|file| file.get(Filename) != Field::Null),
+                    "invalid filename",
+                    id,
+                    node.get(File)
+                );
+                self.compile_units.push(id);
+            }
+            NodeKind::Subprogram => {
+                let line = node.get(Line).int();
+                check!(self, has(File) || line == 0, "line specified with no file", id);
+                if node.get(SpFlags).int() & subprogram_flags::DEFINITION != 0 {
+                    check!(self, node.distinct, "subprogram definitions must be distinct", id);
+                    check!(self, has(Unit), "subprogram definitions must have a compile unit", id);
+                } else {
+                    check!(self, !has(Unit), "subprogram declarations must not have a compile unit", id);
+                    check!(self, !has(Declaration), "subprogram declaration must not have a declaration field");
+                }
+            }
+            NodeKind::GlobalVariable => {
+                check!(self, node.get(IsDefinition).int() == 0 || has(Type), "missing global variable type", id)
+            }
+            NodeKind::LocalVariable => {
+                check!(
+                    self,
+                    node.get(Type).md().and_then(|ty| ctx.md_node_kind(ty)) != Some(NodeKind::SubroutineType),
+                    "invalid type",
+                    id,
+                    node.get(Type)
+                );
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
