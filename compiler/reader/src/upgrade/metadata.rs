@@ -117,9 +117,8 @@ pub(super) fn upgrade_constructor_lists(module: &mut Module) {
         else {
             continue;
         };
-        let Some(entries) = global.variable().and_then(|variable| ctx.elements(variable.initializer?)) else {
-            continue;
-        };
+        let (Some(len), list) = (ctx.element_count(global.value_type), global.constants().next()) else { continue };
+        let Some(entries) = list.map_or(Some(Vec::new()), |list| ctx.elements(list)) else { continue };
         let entry_type = ctx.struct_type(&[priority, function, Type::PTR], false);
         let widen = |entry| {
             ctx.elements(entry).map(|fields| ctx.aggregate(entry_type, &[fields[0], fields[1], Constant::NULL]))
