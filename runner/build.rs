@@ -1,4 +1,4 @@
-//! Compiles the warm-start helper, a small shared library that `lit` carries inside itself.
+//! Compiles the warm-start helper, a small shared library that `lit` carries inside itself, and tunes the link.
 
 use std::env;
 use std::path::PathBuf;
@@ -17,6 +17,13 @@ fn main() {
         && ["x86_64", "aarch64", "riscv64"].contains(&variable("CARGO_CFG_TARGET_ARCH").as_str());
     if !is_supported {
         return;
+    }
+    // A tool that is started through a link to `lit` would first relocate the tables of the whole program, which takes
+    // a fifth of a typical run of FileCheck. A program at a fixed address has nothing to relocate.
+    if !variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static") {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+        // With the unwinder linked in, there is one shared library less to load.
+        println!("cargo::rustc-link-arg-bins=-Wl,--push-state,--whole-archive,-lgcc_eh,--pop-state");
     }
     let mut rustc = Command::new(variable("RUSTC"));
     rustc.args(["--edition=2024", "--crate-type=cdylib", "-Copt-level=s", "-Cpanic=abort", "-Clto", "-Cstrip=symbols"]);

@@ -26,7 +26,7 @@ pub fn outcome(source: &Path, trace: &Trace, wants_transcript: bool) -> Outcome 
     let culprit = culprit(stages);
     let blamed = culprit.and_then(|index| failed_check_line(source, &stages[index])).unwrap_or(line.line);
     Outcome {
-        code: Code::Fail,
+        code: if report.is_unresolved { Code::Unresolved } else { Code::Fail },
         summary: summary(source, line, report, stages, culprit),
         transcript: transcript(trace),
         line: Some(blamed).filter(|line| *line > 0),

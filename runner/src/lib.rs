@@ -38,6 +38,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 pub use cargo::Harness;
+#[doc(hidden)]
+pub use os::Allocator;
 
 use tools::Tool;
 

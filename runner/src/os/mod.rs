@@ -6,6 +6,7 @@
 #[cfg(not(unix))]
 compile_error!("the runner needs a Unix system: port src/os to support another");
 
+mod allocator;
 mod process;
 mod streams;
 #[cfg_attr(not(warm_start), path = "cold.rs")]
@@ -18,6 +19,7 @@ use std::path::Path;
 
 pub use std::os::unix::fs::symlink;
 
+pub use allocator::Allocator;
 pub use process::*;
 pub use streams::*;
 

@@ -74,6 +74,6 @@ impl Shell<'_> {
             self,
         )?;
         let line = read_marker(&marker).map_or(0, |(line, _)| line);
-        Ok((line, LineReport { status: stages[0].status, pipelines: vec![stages], error: None }))
+        Ok((line, LineReport { status: stages[0].status, pipelines: vec![stages], ..LineReport::default() }))
     }
 }

@@ -80,6 +80,8 @@ pub struct LineReport {
     pub status: Status,
     /// Why the line could not go on, as when a command does not exist. Neither `not` nor `||` forgives this.
     pub error: Option<String>,
+    /// Whether the error leaves the test unresolved and not failed. In LLVM's lit, a redirection that cannot be opened does.
+    pub is_unresolved: bool,
 }
 
 /// The shell of one test.
@@ -128,7 +130,12 @@ impl<'a> Shell<'a> {
                     report.pipelines.push(stages);
                 }
                 Err(error) => {
-                    return LineReport { status: Status::Code(127), error: Some(format!("{error:#}")), ..report };
+                    return LineReport {
+                        status: Status::Code(127),
+                        is_unresolved: error.is::<stage::CannotRedirect>() && self.config.syntax == Syntax::Sh,
+                        error: Some(format!("{error:#}")),
+                        ..report
+                    };
                 }
             }
         }

@@ -53,6 +53,16 @@ impl Output {
     }
 }
 
+/// A redirection's file cannot be opened in this way.
+#[derive(Debug)]
+pub struct CannotRedirect(&'static str, PathBuf);
+
+impl std::fmt::Display for CannotRedirect {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "cannot {} {}", self.0, self.1.display())
+    }
+}
+
 /// A command that is ready to run.
 pub struct Stage {
     pub words: Vec<OsString>,
@@ -94,11 +104,11 @@ impl Stage {
         }
         let mut stage =
             Stage::new(Program::Builtin(Tool::True), words, shell.state.environment.clone(), Arc::clone(directory));
+        command.redirects.iter().try_for_each(|redirect| stage.redirect(redirect))?;
         stage.program = stage.find_program(shell)?;
         if shell.pass_probe.is_some() && super::passes::is_opt(stage.name()) {
             stage.program = Program::Probed(Box::new(stage.program));
         }
-        command.redirects.iter().try_for_each(|redirect| stage.redirect(redirect))?;
         Ok(stage)
     }
 
@@ -181,7 +191,7 @@ impl Stage {
             Redirect::Read(word) => {
                 let path = self.redirected_path(word)?;
                 if !os::names_own_stream(path.as_os_str()) {
-                    let file = File::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+                    let file = File::open(&path).with_context(|| CannotRedirect("read", path.clone()))?;
                     self.stdin = Input::File(path, file);
                 }
                 return Ok(());
@@ -200,7 +210,7 @@ impl Stage {
                     _ if *stream == Stream::Stderr => os::create_for_appending(&path).map(Output::from),
                     _ => File::create(&path).map(Output::from),
                 };
-                let output = output.with_context(|| format!("cannot write {}", path.display()))?;
+                let output = output.with_context(|| CannotRedirect("write", path.clone()))?;
                 self.output_file = Some(path);
                 (*stream, output)
             }

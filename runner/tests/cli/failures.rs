@@ -59,6 +59,7 @@ fn each_kind_of_failure_is_explained() {
         ("RUN: echo abc | count 2", ["Expected 2 lines, got 1.", "| abc"]),
         ("RUN: not no-such-tool || true", ["FAIL", "'no-such-tool': command not found"]),
         ("RUN: true\nRUN: echo 'a", ["UNRESOLVED", "a.t:2: shell parser error: the closing ' is missing"]),
+        ("RUN: cat < missing", ["UNRESOLVED", "cannot read"]),
         ("REQUIRES: a b\nRUN: true", ["UNRESOLVED", "a.t:1: expected '&&'"]),
         ("RUN: echo %if a %{ b", ["UNRESOLVED", "a.t:1: '%}' is missing"]),
         ("REDEFINE: %{a} = 1\nRUN: true", ["UNRESOLVED", "a.t:1: '%{a}' is not defined"]),
