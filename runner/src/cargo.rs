@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::cli::{Execution, Setup};
-use crate::config::Test;
+use crate::config::{Config, NAME_SEPARATOR, Test};
 use crate::discover::discover;
 use crate::execute::read_test;
 use crate::outcome::Code;
@@ -70,21 +70,29 @@ impl Harness {
 
     fn try_run(self) -> Result<ExitCode> {
         let scratch = Scratch::new()?;
-        let tests = discover(&self.inputs, &self.setup, &scratch)?.tests;
+        let arguments = Arguments::from_args();
+        let mut tests = discover(&self.inputs, &self.setup, &scratch)?.tests;
         ensure!(!tests.is_empty(), "did not discover any tests in {}", self.inputs[0].display());
+        // nextest starts the program once for each test, and must not have every file read each time.
+        if let Some(wanted) = arguments.filter.as_ref().filter(|_| arguments.exact) {
+            tests.retain(|test| trial_name(test) == *wanted);
+        }
         // Trials must be 'static, and all of this lives until the program ends.
         let plan = Plan::new(&tests, Box::leak(Box::new(Execution::default())), &scratch)?;
         let shared: &Shared = Box::leak(Box::new(Shared { harness: self, plan, scratch, idle: Mutex::default() }));
         let trials = tests.into_iter().map(|test| {
             let is_ignored = shared.is_ignored(&test);
-            Trial::ignorable_test(test.name.replace(" :: ", "::"), move || shared.run(&test))
-                .with_ignored_flag(is_ignored)
+            Trial::ignorable_test(trial_name(&test), move || shared.run(&test)).with_ignored_flag(is_ignored)
         });
-        let conclusion = libtest_mimic::run(&Arguments::from_args(), trials.collect());
+        let conclusion = libtest_mimic::run(&arguments, trials.collect());
         shared.idle.lock().unwrap_or_else(PoisonError::into_inner).clear();
         shared.scratch.remove();
         Ok(conclusion.exit_code())
     }
+}
+
+fn trial_name(test: &Test) -> String {
+    test.name.replacen(NAME_SEPARATOR, "::", 1)
 }
 
 struct Shared {
@@ -97,7 +105,7 @@ struct Shared {
 impl Shared {
     /// Decided before the run, because nextest shows a test as skipped only if the listing says so.
     fn is_ignored(&self, test: &Test) -> bool {
-        let is_unsupported = |config: &crate::config::Config| {
+        let is_unsupported = |config: &Config| {
             let script = read_test(&test.source).and_then(|source| Script::parse(&source, config.syntax));
             config.unsupported || script.is_ok_and(|script| matches!(script.why_unsupported(config), Ok(Some(_))))
         };

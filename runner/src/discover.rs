@@ -54,7 +54,7 @@ fn config_file_in(folder: &Path, setup: &Setup) -> Option<PathBuf> {
 
 /// Whether a config file is TOML and not Python.
 pub fn is_toml(config_file: &Path) -> bool {
-    config_file.extension().is_some_and(|extension| extension == "toml")
+    config_file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }
 
 /// Makes one input of a test's name that was pasted without quotes.

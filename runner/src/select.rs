@@ -74,7 +74,12 @@ pub fn select(tests: Vec<Test>, options: &Selection) -> Result<Selected> {
     }
     let last_run = |test: &Test| histories[&test.suite.exec_root].get(test.path_in_suite());
     if options.filter_failed {
-        selected.keep(|_, test| last_run(test).is_some_and(|run| run.failed));
+        selected.keep(|_, test| {
+            let in_shard = || {
+                test.foreign.is_some() && histories[&test.suite.exec_root].has_failure_in_shard(test.path_in_suite())
+            };
+            last_run(test).map_or_else(in_shard, |run| run.failed)
+        });
         require_some(&selected, "none of these tests failed when it last ran")?;
     }
     match options.order() {

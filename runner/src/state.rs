@@ -107,6 +107,14 @@ impl History {
         self.0.get(path_in_suite).copied()
     }
 
+    /// Whether a test failed in the GoogleTest program of which `program/INDEX/COUNT` is a shard.
+    pub fn has_failure_in_shard(&self, shard: &str) -> bool {
+        let Some(program) = shard.rsplitn(3, '/').nth(2) else { return false };
+        self.0
+            .iter()
+            .any(|(path, run)| run.failed && path.strip_prefix(program).is_some_and(|rest| rest.starts_with('/')))
+    }
+
     /// Adds `runs` to the saved history. What other runs have saved meanwhile is kept.
     pub fn save<'a>(exec_root: &Path, runs: impl IntoIterator<Item = (&'a str, LastRun)>) -> Result<()> {
         let lock = open_lock(&exec_root.join(OUTPUT_FOLDER), ".lock-history")?;

@@ -118,6 +118,11 @@ pub fn chomp(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\r").unwrap_or(line)
 }
 
+/// Whether `bytes` has line ends, and all are CRLF.
+pub fn is_all_crlf(bytes: &[u8]) -> bool {
+    bytes.contains(&b'\n') && lines(bytes).all(|line| line.ends_with(b"\r\n") || !line.ends_with(b"\n"))
+}
+
 /// The candidate that is fewest edits away from `word`.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     candidates.into_iter().min_by_key(|candidate| strsim::osa_distance(word, candidate))

@@ -81,11 +81,12 @@ impl Watcher {
                 .extend(Some(test.suite.exec_root.clone()).filter(|root| !test.suite.source_root.starts_with(root)));
         }
         // Times are taken before the run, so that an edit during it is not missed.
-        self.add_new_files(snapshot);
+        for (path, stamp) in self.scan() {
+            snapshot.entry(path).or_insert(stamp);
+        }
+        let sources: BTreeSet<_> = tests.iter().map(|test| test.source.clone()).collect();
         let mut selected = select(tests, &options.selection)?;
         if let Some(changed) = changed {
-            let sources: BTreeSet<_> =
-                selected.tests.iter().chain(&selected.excluded).map(|test| test.source.clone()).collect();
             let unexplained: Vec<_> =
                 changed.iter().filter(|path| !sources.contains(*path) && !self.is_known_input(path)).collect();
             selected.tests.retain(|test| self.is_affected(test, changed, &unexplained));
@@ -118,7 +119,17 @@ impl Watcher {
             inputs.dedup();
             self.inputs.insert(record.name, inputs);
         }
-        self.add_new_files(snapshot);
+        // A file that set off this round and changed again during it is one that a test writes. It must not set off more.
+        let is_self_written = |path: &PathBuf| {
+            changed.is_some_and(|changed| changed.contains(path))
+                && !sources.contains(path)
+                && self.is_known_input(path)
+        };
+        for (path, stamp) in self.scan() {
+            if is_self_written(&path) || !snapshot.contains_key(&path) {
+                snapshot.insert(path, stamp);
+            }
+        }
         Ok(())
     }
 
@@ -169,12 +180,6 @@ impl Watcher {
                 entry.metadata().ok().map(|file| (entry.into_path(), (file.modified().ok(), file.len())))
             })
             .collect()
-    }
-
-    fn add_new_files(&self, snapshot: &mut Snapshot) {
-        for (path, stamp) in self.scan() {
-            snapshot.entry(path).or_insert(stamp);
-        }
     }
 
     /// Waits until files have changed and come to rest, and returns them. `None` if interrupted.

@@ -31,7 +31,24 @@ pub fn stdin_file() -> io::Result<File> {
     Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
 }
 
-/// Standard output, unbuffered.
+/// Rust's runtime would put `/dev/null` in the place of a closed standard output, and output would be lost in silence.
+/// This runs before it, and puts a file there that cannot be written.
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static KEEP_CLOSED_STDOUT_UNWRITABLE: extern "C" fn() = {
+    extern "C" fn before_main() {
+        // SAFETY: takes plain numbers and a C string, and replaces only a descriptor that is not open.
+        unsafe {
+            if libc::fcntl(libc::STDOUT_FILENO, libc::F_GETFD) < 0 {
+                libc::dup2(libc::open(c"/dev/null".as_ptr(), libc::O_RDONLY), libc::STDOUT_FILENO);
+            }
+        }
+    }
+    before_main
+};
+
+/// Standard output, unbuffered. Unlike `io::stdout`, it reports every error.
 pub fn stdout_file() -> io::Result<File> {
     Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
 }

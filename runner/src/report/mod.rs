@@ -11,8 +11,10 @@ mod terminal;
 mod trace;
 
 use std::fmt;
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -20,9 +22,9 @@ use anyhow::{Context, Result};
 
 use crate::cli::{Diagnostics, Display, Reports};
 use crate::config::{NAME_SEPARATOR, Test};
-use crate::files;
 use crate::outcome::{Code, Outcome};
 use crate::select::Shard;
+use crate::{files, os};
 use baseline::Baseline;
 
 static SHOW_WARNINGS: AtomicBool = AtomicBool::new(true);
@@ -46,8 +48,9 @@ pub fn complain(error: &anyhow::Error) {
 
 /// Prints to standard output. Unlike `print!`, this does not panic if that is closed or full.
 pub fn print(text: &str) -> Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).context("cannot write to standard output")
+    static STDOUT: LazyLock<Option<File>> = LazyLock::new(|| os::stdout_file().ok());
+    let mut stdout = STDOUT.as_ref().context("cannot open standard output")?;
+    stdout.write_all(text.as_bytes()).context("cannot write to standard output")
 }
 
 /// One test's result.

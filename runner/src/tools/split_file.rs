@@ -68,6 +68,8 @@ pub(super) fn run(context: &mut Context<'_>) -> Result<bool> {
         };
         bail!("{}:{line}: {fault}: '{}'", input.display(), path.display());
     }
+    // A test that was saved with CRLF must give the verdict of one saved with LF.
+    let keeps_crs = context.is_alone || !text::is_all_crlf(&source);
     let folder = context.directory.join(folder);
     if folder.is_file() {
         fs::remove_file(&folder)?;
@@ -76,7 +78,10 @@ pub(super) fn run(context: &mut Context<'_>) -> Result<bool> {
         let path = folder.join(os::string(name.to_vec()));
         files::create_folder(path.parent().unwrap_or(&folder))?;
         let mut content = vec![b'\n'; if leading_lines { line } else { 0 }];
-        content.extend(&source[range]);
+        for line in text::lines(&source[range]) {
+            let ending: &[u8] = if line.ends_with(b"\r\n") && keeps_crs { b"\r\n" } else { b"\n" };
+            content.extend(text::chomp(line).iter().chain(ending));
+        }
         fs::write(&path, content).with_context(|| path.display().to_string())?;
     }
     Ok(true)

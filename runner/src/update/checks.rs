@@ -1,6 +1,6 @@
 //! Rewrites the generated CHECK lines of a test.
 //!
-//! The generated lines of a function are the block that starts with its `-LABEL` line, at the top of its body or just
+//! The generated lines of a function are the block that starts with its `-LABEL` line, in its body or just
 //! above it. Every other line, hand-written checks included, stays as it is.
 
 use std::collections::{HashMap, HashSet};
@@ -28,7 +28,9 @@ pub fn is_generated(source: &[u8]) -> bool {
 pub fn regenerate(source: &str, runs: &[Run]) -> Result<String> {
     let lines = Vec::from_iter(source.split_inclusive('\n'));
     let names: HashSet<_> = lines.iter().filter_map(|line| functions::defined_name(line)).collect();
-    let mut outputs: Vec<_> = runs.iter().map(|run| (run, functions::patterns(&run.output, &names))).collect();
+    let numbered = functions::numbered_variables(source);
+    let mut outputs: Vec<_> =
+        runs.iter().map(|run| (run, functions::patterns(&run.output, &names, &numbered))).collect();
     // A run that prints something else, such as remarks, has hand-written checks.
     outputs.retain(|(_, functions)| !functions.is_empty());
     ensure!(!outputs.is_empty(), "no output that FileCheck is given has the IR or assembly of a function of the test");
@@ -66,7 +68,10 @@ pub fn regenerate(source: &str, runs: &[Run]) -> Result<String> {
         }
         updated.extend(std::iter::once(line).chain(&rest[..header]).map(|line| (*line).into()));
         rest = &rest[header..];
-        if rest.first().is_some_and(|line| is_check(line, &prefixes) && is_label_of(line, name)) {
+        let mut body = rest.iter().take_while(|line| opens_body && !line.starts_with('}'));
+        if let Some(start) = body.position(|line| is_check(line, &prefixes) && is_label_of(line, name)) {
+            updated.extend(rest[..start].iter().map(|line| (*line).into()));
+            rest = &rest[start..];
             rest = &rest[generated_length(rest, &prefixes, name)..];
         }
         updated.append(&mut block);

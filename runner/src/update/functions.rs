@@ -15,6 +15,19 @@ static NAMED_TYPE: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?m)^(%\S+) = typ
 static IR_TOKEN: LazyLock<Regex> = LazyLock::new(|| regex(r#"%(?:"[^"]*"|[-\w$.]+)|"[^"]*"|[!#]\d+\b"#));
 static ASSEMBLY_LABEL: LazyLock<Regex> = LazyLock::new(|| regex(r#"^("[^"]*"|[-\w$.]+):"#));
 
+/// By `!N` or `#N`: the pattern that defines the variable which a check at the end of the test uses for it.
+pub type Numbered = HashMap<String, String>;
+
+/// LLVM's scripts check metadata and attributes after the functions, with variables that the functions' checks define.
+pub fn numbered_variables(source: &str) -> Numbered {
+    let uses = regex(r"(?m): +(attributes #)?\[\[([A-Z_]+(\d+))\]\] = ");
+    let definition = |found: Captures<'_>| match (found.get(1), &found[2], &found[3]) {
+        (Some(_), name, number) => (format!("#{number}"), format!("#[[{name}:[0-9]+]]")),
+        (None, name, number) => (format!("!{number}"), format!("[[{name}:![0-9]+]]")),
+    };
+    uses.captures_iter(source).map(definition).collect()
+}
+
 /// The patterns of one function. The first is its label.
 pub type Patterns = Vec<Pattern>;
 
@@ -32,7 +45,7 @@ pub fn defined_name(line: &str) -> Option<&str> {
 }
 
 /// The patterns for each of `names` that `output` defines, whether it is IR or assembly.
-pub fn patterns(output: &str, names: &HashSet<&str>) -> HashMap<String, Patterns> {
+pub fn patterns(output: &str, names: &HashSet<&str>, numbered: &Numbered) -> HashMap<String, Patterns> {
     let lines = Vec::from_iter(output.lines());
     let types: HashSet<_> = NAMED_TYPE.captures_iter(output).filter_map(|found| Some(found.get(1)?.as_str())).collect();
     let is_ir = lines.iter().any(|line| defined_name(line).is_some());
@@ -43,7 +56,14 @@ pub fn patterns(output: &str, names: &HashSet<&str>) -> HashMap<String, Patterns
             let body = &lines[index..];
             functions.insert(
                 name.to_owned(),
-                if is_ir { ir_patterns(body, &types) } else { assembly_patterns(body, names) },
+                if is_ir {
+                    ir_patterns(
+                        body,
+                        Variables { by_value: HashMap::new(), taken: HashSet::new(), types: &types, numbered },
+                    )
+                } else {
+                    assembly_patterns(body, names)
+                },
             );
         }
     }
@@ -60,13 +80,15 @@ fn escape(text: &str) -> String {
 }
 
 /// The FileCheck variables of one function's values.
-#[derive(Default)]
-struct Variables {
+struct Variables<'a> {
+    /// The names that are types, and so not values.
+    types: &'a HashSet<&'a str>,
+    numbered: &'a Numbered,
     by_value: HashMap<String, String>,
     taken: HashSet<String>,
 }
 
-impl Variables {
+impl Variables<'_> {
     /// The definition of the value's variable the first time, and its use afterwards. The `%` is no part of it.
     fn mention(&mut self, value: &str) -> String {
         if let Some(variable) = self.by_value.get(value) {
@@ -83,23 +105,24 @@ impl Variables {
         format!("[[{variable}:{}]]", if value.starts_with('"') { r#""[^"]*""# } else { r"[-$.[:alnum:]_]+" })
     }
 
-    fn generalize(&mut self, line: &str, types: &HashSet<&str>) -> String {
+    fn generalize(&mut self, line: &str) -> String {
         let line = escape(line);
         let replaced = IR_TOKEN.replace_all(&line, |token: &Captures<'_>| match token[0].split_at(1) {
-            ("%", value) if !types.contains(&token[0]) => format!("%{}", self.mention(value)),
-            (sigil @ ("!" | "#"), _) => format!("{sigil}{{{{[0-9]+}}}}"),
+            ("%", value) if !self.types.contains(&token[0]) => format!("%{}", self.mention(value)),
+            (sigil @ ("!" | "#"), _) => {
+                self.numbered.get(&token[0]).cloned().unwrap_or_else(|| format!("{sigil}{{{{[0-9]+}}}}"))
+            }
             _ => token[0].to_owned(),
         });
         replaced.into_owned()
     }
 }
 
-fn ir_patterns(lines: &[&str], types: &HashSet<&str>) -> Patterns {
-    let mut variables = Variables::default();
+fn ir_patterns(lines: &[&str], mut variables: Variables<'_>) -> Patterns {
     // A label may hold no variable, so the parameters are checked apart from it.
     let (label, parameters) = lines[0].split_at(DEFINITION.find(lines[0]).map_or(0, |found| found.end()));
     let mut patterns = vec![Pattern { suffix: "-LABEL", text: escape(label.trim()) }];
-    patterns.push(Pattern { suffix: "-SAME", text: variables.generalize(without_comment(parameters), types) });
+    patterns.push(Pattern { suffix: "-SAME", text: variables.generalize(without_comment(parameters)) });
     let mut follows = true;
     for line in &lines[1..] {
         let code = without_comment(line);
@@ -112,7 +135,7 @@ fn ir_patterns(lines: &[&str], types: &HashSet<&str>) -> Patterns {
                 continue;
             }
             Some(block) => patterns.push(Pattern { suffix, text: format!("{}:", variables.mention(block)) }),
-            None => patterns.push(Pattern { suffix, text: variables.generalize(code, types) }),
+            None => patterns.push(Pattern { suffix, text: variables.generalize(code) }),
         }
         follows = true;
         if code == "}" {

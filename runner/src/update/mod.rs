@@ -138,8 +138,8 @@ fn golden_file(job: &Job, stage: &StageReport, trace: &Trace) -> Result<Option<E
         None => Some(0..content.len()),
     };
     let Some(range) = range else { return Ok(None) };
-    // Where the diff overlooks CRs, the golden file keeps its own.
-    let keeps_crlf = content.windows(2).any(|pair| pair == b"\r\n") && tools::diff_ignores_cr(stage.arguments());
+    // Where CRs never reach the diff, or it overlooks them, the file keeps its own.
+    let keeps_crlf = text::is_all_crlf(&content) && (part.is_some() || tools::diff_ignores_cr(stage.arguments()));
     let convert = |line: &[u8]| {
         if keeps_crlf && line.ends_with(b"\n") { [text::chomp(line), b"\r\n"].concat() } else { line.to_vec() }
     };

@@ -10,15 +10,16 @@ fn the_way_a_file_is_saved_does_not_change_the_verdict() {
         |text| text.replace('\n', "\r\n").into(),
         |text| format!("\u{FEFF}{text}").into(),
         |text| text.trim_end().into(),
-        |text| text.replace(' ', "\t").into(),
+        |text| text.replace(": ", ":\t").replace("; ", ";\t").replace(" = ", "\t=\t").into(),
         |text| [b"# caf\xE9\n", text.as_bytes()].concat(),
     ];
     let project = Project::new(&[]);
     for form in forms {
         project.write("lit.toml", form(CONFIG));
         project.write("good.t", form(TEST));
+        project.write("split.t", form("RUN: split-file %s %t\nRUN: echo a | diff %t/want -\n#--- want\na\n"));
         project.write("bad.t", form(&TEST.replace("CHECK: a", "CHECK: x")));
-        assert_eq!(project.run("lit .").sorted_results(), ["FAIL bad.t", "PASS good.t"]);
+        assert_eq!(project.run("lit .").sorted_results(), ["FAIL bad.t", "PASS good.t", "PASS split.t"]);
     }
 }
 
@@ -59,6 +60,8 @@ fn a_full_disk_or_a_closed_stdout_is_an_error_and_leaves_reports_whole() {
     }
     project.run("lit -o out.json . > /dev/full").expect(2, &["cannot write to standard output"]).lacks("panicked");
     assert!(project.json("out.json")["tests"].is_array());
+    project.run("lit . >&-").expect(2, &["cannot write to standard output"]);
+    project.run("lit tool echo a >&-").expect(2, &["cannot write to standard output"]);
     project.run("lit -o /dev/full .").expect(2, &["cannot write /dev/full"]);
     project.run("lit full.x").expect(1, &["echo: write error"]);
     project.run("trap '' XFSZ; ulimit -f 0; lit --no-execute -o old.json .").expect(2, &["cannot write old.json"]);

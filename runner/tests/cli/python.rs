@@ -162,6 +162,30 @@ fn other_formats_are_run_by_python_lit_and_merged() {
     }
 }
 
+/// As much of a GoogleTest program as lit asks for: `S.a` passes and `S.b` fails.
+const GTEST: &str = r#"#!/usr/bin/env python3
+import json, os, sys
+if "--gtest_list_tests" in sys.argv:
+    sys.exit(print("S.\n  a\n  b"))
+tests = [{"name": "a"}, {"name": "b", "failures": [{"failure": "boom"}]}]
+tests = tests[int(os.environ["GTEST_SHARD_INDEX"])::int(os.environ["GTEST_TOTAL_SHARDS"])]
+tests = [{**test, "result": "COMPLETED", "time": "0s"} for test in tests]
+with open(os.environ["GTEST_OUTPUT"][len("json:"):], "w") as report:
+    json.dump({"random_seed": 1, "testsuites": [{"name": "S", "testsuite": tests}]}, report)
+sys.exit(any("failures" in test for test in tests))
+"#;
+
+#[test]
+fn google_tests_are_merged_and_can_be_rerun() {
+    let config = format!("{BASE}config.test_format = lit.formats.GoogleTest('.', 'Tests')");
+    let project = Project::bare(&[("lit.cfg.py", &config), ("sub/UnitTests", GTEST)]);
+    for flags in real_packages(&project) {
+        for selection in [".", "--filter-failed .", "'s :: sub/./UnitTests/S/b'"] {
+            project.run(&format!("lit {flags} {selection}")).expect(1, &["FAIL: s :: sub/./UnitTests/S/b", "| boom"]);
+        }
+    }
+}
+
 #[test]
 fn compare_with_lists_the_verdicts_that_differ() {
     let project = Project::bare(&[

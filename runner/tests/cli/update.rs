@@ -21,9 +21,11 @@ fn golden_files_are_rewritten_from_either_side() {
 #[test]
 fn a_part_of_a_split_file_is_rewritten_in_place() {
     let test = "RUN: split-file %s %t\nRUN: sort %t/in | diff %t/want -\n#--- want\nold\n#--- in\nb\na\n";
-    let project = Project::new(&[("a.t", test)]);
-    project.run("lit --update-tests .").expect(0, &["FIXED"]);
-    assert_eq!(project.read("a.t"), test.replace("old\n", "a\nb\n"));
+    for newline in ["\n", "\r\n"] {
+        let project = Project::new(&[("a.t", &test.replace('\n', newline))]);
+        project.run("lit --update-tests .").expect(0, &["FIXED"]);
+        assert_eq!(project.read("a.t"), test.replace("old\n", "a\nb\n").replace('\n', newline));
+    }
 }
 
 #[test]
@@ -68,6 +70,14 @@ fn ir_checks_are_generated_for_each_function_and_prefix() {
     project.write("a.t", updated.replace("add i32 %x, 1", "add i32 %x, 2"));
     project.run("lit --update-tests .").expect(0, &["FIXED"]);
     assert_eq!(project.read("a.t"), updated.replace("], 1", "], 2").replace("%x, 1", "%x, 2"));
+}
+
+#[test]
+fn variables_that_later_checks_use_are_still_defined() {
+    let test = "; RUN: grep -v '^;' %s | FileCheck %s\ndefine void @f() #0 {\n  ret void, !a !1\n; CHECK-LABEL: @f(\n; CHECK: stale\n}\n\
+                attributes #0 = { cold }\n!1 = !{}\n; CHECK: attributes #[[ATTR0]] = { cold }\n; CHECK: [[META1]] = !{}\n";
+    let project = Project::new(&[("a.t", &format!("{MARKER}{test}"))]);
+    project.run("lit --update-tests .").expect(0, &["FIXED", "#[[ATTR0:[0-9]+]]", "!a [[META1:![0-9]+]]"]);
 }
 
 #[test]

@@ -62,6 +62,18 @@ def choose_lit(package):
     return False
 
 
+def tests_of_program(suite, parts, *context):
+    """A GoogleTest is named after its program and its place inside it. Such a name selects the whole program."""
+    import lit.discovery
+
+    program = next((parts[:n] for n in range(1, len(parts)) if os.path.isfile(suite.getSourcePath(parts[:n]))), None)
+    if not program:
+        return []
+    tests = lit.discovery.getTestsInSuite(suite, program[:-1], *context)
+    prefix = os.path.join(*program, "")
+    return [test for test in tests if os.path.normpath(os.path.join(*test.path_in_suite)).startswith(prefix)]
+
+
 def find_tests(inputs, lit_config):
     import lit.discovery
 
@@ -76,6 +88,7 @@ def find_tests(inputs, lit_config):
             raise Refusal(f"{path} is not in the suite of {config_file}, whose tests are in {suite.source_root}")
         parts = tuple(part for part in os.path.relpath(path, root).split(os.sep) if part != ".")
         found = list(lit.discovery.getTestsInSuite(suite, parts, lit_config, nested_suites, local_configs))
+        found = found or tests_of_program(suite, parts, lit_config, nested_suites, local_configs)
         if not found and not os.path.isdir(path) and not os.path.isdir(suite.getSourcePath(parts)):
             raise Refusal(f"{path}: no such test")
         tests += found
