@@ -21,7 +21,7 @@ impl Frame {
     /// `above` is what lies between this part and the caller's aligned stack pointer.
     pub fn new(tables: &Tables, above: u64, stack_align: u64) -> Result<Frame> {
         let mut order: Vec<usize> = (0..tables.slots.len()).collect();
-        order.sort_by_key(|&index| tables.slots[index].size);
+        order.sort_by_key(|&index| (tables.guard_slot == Some(index), tables.slots[index].size));
         let (mut offsets, mut end, mut align) = (vec![0; order.len()], tables.outgoing, 1);
         for index in order {
             let slot = tables.slots[index];

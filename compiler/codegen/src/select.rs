@@ -41,6 +41,8 @@ pub struct Selector<'a, M: Machine> {
     pending: Vec<Inst<M::Op>>,
     shared: Vec<Shared>,
     asm_outputs: Vec<Value>,
+    /// A value that was left for an earlier instruction, the first of the two, to compute.
+    pub deferred: Option<(Value, Value)>,
 }
 
 /// Turns a function into machine instructions over virtual registers.
@@ -69,6 +71,7 @@ pub fn select<M: Machine>(mut function: lir::Function, flow: &Flow, target: &Tar
         pending: Vec::new(),
         shared: Vec::new(),
         asm_outputs: Vec::new(),
+        deferred: None,
     };
     selector.run();
     let out = selector.out;
@@ -312,6 +315,43 @@ impl<M: Machine> Selector<'_, M> {
     pub fn result(&mut self, value: Value) -> Reg {
         let reg = self.regs[value.index()].unwrap_or_else(|| self.temp(self.lir[value].ty));
         *self.regs[value.index()].insert(reg)
+    }
+
+    /// The register of an earlier value of this block, which the current instructions will yield as a by-product. Should
+    /// something in between need the value, it is still computed in its own place.
+    pub fn by_product(&mut self, value: Value) -> Reg {
+        self.wanted[value.index()] = false;
+        self.result(value)
+    }
+
+    /// A wanted value, shortly before `value` in this block, that applies `op` to the same operands.
+    pub fn sibling(&self, value: Value, op: Op) -> Option<Value> {
+        let is_twin = |other: &Value| self.lir[*other].op == op && self.lir[*other].args == self.lir[value].args;
+        self.recent(value).find(is_twin).filter(|&other| self.is_wanted(other))
+    }
+
+    /// The few values of this block just before `value`, nearest first.
+    pub fn recent(&self, value: Value) -> impl Iterator<Item = Value> {
+        (0..value.0)
+            .rev()
+            .take(8)
+            .map(Value)
+            .filter(|&other| self.places[other.index()].1 != 0 && self.is_in_this_block(other))
+    }
+
+    /// For the upper word of a two-word sum or difference: the lower word, and the operands of the upper one.
+    pub fn carry_chain(&self, high: lir::Inst) -> Option<(Value, [Value; 2])> {
+        let (partial, mut carry) = (self.sole(high.args[0]).filter(|partial| partial.op == high.op), high.args[1]);
+        if self.lir[carry].op == Op::ZeroExtend {
+            carry = self.lir[carry].args[0];
+        }
+        let [x, y, _] = self.sole(carry).filter(|test| test.op == Op::Compare(lir::Cond::Ult))?.args;
+        let low = match high.op {
+            Op::Add => Some(x).filter(|&sum| self.lir[sum].op == Op::Add && self.lir[sum].args[..2].contains(&y)),
+            _ => self.recent(carry).find(|&low| self.lir[low].op == Op::Sub && self.lir[low].args[..2] == [x, y]),
+        };
+        let low = low.filter(|&low| self.is_in_this_block(low) && self.lir[low].ty == high.ty)?;
+        Some((low, [partial?.args[0], partial?.args[1]]))
     }
 
     pub fn temp(&mut self, ty: Ty) -> Reg {

@@ -43,6 +43,8 @@ pub(crate) enum Format {
 pub struct Target {
     pub(crate) arch: Arch,
     pub(crate) format: Format,
+    /// The C library keeps the stack guard in the thread control block.
+    pub(crate) guard_in_thread: bool,
     /// ARMv7 instructions may be used.
     pub(crate) armv7: bool,
     /// ARM's embedded ABI, as opposed to the older APCS.
@@ -91,6 +93,7 @@ impl Target {
         Ok(Target {
             arch,
             format: if darwin { Format::MachO } else { Format::Elf },
+            guard_in_thread: arch == Arch::X86_64 && has(&["linux"]),
             armv7,
             eabi: !darwin,
             float_abi: if rest.ends_with("hf") { FloatAbi::Hard } else { FloatAbi::Soft },

@@ -15,8 +15,8 @@ pub const INT_NAMES: [&str; 16] =
 opcodes! {
     /// Followed by its condition and its operands.
     Core {
-        Mov Mvn Add Sub Rsb And Bic Orr Eor Lsl Lsr Asr Ror Mul Mla Mls Umull Smmul Clz Rbit Rev Sxtb Sxth Uxtb Uxth
-        Ubfx Cmp Cmn Tst Bx Bkpt Vmov
+        Mov Mvn Add Sub Rsb And Bic Orr Eor Lsl Lsr Asr Ror Mul Mla Mls Umull Clz Rbit Rev Sxtb Sxth Uxtb Uxth
+        Sxtab Sxtah Uxtab Uxtah Adds Adc Subs Sbc Smull Ubfx Cmp Cmn Tst Bx Bkpt Vmov
     }
 }
 
@@ -26,7 +26,7 @@ opcodes! {
 }
 
 opcodes! {
-    /// A register, then an address, then perhaps a step that is added to the base afterwards.
+    /// A register, then an address.
     Access { Ldr Ldrb Ldrh Ldrsb Ldrsh Vldr Str Strb Strh Vstr Pld }
 }
 
@@ -55,6 +55,14 @@ impl Access {
     }
 }
 
+/// When and how an indexed access moves its base.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Before,
+    After,
+    BackAfter,
+}
+
 /// A type in the suffix of a conversion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Number {
@@ -69,6 +77,8 @@ pub enum Instruction {
     Core(Core),
     Vfp(Vfp),
     Access(Access),
+    /// A register, a base, and a step that is added to the base.
+    Indexed(Access, Step),
     /// To the first type from the second, within the VFP registers.
     Convert(Number, Number),
     /// Compares floats and brings the result to the flags.

@@ -163,15 +163,15 @@ impl Printer<'_, '_> {
     pub(super) fn thread_local(&mut self, to: Reg, symbol: Sym, model: TlsModel) {
         let symbol_name = &self.function.tables.symbols[symbol.index()].name;
         match model {
-            TlsModel::LocalExec => self.load_literal(word(to), format!("{symbol_name}(TPOFF)")),
-            TlsModel::InitialExec => self.relative(to, symbol_name, Some("GOTTPOFF"), true),
+            TlsModel::LocalExec => self.load_literal(word(to), format!("{symbol_name}(tpoff)")),
+            TlsModel::InitialExec => self.relative(to, symbol_name, Some("gottpoff"), true),
             TlsModel::Dynamic if self.w.target.is_darwin() => {
                 self.symbol_address(to, symbol, 0);
                 instruction!(self.w, "ldr\tr1, [r0]");
                 instruction!(self.w, "blx\tr1");
             }
             TlsModel::Dynamic => {
-                self.relative(to, symbol_name, Some("TLSGD"), false);
+                self.relative(to, symbol_name, Some("tlsgd"), false);
                 instruction!(self.w, "bl\t__tls_get_addr");
             }
         }

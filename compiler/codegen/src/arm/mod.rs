@@ -5,6 +5,8 @@
 //! allocator registers that overlap.
 
 mod abi;
+mod address;
+mod arithmetic;
 mod frame;
 mod inst;
 mod literals;
@@ -85,7 +87,6 @@ impl Machine for Arm {
 
     fn print(function: &mut mir::Function<Instruction>, written: RegSet, writer: &mut Writer) -> Result<()> {
         if writer.target.optimise {
-            peephole::index_afterwards(function);
             peephole::predicate_short_blocks(function);
         }
         print::print(function, written, writer)

@@ -61,7 +61,7 @@ fn operand(w: &mut Writer, tables: &Tables, operand: Operand) {
 /// An operand of inline assembly, as GCC's modifiers shape it.
 pub fn asm_operand(w: &mut Writer, tables: &Tables, value: Operand, modifier: Option<char>) -> Result<()> {
     match (modifier, value) {
-        (Some('c'), Operand::Imm(value)) => w.number(value),
+        (Some('c' | 'a'), Operand::Imm(value)) => w.number(value),
         (Some('n'), Operand::Imm(value)) => w.number(value.wrapping_neg()),
         (Some('B'), Operand::Imm(value)) => w.number(!value),
         (Some('L'), Operand::Imm(value)) => w.number(value & 0xffff),

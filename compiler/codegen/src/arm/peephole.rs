@@ -2,69 +2,24 @@
 
 use super::inst::{Access, Core, Instruction, is_immediate};
 use crate::branches::pinned_blocks;
-use crate::mir::{Address, Base, Exit, Flags, Function, Inst, Opcode, Operand, Reg};
+use crate::mir::{Exit, Flags, Function, Inst, Opcode, Operand};
 
 /// Beyond this many instructions, skipping them one by one costs more than a branch.
 const MAX_PREDICATED: usize = 3;
-/// How far after an access its pointer's step is looked for.
-const MAX_STEP_DISTANCE: usize = 8;
-
-fn mentions(function: &Function<Instruction>, inst: &Inst<Instruction>, reg: Reg) -> usize {
-    let mut count = 0;
-    function
-        .operands_of(inst)
-        .iter()
-        .copied()
-        .for_each(|mut operand| operand.each_reg(|found, _| count += usize::from(*found == reg)));
-    count
-}
 
 /// Whether an instruction does only what its operands say, leaves the flags alone, and can be made conditional.
 fn is_simple(function: &Function<Instruction>, inst: &Inst<Instruction>) -> bool {
     inst.flags.is_none()
         && match inst.opcode {
             Opcode::Target(Instruction::Core(op)) => {
-                !matches!(op, Core::Cmp | Core::Cmn | Core::Tst | Core::Bx | Core::Bkpt)
+                !matches!(op, Core::Adds | Core::Subs | Core::Cmp | Core::Cmn | Core::Tst | Core::Bx | Core::Bkpt)
             }
-            Opcode::Target(Instruction::Access(op)) => op != Access::Pld,
+            Opcode::Target(Instruction::Access(op) | Instruction::Indexed(op, _)) => op != Access::Pld,
             Opcode::Target(Instruction::Constant) => {
                 matches!(function.operands_of(inst)[1], Operand::Imm(value) if inst.ty.is_int() && is_immediate(value))
             }
             opcode => matches!(opcode, Opcode::Nop | Opcode::Copy | Opcode::Target(Instruction::Vfp(_))),
         }
-}
-
-/// Folds `add r1, r1, #4` into an earlier `ldr r0, [r1]`, giving `ldr r0, [r1], #4`.
-pub fn index_afterwards(function: &mut Function<Instruction>) {
-    for block in 0..function.blocks.len() {
-        let range = function.blocks[block].insts.start as usize..function.blocks[block].insts.end as usize;
-        for at in range.clone() {
-            let access = function.insts[at];
-            let (Opcode::Target(Instruction::Access(op)), &[register, Operand::Mem(address)]) =
-                (access.opcode, function.operands_of(&access))
-            else {
-                continue;
-            };
-            let Address { base: Base::Reg(base), index: None, offset: 0, .. } = address else { continue };
-            let mut later = (at + 1..range.end).take(MAX_STEP_DISTANCE).map(|at| (at, function.insts[at]));
-            let next = later.find(|(_, inst)| !is_simple(function, inst) || mentions(function, inst, base) > 0);
-            let Some((step_at, step)) =
-                next.filter(|(_, step)| step.flags.is_none() && mentions(function, step, base) == 2)
-            else {
-                continue;
-            };
-            let distance = match (step.opcode, function.operands_of(&step)) {
-                (Opcode::Target(Instruction::Core(Core::Add)), &[_, _, Operand::Imm(by)]) => by,
-                (Opcode::Target(Instruction::Core(Core::Sub)), &[_, _, Operand::Imm(by)]) => -by,
-                _ => continue,
-            };
-            if op.reaches(distance) && register.reg().is_some_and(|reg| reg != base && !reg.is_float()) {
-                function.insts[at] =
-                    function.inst(access.opcode, access.ty, &[register, Operand::Mem(address), Operand::Imm(distance)]);
-                (function.insts[step_at].opcode, function.insts[step_at].count) = (Opcode::Nop, 0);
-            }
-        }
-    }
 }
 
 /// Replaces a branch around a short block, or between two, by conditional instructions.

@@ -1,14 +1,14 @@
 //! Prints an allocated function, expanding the instructions that stand for short sequences.
 
 use super::frame::ArmFrame;
-use super::inst::{Access, IP, Instruction, Number};
+use super::inst::{Access, IP, Instruction, Number, Step};
 use super::literals::Pool;
 use super::operands::{asm_operand, list, name, word};
 use crate::branches;
 use crate::emit::{Writer, instruction, put};
 use crate::error::Result;
 use crate::lir::{AsmPiece, Ty};
-use crate::mir::{Base, Flags, Function, Inst, Opcode, Operand, Reg, RegSet, read};
+use crate::mir::{Address, Base, Flags, Function, Inst, Opcode, Operand, Reg, RegSet, read};
 
 /// The state of printing one function.
 pub struct Printer<'a, 'b> {
@@ -114,6 +114,17 @@ impl Printer<'_, '_> {
             (Instruction::Core(op), _) => self.spelled(|text| op.spell(text), "", operands),
             (Instruction::Vfp(op), _) => self.spelled(|text| op.spell(text), float_suffix(ty), operands),
             (Instruction::Access(op), _) => self.access(op, operands),
+            (Instruction::Indexed(op, step), &[register, _, by]) => {
+                let base = Operand::Mem(Address::new(Base::Reg(reg(1)), 0));
+                self.spelled(|text| op.spell(text), "", &[register, base]);
+                let by = if let Operand::Imm(by) = by { format!("#{by}") } else { name(reg(2)).into() };
+                self.w.text.truncate(self.w.text.len() - "]\n".len());
+                match step {
+                    Step::Before => put!(self.w, ", {by}]!\n"),
+                    Step::After => put!(self.w, "], {by}\n"),
+                    Step::BackAfter => put!(self.w, "], -{by}\n"),
+                }
+            }
             (Instruction::Convert(to, from), _) => {
                 let suffixes = [to, from].map(|number| match number {
                     Number::Signed => ".s32",

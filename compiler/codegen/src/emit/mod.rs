@@ -213,7 +213,7 @@ impl<'a> Emitter<'a> {
                 } else if self.module.ctx.is_function(global.value_type) {
                     self.symbol_type(name, "function", w);
                 }
-                put!(w, "{name} = {}\n", self.expression(value)?);
+                directive!(w, ".set\t{name}, {}", self.expression(value)?);
             }
             GlobalKind::Variable(_) | GlobalKind::Function(_) => {}
         }

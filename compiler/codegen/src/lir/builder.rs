@@ -12,6 +12,10 @@ pub struct Builder {
     current: Block,
     /// For each value, the number of low bits above which it is known to be zero.
     widths: Vec<u8>,
+    /// The arguments that arrive sign-extended, and from how many bits.
+    pub sign_extended: Vec<(Value, u32)>,
+    /// Whether an offset from a symbol is free. If not, uses share the symbol's address.
+    pub folds_symbol_offsets: bool,
     constants: FxHashMap<Inst, Value>,
     /// The pure instructions of the current block, if they are being shared.
     available: Option<FxHashMap<Inst, Value>>,
@@ -40,6 +44,8 @@ impl Builder {
             word,
             current: Block(0),
             widths: Vec::with_capacity(capacity),
+            sign_extended: Vec::new(),
+            folds_symbol_offsets: true,
             constants: FxHashMap::default(),
             available: share_expressions.then(FxHashMap::default),
         }

@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 pub use builder::Builder;
 pub use cleanup::clean_up;
 pub use flow::{Flow, LeafLoop};
-pub use op::{Area, Cond, FloatCond, Op, Simd, TlsModel, Ty, X87};
+pub use op::{Area, Cond, FloatCond, Op, Simd, TlsModel, Ty, Update, X87};
 
 use crate::mir::{Reg, RegSet, Role};
 
@@ -201,6 +201,8 @@ pub enum Clause {
 pub struct Tables {
     pub symbols: Vec<Symbol>,
     pub slots: Vec<Slot>,
+    /// The slot of the stack protector, which must lie above all the others.
+    pub guard_slot: Option<usize>,
     pub asms: Vec<Asm>,
     /// Blocks whose address is taken, with the labels that name them.
     pub labels: Vec<(Block, Arc<str>)>,

@@ -218,6 +218,16 @@ pub enum X87 {
     LoadControl,
 }
 
+/// An operator that x86-64 can apply to memory atomically.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Update {
+    Add,
+    Sub,
+    And,
+    Or,
+    Xor,
+}
+
 /// What an instruction does. Shift amounts are `I32`, and a shift past the width yields any value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -247,6 +257,9 @@ pub enum Op {
     LShr,
     AShr,
     RotateRight,
+    /// Shifts the first operand by the third, modulo the width, and fills it from the second. x86-64 only.
+    FunnelLeft,
+    FunnelRight,
     /// The counts are right for zero only if `imm` is 1.
     LeadingZeros,
     TrailingZeros,
@@ -280,7 +293,7 @@ pub enum Op {
     Half,
     Simd(Simd, Ty),
 
-    /// Reads the given type and zero-extends it.
+    /// Reads the given type and zero-extends it. Here and in a store, `imm` is 1 for an aligned vector.
     Load(Ty),
     VolatileLoad(Ty),
     /// Writes the low bits of the second operand at the first.
@@ -289,6 +302,8 @@ pub enum Op {
     CompareSwap(Ty),
     Swap(Ty),
     FetchAdd(Ty),
+    /// An atomic operation whose old value nobody wants.
+    AtomicUpdate(Update, Ty),
     /// Copies `imm` aligned words from the second address to the first.
     CopyWords,
     Fence,
@@ -305,6 +320,7 @@ pub enum Op {
     /// Operand `imm` of the inline assembly just before.
     AsmOutput,
     ThreadLocal(Sym, TlsModel),
+    ThreadPointer,
     StackPointer,
     SetStackPointer,
     FramePointer,
@@ -326,7 +342,16 @@ impl Op {
         matches!(self, VolatileLoad(_) | Store(_) | CompareSwap(_) | Swap(_) | FetchAdd(_) | Fence | Prefetch)
             || matches!(
                 self,
-                Barrier | CopyWords | X87(_) | Call | Asm | SetStackPointer | CycleCounter | Trap | DebugTrap
+                AtomicUpdate(..)
+                    | Barrier
+                    | CopyWords
+                    | X87(_)
+                    | Call
+                    | Asm
+                    | SetStackPointer
+                    | CycleCounter
+                    | Trap
+                    | DebugTrap
             )
     }
 

@@ -59,6 +59,7 @@ impl Builder {
                 return self.simplify_unary(inst);
             }
             Op::Join => return self.simplify_join(a, b),
+            Op::FunnelLeft | Op::FunnelRight => return self.simplify_funnel(inst),
             _ if b == Value::NONE || !self.ty(a).is_int() => return None,
             _ => {}
         }
@@ -75,6 +76,7 @@ impl Builder {
             (Some(x), Some(y)) => fold(inst.op, self.ty(a), x, y).map(|result| self.int(inst.ty, result)),
             (None, Some(y)) => self.simplify_with_constant(inst.op, a, y),
             (Some(0), None) if matches!(inst.op, Op::Shl | Op::LShr | Op::AShr) => Some(a),
+            (None, None) if inst.op == Op::Or && a != b => self.rotation(a, b).or_else(|| self.rotation(b, a)),
             _ if a == b => match inst.op {
                 Op::And | Op::Or => Some(a),
                 Op::Sub | Op::Xor => Some(self.zero(inst.ty)),
@@ -83,6 +85,26 @@ impl Builder {
             },
             _ => None,
         }
+    }
+
+    /// The rotation that `x >> n | x << (width - n)` is.
+    fn rotation(&mut self, right: Value, left: Value) -> Option<Value> {
+        let (right, left) = (self.function[right], self.function[left]);
+        let is_pair = (right.op, left.op) == (Op::LShr, Op::Shl) && right.args[0] == left.args[0];
+        let fits = is_pair && self.constant(right.args[1])? + self.constant(left.args[1])? == right.ty.bits().into();
+        fits.then(|| self.binary(Op::RotateRight, right.args[0], right.args[1]))
+    }
+
+    /// Plain shifts are better where a constant lets them fold.
+    fn simplify_funnel(&mut self, inst: &Inst) -> Option<Value> {
+        let ([kept, carried, amount], bits) = (inst.args, i64::from(inst.ty.bits()));
+        let amount = self.constant(amount)? & (bits - 1);
+        if amount != 0 && self.constant(kept).or(self.constant(carried)).is_none() {
+            return None;
+        }
+        let (along, against) = if inst.op == Op::FunnelLeft { (Op::Shl, Op::LShr) } else { (Op::LShr, Op::Shl) };
+        let (kept, carried) = (self.binary_imm(along, kept, amount), self.binary_imm(against, carried, bits - amount));
+        Some(self.or(kept, carried))
     }
 
     fn simplify_select(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
@@ -124,6 +146,9 @@ impl Builder {
         }
         match (inst.op, inner.op) {
             (Op::SignExtend(from), _) if self.width(a) < from.bits() => Some(self.resize(a, ty)),
+            (Op::SignExtend(from), Op::Receive) if ty == inner.ty && self.sign_extended.contains(&(a, from.bits())) => {
+                Some(a)
+            }
             (Op::SignExtend(from), Op::SignExtend(first)) if first.bits() <= from.bits() => {
                 Some(self.unary(inner.op, ty, inner.args[0]))
             }
@@ -150,7 +175,9 @@ impl Builder {
             (Op::Or, -1) => self.int(ty, -1),
             (Op::Shl | Op::LShr | Op::AShr, _) if y as u64 >= ty.bits().into() => self.zero(ty),
             (Op::Sub, _) => self.add_imm(a, y.wrapping_neg()),
-            (Op::Add, _) if matches!(inner.op, Op::Stack(_) | Op::Symbol(_)) => {
+            (Op::Add, _)
+                if matches!((inner.op, self.folds_symbol_offsets), (Op::Stack(_), _) | (Op::Symbol(_), true)) =>
+            {
                 let offset = inner.imm.checked_add(y).filter(|offset| offset.unsigned_abs() < MAX_FOLDED_OFFSET)?;
                 self.floating(inner.op, ty, offset)
             }

@@ -207,7 +207,7 @@ impl Lowering<'_> {
                     let reference = rest[1..length].trim_matches(['{', '}']);
                     let piece = match reference.split_once(':').unwrap_or((reference, "")) {
                         ("", "uid") => {
-                            AsmPiece::Text(format!("{}_{}", self.id.index(), self.b.function.tables.asms.len()))
+                            AsmPiece::Text((self.id.index() << 20 | self.b.function.tables.asms.len()).to_string())
                         }
                         ("", "private") => AsmPiece::Text(self.target.private_prefix().into()),
                         ("", "comment") => AsmPiece::Text(if self.is_arm() { "@" } else { "#" }.into()),

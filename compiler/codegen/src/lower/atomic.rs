@@ -5,7 +5,7 @@ use flint_ir::{self as ir, BinaryOp, Ordering, RmwOp};
 use super::memory::{ALIGNED, Access};
 use super::{Lowering, Parts, Scalar, Shape, one};
 use crate::error::{Result, unsupported};
-use crate::lir::{Call, Callee, Cond, Op, Ty, Value};
+use crate::lir::{Call, Callee, Cond, Op, Ty, Update, Value};
 use crate::mir::Reg;
 
 /// The run-time library's number for sequential consistency.
@@ -140,16 +140,23 @@ impl Lowering<'_> {
         Ok(result)
     }
 
-    pub(super) fn read_modify_write(
-        &mut self,
-        op: RmwOp,
-        pointer: ir::Value,
-        operand: ir::Value,
-        access: ir::Access,
-    ) -> Result<Parts> {
-        let (address, value, shape) =
-            (self.pointer(pointer)?, self.parts(operand)?, self.shape(self.type_of(operand))?);
-        self.update(op, shape, address, &value, access)
+    pub(super) fn read_modify_write(&mut self, op: RmwOp, inst: ir::Inst, access: ir::Access) -> Result<Parts> {
+        let (address, value) = (self.pointer(self.body.operand(inst, 0))?, self.parts(self.body.operand(inst, 1))?);
+        let shape = self.shape(self.body[inst].ty)?;
+        let blind = match op {
+            _ if self.is_arm() || !self.body.is_unused(inst) => None,
+            RmwOp::Add => Some(Update::Add),
+            RmwOp::Sub => Some(Update::Sub),
+            RmwOp::And => Some(Update::And),
+            RmwOp::Or => Some(Update::Or),
+            RmwOp::Xor => Some(Update::Xor),
+            _ => None,
+        };
+        let Some((op, memory)) = blind.zip(self.single_access(shape.bits(), access)) else {
+            return self.update(op, shape, address, &value, access);
+        };
+        self.b.effect(Op::AtomicUpdate(op, memory), Ty::I32, &[address, value[0]], 0);
+        Ok(Parts::new())
     }
 
     fn update(

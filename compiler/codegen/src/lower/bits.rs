@@ -101,6 +101,9 @@ impl Lowering<'_> {
         let amount = if bits.is_power_of_two() { self.b.and_imm(amount, last) } else { amount };
         let (along, kept, against, carried) =
             if left { (BinaryOp::Shl, high, BinaryOp::LShr, low) } else { (BinaryOp::LShr, low, BinaryOp::Shl, high) };
+        if kept.len() == 1 && bits == self.container(bits) {
+            return Ok(one(self.funnel(left, kept[0], carried[0], amount)));
+        }
         let kept = self.shift(along, bits, kept, amount);
         let carried = match self.b.constant(amount) {
             Some(0) => return Ok(kept),

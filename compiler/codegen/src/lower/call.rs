@@ -166,7 +166,7 @@ impl<'a> Lowering<'a> {
         let is_allowed = call.tail == Some(TailKind::Tail)
             && (self.target.optimise || call.conv == CallConv::TAIL)
             && self.ctx.attr_string(own.function, "disable-tail-calls") != Some(b"true")
-            && self.signature.result_address.is_none();
+            && self.signature.result_address.or(self.signature.guard).is_none();
         let is_special = || self.module.as_global(callee).is_some_and(|id| self.module.globals[id].has_reserved_name());
         if !(is_required || is_allowed && self.only_returns_after(inst))
             || is_special()
@@ -196,6 +196,7 @@ impl<'a> Lowering<'a> {
                 Ok(false)
             };
         }
+        self.check_guard()?;
         let (callee, args) = (self.callee(callee)?, self.place_arguments(&arguments, &places, Area::Incoming)?);
         self.b.finish(Exit::TailCall(Box::new(Call { callee, args, landing: None })));
         Ok(true)

@@ -6,7 +6,7 @@ use super::memory::Access;
 use super::passing::Pieces;
 use super::{Lowering, Parts};
 use crate::error::Result;
-use crate::lir::{Area, Exit, Value};
+use crate::lir::{Area, Exit, Op, Value};
 use crate::machine::{Assignment, Piece, PieceKind};
 
 /// How the current function was called.
@@ -18,6 +18,8 @@ pub struct Signature {
     pub result_address: Option<Value>,
     /// The argument registers that a variadic function saved.
     pub saved_registers: Option<Value>,
+    /// Where the stack protector keeps its copy of the guard.
+    pub guard: Option<Value>,
 }
 
 impl Lowering<'_> {
@@ -54,9 +56,19 @@ impl Lowering<'_> {
             if self.ctx.has_attr(attrs.param(index), AttrKind::StructRet) {
                 result_address = result_address.or(parts.first().copied());
             }
+            if let Some(bits @ (8 | 16)) =
+                self.ctx.int_width(ty).filter(|_| self.b.function[parts[0]].op == Op::Receive)
+            {
+                if self.ctx.has_attr(attrs.param(index), AttrKind::ZeroExt) {
+                    self.b.assume_width(parts[0], bits);
+                } else if self.ctx.has_attr(attrs.param(index), AttrKind::SignExt) {
+                    self.b.sign_extended.push((parts[0], bits));
+                }
+            }
             self.args.push(parts);
         }
-        self.signature = Signature { float_registers, arguments, result_address, saved_registers };
+        let guard = self.needs_protector(attrs.function).then(|| self.place_guard());
+        self.signature = Signature { float_registers, arguments, result_address, saved_registers, guard };
         Ok(())
     }
 
@@ -89,6 +101,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn ret(&mut self, value: Option<ir::Value>) -> Result<()> {
+        self.check_guard()?;
         let ty = value.map_or(ir::Type::VOID, |value| self.type_of(value));
         let parts = value.map_or(Ok(Parts::new()), |value| self.parts(value))?;
         let (mut pieces, mut places) = self.result_places(ty, self.signature.float_registers)?;

@@ -19,7 +19,7 @@ impl Lowering<'_> {
             Op::Load(access) => self.load_instruction(data.ty, operands[0], access),
             Op::Store(access) => self.store_instruction(operands[0], operands[1], access).map(|()| Parts::new()),
             Op::CmpXchg { access, .. } => self.compare_exchange(operands, access),
-            Op::AtomicRmw(op, access) => self.read_modify_write(op, operands[0], operands[1], access),
+            Op::AtomicRmw(op, access) => self.read_modify_write(op, inst, access),
             Op::Fence(ordering, scope) => {
                 self.fence_instruction(ordering, scope);
                 Ok(Parts::new())

@@ -136,7 +136,7 @@ impl Lowering<'_> {
         }
         // A left shift is a right shift of the parts in reverse, with the directions within each part exchanged.
         let (count, top_bit) = (parts.len(), i64::from(self.word.bits() - 1));
-        let (along, against) = if op == BinaryOp::Shl { (Op::Shl, Op::LShr) } else { (Op::LShr, Op::Shl) };
+
         let filler =
             if op == BinaryOp::AShr { self.b.ashr_imm(parts[count - 1], top_bit) } else { self.b.zero(self.word) };
         if op == BinaryOp::Shl {
@@ -144,16 +144,7 @@ impl Lowering<'_> {
         }
         let within = self.b.and_imm(amount, top_bit);
         for index in 0..count - 1 {
-            let kept = self.b.binary(along, parts[index], within);
-            let carried = match self.b.constant(within) {
-                Some(known) => self.b.binary_imm(against, parts[index + 1], top_bit + 1 - known),
-                None => {
-                    let (once, rest) =
-                        (self.b.binary_imm(against, parts[index + 1], 1), self.b.xor_imm(within, top_bit));
-                    self.b.binary(against, once, rest)
-                }
-            };
-            parts[index] = self.b.or(kept, carried);
+            parts[index] = self.funnel(op == BinaryOp::Shl, parts[index], parts[index + 1], within);
         }
         parts[count - 1] = self.b.binary(machine_op, parts[count - 1], within);
         for step in (0..).map(|power| 1usize << power).take_while(|&step| step < count) {
@@ -167,6 +158,23 @@ impl Lowering<'_> {
             parts.reverse();
         }
         parts
+    }
+
+    /// Shifts one part by less than its width, and fills it from another.
+    pub(super) fn funnel(&mut self, left: bool, kept: Value, carried: Value, amount: Value) -> Value {
+        let (ty, (along, against)) = (self.b.ty(kept), if left { (Op::Shl, Op::LShr) } else { (Op::LShr, Op::Shl) });
+        if !self.is_arm() {
+            return self.b.pure(if left { Op::FunnelLeft } else { Op::FunnelRight }, ty, &[kept, carried, amount], 0);
+        }
+        let (kept, top_bit) = (self.b.binary(along, kept, amount), i64::from(ty.bits() - 1));
+        let carried = match self.b.constant(amount) {
+            Some(known) => self.b.binary_imm(against, carried, top_bit + 1 - known),
+            None => {
+                let (once, rest) = (self.b.binary_imm(against, carried, 1), self.b.xor_imm(amount, top_bit));
+                self.b.binary(against, once, rest)
+            }
+        };
+        self.b.or(kept, carried)
     }
 
     pub(super) fn shift_imm(&mut self, op: BinaryOp, bits: u32, value: &[Value], amount: u32) -> Parts {

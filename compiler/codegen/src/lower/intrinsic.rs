@@ -5,7 +5,7 @@ use flint_ir::{self as ir, AttrKind, Intrinsic};
 use super::memory::Access;
 use super::{Lowering, Parts, Scalar, one};
 use crate::error::{Result, unsupported};
-use crate::lir::{Area, Op, Symbol, Ty, Value};
+use crate::lir::{Area, Op, Ty, Value};
 
 impl Lowering<'_> {
     pub(super) fn intrinsic(&mut self, inst: ir::Inst, callee: &ir::Global) -> Result<Parts> {
@@ -67,11 +67,8 @@ impl Lowering<'_> {
                 let number = self.type_number(info);
                 self.b.int(Ty::I32, number.into())
             }
-            StackGuard => {
-                let guard = Symbol { local: false, ..self.symbols.library(self.module, "__stack_chk_guard") };
-                let address = self.symbol_address(guard);
-                self.b.load(word, address, 0)
-            }
+            StackGuard => self.guard_value(),
+            ThreadPointer if !self.target.is_darwin() => self.thread_pointer(),
             ReadCycleCounter if !self.is_arm() => self.b.effect(Op::CycleCounter, Ty::I64, &[], 0),
             // The language defines these as zero where there is no such counter.
             ReadCycleCounter | Readsteadycounter => return self.zeros(ty),

@@ -82,7 +82,12 @@ impl Lowering<'_> {
 
     fn load_part(&mut self, memory: Ty, ty: Ty, address: Value, offset: u32, access: Access) -> Value {
         let address = self.b.add_imm(address, offset.into());
-        self.b.effect(if access.volatile { Op::VolatileLoad(memory) } else { Op::Load(memory) }, ty, &[address], 0)
+        self.b.effect(
+            if access.volatile { Op::VolatileLoad(memory) } else { Op::Load(memory) },
+            ty,
+            &[address],
+            (memory == Ty::V128 && access.align >= 16).into(),
+        )
     }
 
     /// The float type that can be moved straight to and from memory; VFP needs word alignment.
@@ -146,7 +151,10 @@ impl Lowering<'_> {
         if shape.lane.is_some() {
             for (&part, offset) in value.iter().zip((0..bits / 8).step_by(16)) {
                 match (bits / 8 - offset).min(16) {
-                    16 => self.b.store(Ty::V128, address, offset.into(), part),
+                    16 => {
+                        let address = self.b.add_imm(address, offset.into());
+                        self.b.effect(Op::Store(Ty::V128), Ty::I32, &[address, part], (access.align >= 16).into());
+                    }
                     bytes @ (4 | 8) => self.b.store(Ty::int(8 * bytes), address, offset.into(), part),
                     bytes => {
                         let (address, words) =

@@ -19,6 +19,7 @@ mod intrinsic;
 mod lanewise;
 mod memory;
 mod passing;
+mod protector;
 mod shape;
 mod shuffle;
 mod simd;
@@ -118,6 +119,7 @@ pub fn lower(
         signature: entry::Signature::default(),
         scratch: None,
     };
+    lowering.b.folds_symbol_offsets = !lowering.is_arm();
     lowering.enter()?;
     lowering.lower_block(body.entry())?;
     while let Some((_, block)) = lowering.reached.pop() {

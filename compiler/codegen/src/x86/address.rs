@@ -32,7 +32,10 @@ impl Selector<'_> {
     }
 
     /// The operand of a `lea` that adds two values.
-    pub(super) fn sum(&mut self, a: Value, b: Value) -> Address {
+    pub(super) fn sum(&mut self, ty: Ty, a: Value, b: Value) -> Address {
+        if let Some(offset) = self.lir.constant(b).filter(|&offset| ty.wrap(offset) != offset) {
+            return Address::new(Base::Reg(self.reg(a)), offset as i32);
+        }
         let mut sum = Sum::default();
         if !(self.gather(a, &mut sum, 1, false) && self.gather(b, &mut sum, 1, false)) {
             sum = Sum { terms: [Some(a), Some(b)], offset: 0 };
@@ -125,7 +128,8 @@ impl Selector<'_> {
     /// Whether [`Self::reg_or_memory`] would fold a load.
     pub(super) fn folds_load(&self, value: Value, ty: Ty) -> bool {
         // A vector operand must be aligned, which a load need not be.
-        ty != Ty::V128 && self.movable_load(value).is_some_and(|(memory, _)| memory.bytes() >= ty.bytes())
+        (ty != Ty::V128 || self.lir[value].imm == 1)
+            && self.movable_load(value).is_some_and(|(memory, _)| memory.bytes() >= ty.bytes())
     }
 
     /// The low part of a value, from a register or straight from memory.
@@ -168,7 +172,7 @@ impl Selector<'_> {
             (_, Some(u128::MAX)) => return self.emit(Instruction::Fill, inst.ty, &[write(to, inst.ty)]),
             (_, Some(bits)) if !inst.ty.is_int() => {
                 let from = self.pool_operand(inst.ty, bits);
-                return self.emit(super::float::move_for(inst.ty), inst.ty, &[from, write(to, inst.ty)]);
+                return self.emit(super::float::move_for(inst.ty, true), inst.ty, &[from, write(to, inst.ty)]);
             }
             (_, Some(bits)) if bits <= u32::MAX.into() => (Int::Mov, Ty::I32, Operand::Imm(inst.imm)),
             (_, Some(_)) if i32::try_from(inst.imm).is_ok() => (Int::Mov, Ty::I64, Operand::Imm(inst.imm)),

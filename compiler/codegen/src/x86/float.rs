@@ -6,8 +6,11 @@ use crate::lir::{self, FloatCond, Op, Simd, Ty, Value};
 use crate::mir::{Operand, Reg, modify, write};
 
 /// The instruction that loads or stores a float or a vector.
-pub fn move_for(ty: Ty) -> Instruction {
-    if ty == Ty::V128 { Plain::Movups.into() } else { Instruction::Scalar(Float::Mov) }
+pub fn move_for(ty: Ty, aligned: bool) -> Instruction {
+    match ty {
+        Ty::V128 => (if aligned { Plain::Movaps } else { Plain::Movups }).into(),
+        _ => Instruction::Scalar(Float::Mov),
+    }
 }
 
 impl Selector<'_> {
@@ -44,7 +47,7 @@ impl Selector<'_> {
             Op::FloatToSigned => {
                 let source = self.reg_or_memory(a, from);
                 self.emit(
-                    if from == Ty::F64 { Plain::Cvttsd2si } else { Plain::Cvttss2si },
+                    if from == Ty::F64 { Int::Cvttsd2si } else { Int::Cvttss2si },
                     ty,
                     &[source, write(result, ty)],
                 );

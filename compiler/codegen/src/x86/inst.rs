@@ -29,9 +29,8 @@ opcodes! {
     /// Ends in `b`, `w`, `l` or `q`, after the condition if it has one.
     Int {
         Mov Movabs Lea Add Adc Sub Sbb And Or Xor Neg Not Inc Dec Imul Mul Div Idiv Shl Shr Sar Ror Rol Cmp Test
-        Bsr Bsf Bswap Cmov Xchg Cvtsi2ss Cvtsi2sd
-        LockXadd = "lock xadd"
-        LockCmpxchg = "lock cmpxchg"
+        Bsr Bsf Bswap Cmov Xchg Shld Shrd Cvtsi2ss Cvtsi2sd Cvttss2si Cvttsd2si
+        Xadd Cmpxchg
     }
 }
 
@@ -48,7 +47,7 @@ opcodes! {
 opcodes! {
     /// Takes no suffix, other than a condition.
     Plain {
-        Set Cltd Cqto Mfence Prefetcht0 Ud2 Int3 Rdtsc Movd Movq Movups Cvttss2si Cvttsd2si Cvtss2sd Cvtsd2ss
+        Set Cltd Cqto Mfence Prefetcht0 Ud2 Int3 Rdtsc Movd Movq Movups Movaps Cvtss2sd Cvtsd2ss
         Cvtdq2ps Cvtdq2pd Cvttps2dq Cvttpd2dq Cvtps2pd Cvtpd2ps Pand Pandn Por Pxor Pmuludq Pmovmskb Psrldq
         Punpcklbw Punpcklwd Punpckldq Punpcklqdq Punpckhbw Punpckhwd Punpckhdq Punpckhqdq Packsswb Packssdw Packuswb
         Pshufd Pshuflw Pshufhw Shufps Pextrw Pinsrw
@@ -59,6 +58,8 @@ opcodes! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Instruction {
     Int(Int),
+    /// With the `lock` prefix.
+    Locked(Int),
     Scalar(Float),
     Packed(Float),
     Lanes(Lanes),
@@ -73,6 +74,7 @@ pub enum Instruction {
     /// A float move that a short branch skips unless the flags hold.
     MoveIf,
     JumpIndirect,
+    ThreadPointer,
     /// The address of a thread-local symbol.
     ThreadLocal(TlsModel),
     X87(X87),

@@ -6,11 +6,25 @@ use crate::lir::{self, Cond, Op, Ty, Value};
 use crate::mir::{Address, Base, Flags, Operand, Reg, RegSet, modify, read, write};
 
 impl Selector<'_> {
-    pub(super) fn integer(&mut self, inst: lir::Inst, result: Reg) {
-        let (ty, [a, b, _]) = (inst.ty, inst.args);
-        let constant = if b == Value::NONE { None } else { self.lir.constant(b) };
+    pub(super) fn integer(&mut self, value: Value, inst: lir::Inst, result: Reg) {
+        let (ty, [a, b, c]) = (inst.ty, inst.args);
+        if matches!(inst.op, Op::Add | Op::Sub) && self.in_two_words(inst, result) {
+            return;
+        }
+        let constant = if b == Value::NONE { None } else { self.lir.constant(b).map(|constant| ty.wrap(constant)) };
         match (inst.op, constant) {
+            // The negated constant has a shorter encoding.
+            (Op::Add, Some(size @ (0x80 | 0x8000_0000))) => {
+                self.copy_value(result, a);
+                self.emit(Int::Sub, ty, &[Operand::Imm(-size), modify(result, ty)]);
+            }
             (Op::Add, _) => self.add(ty, result, a, b),
+            // A 32-bit instruction does the masking for nothing.
+            (Op::And, Some(0xffff_ffff))
+                if self.sole(a).is_some_and(|inner| matches!(inner.op, Op::Add | Op::Sub | Op::Mul)) =>
+            {
+                self.integer(a, lir::Inst { ty: Ty::I32, ..self.lir[a] }, result);
+            }
             (Op::Sub, _) if self.lir.constant(a) == Some(0) => self.in_place(Int::Neg, ty, result, b),
             (Op::Sub, _) if self.with_carry(Int::Sbb, ty, result, a, b) => {}
             (Op::Sub, _) => self.two_address(Int::Sub, ty, result, a, b),
@@ -26,8 +40,25 @@ impl Selector<'_> {
             (Op::Xor, _) => self.commutative(Int::Xor, ty, result, a, b),
             (Op::Mul, Some(factor)) if i32::try_from(factor).is_ok() => self.multiply_by(ty, result, a, factor),
             (Op::Mul, _) => self.commutative(Int::Imul, ty, result, a, b),
-            (Op::Shl, Some(1)) => self.scale(ty, result, a, 0),
+            (Op::Shl, Some(1)) => {
+                let source = self.reg(a);
+                self.scale(ty, result, source, 0);
+            }
+            (Op::Shl, Some(shift @ 2..=3)) if !self.dies_here(a) => {
+                let scaled =
+                    Address { index: Some(self.reg(a)), shift: shift as u8, ..Address::new(Base::Absolute, 0) };
+                self.emit(Int::Lea, ty, &[Operand::Mem(scaled), write(result, ty)]);
+            }
             (Op::Shl, _) => self.shift(Int::Shl, ty, result, a, b),
+            (Op::FunnelLeft | Op::FunnelRight, _) => {
+                let operands = [self.count(ty, c), self.read(b, ty), modify(result, ty)];
+                self.copy_value(result, a);
+                self.emit(if inst.op == Op::FunnelLeft { Int::Shld } else { Int::Shrd }, ty, &operands);
+            }
+            (Op::RotateRight, Some(count)) if count > (ty.bits() / 2).into() => {
+                self.copy_value(result, a);
+                self.emit(Int::Rol, ty, &[Operand::Imm(i64::from(ty.bits()) - count), modify(result, ty)]);
+            }
             (Op::LShr, _) => self.shift(Int::Shr, ty, result, a, b),
             (Op::AShr, _) => self.shift(Int::Sar, ty, result, a, b),
             (Op::RotateRight, _) => match self.sole(b) {
@@ -41,12 +72,12 @@ impl Selector<'_> {
                 self.emit(Int::Bswap, ty, &[modify(result, ty)]);
             }
             (Op::LeadingZeros | Op::TrailingZeros, _) => self.count_zeros(inst, result),
-            (Op::MulHighUnsigned, _) => self.double_width(Int::Mul, inst, result, RDX),
-            (Op::MulHighSigned, _) => self.double_width(Int::Imul, inst, result, RDX),
-            (Op::UDiv, _) => self.double_width(Int::Div, inst, result, RAX),
-            (Op::URem, _) => self.double_width(Int::Div, inst, result, RDX),
-            (Op::SDiv, _) => self.double_width(Int::Idiv, inst, result, RAX),
-            (Op::SRem, _) => self.double_width(Int::Idiv, inst, result, RDX),
+            (Op::MulHighUnsigned, _) => self.double_width(Int::Mul, value, [RDX, RAX], Op::Mul),
+            (Op::MulHighSigned, _) => self.double_width(Int::Imul, value, [RDX, RAX], Op::Mul),
+            (Op::UDiv, _) => self.double_width(Int::Div, value, [RAX, RDX], Op::URem),
+            (Op::URem, _) => self.double_width(Int::Div, value, [RDX, RAX], Op::UDiv),
+            (Op::SDiv, _) => self.double_width(Int::Idiv, value, [RAX, RDX], Op::SRem),
+            (Op::SRem, _) => self.double_width(Int::Idiv, value, [RDX, RAX], Op::SDiv),
             (op, _) => unreachable!("{op:?} is not integer arithmetic"),
         }
     }
@@ -103,8 +134,20 @@ impl Selector<'_> {
                 _ => self.two_address(Int::Add, ty, result, a, b),
             };
         }
-        let sum = self.sum(a, b);
+        let sum = self.sum(ty, a, b);
         self.emit(Int::Lea, ty, &[Operand::Mem(sum), write(result, ty)]);
+    }
+
+    /// Computes both words of a sum or a difference, if this is the upper one.
+    fn in_two_words(&mut self, high: lir::Inst, result: Reg) -> bool {
+        let Some((low, [a, b])) = self.carry_chain(high) else { return false };
+        let (ty, (first, second)) =
+            (high.ty, if high.op == Op::Add { (Int::Add, Int::Adc) } else { (Int::Sub, Int::Sbb) });
+        let (source, [x, y, _], lower) = (self.any_operand(b, ty), self.lir[low].args, self.by_product(low));
+        self.copy_value(result, a);
+        self.two_address(first, ty, lower, x, y);
+        self.emit(second, ty, &[source, modify(result, ty)]);
+        true
     }
 
     /// Adds or subtracts an unsigned less-than straight from the carry flag.
@@ -123,40 +166,48 @@ impl Selector<'_> {
         true
     }
 
-    /// `value + (value << shift)`.
-    fn scale(&mut self, ty: Ty, result: Reg, value: Value, shift: u8) {
-        let reg = self.reg(value);
+    /// `reg + (reg << shift)`.
+    fn scale(&mut self, ty: Ty, result: Reg, reg: Reg, shift: u8) {
         let sum = Address { base: Base::Reg(reg), index: Some(reg), shift, offset: 0 };
         self.emit(Int::Lea, ty, &[Operand::Mem(sum), write(result, ty)]);
     }
 
+    /// Two steps of one cycle each beat a multiplication's three.
     fn multiply_by(&mut self, ty: Ty, result: Reg, value: Value, factor: i64) {
-        let twos = factor.trailing_zeros();
-        if let odd @ (3 | 5 | 9) = factor >> twos {
-            self.scale(ty, result, value, odd.ilog2() as u8);
-            if twos > 0 {
-                self.emit(Int::Shl, ty, &[Operand::Imm(twos.into()), modify(result, ty)]);
-            }
-        } else {
+        let splits = |first: &i64| {
+            factor > 0
+                && factor % first == 0
+                && (matches!(factor / first, 3 | 5 | 9) || (factor / first).count_ones() == 1)
+        };
+        let Some(first) = [9, 5, 3].into_iter().find(splits) else {
             let source = self.reg_or_memory(value, ty);
-            self.emit(Int::Imul, ty, &[Operand::Imm(factor), source, write(result, ty)]);
+            return self.emit(Int::Imul, ty, &[Operand::Imm(factor), source, write(result, ty)]);
+        };
+        let source = self.reg(value);
+        self.scale(ty, result, source, first.ilog2() as u8);
+        match factor / first {
+            1 => {}
+            rest @ (3 | 5 | 9) => self.scale(ty, result, result, rest.ilog2() as u8),
+            rest => self.emit(Int::Shl, ty, &[Operand::Imm(rest.ilog2().into()), modify(result, ty)]),
         }
     }
 
-    fn shift(&mut self, op: Int, ty: Ty, result: Reg, value: Value, mut amount: Value) {
-        let mask = i64::from(ty.bits() - 1);
-        let count = match self.lir.constant(amount) {
-            Some(count) => Operand::Imm(count & mask),
-            None => {
-                // The processor masks the count itself.
-                let inst = self.lir[amount];
-                if inst.op == Op::And && self.lir.constant(inst.args[1]).is_some_and(|kept| kept & mask == mask) {
-                    amount = inst.args[0];
-                }
-                self.copy_value(RCX, amount);
-                read(RCX, Ty::I8)
-            }
-        };
+    /// The amount of a shift: an immediate or `%cl`.
+    fn count(&mut self, ty: Ty, mut amount: Value) -> Operand {
+        let (inst, mask) = (self.lir[amount], i64::from(ty.bits() - 1));
+        if inst.op == Op::Const {
+            return Operand::Imm(inst.imm & mask);
+        }
+        // The processor masks the count itself.
+        if inst.op == Op::And && self.lir.constant(inst.args[1]).is_some_and(|kept| kept & mask == mask) {
+            amount = inst.args[0];
+        }
+        self.copy_value(RCX, amount);
+        read(RCX, Ty::I8)
+    }
+
+    fn shift(&mut self, op: Int, ty: Ty, result: Reg, value: Value, amount: Value) {
+        let count = self.count(ty, amount);
         self.copy_value(result, value);
         self.emit(op, ty, &[count, modify(result, ty)]);
     }
@@ -179,8 +230,9 @@ impl Selector<'_> {
         }
     }
 
-    /// A multiplication or division through `%rdx:%rax`, of which `half` is wanted.
-    fn double_width(&mut self, op: Int, inst: lir::Inst, result: Reg, half: Reg) {
+    /// A multiplication or division through `%rdx:%rax`. The second of the `halves` is the result of `other`.
+    fn double_width(&mut self, op: Int, value: Value, halves: [Reg; 2], other: Op) {
+        let (inst, result) = (self.lir[value], self.result(value));
         let (ty, [rax, rdx, both]) = (inst.ty, [&[RAX][..], &[RDX], &[RAX, RDX]].map(RegSet::of));
         let source = self.reg_or_memory(inst.args[1], ty);
         self.copy_value(RAX, inst.args[0]);
@@ -192,6 +244,10 @@ impl Selector<'_> {
         }
         let reads = if matches!(op, Int::Div | Int::Idiv) { both } else { rax };
         self.emit(op, ty, &[source, Operand::Reads(reads), Operand::Writes(both)]);
-        self.copy(ty, result, half);
+        self.copy(ty, result, halves[0]);
+        if let Some(sibling) = self.sibling(value, other) {
+            let to = self.by_product(sibling);
+            self.copy(ty, to, halves[1]);
+        }
     }
 }

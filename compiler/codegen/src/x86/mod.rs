@@ -6,6 +6,7 @@ mod float;
 mod inst;
 mod integer;
 mod operands;
+mod peephole;
 mod print;
 mod select;
 
@@ -95,6 +96,9 @@ impl Machine for X86 {
     }
 
     fn print(function: &mut mir::Function<Instruction>, written: RegSet, writer: &mut Writer) -> Result<()> {
+        if writer.target.optimise {
+            peephole::reuse_flags(function);
+        }
         print::print(function, written, writer)
     }
 }

@@ -250,7 +250,7 @@ impl Printer<'_, '_> {
             Opcode::Call => {
                 let landing = if let Operand::Block(block) = operands[1] { Some(block) } else { None };
                 self.w.mark_try(landing, false);
-                self.transfer("\tcallq\t", operands[0]);
+                self.transfer("\tcall\t", operands[0]);
                 self.w.mark_try(landing, true);
             }
             Opcode::TailCall => self.epilogue(Some(operands[0])),
@@ -299,13 +299,17 @@ impl Printer<'_, '_> {
             }
             Instruction::JumpIndirect => return self.transfer("\tjmpq\t", operands[0]),
             Instruction::ThreadLocal(model) => return self.thread_local(model, operands),
+            Instruction::ThreadPointer => {
+                return instruction!(self.w, "movq\t%fs:0, %{}", INT_NAMES[3][operands[0].reg().unwrap_or(RSP).index()]);
+            }
             Instruction::X87(op) => return self.x87(op, operands),
             _ => self.w.text.push('\t'),
         }
         let text = &mut self.w.text;
         match op {
-            Instruction::Int(op) => {
-                op.spell(text);
+            Instruction::Int(name) | Instruction::Locked(name) => {
+                text.push_str(if op == Instruction::Locked(name) { "lock\n\t" } else { "" });
+                name.spell(text);
                 text.push_str(tested);
                 text.push(size_suffix(ty));
             }
@@ -335,11 +339,11 @@ impl Printer<'_, '_> {
         let Some(result) = operands[1].reg() else {
             if w.target.is_darwin() {
                 instruction!(w, "movq\t{name}@TLVP(%rip), %rdi");
-                return instruction!(w, "callq\t*(%rdi)");
+                return instruction!(w, "call\t*(%rdi)");
             }
             // The padding gives the linker room to put a cheaper model in place.
             instruction!(w, ".byte\t0x66\n\tleaq\t{name}@TLSGD(%rip), %rdi");
-            return instruction!(w, ".byte\t0x66, 0x66, 0x48\n\tcallq\t__tls_get_addr@PLT");
+            return instruction!(w, ".byte\t0x66, 0x66, 0x48\n\tcall\t__tls_get_addr@PLT");
         };
         let full_name = INT_NAMES[3][result.index()];
         instruction!(w, "movq\t%fs:0, %{full_name}");

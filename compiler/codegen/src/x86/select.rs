@@ -4,7 +4,7 @@ use super::Selector;
 use super::abi::CLOBBERED;
 use super::float::move_for;
 use super::inst::{Float, Instruction, Int, Plain, RAX, RBP, RDX, RSP};
-use crate::lir::{self, Cond, FloatCond, Op, TlsModel, Ty, Value, X87};
+use crate::lir::{self, Cond, FloatCond, Op, TlsModel, Ty, Update, Value, X87};
 use crate::mir::{Address, Base, Flags, Operand, Reg, RegSet, early, modify, read, write};
 
 impl Selector<'_> {
@@ -12,7 +12,8 @@ impl Selector<'_> {
         let inst = self.lir[value];
         let (ty, [a, b, c]) = (inst.ty, inst.args);
         match inst.op {
-            Op::Store(memory) => return self.store(memory, a, b),
+            Op::Store(memory) => return self.store(memory, a, b, inst.imm == 1),
+            Op::AtomicUpdate(op, memory) => return self.atomic_update(op, memory, a, b),
             Op::Fence => return self.emit(Plain::Mfence, ty, &[]),
             Op::Trap => return self.emit(Plain::Ud2, ty, &[]),
             Op::DebugTrap => return self.emit(Plain::Int3, ty, &[]),
@@ -31,7 +32,7 @@ impl Selector<'_> {
         match inst.op {
             Op::Load(memory) | Op::VolatileLoad(memory) => {
                 let from = self.memory(a);
-                self.emit(load_for(memory, ty), ty, &[from, write(result, ty)]);
+                self.emit(load_for(memory, ty, inst.imm == 1), ty, &[from, write(result, ty)]);
             }
             Op::Compare(_) | Op::FloatCompare(_) => {
                 let flags = self.compare(inst);
@@ -46,13 +47,17 @@ impl Selector<'_> {
                 let (address, new) = (self.memory(a), self.read(c, memory));
                 self.copy_value(RAX, b);
                 let rax = RegSet::of(&[RAX]);
-                self.emit(Int::LockCmpxchg, memory, &[new, address, Operand::Reads(rax), Operand::Writes(rax)]);
+                self.emit(
+                    Instruction::Locked(Int::Cmpxchg),
+                    memory,
+                    &[new, address, Operand::Reads(rax), Operand::Writes(rax)],
+                );
                 self.copy(ty, result, RAX);
             }
             Op::Swap(memory) | Op::FetchAdd(memory) => {
                 let address = self.memory(a);
                 self.copy_value(result, b);
-                let op = if inst.op == Op::Swap(memory) { Int::Xchg } else { Int::LockXadd };
+                let op = if inst.op == Op::Swap(memory) { Int::Xchg.into() } else { Instruction::Locked(Int::Xadd) };
                 self.emit(op, memory, &[modify(result, memory), address]);
             }
             Op::ThreadLocal(symbol, TlsModel::Dynamic) => {
@@ -63,6 +68,7 @@ impl Selector<'_> {
             Op::ThreadLocal(symbol, model) => {
                 self.emit(Instruction::ThreadLocal(model), ty, &[Operand::Symbol(symbol, 0), write(result, ty)]);
             }
+            Op::ThreadPointer => self.emit(Instruction::ThreadPointer, ty, &[write(result, ty)]),
             Op::StackPointer => self.copy(ty, result, RSP),
             Op::FramePointer => self.copy(ty, result, RBP),
             Op::ReturnAddress => {
@@ -79,12 +85,12 @@ impl Selector<'_> {
                 );
             }
             Op::Simd(op, lane) => self.simd(op, lane, inst, result),
-            _ if ty.is_int() && self.lir[a].ty.is_int() => self.integer(inst, result),
+            _ if ty.is_int() && self.lir[a].ty.is_int() => self.integer(value, inst, result),
             _ => self.float(inst, result),
         }
     }
 
-    fn store(&mut self, memory: Ty, address: Value, value: Value) {
+    fn store(&mut self, memory: Ty, address: Value, value: Value, aligned: bool) {
         let ty = self.lir[value].ty;
         if self.update_in_place(memory, address, value) {
             return;
@@ -93,7 +99,7 @@ impl Selector<'_> {
         let (op, ty, from) = match self.immediate(value, width) {
             Some(immediate) => (Int::Mov.into(), width, immediate),
             None if ty.is_int() => (Int::Mov.into(), memory, self.read(value, memory)),
-            None => (load_for(memory, ty), ty, self.read(value, ty)),
+            None => (load_for(memory, ty, aligned), ty, self.read(value, ty)),
         };
         let to = self.memory(address);
         self.emit(op, ty, &[from, to]);
@@ -115,13 +121,22 @@ impl Selector<'_> {
             [a, b, _] if inst.op.commutes() && self.movable_load(b) == Some((memory, address)) => a,
             _ => return false,
         };
-        let (from, to) = (self.reg_or_immediate(other, memory), self.memory(address));
-        match (op, from) {
-            (Int::Add, Operand::Imm(1)) => self.emit(Int::Inc, memory, &[to]),
-            (Int::Add, Operand::Imm(-1)) => self.emit(Int::Dec, memory, &[to]),
-            _ => self.emit(op, memory, &[from, to]),
-        }
+        self.update(Instruction::Int, op, memory, address, other);
         true
+    }
+
+    fn update(&mut self, form: fn(Int) -> Instruction, op: Int, memory: Ty, address: Value, value: Value) {
+        let (from, to) = (self.reg_or_immediate(value, memory), self.memory(address));
+        match (op, from) {
+            (Int::Add, Operand::Imm(1)) | (Int::Sub, Operand::Imm(-1)) => self.emit(form(Int::Inc), memory, &[to]),
+            (Int::Add, Operand::Imm(-1)) | (Int::Sub, Operand::Imm(1)) => self.emit(form(Int::Dec), memory, &[to]),
+            _ => self.emit(form(op), memory, &[from, to]),
+        }
+    }
+
+    fn atomic_update(&mut self, op: Update, memory: Ty, address: Value, value: Value) {
+        let op = [Int::Add, Int::Sub, Int::And, Int::Or, Int::Xor][op as usize];
+        self.update(Instruction::Locked, op, memory, address, value);
     }
 
     pub(super) fn test(&mut self, condition: Value) -> Flags {
@@ -239,12 +254,12 @@ fn float_flags(cond: FloatCond) -> Flags {
 }
 
 /// The instruction that moves `memory` to or from a value of type `ty`.
-fn load_for(memory: Ty, ty: Ty) -> Instruction {
+fn load_for(memory: Ty, ty: Ty, aligned: bool) -> Instruction {
     match (memory, ty) {
         (Ty::I8 | Ty::I16, _) => Instruction::ZeroExtend(memory),
         (_, Ty::I32 | Ty::I64) => Int::Mov.into(),
         (Ty::I32, _) => Plain::Movd.into(),
         (Ty::I64, _) => Plain::Movq.into(),
-        _ => move_for(memory),
+        _ => move_for(memory, aligned),
     }
 }
