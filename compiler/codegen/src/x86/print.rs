@@ -300,7 +300,11 @@ impl Printer<'_, '_> {
             Instruction::JumpIndirect => return self.transfer("\tjmpq\t", operands[0]),
             Instruction::ThreadLocal(model) => return self.thread_local(model, operands),
             Instruction::ThreadPointer => {
-                return instruction!(self.w, "movq\t%fs:0, %{}", INT_NAMES[3][operands[0].reg().unwrap_or(RSP).index()]);
+                return instruction!(
+                    self.w,
+                    "movq\t%fs:0, %{}",
+                    INT_NAMES[3][operands[0].reg().unwrap_or(RSP).index()]
+                );
             }
             Instruction::X87(op) => return self.x87(op, operands),
             _ => self.w.text.push('\t'),

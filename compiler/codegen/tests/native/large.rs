@@ -1,0 +1,69 @@
+//! Modules too large to keep as files.
+
+use std::fmt::Write;
+
+use crate::platform::{ARMV6, ARMV7, X86_64, compile};
+
+const PRINT: &str = "@format = constant [9 x i8] c\"%u %.1f\\0A\\00\"\ndeclare i32 @printf(ptr, ...)\n";
+
+/// Thousands of different constants in one block, around a jump table that is itself longer than a load can reach.
+#[test]
+fn literal_pools_stay_in_reach() {
+    const STEPS: u32 = 1500;
+    let mut ir = format!(
+        "{PRINT}define i32 @main(i32 %count) {{\nentry:\n%i0 = add i32 %count, 0\n%f0 = sitofp i32 %count to double\n"
+    );
+    let (mut int, mut float) = (1u32, 1.0);
+    for step in 0..STEPS {
+        let (next, constant) = (step + 1, step.wrapping_mul(2_654_435_761));
+        writeln!(ir, "%x{step} = xor i32 %i{step}, {constant}\n%i{next} = mul i32 %x{step}, 3").unwrap();
+        writeln!(ir, "%f{next} = fadd double %f{step}, {step}.5").unwrap();
+        (int, float) = ((int ^ constant).wrapping_mul(3), float + f64::from(step) + 0.5);
+        if step == STEPS / 2 {
+            let cases: String = (0..STEPS)
+                .map(|case| format!("i32 {case}, label %{} ", ["wrong", "right"][case as usize % 2]))
+                .collect();
+            writeln!(ir, "switch i32 %count, label %wrong [{cases}]\nwrong:\nret i32 1\nright:").unwrap();
+        }
+    }
+    writeln!(ir, "call i32 (ptr, ...) @printf(ptr @format, i32 %i{STEPS}, double %f{STEPS})\nret i32 0\n}}").unwrap();
+    for platform in [X86_64, ARMV6, ARMV7].into_iter().filter(|platform| platform.is_available()) {
+        assert_eq!(platform.run(&ir, None), [(); 2].map(|()| format!("{int} {float:.1}\n")), "{}", platform.triple);
+    }
+}
+
+/// So many values cross so many blocks that the allocator stops tracking some of them.
+#[test]
+fn values_that_cross_every_block_survive() {
+    const COUNT: u32 = 700;
+    let mut ir = format!("{PRINT}@sink = global i32 0\ndefine i32 @main(i32 %count) {{\n%s0 = sub i32 %count, 1\n");
+    (0..COUNT).for_each(|index| writeln!(ir, "%v{index} = mul i32 %count, {}", 7 * index).unwrap());
+    for index in 0..COUNT {
+        writeln!(ir, "%c{index} = icmp eq i32 %count, {index}\nbr i1 %c{index}, label %t{index}, label %e{index}")
+            .unwrap();
+        writeln!(ir, "t{index}:\nstore volatile i32 0, ptr @sink\nbr label %e{index}\ne{index}:").unwrap();
+    }
+    (0..COUNT).for_each(|index| writeln!(ir, "%s{} = add i32 %s{index}, %v{index}", index + 1).unwrap());
+    writeln!(ir, "call i32 (ptr, ...) @printf(ptr @format, i32 %s{COUNT}, double 0.0)\nret i32 0\n}}").unwrap();
+    for platform in [X86_64, ARMV7].into_iter().filter(|platform| platform.is_available()) {
+        assert_eq!(platform.run(&ir, None), [(); 2].map(|()| format!("{} 0.0\n", 7 * COUNT * (COUNT - 1) / 2)));
+    }
+}
+
+#[test]
+fn output_does_not_depend_on_the_thread_count() {
+    let mut ir = String::from("@outside = external global double\n");
+    for function in 0..60 {
+        writeln!(ir, "define double @f{function}() {{\n%v0 = load double, ptr @outside").unwrap();
+        let steps = 50 + function * 37 % 200;
+        (0..steps).for_each(|step| writeln!(ir, "%v{} = fmul double %v{step}, {}.0", step + 1, step % 7).unwrap());
+        writeln!(ir, "ret double %v{steps}\n}}").unwrap();
+    }
+    for platform in [X86_64, ARMV7] {
+        let mut target = platform.target(true);
+        let alone = compile(&ir, &target);
+        target.threads = 4;
+        let together = compile(&ir, &target);
+        assert!(alone.text == together.text && alone.instructions == together.instructions);
+    }
+}

@@ -1,0 +1,79 @@
+//! The targets whose code can be run here, and how.
+
+use std::path::Path;
+use std::process::Command;
+
+use flint_codegen::{Arch, Assembly, Relocation, Target};
+
+/// A target with the programs that build and run code for it.
+#[derive(Clone, Copy, Debug)]
+pub struct Platform {
+    pub triple: &'static str,
+    compiler: &'static [&'static str],
+    emulator: Option<&'static str>,
+}
+
+const ARM_COMPILER: &[&str] = &["arm-linux-gnueabihf-gcc", "-static"];
+pub const X86_64: Platform = Platform { triple: "x86_64-linux-gnu", compiler: &["cc"], emulator: None };
+pub const ARMV7: Platform =
+    Platform { triple: "armv7-linux-gnueabihf", compiler: ARM_COMPILER, emulator: Some("qemu-arm") };
+pub const ARMV6: Platform = Platform { triple: "arm-linux-gnueabihf", ..ARMV7 };
+
+pub fn compile(ir: &str, target: &Target) -> Assembly {
+    let options =
+        flint_reader::Options { layout: flint_ir::DataLayout::parse(target.data_layout()).ok(), ..Default::default() };
+    let mut module =
+        flint_reader::read(ir.as_bytes(), "generated.ll", &options).unwrap_or_else(|error| panic!("{error}")).module;
+    flint_codegen::compile(&mut module, target).unwrap_or_else(|error| panic!("{error}"))
+}
+
+impl Platform {
+    pub fn target(self, optimise: bool) -> Target {
+        let mut target = Target::from_triple(self.triple).unwrap();
+        (target.optimise, target.relocation) = (optimise, Relocation::Pic);
+        target
+    }
+
+    pub fn is_arm(self) -> bool {
+        self.target(false).arch() == Arch::Arm
+    }
+
+    pub fn is_available(self) -> bool {
+        let starts = |program: &str| Command::new(program).arg("--version").output().is_ok();
+        let runs = self.emulator.map_or(cfg!(all(target_os = "linux", target_arch = "x86_64")), starts);
+        let available = runs && starts(self.compiler[0]);
+        if !available {
+            assert!(std::env::var_os("FLINT_REQUIRE_TOOLS").is_none(), "the tools for {} are missing", self.triple);
+            eprintln!("skipped: code for {} cannot be built and run here", self.triple);
+        }
+        available
+    }
+
+    /// Builds IR, and any C that goes with it, at both tiers, and returns what each program prints.
+    pub fn run(self, ir: &str, c: Option<&str>) -> [String; 2] {
+        let folder = tempfile::tempdir().unwrap();
+        let folder = folder.path();
+        let objects = c.map(|source| {
+            std::fs::write(folder.join("other.c"), source).unwrap();
+            output(folder, &[self.compiler, &["-O1", "-c", "other.c"]].concat());
+            "other.o"
+        });
+        [false, true].map(|optimise| {
+            std::fs::write(folder.join("ours.s"), compile(ir, &self.target(optimise)).text).unwrap();
+            output(folder, &[self.compiler, &["ours.s", "-o", "program"], objects.as_slice(), &["-lm"]].concat());
+            output(folder, &[self.emulator.as_slice(), &[folder.join("program").to_str().unwrap()]].concat())
+        })
+    }
+}
+
+fn output(folder: &Path, command: &[&str]) -> String {
+    let done = Command::new(command[0]).args(&command[1..]).current_dir(folder).output().unwrap();
+    let [stdout, stderr] = [done.stdout, done.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(done.status.success(), "{command:?} ended with {}:\n{stdout}{stderr}", done.status);
+    stdout
+}
+
+/// The seeds to try: a few by default, or `FLINT_SEEDS` of them.
+pub fn seeds(default: u64) -> std::ops::Range<u64> {
+    0..std::env::var("FLINT_SEEDS").map_or(default, |count| count.parse().unwrap())
+}
