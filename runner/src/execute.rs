@@ -77,10 +77,11 @@ impl<'a> Executor<'a> {
         if !script.steps.iter().any(|step| matches!(step, Step::Run(_))) {
             return Err(ScriptError::new(0, "Test has no 'RUN:' line"));
         }
+        let expectation = Expectation { fails: script.expects_failure(config)?, retries: script.retries };
         if let Some(reason) = script.why_unsupported(config)?.filter(|_| !job.assume_supported) {
             return Ok(Outcome::with_message(Code::Unsupported, reason));
         }
-        let expectation = Expectation { fails: script.expects_failure(config)?, retries: script.retries };
+
         if expectation.fails && job.exclude_xfail {
             return Ok(Outcome::with_message(Code::Excluded, "excluding XFAIL tests".into()));
         }
@@ -153,7 +154,11 @@ impl RunLine {
 
 /// The bytes of a test file.
 pub fn read_test(path: &Path) -> Result<Vec<u8>, ScriptError> {
-    std::fs::read(path).map_err(|error| ScriptError::new(0, format_args!("cannot read the test: {error}")))
+    // A named pipe or a device might never end.
+    let read = |file: std::fs::Metadata| {
+        if file.is_file() { std::fs::read(path) } else { Err(std::io::Error::other("it is not a regular file")) }
+    };
+    path.metadata().and_then(read).map_err(|error| ScriptError::new(0, format_args!("cannot read the test: {error}")))
 }
 
 /// Bash runs the lines as one script, so all its output goes with the last line that started.

@@ -32,3 +32,24 @@ pub fn directives(bytes: &[u8]) {
         lint::check(bytes, &script, &config);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    const PIECES: &str = "RUN:,RUN: ,XFAIL:,REQUIRES: ,DEFINE: ,REDEFINE: ,END.,CHECK,CHECK:,-NEXT,-COUNT-,FileCheck ,--check-prefix=,\
+        grep ,PR,%{a},=,%if ,%else,%{,%},%{readfile:,%(line,%s,%:,%%,%,{{,}},[[,]],{,},(,),!,&&,||,|,&,;,<,>,2,@,',\",\\,\\x,\\d,*,:,\
+        a,é,\u{10FF20}, , ,\n,\n,\n; ,\r";
+
+    #[test]
+    fn no_mixture_of_syntax_makes_a_parser_panic() {
+        let mut pieces = Vec::from_iter(PIECES.split(',').map(str::as_bytes));
+        pieces.extend([&b","[..], b"\xFF"]);
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            let input: Vec<u8> =
+                (0..random.usize(..24)).flat_map(|_| pieces[random.usize(..pieces.len())].to_vec()).collect();
+            super::sh(&input);
+            super::tcl(&input);
+            super::directives(&[b"RUN: FileCheck ", input.as_slice()].concat());
+        }
+    }
+}

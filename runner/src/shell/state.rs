@@ -52,7 +52,9 @@ impl State {
             (StateCommand::Export, _) => {
                 ensure!(!arguments.is_empty(), "takes NAME=VALUE");
                 for word in arguments {
-                    ensure!(self.environment.assign(word), "'{}' is not NAME=VALUE", word.display());
+                    // Every variable is exported already, so a bare name needs nothing done.
+                    let is_name = os::bytes(word).iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+                    ensure!(self.environment.assign(word) || is_name, "'{}' is not NAME=VALUE", word.display());
                 }
             }
             (StateCommand::Unset, _) => arguments.iter().for_each(|name| self.environment.set(name.clone(), None)),

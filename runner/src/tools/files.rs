@@ -55,7 +55,9 @@ pub fn mkdir(context: &mut Context<'_>) -> Result<bool> {
     let flags = Flags::parse(context.arguments, "p", &[("--parents", b'p')])?;
     ensure!(!flags.operands.is_empty(), "missing operand");
     for_each("mkdir", &flags.operands, context, |name, context| {
-        fs::DirBuilder::new().recursive(flags.has(b'p')).create(context.directory.join(name))
+        let path = context.directory.join(name);
+        // As in LLVM's lit, a folder that exists is no error: tests rely on it when they are run again.
+        fs::DirBuilder::new().recursive(flags.has(b'p') || path.is_dir()).create(path)
     })
 }
 

@@ -8,6 +8,7 @@ mod print;
 mod split_file;
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use diff::{ignores_cr as diff_ignores_cr, operands as diff_operands, unified_diff};
 pub use split_file::parts as split_file_parts;
 
+use crate::limits::PIPE_BUFFER;
 use crate::os::Status;
 
 /// A built-in command.
@@ -227,12 +229,15 @@ impl<'a> Context<'a> {
     /// The content of a file, or of standard input for `-`.
     fn read(&mut self, name: &OsStr) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        let read = if name == "-" {
-            self.stdin.read_to_end(&mut bytes).map(|_| bytes)
+        let mut fill = |source: &mut dyn Read| source.take(PIPE_BUFFER as u64).read_to_end(&mut bytes);
+        let size = if name == "-" {
+            fill(self.stdin)
         } else {
-            std::fs::read(self.directory.join(name))
+            File::open(self.directory.join(name)).and_then(|mut file| fill(&mut file))
         };
-        read.with_context(|| name.display().to_string())
+        let size = size.with_context(|| name.display().to_string())?;
+        ensure!(size < PIPE_BUFFER, "{} exceeds the limit of {} MiB", name.display(), PIPE_BUFFER >> 20);
+        Ok(bytes)
     }
 }
 

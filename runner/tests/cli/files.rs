@@ -47,8 +47,8 @@ fn any_path_stays_one_word_in_every_syntax() {
 #[test]
 fn a_broken_link_or_a_cycle_costs_one_message() {
     let project = Project::new(&[("sub/a.t", "RUN: true")]);
-    let ran = project.run("ln -s nowhere broken.t && ln -s .. sub/up && ln -s self self && lit .");
-    assert_eq!(ran.sorted_results(), ["UNRESOLVED broken.t", "PASS sub/a.t"]);
+    let ran = project.run("ln -s nowhere broken.t && ln -s .. sub/up && ln -s self self && mkfifo pipe.t && lit .");
+    assert_eq!(ran.sorted_results(), ["UNRESOLVED broken.t", "UNRESOLVED pipe.t", "PASS sub/a.t"]);
     ran.expect(1, &["broken.t: cannot read the test", "warning: skipping"]);
 }
 

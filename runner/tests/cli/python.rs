@@ -70,7 +70,7 @@ config.test_format = lit.formats.ShTest(extra_substitutions=[("%extra", "more")]
 
 #[test]
 fn timeouts_and_parallelism_groups_hold() {
-    let alone = "RUN: mkdir %S/busy && sleep 0.2 && rmdir %S/busy";
+    let alone = "RUN: sh -c 'mkdir %S/busy' && sleep 0.2 && rmdir %S/busy";
     let project = Project::bare(&[
         (
             "lit.cfg.py",
