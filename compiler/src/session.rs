@@ -111,8 +111,15 @@ impl<'a> Session<'a> {
     /// Reads a module from text or bitcode, upgrades it and, if asked, verifies it.
     pub fn load(&mut self, path: &Path, options: &Options, verify: bool) -> Result<Module> {
         let (bytes, name) = (self.read(path)?, display_name(path));
-        let Loaded { mut module, notes } =
-            flint_reader::read(&bytes, &name, options).map_err(|error| Failure::Plain(error.to_string()))?;
+        let Loaded { mut module, notes } = if flint_bitcode::is_bitcode(&bytes) {
+            let module =
+                flint_bitcode::read(&bytes, &name).map_err(|error| Failure::Error(format!("{name}: {error}")))?;
+            let mut loaded = flint_reader::upgrade(module);
+            options.apply_target(&mut loaded.module);
+            loaded
+        } else {
+            flint_reader::read(&bytes, &name, options).map_err(|error| Failure::Plain(error.to_string()))?
+        };
         notes.iter().for_each(|note| self.note(&format!("{note} in {name}")));
         if verify {
             self.verify_input(&mut module, &name)?;
@@ -156,8 +163,8 @@ impl<'a> Session<'a> {
     }
 
     /// Writes a module as text or as bitcode.
-    pub fn write_module(&mut self, path: &Path, module: &mut Module, _as_text: bool) -> Result<()> {
-        self.write(path, &flint_ir::print::module(module))
+    pub fn write_module(&mut self, path: &Path, module: &mut Module, as_text: bool) -> Result<()> {
+        self.write(path, &if as_text { flint_ir::print::module(module) } else { flint_bitcode::write(module) })
     }
 
     /// Writes to standard output or to a file, which then holds either all of `bytes` or what it held before.

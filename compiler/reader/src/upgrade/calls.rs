@@ -168,7 +168,10 @@ impl Rewrite {
                 && !matches!(self, Rewrite::Rename(_));
         if afresh {
             attrs = Default::default();
-            body[inst].op = Op::Call(flint_ir::Call { tail: None, ..call });
+            body[inst].op = Op::Call(flint_ir::Call {
+                tail: call.tail.filter(|_| matches!(self, Rewrite::MoveAlignment(..))),
+                ..call
+            });
         }
         attrs.params.resize(args.len(), Default::default());
         match self {
@@ -217,17 +220,17 @@ impl Rewrite {
             return become_operation(body, inst, Op::Call(flint_ir::Call::new(ty)), &operands);
         }
         let ctx = &mut module.ctx;
-        let [(first, value), (second, overflow)] = [0, 1].map(|index| {
+        let mut whole = Value::Const(ctx.poison(old_result));
+        for index in [0, 1] {
             let (path, ty) = (ctx.index_list(&[index]), ctx.element_type(result, index.into()).unwrap_or(Type::I1));
-            (path, body.build(Position::Before(inst), Op::ExtractValue(path), ty, &[call.into()]))
-        });
-        let half = body.build(
-            Position::Before(inst),
-            Op::InsertValue(first),
-            old_result,
-            &[ctx.poison(old_result).into(), value.into()],
-        );
-        become_operation(body, inst, Op::InsertValue(second), &[half.into(), overflow.into()]);
+            let part = body.build(Position::Before(inst), Op::ExtractValue(path), ty, &[call.into()]).into();
+            match index {
+                0 => {
+                    whole = body.build(Position::Before(inst), Op::InsertValue(path), old_result, &[whole, part]).into()
+                }
+                _ => become_operation(body, inst, Op::InsertValue(path), &[whole, part]),
+            }
+        }
     }
 }
 

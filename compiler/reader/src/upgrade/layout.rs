@@ -38,7 +38,7 @@ pub(crate) fn data_layout(module: &mut Module) {
             if parts.first() == Some(&"e") && !has(&parts, "i128:128") && !parts[at..].iter().any(is_early) {
                 parts.insert(at, "i128:128");
             }
-            if module.triple.starts_with('i') && module.triple.contains("msvc") {
+            if module.triple.starts_with('i') && ["msvc", "win32"].iter().any(|name| module.triple.contains(name)) {
                 parts.iter_mut().filter(|part| **part == "f80:32").for_each(|part| *part = "f80:128");
             }
         }
