@@ -139,8 +139,7 @@ impl<'a> Session<'a> {
         let report = flint_verifier::verify(module);
         if !report.broken && !report.broken_debug_info {
             return Ok(());
-        } else if !report.broken {
-            module.strip_debug_info();
+        } else if !report.broken && module.strip_debug_info() && !flint_verifier::verify(module).broken_debug_info {
             self.remark(&report.text);
             self.note(&format!("ignoring invalid debug info in {name}"));
             return Ok(());

@@ -3,6 +3,7 @@
 mod llc;
 mod llvm_as;
 mod llvm_dis;
+mod llvm_link;
 mod opt;
 
 use crate::Tool;
@@ -12,7 +13,7 @@ pub(crate) fn run(tool: Tool, session: &mut Session<'_>) -> Result<()> {
     match tool {
         Tool::LlvmAs => llvm_as::run(session),
         Tool::LlvmDis => llvm_dis::run(session),
-        Tool::LlvmLink => Err(Failure::Error("this tool is not available in this build".into())),
+        Tool::LlvmLink => llvm_link::run(session),
 
         Tool::Opt => opt::run(session),
 

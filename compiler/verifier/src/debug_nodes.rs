@@ -160,7 +160,8 @@ impl Verifier<'_> {
     }
 
     fn debug_node(&mut self, id: Metadata, node: &Node) -> Checked {
-        const BOTH_REFERENCES: u64 = 3 << 13;
+        // Both kinds of reference, and both ways of passing.
+        const CONTRADICTIONS: [u64; 2] = [3 << 13, 3 << 22];
         let ctx = self.ctx;
         let (tag, has) = (dwarf::TAGS.suffix(node.get(Tag).int()).unwrap_or(""), |name| node.get(name) != Field::Null);
         check!(
@@ -169,7 +170,12 @@ impl Verifier<'_> {
             "invalid tag",
             id
         );
-        check!(self, node.get(Flags).int() & BOTH_REFERENCES != BOTH_REFERENCES, "invalid reference flags", id);
+        check!(
+            self,
+            CONTRADICTIONS.iter().all(|&both| node.get(Flags).int() & both != both),
+            "invalid reference flags",
+            id
+        );
         match node.kind {
             NodeKind::Expression => {
                 check!(self, dwarf::split_expression(&node.fields).is_some(), "invalid expression", id)

@@ -294,8 +294,10 @@ impl Verifier<'_> {
                 Value::Block(target) => {
                     check!(self, body.contains_block(target), "Referring to a basic block in another function!", inst)
                 }
-                Value::Meta(_) => body.as_metadata(operand).into_iter().for_each(|node| self.metadata(node)),
-                Value::Arg(_) => {}
+                Value::Meta(_) if self.module.as_intrinsic(operands[0]).is_some() => {
+                    body.as_metadata(operand).into_iter().for_each(|node| self.metadata(node))
+                }
+                Value::Arg(_) | Value::Meta(_) => {}
             }
         }
         Ok(())

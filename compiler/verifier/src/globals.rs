@@ -100,6 +100,15 @@ impl Verifier<'_> {
             None => {}
         }
         global.attachments.iter().for_each(|&(_, node)| self.metadata(node));
+        let is_intrinsic = |target: GlobalId| {
+            self.module.globals[target].has_reserved_name() && self.module.globals[target].function().is_some()
+        };
+        check!(
+            self,
+            !global.constants().filter_map(|held| ctx.as_global(held)).any(is_intrinsic),
+            "Invalid user of intrinsic instruction!",
+            id
+        );
         global.constants().try_for_each(|constant| self.constant(constant))
     }
 

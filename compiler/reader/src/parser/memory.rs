@@ -181,8 +181,12 @@ impl Parser<'_> {
             let picks_field = gep.operands.len() > 1 && reached.is_some_and(|outer| ctx.is_struct(outer));
             if gep.operands.len() > 1 {
                 reached = reached.and_then(|outer| {
-                    let field =
-                        || index.as_const().and_then(|c| ctx.as_splat_int(c)).filter(|field| field.width() == 32);
+                    let field = || {
+                        index
+                            .as_const()
+                            .and_then(|c| ctx.as_splat_int(c))
+                            .filter(|field| field.width() == 32 && !ctx.is_scalable(ty))
+                    };
                     ctx.element_type(outer, if ctx.is_struct(outer) { field()?.low_u64() } else { 0 })
                 });
             }

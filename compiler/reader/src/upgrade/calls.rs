@@ -151,6 +151,14 @@ impl Rewrite {
                 let pair = body.build(Position::Before(call), op, pair, &args);
                 become_operation(body, call, Op::ExtractValue(module.ctx.index_list(&[0])), &[pair.into()]);
             }
+            Rewrite::Lifetime(_) if underlying_alloca(&module.ctx, body, args[1]).is_none() => body.erase(call),
+            Rewrite::Lifetime(marker) => {
+                // The slot may be in another address space than the pointer that was derived from it.
+                let slot = underlying_alloca(&module.ctx, body, args[1]).map_or(Type::PTR, |slot| body[slot].ty);
+                let ty = module.ctx.function_type(Type::VOID, &[slot], false);
+                let callee = module.declare_intrinsic(marker, ty);
+                return self.call_successor(module, body, call, (module.globals[callee].address.into(), ty));
+            }
             _ => return self.declare(module, old).is_some_and(|new| self.call_successor(module, body, call, new)),
         }
         true
@@ -163,7 +171,7 @@ impl Rewrite {
         let ctx = &mut module.ctx;
         let mut attrs = ctx.attr_list_data(call.attrs).clone();
         // Calls of these are made afresh, as LLVM does: what they said is implied by the new declaration.
-        let afresh = matches!(self, Rewrite::Lifetime(_) | Rewrite::LiteralResult(_))
+        let afresh = matches!(self, Rewrite::Lifetime(_) | Rewrite::LiteralResult(_) | Rewrite::Extend(_))
             || (Intrinsic::MaskedLoad..=Intrinsic::MaskedScatter).contains(&intrinsic)
                 && !matches!(self, Rewrite::Rename(_));
         if afresh {
@@ -177,6 +185,9 @@ impl Rewrite {
         match self {
             Rewrite::MoveAlignment(_, at) => {
                 let bytes = args.remove(at).as_const().and_then(|bytes| ctx.as_int(bytes)?.to_u64());
+                if afresh && bytes.is_none_or(|bytes| bytes != 0 && !bytes.is_power_of_two()) {
+                    return false;
+                }
                 attrs.params.remove(at);
                 let is_address = |arg: &Value| ctx.is_ptr(ctx.scalar_type(body.type_of(ctx, *arg)));
                 let addresses: Vec<usize> = (0..at).filter(|&index| is_address(&args[index])).collect();
@@ -191,8 +202,7 @@ impl Rewrite {
                 }
             }
             Rewrite::Lifetime(_) => {
-                let Some(slot) = underlying_alloca(ctx, body, args[1]) else { return (true, body.erase(inst)).0 };
-                args = vec![slot.into()];
+                args = underlying_alloca(ctx, body, args[1]).into_iter().map(Value::Inst).collect();
             }
             _ => {}
         }
@@ -243,7 +253,7 @@ fn become_operation(body: &mut Body, inst: Inst, op: Op, operands: &[Value]) {
 fn underlying_alloca(ctx: &Context, body: &Body, pointer: Value) -> Option<Inst> {
     let is_zero = |index: &Value| index.as_const().is_some_and(|index| ctx.is_zero(index));
     let source = |&inst: &Inst| match body[inst].op {
-        Op::Cast(CastOp::BitCast) => body.operand(inst, 0).as_inst(),
+        Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast) => body.operand(inst, 0).as_inst(),
         Op::Gep(_) if body.operands(inst)[1..].iter().all(is_zero) => body.operand(inst, 0).as_inst(),
         _ => None,
     };

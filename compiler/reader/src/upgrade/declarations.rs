@@ -101,7 +101,15 @@ pub(super) fn upgrade_intrinsics(module: &mut Module, era: Era) {
     outdated.iter().for_each(|&(id, _)| module.globals.rename(id, b""));
     for (&(id, rewrite), name) in outdated.iter().zip(names) {
         let (address, ty) = (module.globals[id].address, module.globals[id].value_type);
-        rewrite.declare(module, ty);
+        match rewrite {
+            // LLVM 22 leaves this unused declaration behind. Files that it can read come out as they do there.
+            Rewrite::Lifetime(marker) if era == Era::Opaque => {
+                let size = module.ctx.signature(ty).1[0];
+                let leftover = module.ctx.function_type(Type::VOID, &[size], false);
+                module.declare_function(&marker.symbol(&module.ctx, &[size]), leftover);
+            }
+            _ => _ = rewrite.declare(module, ty),
+        }
         let mut still_used = escaping[address];
         for (function, call) in calls.remove(&address.into()).unwrap_or_default() {
             still_used |=

@@ -191,7 +191,6 @@ fn initialize_at_run_time(module: &mut Module, removed: &SideTable<Constant, boo
     let function = GlobalKind::Function(Function { body: Some(Box::new(body)), ..Function::default() });
     let id = module.add_global(b"initialize.expressions", ty, 0, function);
     module.globals[id].linkage = Linkage::Internal;
-    super::metadata::upgrade_constructor_lists(module);
     let list = module.globals.find("llvm.global_ctors").unwrap_or_else(|| {
         module.add_global(b"llvm.global_ctors", Type::VOID, 0, GlobalKind::Variable(Variable::default()))
     });

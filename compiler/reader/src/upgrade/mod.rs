@@ -26,6 +26,7 @@ pub(crate) fn module(loaded: &mut Loaded, era: Era, typed_pointers: bool) {
         metadata::shorten_type_roots(module);
     }
     if era < Era::Opaque {
+        metadata::upgrade_constructor_lists(module);
         expressions::expand_removed(module);
     }
     if era == Era::Classic {
@@ -35,5 +36,4 @@ pub(crate) fn module(loaded: &mut Loaded, era: Era, typed_pointers: bool) {
     attributes::rename_string_attributes(module);
     metadata::upgrade_type_tags(module);
     metadata::upgrade_module_flags(module);
-    metadata::upgrade_constructor_lists(module);
 }
