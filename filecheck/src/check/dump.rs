@@ -216,12 +216,13 @@ pub(super) fn explain(console: &mut Console) {
     }
     console.write("  - colors");
     for (style, meaning) in [
-        (Style::Green, " success,"),
-        (Style::Red, " error,"),
-        (Style::Magenta, " fuzzy match,"),
-        (Style::Cyan, " discarded match,"),
-        (Style::OnCyan, " unmatched input"),
+        (Style::Green, "success,"),
+        (Style::Red, "error,"),
+        (Style::Magenta, "fuzzy match,"),
+        (Style::Cyan, "discarded match,"),
+        (Style::OnCyan, "unmatched input"),
     ] {
+        console.write(" ");
         console.styled(style, meaning);
     }
     console.write("\n");

@@ -162,10 +162,10 @@ impl Parser<'_> {
         }
         let basic = self.dialect == Dialect::GnuBasic;
         let before = self.rest;
-        if !basic && self.quantifier()?.is_some() {
-            if self.dialect == Dialect::FileCheck {
-                return Err(SyntaxError::NothingToRepeat);
-            }
+        if self.dialect == Dialect::FileCheck && self.quantifier() != Ok(None) {
+            return Err(SyntaxError::NothingToRepeat);
+        }
+        if self.dialect == Dialect::GnuExtended && self.quantifier()?.is_some() {
             // GNU grep repeats the empty string.
             self.rest = before;
             return Ok((Node::EMPTY, 0));
