@@ -1,0 +1,308 @@
+//! Alias analysis: whether two accesses can touch the same bytes, and what an instruction may do to a location.
+//!
+//! Both sides of a query are read with the same values of the SSA names that they share. A caller that compares
+//! accesses from different rounds of a loop must translate addresses along the edges, as [`Address::on_edge`] does.
+
+use std::cell::RefCell;
+
+use flint_ir::{MemoryLocation, Ordering, TailKind};
+
+use super::address::Address;
+use super::tbaa;
+use crate::prelude::*;
+
+/// How many bytes an access touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Size {
+    Exact(u64),
+    /// Any number, from the address on.
+    Onward,
+    /// Any bytes of the object, on either side of the address.
+    Anywhere,
+}
+
+impl Size {
+    pub(crate) fn exact(self) -> Option<u64> {
+        if let Size::Exact(size) = self { Some(size) } else { None }
+    }
+}
+
+/// The alias metadata of an access.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Tags {
+    tbaa: Option<Metadata>,
+    scopes: Option<Metadata>,
+    noalias: Option<Metadata>,
+}
+
+impl Tags {
+    fn of(f: &Func, inst: Inst) -> Tags {
+        let [tbaa, scopes, noalias] = crate::ir::ALIAS_KINDS.map(|kind| f.attachment(inst, kind));
+        Tags { tbaa, scopes, noalias }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Location {
+    pub(crate) address: Address,
+    pub(crate) size: Size,
+    pub(crate) tags: Tags,
+}
+
+impl Location {
+    pub(crate) fn new(f: &Func, pointer: Value, size: Size) -> Location {
+        Location { address: Address::of(f, pointer), size, tags: Tags::default() }
+    }
+
+    /// What a load, store or atomic update touches.
+    pub(crate) fn of(f: &Func, inst: Inst) -> Option<Location> {
+        let (pointer, ty) = f.accessed(inst)?;
+        let size = f.fixed_size(ty).map_or(Size::Onward, Size::Exact);
+        Some(Location { address: Address::of(f, pointer), size, tags: Tags::of(f, inst) })
+    }
+
+    /// What a call may touch through one pointer argument.
+    pub(crate) fn of_argument(f: &Func, call: Inst, index: usize) -> Location {
+        let size = f.as_block_write(call).map_or(Size::Anywhere, |write| write.size.map_or(Size::Onward, Size::Exact));
+        Location { address: Address::of(f, f.call_args(call)[index]), size, tags: Tags::of(f, call) }
+    }
+
+    /// How far into `outer` this location starts, if it lies wholly inside.
+    pub(crate) fn offset_within(&self, outer: &Location) -> Option<u64> {
+        let offset = u64::try_from(self.address.distance_from(&outer.address)?).ok()?;
+        (offset.checked_add(self.size.exact()?)? <= outer.size.exact()?).then_some(offset)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Alias {
+    No,
+    May,
+    /// They overlap, and the second starts this many bytes after the first.
+    Partial(i64),
+    /// They start at the same address.
+    Must,
+}
+
+/// Answers queries about one function. It stays valid as long as no address escapes that did not before.
+#[derive(Default)]
+pub(crate) struct Aliases {
+    escapes: RefCell<FxHashMap<Value, bool>>,
+}
+
+impl Aliases {
+    /// Whether an object can be reached only through pointers that are visibly derived from it.
+    pub(crate) fn is_private(&self, f: &Func, object: Value) -> bool {
+        f.is_local_object(object) && !*self.escapes.borrow_mut().entry(object).or_insert_with(|| f.may_escape(object))
+    }
+
+    pub(crate) fn alias(&self, f: &Func, a: &Location, b: &Location) -> Alias {
+        match if f.settings().aliases.basic { self.by_addresses(f, a, b) } else { Alias::May } {
+            Alias::May if !tags_may_alias(f, a.tags, b.tags) => Alias::No,
+            answer => answer,
+        }
+    }
+
+    pub(crate) fn may_alias(&self, f: &Func, a: &Location, b: &Location) -> bool {
+        self.alias(f, a, b) != Alias::No
+    }
+
+    fn by_addresses(&self, f: &Func, a: &Location, b: &Location) -> Alias {
+        if a.size == Size::Exact(0) || b.size == Size::Exact(0) {
+            return Alias::No;
+        } else if a.address.base == b.address.base {
+            return by_offsets(f, a, b);
+        }
+        let (Some(ours), Some(theirs)) = (f.underlying_objects(a.address.base), f.underlying_objects(b.address.base))
+        else {
+            return Alias::May;
+        };
+        let apart = |x, y| x != y && (self.excludes(f, x, y, b) || self.excludes(f, y, x, a));
+        if ours.iter().all(|&x| theirs.iter().all(|&y| apart(x, y))) { Alias::No } else { Alias::May }
+    }
+
+    /// Whether something about `object` rules out that it is reached by an access which is based on `other`.
+    fn excludes(&self, f: &Func, object: Value, other: Value, access: &Location) -> bool {
+        if f.is_undef(object) || (f.is_zero(object) && !f.null_is_valid(object)) {
+            return true;
+        } else if !f.is_identified_object(object) {
+            return false;
+        }
+        let from_outside = matches!(other, Value::Arg(_) | Value::Const(_));
+        let from_escape = match f.op(other) {
+            Some(Op::Load(_) | Op::Cast(IntToPtr)) => true,
+            Some(op) => op.call().is_some() && f.same_pointer(other).is_none(),
+            None => false,
+        };
+        let too_small = || f.object_size(object).zip(access.size.exact()).is_some_and(|(size, needed)| size < needed);
+        f.is_identified_object(other)
+            || (from_outside && f.is_local_object(object))
+            || (from_escape && self.is_private(f, object))
+            || too_small()
+    }
+
+    /// Whether nothing writes to a location while the function runs.
+    pub(crate) fn is_constant(&self, f: &Func, location: &Location) -> bool {
+        let enabled = f.settings().aliases;
+        (enabled.types && location.tags.tbaa.is_some_and(|tag| tbaa::is_immutable(f.ctx(), tag)))
+            || (enabled.basic && f.is_constant_object(f.underlying_object(location.address.base)))
+    }
+
+    /// What an instruction may do to a location. One that orders memory counts as both reading and writing it.
+    pub(crate) fn effect_on(&self, f: &Func, inst: Inst, location: &Location) -> ModRef {
+        let touching = |effect| {
+            let overlaps = Location::of(f, inst).is_none_or(|own| self.may_alias(f, &own, location));
+            if overlaps { effect } else { ModRef::empty() }
+        };
+        let is_shared = || !self.is_private(f, f.underlying_object(location.address.base));
+        let effect = match f[inst].op {
+            op if op.access().is_some_and(|access| access.ordering > Ordering::Monotonic) && is_shared() => {
+                ModRef::all()
+            }
+            Op::Load(access) => {
+                touching(if access.ordering > Ordering::Unordered { ModRef::all() } else { ModRef::READ })
+            }
+            Op::Store(_) => touching(ModRef::WRITE),
+            Op::AtomicRmw(..) | Op::CmpXchg { .. } => touching(ModRef::all()),
+            Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => self.call_effect_on(f, inst, location),
+            Op::Fence(..) if !is_shared() => ModRef::empty(),
+            _ => f.memory_effect(inst),
+        };
+        if effect.contains(ModRef::WRITE) && self.is_constant(f, location) { effect & ModRef::READ } else { effect }
+    }
+
+    pub(crate) fn may_modify(&self, f: &Func, inst: Inst, location: &Location) -> bool {
+        f.may_write(inst) && self.effect_on(f, inst, location).contains(ModRef::WRITE)
+    }
+
+    fn call_effect_on(&self, f: &Func, call: Inst, location: &Location) -> ModRef {
+        let effects = f.call_effects(call);
+        if !tags_may_alias(f, Tags::of(f, call), location.tags) {
+            return ModRef::empty();
+        } else if !f.settings().aliases.basic {
+            return effects.overall();
+        }
+        let object = f.underlying_object(location.address.base);
+        let is_tail =
+            f[call].op.call().is_some_and(|call| matches!(call.tail, Some(TailKind::Tail | TailKind::MustTail)));
+        let args = f.call_args(call);
+        let copies_argument = || (0..args.len()).any(|index| f.param_has(call, index, AttrKind::ByVal));
+        match f.intrinsic(call) {
+            _ if is_tail && f.is_alloca(object) && !copies_argument() && f.intrinsic(call).is_none() => {
+                return ModRef::empty();
+            }
+            _ if object != call.into() && f.is_allocation(call) => return ModRef::empty(),
+            Some(Intrinsic::StackRestore)
+                if object.as_inst().is_some_and(|inst| f.is_alloca(object) && !f.is_static_alloca(inst)) =>
+            {
+                return ModRef::all();
+            }
+            Some(Intrinsic::InvariantStart | Intrinsic::Guard) => return ModRef::READ,
+            _ => {}
+        }
+        let hidden = object != call.into() && self.is_private(f, object) && !f.call_has(call, AttrKind::ReturnsTwice);
+        let mut effect = if hidden { ModRef::empty() } else { effects.at(MemoryLocation::Other) };
+        // Only an `int` that is not ours can be `errno`.
+        if !f.is_local_object(object) && location.size.exact().is_none_or(|size| size <= 4) {
+            effect |= effects.at(MemoryLocation::Errno);
+        }
+        for index in (0..args.len()).filter(|&index| f.ctx().is_ptr(f.ctx().scalar_type(f.ty(args[index])))) {
+            let copied = if f.param_has(call, index, AttrKind::ByVal) { ModRef::READ } else { ModRef::empty() };
+            let through = f.param_effects(call, index) & effects.at(MemoryLocation::Arguments) | copied;
+            let reaches =
+                || f.is_vector(args[index]) || self.may_alias(f, &Location::of_argument(f, call, index), location);
+            if !effect.contains(through) && reaches() {
+                effect |= through;
+            }
+        }
+        effect
+    }
+
+    /// What an instruction may do to memory that a call accesses, as far as it matters for their order.
+    pub(crate) fn effect_on_call(&self, f: &Func, inst: Inst, call: Inst) -> ModRef {
+        let writes = f.may_write(call);
+        let relevant = |writes: bool| if writes { ModRef::all() } else { ModRef::WRITE };
+        if !f.touches_memory(call) || !tags_may_alias(f, Tags::of(f, inst), Tags::of(f, call)) {
+            return ModRef::empty();
+        } else if let Some(location) = Location::of(f, inst).filter(|_| f[inst].op.access().is_some_and(is_unordered)) {
+            let theirs = self.effect_on(f, call, &location);
+            return if theirs.is_empty() {
+                theirs
+            } else {
+                f.memory_effect(inst) & relevant(theirs.contains(ModRef::WRITE))
+            };
+        }
+        let only_arguments =
+            |call| f.call_effects(call).with(MemoryLocation::Arguments, ModRef::empty()).overall().is_empty();
+        let arguments = |call| {
+            let pointers = (0..f.call_args(call).len()).filter(move |&index| f.is_pointer(f.call_args(call)[index]));
+            pointers.map(move |index| {
+                (Location::of_argument(f, call, index), f.param_effects(call, index) & f.memory_effect(call))
+            })
+        };
+        let has_vectors = |call| f.call_args(call).iter().any(|&arg| f.is_vector(arg));
+        if only_arguments(call) && !has_vectors(call) {
+            let used = arguments(call).filter(|(_, theirs)| !theirs.is_empty());
+            used.map(|(location, theirs)| self.effect_on(f, inst, &location) & relevant(theirs.contains(ModRef::WRITE)))
+                .collect()
+        } else if f[inst].op.call().is_some() && only_arguments(inst) && !has_vectors(inst) {
+            let conflicts = arguments(inst).map(|(location, ours)| (ours, self.effect_on(f, call, &location)));
+            conflicts
+                .filter(|(_, theirs)| !theirs.is_empty())
+                .map(|(ours, theirs)| ours & relevant(theirs.contains(ModRef::WRITE)))
+                .collect()
+        } else if matches!(
+            f.intrinsic(inst),
+            Some(Intrinsic::Assume | Intrinsic::NoAliasScopeDecl | Intrinsic::SideEffect)
+        ) {
+            ModRef::empty()
+        } else {
+            f.memory_effect(inst) & relevant(writes)
+        }
+    }
+}
+
+fn tags_may_alias(f: &Func, a: Tags, b: Tags) -> bool {
+    let (ctx, enabled) = (f.ctx(), f.settings().aliases);
+    let by_type = || a.tbaa.zip(b.tbaa).is_none_or(|(a, b)| a == b || tbaa::tags_may_alias(ctx, a, b));
+    let by_scope = |a: Tags, b: Tags| a.scopes.zip(b.noalias).is_none_or(|(a, b)| tbaa::scopes_may_alias(ctx, a, b));
+    (!enabled.types || by_type()) && (!enabled.scopes || (by_scope(a, b) && by_scope(b, a)))
+}
+
+/// Compares two locations with one base.
+fn by_offsets(f: &Func, a: &Location, b: &Location) -> Alias {
+    let gap = b.address.minus(&a.address);
+    if gap.terms.is_empty() && gap.offset == 0 {
+        return Alias::Must;
+    } else if a.size == Size::Anywhere || b.size == Size::Anywhere {
+        return Alias::May;
+    }
+    let (first, second) = (a.size.exact().map(i128::from), b.size.exact().map(i128::from));
+    let clear = |min: i128, max: i128| first.is_some_and(|size| min >= size) || second.is_some_and(|size| max <= -size);
+    let Some(stride) = gap.stride() else {
+        let known_sizes = first.is_some() && second.is_some();
+        let overlap = if known_sizes { Alias::Partial(gap.offset) } else { Alias::May };
+        return if clear(gap.offset.into(), gap.offset.into()) { Alias::No } else { overlap };
+    };
+    // The gap is its offset plus a multiple of the stride, which need not be a power of two if nothing wraps.
+    let exact = gap.in_bounds && gap.terms.iter().all(|term| term.1 != i64::MIN);
+    let stride =
+        i128::from(if exact { gap.terms.iter().fold(0, |all, term| gcd(all, term.1.unsigned_abs())) } else { stride });
+    let phase = i128::from(gap.offset).rem_euclid(stride);
+    let interleaved = first.zip(second).is_some_and(|(first, second)| phase >= first && stride - phase >= second);
+    let never_zero = || match gap.terms[..] {
+        [(index, scale)] if exact && gap.offset == 0 => {
+            first.zip(second).is_some_and(|(a, b)| a.max(b) <= scale.abs().into()) && f.is_non_zero(index.value)
+        }
+        _ => false,
+    };
+    if interleaved || never_zero() || gap.extent(f).is_some_and(|(min, max)| clear(min, max)) {
+        Alias::No
+    } else {
+        Alias::May
+    }
+}
+
+fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}

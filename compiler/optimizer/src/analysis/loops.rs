@@ -1,0 +1,135 @@
+//! Natural loops and how they nest.
+
+use crate::prelude::*;
+
+pub(crate) struct Loop {
+    pub(crate) header: Block,
+    /// Its blocks and those of the loops inside it, in reverse postorder as of the analysis.
+    pub(crate) blocks: Vec<Block>,
+    parent: Option<usize>,
+    pub(crate) is_innermost: bool,
+}
+
+/// The loops of a function, each before the one around it. They are named by their index.
+pub(crate) struct Loops {
+    pub(crate) all: Vec<Loop>,
+    innermost: SideTable<Block, Option<u32>>,
+}
+
+impl Loops {
+    pub(crate) fn new(cfg: &Cfg, dominators: &DominatorTree) -> Loops {
+        let mut loops = Loops { all: Vec::new(), innermost: SideTable::new() };
+        for &header in dominators.preorder().iter().rev() {
+            let is_latch = |&block: &Block| cfg.is_reachable(block) && dominators.dominates(header, block);
+            let mut pending: Vec<Block> = cfg.predecessors(header).iter().copied().filter(is_latch).collect();
+            if pending.is_empty() {
+                continue;
+            }
+            let id = loops.all.len();
+            loops.all.push(Loop { header, blocks: Vec::new(), parent: None, is_innermost: true });
+            loops.innermost[header] = Some(id as u32);
+            while let Some(block) = pending.pop() {
+                let entered = match loops.around(block).last() {
+                    Some(outermost) if outermost == id => continue,
+                    Some(inner) => {
+                        (loops.all[inner].parent, loops.all[id].is_innermost) = (Some(id), false);
+                        loops.all[inner].header
+                    }
+                    None => {
+                        loops.innermost[block] = Some(id as u32);
+                        block
+                    }
+                };
+                pending.extend(cfg.predecessors(entered).iter().filter(|&&block| cfg.is_reachable(block)));
+            }
+        }
+        for &block in cfg.reverse_postorder() {
+            for id in loops.around(block).collect::<List<_>>() {
+                loops.all[id].blocks.push(block);
+            }
+        }
+        loops
+    }
+
+    /// The dominators and the loops of a function as it is now.
+    pub(crate) fn analyze(f: &Func) -> (DominatorTree, Loops) {
+        let cfg = Cfg::new(f);
+        let dominators = DominatorTree::new(&cfg);
+        let loops = Loops::new(&cfg, &dominators);
+        (dominators, loops)
+    }
+
+    pub(crate) fn ids(&self) -> std::ops::Range<usize> {
+        0..self.all.len()
+    }
+
+    /// The loops that a block is in, innermost first.
+    pub(crate) fn around(&self, block: Block) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.innermost[block].map(|id| id as usize), |&id| self.all[id].parent)
+    }
+
+    pub(crate) fn contains(&self, id: usize, block: Block) -> bool {
+        self.around(block).find(|&other| other >= id) == Some(id)
+    }
+
+    /// Records a new block as part of a loop and of those around it.
+    pub(crate) fn add_block(&mut self, id: Option<usize>, block: Block) {
+        self.innermost[block] = id.map(|id| id as u32);
+        for id in self.around(block).collect::<List<_>>() {
+            self.all[id].blocks.push(block);
+        }
+    }
+
+    pub(crate) fn parent(&self, id: usize) -> Option<usize> {
+        self.all[id].parent
+    }
+
+    pub(crate) fn is_invariant(&self, f: &Func, id: usize, value: Value) -> bool {
+        f.home(value).is_none_or(|block| !self.contains(id, block))
+    }
+
+    /// The predecessors of the header that are inside the loop, or those that are outside.
+    pub(crate) fn header_predecessors(&self, f: &Func, id: usize, inside: bool) -> Vec<Block> {
+        distinct(f.predecessors(self.all[id].header).filter(|&block| self.contains(id, block) == inside))
+    }
+
+    /// The one block outside that leads to the header, if it leads nowhere else.
+    pub(crate) fn preheader(&self, f: &Func, id: usize) -> Option<Block> {
+        let [block] = self.header_predecessors(f, id, false)[..] else { return None };
+        f.jump_target(block).map(|_| block)
+    }
+
+    /// The one block that goes back to the header.
+    pub(crate) fn latch(&self, f: &Func, id: usize) -> Option<Block> {
+        if let [block] = self.header_predecessors(f, id, true)[..] { Some(block) } else { None }
+    }
+
+    /// The edges that leave a loop.
+    pub(crate) fn exit_edges(&self, f: &Func, id: usize) -> Vec<(Block, Block)> {
+        let edges = self.all[id].blocks.iter().flat_map(|&from| f.successors(from).map(move |to| (from, to)));
+        edges.filter(|&(_, to)| !self.contains(id, to)).collect()
+    }
+
+    /// The blocks outside that a loop leads to.
+    pub(crate) fn exits(&self, f: &Func, id: usize) -> Vec<Block> {
+        distinct(self.exit_edges(f, id).into_iter().map(|edge| edge.1))
+    }
+
+    /// Whether only the loop leads to a block.
+    pub(crate) fn is_dedicated_exit(&self, f: &Func, id: usize, exit: Block) -> bool {
+        f.predecessors(exit).all(|block| self.contains(id, block))
+    }
+
+    pub(crate) fn insts(&self, f: &Func, id: usize) -> Vec<Inst> {
+        self.all[id].blocks.iter().flat_map(|&block| f.insts(block)).collect()
+    }
+
+    /// Whether the `!llvm.loop` node of a loop has this property.
+    pub(crate) fn has_hint(&self, f: &Func, id: usize, name: &str) -> bool {
+        let ctx = f.ctx();
+        let node = self.latch(f, id).and_then(|latch| f.attachment(f.end(latch), MdKind::LOOP));
+        let mut names =
+            node.into_iter().flat_map(|node| ctx.md_fields(node)).filter_map(|field| ctx.md_operand(field.md()?, 0));
+        names.any(|found| ctx.md_as_string(found) == Some(name.as_bytes()))
+    }
+}

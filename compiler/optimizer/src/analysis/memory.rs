@@ -1,0 +1,162 @@
+//! Finds what a load will read, by walking back from it within a budget.
+
+use super::address::Address;
+use super::alias::{Aliases, Location};
+use crate::prelude::*;
+
+/// Where the bytes of a load are to be had.
+#[derive(Clone, Copy)]
+pub(crate) enum Source {
+    /// At an offset in a value that was stored or loaded.
+    Value(Value, u64),
+    /// Each is this byte.
+    Fill(Value),
+}
+
+impl Source {
+    /// The loaded value, built at the cursor if it takes a conversion.
+    pub(crate) fn materialize(self, f: &mut Func, ty: Type) -> Value {
+        match self {
+            Source::Value(value, _) if f.ty(value) == ty => value,
+            Source::Value(value, offset) => f.extract_bytes(value, offset, ty),
+            Source::Fill(byte) if f.is_undef(byte) => f.undef(ty),
+            Source::Fill(byte) if f.is_zero(byte) => f.zero(ty),
+            Source::Fill(byte) => f.repeat_byte(byte, ty),
+        }
+    }
+}
+
+pub(crate) enum Dependence {
+    Found(Source),
+    /// Something may have changed the bytes, or the budget ran out.
+    Blocked,
+    /// The start of the block was reached.
+    Open,
+}
+
+/// A search on behalf of one unordered load.
+pub(crate) struct LoadQuery<'a> {
+    aliases: &'a Aliases,
+    pub(crate) location: Location,
+    ty: Type,
+    atomic: bool,
+    invariant: bool,
+    /// How many more instructions may be looked at.
+    budget: u32,
+}
+
+impl<'a> LoadQuery<'a> {
+    pub(crate) fn new(f: &Func, aliases: &'a Aliases, load: Inst, budget: u32) -> Option<Self> {
+        let Op::Load(access) = f[load].op else { return None };
+        let location = Location::of(f, load).filter(|_| is_unordered(access))?;
+        let invariant = f.attachment(load, MdKind::INVARIANT_LOAD).is_some();
+        Some(LoadQuery { aliases, location, ty: f[load].ty, atomic: !access.is_plain(), invariant, budget })
+    }
+
+    /// A search for what a plain store is about to overwrite.
+    pub(crate) fn before_store(
+        f: &Func,
+        aliases: &'a Aliases,
+        store: Inst,
+        location: &Location,
+        budget: u32,
+    ) -> Option<Self> {
+        let (_, ty) = f.accessed(store).filter(|_| f[store].op.access().is_some_and(Access::is_plain))?;
+        Some(LoadQuery { aliases, location: location.clone(), ty, atomic: false, invariant: false, budget })
+    }
+
+    /// Walks back from `last`, which is included, to the start of its block.
+    pub(crate) fn scan(&mut self, f: &mut Func, last: Option<Inst>) -> Dependence {
+        let mut next = last;
+        while let Some(inst) = next.filter(|&inst| f[inst].op != Op::Phi) {
+            next = f.previous_inst(inst);
+            self.budget = self.budget.saturating_sub(1);
+            if self.budget == 0 {
+                return Dependence::Blocked;
+            } else if self.location.address.base != inst.into() && !f.touches_memory(inst) {
+                continue;
+            } else if let Some(source) = self.provided_by(f, inst) {
+                return Dependence::Found(source);
+            }
+            let is_release = matches!(f[inst].op, Op::Fence(flint_ir::Ordering::Release, _));
+            let orders_atomics =
+                self.atomic && f[inst].op.access().is_some_and(|a| a.ordering > flint_ir::Ordering::Unordered);
+            if !self.invariant && !is_release && (orders_atomics || self.aliases.may_modify(f, inst, &self.location)) {
+                return Dependence::Blocked;
+            }
+        }
+        Dependence::Open
+    }
+
+    fn provided_by(&self, f: &mut Func, inst: Inst) -> Option<Source> {
+        let base = self.location.address.base;
+        let marks_base = f.intrinsic(inst) == Some(Intrinsic::LifetimeStart) && f.call_args(inst) == [base];
+        if base == inst.into() || marks_base {
+            let zeroed = !marks_base && f.starts_zeroed(inst)?;
+            return Some(Source::Fill(if zeroed { f.zero(Type::I8) } else { f.undef(Type::I8) }));
+        }
+        if let Op::Load(access) | Op::Store(access) = f[inst].op {
+            let value = if f[inst].ty == Type::VOID { f.operand(inst, 0) } else { inst.into() };
+            let address = Address::of(f, f.accessed(inst)?.0);
+            let offset = u64::try_from(self.location.address.distance_from(&address)?).ok()?;
+            let (ty, strong_enough) = (f.ty(value), !self.atomic || access.ordering != flint_ir::Ordering::NotAtomic);
+            if !strong_enough || (offset == 0 && ty == self.ty) {
+                return strong_enough.then_some(Source::Value(value, 0));
+            }
+            let inside = offset.checked_add(self.location.size.exact()?)? <= f.fixed_size(ty)?;
+            if let Some(constant) = value.as_const().filter(|_| inside) {
+                let part = crate::simplify::read_constant(f, constant, offset, self.ty);
+                if let Some(part) = part {
+                    return Some(Source::Value(part.into(), 0));
+                }
+            }
+            return (inside && f.is_bit_container(ty) && f.is_bit_container(self.ty))
+                .then_some(Source::Value(value, offset));
+        }
+        let write = f.as_block_write(inst).filter(|write| !write.volatile && !self.atomic)?;
+        let offset = self.location.offset_within(&Location::of_argument(f, inst, 0))?;
+        if write.copies {
+            return Some(Source::Value(crate::simplify::load_constant(f, write.source, offset, self.ty)?, 0));
+        }
+        let any_type = f.is_zero(write.source) && !matches!(f.ctx().type_kind(self.ty), TypeKind::Target { .. });
+        (any_type || f.is_bit_container(self.ty)).then_some(Source::Fill(write.source))
+    }
+
+    /// For a load with nothing in its way in its own block: what ends each path to it, by the block where it does.
+    /// `None` for a block means that the value is unknown there. The search is abandoned if it gets too wide.
+    pub(crate) fn scan_predecessors(
+        &mut self,
+        f: &mut Func,
+        cfg: &DominatorTree,
+        block: Block,
+    ) -> Option<Vec<(Block, Option<Source>)>> {
+        let mut visited = FxHashMap::<Block, Address>::default();
+        let mut ends = Vec::new();
+        let mut pending = vec![(block, self.location.address.clone())];
+        while let Some((open, address)) = pending.pop() {
+            let predecessors: List<Block> = f.predecessors(open).take(65).collect();
+            let moved: Option<List<_>> = predecessors.iter().map(|&from| address.on_edge(f, from, open)).collect();
+            // A block stands for one address only, or the phis that join the values would mix two locations up.
+            let agrees = |(from, address): (&Block, &Address)| {
+                visited.get(from).is_none_or(|earlier| earlier.distance_from(address) == Some(0))
+            };
+            let usable = (1..=64).contains(&predecessors.len());
+            let Some(moved) = moved.filter(|moved| usable && predecessors.iter().zip(moved).all(agrees)) else {
+                (open != block).then(|| ends.push((open, None)))?;
+                continue;
+            };
+            for (from, address) in predecessors.into_iter().zip(moved) {
+                if !cfg.contains(from) || visited.insert(from, address.clone()).is_some() {
+                    continue;
+                }
+                self.location.address = address;
+                match self.scan(f, f.last_inst(from)) {
+                    Dependence::Found(source) => ends.push((from, Some(source))),
+                    Dependence::Open if from != block => pending.push((from, self.location.address.clone())),
+                    Dependence::Open | Dependence::Blocked => ends.push((from, None)),
+                }
+            }
+        }
+        Some(ends)
+    }
+}

@@ -1,0 +1,16 @@
+//! Facts about a function. Dominators and post-dominators are in `flint-ir`.
+//!
+//! Nothing is cached between passes. Each query either has a fixed budget, or belongs to a value that a pass builds
+//! once, so that no pass takes more than linear time in practice.
+
+pub(crate) mod address;
+pub(crate) mod alias;
+pub(crate) mod bits;
+pub(crate) mod conditions;
+pub(crate) mod evolution;
+pub(crate) mod loops;
+pub(crate) mod memory;
+pub(crate) mod objects;
+pub(crate) mod range;
+mod tbaa;
+pub(crate) mod values;

@@ -1,0 +1,152 @@
+//! `icmp` with a constant. Most rules carry the range in which it holds back through one operation.
+
+use super::bitwise::range_test;
+use super::demanded;
+use crate::analysis::bits::low_mask;
+use crate::analysis::range::Range;
+use crate::prelude::*;
+
+pub(super) fn visit(f: &mut Func, inst: Inst, predicate: IntPredicate, a: Value, bound: Int) -> Option<Value> {
+    let one = Int::one(bound.width());
+    if strict(predicate) != predicate {
+        return Some(f.icmp(
+            strict(predicate),
+            a,
+            if matches!(predicate, Ule | Sle) { bound.add(&one) } else { bound.sub(&one) },
+        ));
+    }
+    let by_range = Range::satisfying(predicate, &bound).and_then(|range| through_range(f, predicate, &bound, a, range));
+    by_range.or_else(|| predicate.is_equality().then(|| equality(f, predicate, a, &bound))?).or_else(|| {
+        // Only the bits above the trailing zeros of a bound decide "less than", and only the top one a sign test.
+        let width = Some(bound.width()).filter(|&width| width <= 128)?;
+        let ignored = match predicate {
+            Slt | Sgt if bound == if predicate == Slt { Int::zero(width) } else { Int::all_ones(width) } => width - 1,
+            Ult => bound.trailing_zeros(),
+            Ugt => bound.not().trailing_zeros(),
+            _ => 0,
+        };
+        (ignored > 0).then(|| demanded::operand(f, inst, 0, low_mask(width) & !low_mask(ignored), 4))?
+    })
+}
+
+fn through_range(f: &mut Func, predicate: IntPredicate, bound: &Int, a: Value, range: Range) -> Option<Value> {
+    let is_plain = |range: Range| range.as_comparison().is_none_or(|test| test.0.is_zero());
+    let signed = predicate.is_signed();
+    let ((low, high), (min, max)) = (range.hull(signed), range.limits(signed));
+    let (x, inner) = match f.shape(a) {
+        _ if range.as_comparison().is_some_and(|(_, best, constant)| (best, &constant) != (predicate, bound)) => {
+            (a, range)
+        }
+        Shape::Binary(Add, x, term) if let Some(term) = f.int(term) => match range.shifted_by(&term.neg()) {
+            moved if is_plain(moved) && (f.has_one_use(a) || !predicate.is_equality() || f.as_phi(x).is_none()) => {
+                (x, moved)
+            }
+            _ if !predicate.is_equality() && f.has(a, no_wrap(signed)) && !bound.sub_overflows(&term, signed) => {
+                return Some(f.icmp(predicate, x, bound.sub(&term)));
+            }
+            _ => return None,
+        },
+        Shape::Binary(Xor, x, sign)
+            if f.is_int(sign, Int::is_signed_min)
+                && let Some(sign) = f.int(sign) =>
+        {
+            (x, Some(range.shifted_by(&sign)).filter(|&moved| is_plain(moved))?)
+        }
+        _ if let Some(x) = f.not_of(a) => return Some(f.icmp(predicate.swapped(), x, bound.not())),
+        // A quotient lies in a range when the dividend lies in one that is so many times as large.
+        Shape::Binary(op @ (UDiv | LShr | SDiv | AShr), x, by)
+            if predicate != Ne && (predicate == Eq || signed == matches!(op, SDiv | AShr)) =>
+        {
+            let signed = matches!(op, SDiv | AShr);
+            let divisor = if op.is_shift() {
+                1 << f.shift_amount(by)?
+            } else {
+                f.range(by).filter(|by| by.size() == 1)?.hull(signed).0
+            };
+            let ((low, high), (min, max)) = (range.hull(signed), range.limits(signed));
+            (divisor > 0 && (f.has_one_use(a) || predicate != Eq)).then_some(())?;
+            let first = low.checked_mul(divisor)? - if op == SDiv && low <= 0 { divisor - 1 } else { 0 };
+            let last = high.checked_mul(divisor)?.checked_add(if op == SDiv && high < 0 { 0 } else { divisor - 1 })?;
+            (x, range.span(first.max(min), last.min(max)))
+        }
+        Shape::Binary(UDiv | SDiv, ..) if predicate == Ne => {
+            let equal = through_range(f, Eq, bound, a, range.complement())?;
+            return Some(f.not(equal));
+        }
+        Shape::Cast(SExt, x) if !signed && !predicate.is_equality() => {
+            // The bound lies in the gap between the positive and the negative numbers.
+            let is_small = f.icmp(Sgt, x, -1);
+            return Some(if low == min && high < max { is_small } else { f.not(is_small) });
+        }
+        // Next to the least or greatest value that the operand can have, an order is an equality.
+        _ if !predicate.is_equality() && !(signed && (bound.is_zero() || bound.is_all_ones())) => {
+            let possible = f.known(a)?.to_range()?;
+            let only = |range: Range| possible.intersect(range).as_single();
+            let (predicate, value) =
+                only(range).map(|value| (Eq, value)).or_else(|| only(range.complement()).map(|value| (Ne, value)))?;
+            return Some(f.icmp(predicate, a, value));
+        }
+        _ => return None,
+    };
+    Some(range_test(f, x, inner))
+}
+
+fn equality(f: &mut Func, predicate: IntPredicate, a: Value, bound: &Int) -> Option<Value> {
+    let (width, is_zero) = (bound.width(), bound.is_zero());
+    Some(match f.shape(a) {
+        Shape::Binary(Xor, x, bits) if let Some(bits) = f.int(bits) => f.icmp(predicate, x, bits.xor(bound)),
+        Shape::Binary(Add, x, term)
+            if width > 64
+                && let Some(term) = f.int(term) =>
+        {
+            f.icmp(predicate, x, bound.sub(&term))
+        }
+        Shape::Binary(Sub, first, x) if let Some(first) = f.int(first) => f.icmp(predicate, x, first.sub(bound)),
+        Shape::Binary(Sub | Xor, x, y) if is_zero => f.icmp(predicate, x, y),
+        Shape::Binary(Shl | Mul, x, by)
+            if is_zero && f.flags(a).intersects(Flags::NUW | Flags::NSW) && f.is_non_zero(by) =>
+        {
+            f.icmp(predicate, x, 0)
+        }
+        Shape::Binary(UDiv, x, y) if is_zero => f.icmp(if predicate == Eq { Ult } else { Uge }, x, y),
+        Shape::Intrinsic(Intrinsic::Bswap, x, _) => f.icmp(predicate, x, bound.swap_bytes()),
+        Shape::Intrinsic(Intrinsic::Ctpop | Intrinsic::Abs | Intrinsic::BitReverse, x, _) if is_zero => {
+            f.icmp(predicate, x, 0)
+        }
+        Shape::Binary(And, _, mask) if bound.is_power_of_two() && f.int(mask).as_ref() == Some(bound) => {
+            f.icmp(predicate.inverse(), a, 0)
+        }
+        _ if !f.has_one_use(a) => return None,
+        Shape::Binary(And, x, mask) if let Some(mask) = f.int(mask) => return masked(f, predicate, x, &mask, bound),
+        Shape::Binary(Shl, x, by)
+            if let Some(count) = f.shift_amount(by).filter(|&count| count <= bound.trailing_zeros()) =>
+        {
+            let kept = f.binary(And, x, Int::low_bits(width, width - count));
+            f.icmp(predicate, kept, bound.lshr(count))
+        }
+        Shape::Binary(LShr, x, by)
+            if let Some(count) = f.shift_amount(by).filter(|&count| count <= bound.leading_zeros()) =>
+        {
+            let kept = f.binary(And, x, Int::high_bits(width, width - count));
+            f.icmp(predicate, kept, bound.shl(count))
+        }
+        Shape::Binary(SRem, x, divisor) if is_zero && let Some(power) = f.int(divisor).filter(Int::is_power_of_two) => {
+            let low = f.binary(And, x, power.sub(&Int::one(width)));
+            f.icmp(predicate, low, 0)
+        }
+        _ => return None,
+    })
+}
+
+/// `x & mask` is or is not `bound`.
+fn masked(f: &mut Func, predicate: IntPredicate, x: Value, mask: &Int, bound: &Int) -> Option<Value> {
+    if mask.neg().is_power_of_two() && (bound.is_zero() || bound == mask) {
+        let range = Range::half_open(bound, &bound.add(&mask.neg()))?;
+        return Some(range_test(f, x, if predicate == Eq { range } else { range.complement() }));
+    }
+    let (y, count) = f
+        .shifted(x, LShr)
+        .filter(|shift| f.has_one_use(x) && shift.1 <= mask.leading_zeros().min(bound.leading_zeros()))?;
+    let kept = f.binary(And, y, mask.shl(count));
+    Some(f.icmp(predicate, kept, bound.shl(count)))
+}

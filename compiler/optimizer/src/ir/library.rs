@@ -1,0 +1,134 @@
+//! The C library functions that are known by name.
+
+use crate::prelude::*;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Library {
+    Malloc,
+    Calloc,
+    Free,
+    Strlen,
+    Strcmp,
+    Memcmp,
+    Abs,
+    /// The same as this intrinsic, but for its result, which is its first argument.
+    Block(Intrinsic),
+    /// The same as this intrinsic, and never sets `errno`.
+    ExactMath(Intrinsic),
+    /// The same as this intrinsic, but may set `errno`.
+    Math(Intrinsic),
+}
+
+/// The function of a name with its signature: `p` is a pointer, `i` an integer, `f` a float and `v` void.
+fn lookup(name: &[u8]) -> Option<(Library, &'static str)> {
+    Some(match name {
+        b"malloc" => (Library::Malloc, "pi"),
+        b"calloc" => (Library::Calloc, "pii"),
+        b"free" => (Library::Free, "vp"),
+        b"strlen" => (Library::Strlen, "ip"),
+        b"strcmp" => (Library::Strcmp, "ipp"),
+        b"memcmp" | b"bcmp" => (Library::Memcmp, "ippi"),
+        b"abs" | b"labs" | b"llabs" => (Library::Abs, "ii"),
+        b"memcpy" => (Library::Block(Intrinsic::Memcpy), "pppi"),
+        b"memmove" => (Library::Block(Intrinsic::Memmove), "pppi"),
+        b"memset" => (Library::Block(Intrinsic::Memset), "ppii"),
+        _ => return math(name).or_else(|| math(name.strip_suffix(b"f").or(name.strip_suffix(b"l"))?)),
+    })
+}
+
+fn math(name: &[u8]) -> Option<(Library, &'static str)> {
+    use Intrinsic as I;
+    use Library::{ExactMath, Math};
+    Some(match name {
+        b"fabs" => (ExactMath(I::Fabs), "ff"),
+        b"floor" => (ExactMath(I::Floor), "ff"),
+        b"ceil" => (ExactMath(I::Ceil), "ff"),
+        b"trunc" => (ExactMath(I::Trunc), "ff"),
+        b"round" => (ExactMath(I::Round), "ff"),
+        b"rint" => (ExactMath(I::Rint), "ff"),
+        b"nearbyint" => (ExactMath(I::NearbyInt), "ff"),
+        b"copysign" => (ExactMath(I::CopySign), "fff"),
+        b"fmin" => (ExactMath(I::MinNum), "fff"),
+        b"fmax" => (ExactMath(I::MaxNum), "fff"),
+        b"sqrt" => (Math(I::Sqrt), "ff"),
+        b"sin" => (Math(I::Sin), "ff"),
+        b"cos" => (Math(I::Cos), "ff"),
+        b"tan" => (Math(I::Tan), "ff"),
+        b"asin" => (Math(I::Asin), "ff"),
+        b"acos" => (Math(I::Acos), "ff"),
+        b"atan" => (Math(I::Atan), "ff"),
+        b"sinh" => (Math(I::Sinh), "ff"),
+        b"cosh" => (Math(I::Cosh), "ff"),
+        b"tanh" => (Math(I::Tanh), "ff"),
+        b"exp" => (Math(I::Exp), "ff"),
+        b"exp2" => (Math(I::Exp2), "ff"),
+        b"log" => (Math(I::Log), "ff"),
+        b"log2" => (Math(I::Log2), "ff"),
+        b"log10" => (Math(I::Log10), "ff"),
+        b"pow" => (Math(I::Pow), "fff"),
+        b"atan2" => (Math(I::Atan2), "fff"),
+        _ => return None,
+    })
+}
+
+impl Func<'_> {
+    /// The library function that a call of this kind to `callee` is, if it has the name and the signature of one.
+    pub(crate) fn library_function(&self, call: &flint_ir::Call, callee: Value) -> Option<Library> {
+        let (ctx, id) = (self.ctx(), self.module.as_global(callee)?);
+        let global = &self.module.globals[id];
+        let (library, signature) = lookup(global.name())?;
+        let (ret, params, variadic) = ctx.signature(call.ty);
+        let fits = |(&ty, letter): (&Type, u8)| match letter {
+            b'p' => ctx.is_ptr(ty),
+            b'i' => ctx.int_width(ty).is_some_and(|width| width >= 16),
+            b'f' => ctx.is_float(ty) && ty == ret,
+            _ => ty == Type::VOID,
+        };
+        let typed = !variadic && params.len() + 1 == signature.len() && global.value_type == call.ty;
+        let site = ctx.attr_list_data(call.attrs).function;
+        let barred = |kind| ctx.has_attr(site, kind) || super::calls::function_has(self.module, id, kind);
+        let own = super::calls::attributes_of(self.module, self.id).function;
+        let disabled = ["no-builtins", &format!("no-builtin-{}", global.name().escape_ascii())]
+            .iter()
+            .any(|key| ctx.attr_string(own, key).is_some());
+        let allowed =
+            self.settings().builtins && !disabled && !barred(AttrKind::NoBuiltin) && !barred(AttrKind::StrictFp);
+        let types = std::iter::once(&ret).chain(params);
+        (allowed && typed && !global.linkage.is_local() && types.zip(signature.bytes()).all(fits)).then_some(library)
+    }
+
+    pub(crate) fn library(&self, inst: Inst) -> Option<Library> {
+        self.library_function(self[inst].op.call()?, self.callee(inst)?)
+    }
+
+    /// Whether a call has an `allockind` with this word.
+    fn has_alloc_kind(&self, inst: Inst, word: &str) -> bool {
+        let bit = AttrKind::ALLOC_KINDS.iter().position(|&kind| kind == word);
+        self.call_number(inst, AttrKind::AllocKind).zip(bit).is_some_and(|(kinds, bit)| kinds >> bit & 1 != 0)
+    }
+
+    /// Whether a call only returns fresh memory, and so may be dropped with its last use.
+    pub(crate) fn is_allocation(&self, inst: Inst) -> bool {
+        matches!(self.library(inst), Some(Library::Malloc | Library::Calloc)) || self.has_alloc_kind(inst, "alloc")
+    }
+
+    /// What a fresh object holds: `Some(true)` for zeros and `Some(false)` for nothing defined.
+    pub(crate) fn starts_zeroed(&self, inst: Inst) -> Option<bool> {
+        match self.library(inst) {
+            _ if matches!(self[inst].op, Op::Alloca { .. }) => Some(false),
+            Some(Library::Malloc) => Some(false),
+            Some(Library::Calloc) => Some(true),
+            _ if !self.has_alloc_kind(inst, "alloc") => None,
+            _ => self
+                .has_alloc_kind(inst, "zeroed")
+                .then_some(true)
+                .or(self.has_alloc_kind(inst, "uninitialized").then_some(false)),
+        }
+    }
+
+    /// The pointer that a call frees.
+    pub(crate) fn freed_pointer(&self, inst: Inst) -> Option<Value> {
+        let frees = self.library(inst) == Some(Library::Free) || self.has_alloc_kind(inst, "free");
+        self.call_args(inst).first().copied().filter(|&pointer| frees && self.is_pointer(pointer))
+    }
+}

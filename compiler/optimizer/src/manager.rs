@@ -1,0 +1,224 @@
+//! Runs a pipeline, with the instruments that find out which pass did what.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
+
+use flint_ir::print::{self, Printer};
+
+use crate::ir::calls::function_has;
+use crate::passes::aa_eval::{self, Tally};
+use crate::passes::inline::Inliner;
+use crate::passes::module::references::References;
+use crate::pipeline::{Pipeline, Stage, Step};
+use crate::prelude::*;
+use crate::registry::Action;
+
+/// Says what is wrong with a module, if anything is.
+pub type Verifier<'a> = &'a dyn Fn(&Module) -> Result<(), String>;
+
+/// What to report while passes run.
+#[derive(Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Instruments {
+    /// `-stats`
+    pub stats: bool,
+    /// `-time-passes`
+    pub time_passes: bool,
+    /// `-print-after-all`
+    pub print_after_all: bool,
+    /// `-verify-each`
+    pub verify_each: bool,
+    /// `-opt-bisect-limit`: each pass is announced, and only this many run. A negative limit lets all run.
+    pub bisect_limit: Option<i64>,
+}
+
+/// Why a run stopped.
+#[derive(Debug)]
+pub enum RunError {
+    /// The verifier refused the module after this pass, in these words.
+    Broken(&'static str, String),
+    /// A report could not be written.
+    Io(io::Error),
+}
+
+impl From<io::Error> for RunError {
+    fn from(error: io::Error) -> Self {
+        RunError::Io(error)
+    }
+}
+
+/// What a pass is run on.
+#[derive(Clone, Copy)]
+enum Unit<'a> {
+    Module,
+    Group(&'a [GlobalId]),
+    Function(GlobalId),
+}
+
+struct Manager<'a> {
+    module: &'a mut Module,
+    session: Session,
+    instruments: Instruments,
+    verifier: Verifier<'a>,
+    log: &'a mut dyn Write,
+    /// How many passes have been announced.
+    counter: i64,
+    times: BTreeMap<&'static str, Duration>,
+}
+
+impl Pipeline {
+    /// Runs the passes on a verified module. What the instruments and `aa-eval` have to say goes to `log`.
+    pub fn run(
+        &self,
+        module: &mut Module,
+        instruments: Instruments,
+        verifier: Verifier,
+        log: &mut dyn Write,
+    ) -> Result<(), RunError> {
+        let mut session = Session { stats: instruments.stats.then(BTreeMap::new), ..Session::default() };
+        session.has_assumptions = module.globals.find("llvm.assume").is_some();
+        for constant in (0..if self.stages.is_empty() { 0 } else { module.ctx.constant_count() }).map(Constant::new) {
+            if let ConstantKind::BlockAddress(function, block) = *module.ctx.constant(constant) {
+                session.addressed_blocks.insert((function, block));
+            }
+        }
+        let mut manager = Manager { module, session, instruments, verifier, log, counter: 0, times: BTreeMap::new() };
+        self.stages.iter().try_for_each(|stage| manager.run_stage(stage))?;
+        Ok(manager.report()?)
+    }
+}
+
+impl Manager<'_> {
+    fn functions(&self) -> Vec<GlobalId> {
+        self.module.globals.bodies().map(|(id, _)| id).collect()
+    }
+
+    fn run_stage(&mut self, stage: &Stage) -> Result<(), RunError> {
+        match stage {
+            Stage::Module(step) => self.run_step(step, Unit::Module, None),
+            Stage::Functions(steps) => self
+                .functions()
+                .into_iter()
+                .try_for_each(|id| steps.iter().try_for_each(|step| self.run_step(step, Unit::Function(id), None))),
+            Stage::BottomUp(steps) => {
+                let references = References::new(self.module);
+                let mut inliner = Inliner::new(self.module, &references);
+                for group in references.bottom_up(self.module) {
+                    for step in steps {
+                        match step.0.action {
+                            Action::Function(_) => {
+                                group.iter().try_for_each(|&id| self.run_step(step, Unit::Function(id), None))?
+                            }
+                            _ => self.run_step(step, Unit::Group(&group), Some(&mut inliner))?,
+                        }
+                    }
+                }
+                inliner.remove_dead_functions(self.module, &mut self.session);
+                Ok(())
+            }
+        }
+    }
+
+    fn name_of(&self, unit: Unit) -> String {
+        let name = |&id: &GlobalId| String::from_utf8_lossy(self.module.globals[id].name());
+        match unit {
+            Unit::Module => "[module]".into(),
+            Unit::Group(group) => format!("({})", group.iter().map(name).collect::<Vec<_>>().join(", ")),
+            Unit::Function(id) => name(&id).into(),
+        }
+    }
+
+    /// Announces a pass for `-opt-bisect-limit`, and says whether it is within the limit.
+    fn is_within_limit(&mut self, name: &str, unit: Unit) -> io::Result<bool> {
+        let Some(limit) = self.instruments.bisect_limit else { return Ok(true) };
+        self.counter += 1;
+        let runs = limit < 0 || self.counter <= limit;
+        let (verb, unit) = (if runs { "running" } else { "NOT running" }, self.name_of(unit));
+        writeln!(self.log, "BISECT: {verb} pass ({}) {name} on {unit}", self.counter).map(|()| runs)
+    }
+
+    fn run_step(
+        &mut self,
+        &(pass, settings): &Step,
+        unit: Unit,
+        inliner: Option<&mut Inliner>,
+    ) -> Result<(), RunError> {
+        let is_exempt = matches!(unit, Unit::Function(id) if function_has(self.module, id, AttrKind::OptNone));
+        let is_required = matches!(pass.action, Action::Verify | Action::EvaluateAliases);
+        if is_exempt || (!is_required && !self.is_within_limit(pass.name, unit)?) {
+            return Ok(());
+        }
+        let start = self.instruments.time_passes.then(Instant::now);
+        self.session.settings = settings;
+        let (module, session) = (&mut *self.module, &mut self.session);
+        match (pass.action, unit, inliner) {
+            (Action::Function(run), Unit::Function(id), _) => _ = Func::open(module, session, id, run),
+            (Action::Group(run), Unit::Group(group), _) => run(module, session, group),
+            (Action::Inline, Unit::Group(group), Some(inliner)) => {
+                inliner.run(module, session, group, settings.only_mandatory_inlining)
+            }
+            (Action::Module(run), ..) => run(module, session),
+            (Action::EvaluateAliases, ..) => self.evaluate_aliases(),
+            _ => {}
+        }
+        start.into_iter().for_each(|start| *self.times.entry(pass.title).or_default() += start.elapsed());
+        if !self.session.log.is_empty() {
+            self.log.write_all(&std::mem::take(&mut self.session.log))?;
+        }
+        if self.instruments.print_after_all {
+            self.print_after(pass.title, unit)?;
+        }
+        if self.instruments.verify_each || matches!(pass.action, Action::Verify) {
+            (self.verifier)(self.module).map_err(|message| RunError::Broken(pass.name, message))?;
+        }
+        Ok(())
+    }
+
+    fn evaluate_aliases(&mut self) {
+        let (mut tally, functions) = (Tally::default(), self.functions());
+        for &id in &functions {
+            Func::open(self.module, &mut self.session, id, |f| aa_eval::run(f, &mut tally));
+        }
+        if !functions.is_empty() {
+            self.session.log.extend(tally.report().bytes());
+        }
+    }
+
+    fn print_after(&mut self, title: &str, unit: Unit) -> io::Result<()> {
+        writeln!(self.log, "; *** IR Dump After {title} on {} ***", self.name_of(unit))?;
+        let functions = match &unit {
+            Unit::Module => return self.log.write_all(&print::module(self.module)),
+            Unit::Group(group) => group,
+            Unit::Function(id) => std::slice::from_ref(id),
+        };
+        let mut printer = Printer::new(self.module);
+        functions
+            .iter()
+            .try_for_each(|&id| self.log.write_all(&printer.function(id, self.module.globals[id].body()).take()))
+    }
+
+    fn report(&mut self) -> io::Result<()> {
+        let rule = format!("==={}===", "-".repeat(73));
+        if let Some(stats) = self.session.stats.as_ref().filter(|stats| !stats.is_empty()) {
+            writeln!(self.log, "{rule}\n{:>54}\n{rule}\n", "... Statistics Collected ...")?;
+            let digits = stats.values().max().map_or(0, |most| most.to_string().len());
+            let width = stats.keys().map(|stat| stat.0.len()).max().unwrap_or(0);
+            stats.iter().try_for_each(|(Stat(pass, what), count)| {
+                writeln!(self.log, "{count:>digits$} {pass:<width$} - {what}")
+            })?;
+            writeln!(self.log)?;
+        }
+        if self.instruments.time_passes {
+            let total = self.times.values().sum::<Duration>().as_secs_f64();
+            writeln!(self.log, "{rule}\n{:>54}\n{rule}", "Pass execution timing report")?;
+            writeln!(self.log, "  Total Execution Time: {total:.4} seconds\n\n   ---Wall Time---  --- Name ---")?;
+            let mut rows: Vec<_> = self.times.iter().map(|(&title, time)| (title, time.as_secs_f64())).collect();
+            rows.sort_by(|a, b| b.1.total_cmp(&a.1));
+            for (title, time) in rows.into_iter().chain([("Total", total)]) {
+                writeln!(self.log, "  {time:7.4} ({:5.1}%)  {title}", 100.0 * time / total.max(f64::MIN_POSITIVE))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,159 @@
+//! Conditional branches: deciding them, threading edges past them, and merging two into one.
+
+use super::{common_code, selects, switches};
+use crate::ir::clone::ValueMap;
+use crate::prelude::*;
+
+/// The most instructions that are copied to thread an edge.
+const MAX_THREADED: usize = 10;
+
+pub(super) fn simplify(f: &mut Func, block: Block, headers: &FxHashSet<Block>) -> bool {
+    switches::fold_into_predecessor(f, block)
+        || switches::from_comparison_chain(f, block)
+        || decide(f, block)
+        || f.distinct_predecessors(block).into_iter().any(|above| merge_conditions(f, above, block))
+        || common_code::hoist(f, block)
+        || selects::speculate_arm(f, block)
+        || (!headers.contains(&block) && thread(f, block))
+}
+
+/// Resolves a branch whose condition follows from those just above it.
+fn decide(f: &mut Func, block: Block) -> bool {
+    let Some((condition, then, otherwise)) = f.conditional_branch(block) else { return false };
+    let outcome = f.nearby_conditions(f.end(block)).find_map(|(fact, truth)| f.implied(fact, truth, condition));
+    outcome.map(|truth| f.replace_terminator(block, Some(if truth { then } else { otherwise }))).is_some()
+}
+
+/// Whether the values of a block are used only in it, or by the phis that it leads to.
+fn is_self_contained(f: &Func, block: Block, inst: Inst) -> bool {
+    f.uses(inst).all(|used| f.use_block(used) == block)
+}
+
+/// Sends a predecessor for which the condition is known straight to the target, through a copy of the block.
+fn thread(f: &mut Func, block: Block) -> bool {
+    let Some((condition, then, otherwise)) = f.conditional_branch(block) else { return false };
+    let known = |from: Block| {
+        let tested =
+            f.edge_condition(from, block).filter(|edge| edge.0 == condition && f.home(condition) != Some(block));
+        let truth =
+            f.int(f.value_on_edge(condition, from, block)).map(|int| int.is_one()).or(tested.map(|edge| edge.1))?;
+        let target = if truth { then } else { otherwise };
+        (target != block && from != block && f.has_plain_exit(from)).then_some(target)
+    };
+    let copyable =
+        |inst| f.is_duplicable(inst) && is_self_contained(f, block, inst) && !matches!(f[inst].op, Op::Alloca { .. });
+    let small = f.insts(block).filter(|&inst| f[inst].op != Op::Phi).nth(MAX_THREADED).is_none();
+    if !small || f.is_exception_pad(block) || !f.insts(block).all(copyable) {
+        return false;
+    }
+    let predecessors = f.distinct_predecessors(block);
+    let Some(target) = predecessors.iter().find_map(|&from| known(from)) else { return false };
+    let threaded: List<Block> = predecessors.into_iter().filter(|&from| known(from) == Some(target)).collect();
+    let edge = f.split_edges(&threaded, block, f.derived_name(target, ".critedge"));
+    let (jump, mut map) = (f.end(edge), ValueMap::default());
+    for inst in f.insts(block).filter(|&inst| inst != f.end(block)).collect::<List<_>>() {
+        match f.incoming_from(inst, edge).filter(|_| f[inst].op == Op::Phi) {
+            Some(value) => map.insert(inst, value),
+            None => f.copy_simplified(inst, Position::Before(jump), &mut map, ".c"),
+        }
+    }
+    redirect(f, edge, block, target, &map);
+    f.forget_edge_and_fold(edge, block);
+    f.body.place_block(edge, Some(target));
+    f.try_merge_up(edge);
+    true
+}
+
+/// Points the edge from `from` to `block` at a successor of that, whose phis get the mapped values.
+fn redirect(f: &mut Func, from: Block, block: Block, target: Block, map: &ValueMap) {
+    for phi in f.phi_list(target) {
+        let value = f.incoming_from(phi, block).map(|value| map.get(value));
+        value.into_iter().for_each(|value| f.body.push_operands(phi, &[value, from.into()]));
+    }
+    f.replace_operand(f.end(from), block, target);
+}
+
+/// `if a goto common; if b goto common` becomes `if a || b goto common`, if `b` is cheap and safe to compute.
+fn merge_conditions(f: &mut Func, above: Block, block: Block) -> bool {
+    let (Some((first, above_then, above_else)), Some((second, then, otherwise))) =
+        (f.conditional_branch(above), f.conditional_branch(block))
+    else {
+        return false;
+    };
+    let common = if above_then == block { above_else } else { above_then };
+    let (op, other) = if common == then { (Or, otherwise) } else { (And, then) };
+    if ![then, otherwise].contains(&common) || [above, common, other].contains(&block) || other == common {
+        return false;
+    }
+    let (end, above_end) = (f.end(block), f.end(above));
+    let work: List<Inst> = f.insts(block).take_while(|&inst| inst != end).take(8).collect();
+    let extra = work.iter().filter(|&&inst| second != inst.into()).count();
+    let movable = |&inst: &Inst| f.is_speculatable(inst) && is_self_contained(f, block, inst);
+    let differing: List<Inst> =
+        f.phis(common).filter(|&phi| f.incoming_from(phi, above) != f.incoming_from(phi, block)).collect();
+    let affordable =
+        extra <= f.settings().bonus_instructions.min(6) as usize && (differing.is_empty() || work.is_empty());
+    if !affordable || !work.iter().all(movable) {
+        return false;
+    }
+    let mut map = ValueMap::default();
+    let only_path = f.single_predecessor(block).is_some();
+    for inst in work {
+        let copy = f.body.duplicate(inst);
+        f.body.place(copy, Position::Before(above_end));
+        f.map_operands(copy, |operand| map.get(operand));
+        f.prepare_to_speculate(copy);
+        f.body.take_name(copy, inst);
+        f.name_copy(inst, copy, if only_path { ".dead" } else { ".old" });
+        map.insert(inst, copy);
+    }
+    f.before(above_end);
+    for phi in differing {
+        let [direct, through] = [above, block].map(|from| f.incoming_from(phi, from).unwrap_or(phi.into()));
+        let chosen =
+            if above_then == common { f.select(first, direct, through) } else { f.select(first, through, direct) };
+        let (chosen, index) = (f.named_after(chosen, direct, ".mux"), f.incoming(phi).position(|edge| edge.1 == above));
+        index.into_iter().for_each(|index| f.body.set_operand(phi, 2 * index, chosen));
+    }
+    let mut first = first;
+    if (above_then == common) != (op == Or) {
+        first = invert(f, first);
+        f.swap_choices(above_end);
+    }
+    let weights = merged_weights(f.branch_weights(above_end), f.branch_weights(end), op);
+    let merged = f.short_circuit(op, first, map.get(second));
+    let merged = f.named(merged, if map.find(second).is_some() { "or.cond" } else { "brmerge" });
+    f.body.set_operand(above_end, 0, merged);
+    f.set_branch_weights(above_end, weights);
+    if f.attachment(end, MdKind::LOOP).is_some() {
+        f.copy_metadata(above_end, end, &[MdKind::LOOP]);
+    }
+    redirect(f, above, block, other, &map);
+    true
+}
+
+fn merged_weights(first: Option<Vec<u64>>, second: Option<Vec<u64>>, op: BinaryOp) -> Option<Vec<u64>> {
+    first.as_ref().or(second.as_ref())?;
+    let [(a, not_a), (b, not_b)] = [first, second].map(|weights| match weights.as_deref() {
+        Some(&[taken, not_taken]) => (taken.min(1 << 30), not_taken.min(1 << 30)),
+        _ => (1, 1),
+    });
+    Some(if op == Or {
+        vec![a * (b + not_b) + not_a * b, not_a * not_b]
+    } else {
+        vec![a * b, not_a * (b + not_b) + a * not_b]
+    })
+}
+
+/// The opposite of a condition, for its one user at the cursor.
+fn invert(f: &mut Func, condition: Value) -> Value {
+    match (condition.as_inst().filter(|&inst| f.has_one_use(inst)), f.op(condition)) {
+        (Some(inst), Some(Op::ICmp(predicate))) => f.body[inst].op = Op::ICmp(predicate.inverse()),
+        (Some(inst), Some(Op::FCmp(predicate))) => f.body[inst].op = Op::FCmp(predicate.inverse()),
+        _ => {
+            let inverse = f.not(condition);
+            return f.named_after(inverse, condition, ".not");
+        }
+    }
+    condition
+}

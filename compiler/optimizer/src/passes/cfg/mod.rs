@@ -1,0 +1,152 @@
+//! `simplifycfg`: local rewrites of blocks and branches, repeated until none applies.
+
+mod branches;
+mod common_code;
+mod selects;
+mod switches;
+mod unreachable;
+
+use crate::prelude::*;
+
+const SIMPLIFIED: Stat = Stat("simplifycfg", "Number of blocks simplified");
+/// A bound on sweeps over the function. Each rewrite revisits its neighbours, so real code needs three or four.
+const MAX_SWEEPS: usize = 32;
+
+pub(crate) fn run(f: &mut Func) {
+    unreachable::prune(f);
+    merge_returns(f);
+    for _ in 0..MAX_SWEEPS {
+        let headers = loop_headers(f);
+        let mut pending: Vec<Block> = f.blocks().collect();
+        pending.reverse();
+        let (mut changed, mut fuel) = (false, 16 * pending.len() + 64);
+        while let Some(block) = pending.pop().filter(|_| fuel > 0) {
+            let above = f.contains_block(block).then(|| f.single_predecessor(block));
+            if above.is_some() && simplify_block(f, block, &headers) {
+                f.count(SIMPLIFIED);
+                (changed, fuel) = (true, fuel - 1);
+                pending.extend(above.flatten().filter(|_| !f.contains_block(block)));
+            }
+        }
+        if !changed {
+            break;
+        }
+        unreachable::prune(f);
+    }
+}
+
+/// The targets of edges that go backwards.
+fn loop_headers(f: &Func) -> FxHashSet<Block> {
+    let (cfg, mut seen, mut headers) = (Cfg::new(f), SideTable::filled(f.block_count(), false), FxHashSet::default());
+    for &block in cfg.reverse_postorder() {
+        seen[block] = true;
+        headers.extend(cfg.successors(block).iter().filter(|&&successor| seen[successor]));
+    }
+    headers
+}
+
+fn simplify_block(f: &mut Func, block: Block, headers: &FxHashSet<Block>) -> bool {
+    if block != f.entry() && f.predecessors(block).all(|predecessor| predecessor == block) {
+        let changes = !f.is_address_taken(block);
+        f.erase_blocks(&[block]);
+        return changes;
+    }
+    let changed = f.fold_terminator(block) | merge_equal_phis(f, block) | unreachable::cut_undefined_edge(f, block);
+    if f.try_merge_up(block)
+        || (f.settings().sink_common && common_code::sink(f, block))
+        || selects::flatten_join(f, block)
+    {
+        return true;
+    }
+    changed
+        | match f[f.end(block)].op {
+            Op::Br if f.jump_target(block).is_some() => bypass(f, block, headers),
+            Op::Br => branches::simplify(f, block, headers),
+            Op::Switch => switches::simplify(f, block),
+            Op::Unreachable => unreachable::spread(f, block),
+            Op::Resume => unreachable::drop_empty_cleanup(f, block),
+            _ => false,
+        }
+}
+
+/// Replaces each phi of a block that is the same as an earlier one.
+pub(super) fn merge_equal_phis(f: &mut Func, block: Block) -> bool {
+    let (phis, mut changed) = (f.phi_list(block), false);
+    let mut seen = FxHashMap::default();
+    for phi in phis.iter().copied().filter(|_| phis.len() > 1) {
+        let first = *seen.entry((f[phi].ty, f[phi].flags, f.operands(phi).to_vec())).or_insert(phi);
+        if first != phi {
+            f.replace(phi, first.into());
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// Leads all returns to one block, so that the branches above them can become selects.
+fn merge_returns(f: &mut Func) {
+    let is_free = |&end: &Inst| {
+        let pinned = f
+            .previous_inst(end)
+            .is_some_and(|call| f.is_must_tail(call) || f.intrinsic(call) == Some(Intrinsic::Deoptimize));
+        f[end].op == Op::Ret && !pinned && f.operands(end).iter().all(|&value| f.ty(value) != Type::TOKEN)
+    };
+    let returns: Vec<Inst> = f.blocks().map(|block| f.end(block)).filter(is_free).collect();
+    let [first, _, ..] = returns[..] else { return };
+    let common = f.new_block("common.ret", Some(f.parent(first)));
+    let incoming: Vec<_> = returns.iter().filter_map(|&end| Some((*f.operands(end).first()?, f.parent(end)))).collect();
+    let result = incoming.first().map(|value| f.ty(value.0)).map(|ty| f.phi(common, ty, incoming));
+    let result = result.map(|phi| f.named(phi, "common.ret.op"));
+    f.at_end(common).emit(Op::Ret, Type::VOID, result.as_slice());
+    for end in returns {
+        f.before(end).jump(common);
+        f.body.erase(end);
+    }
+}
+
+/// Sends the predecessors of a block that holds only phis and a jump straight to its target.
+fn bypass(f: &mut Func, block: Block, headers: &FxHashSet<Block>) -> bool {
+    let (end, Some(target)) = (f.end(block), f.jump_target(block)) else { return false };
+    if block == f.entry() || target == block || f.first_non_phi(block) != Some(end) || f.is_address_taken(block) {
+        return false;
+    }
+    let predecessors: List<Block> = f.predecessors(block).collect();
+    let shapes_loop = predecessors.len() > 1 && (headers.contains(&block) || headers.contains(&target));
+    let feeds_target = |phi| {
+        f.uses(phi)
+            .all(|used| f[used.user].op == Op::Phi && f.parent(used.user) == target && f.use_block(used) == block)
+    };
+    let agrees = |from: Block| {
+        let through = |phi| f.incoming_from(phi, block).map(|value| f.value_on_edge(value, from, block));
+        f.successors(from).all(|other| other != target)
+            || f.phis(target).all(|phi| through(phi) == f.incoming_from(phi, from))
+    };
+    let hint = f.attachment(end, MdKind::LOOP);
+    let can_take = |from| {
+        f.has_plain_exit(from) && agrees(from) && (hint.is_none() || f.attachment(f.end(from), MdKind::LOOP).is_none())
+    };
+    if (shapes_loop && f.settings().keep_loops)
+        || !f.phis(block).all(feeds_target)
+        || !predecessors.iter().copied().all(can_take)
+    {
+        return false;
+    }
+    for phi in f.phi_list(target) {
+        let Some(value) = f.incoming_from(phi, block) else { continue };
+        let inner = f.as_phi(value).filter(|&inner| f.parent(inner) == block);
+        let edges: List<_> =
+            inner.map_or(predecessors.iter().map(|&from| (value, from)).collect(), |inner| f.incoming(inner).collect());
+        f.body
+            .push_operands(phi, &edges.into_iter().flat_map(|(value, from)| [value, from.into()]).collect::<List<_>>());
+    }
+    f.forget_edge(block, target);
+    for from in distinct(predecessors.into_iter()).into_iter().rev() {
+        f.replace_operand(f.end(from), block, target);
+        hint.into_iter().for_each(|hint| f.body.set_attachment(f.end(from), MdKind::LOOP, Some(hint)));
+    }
+    if f.name(target).is_empty() {
+        f.body.take_name(target, block);
+    }
+    f.body.erase_block(block);
+    true
+}

@@ -1,0 +1,118 @@
+//! Finds code that cannot run, or whose running is undefined, and cuts the paths to it.
+
+use crate::prelude::*;
+
+/// Cuts each block off where control cannot go on, then erases what is no longer reached.
+pub(super) fn prune(f: &mut Func) {
+    let asynchronous = f.module.globals[f.id].function().and_then(|function| f.ctx().as_global(function.personality?));
+    let asynchronous = asynchronous
+        .is_some_and(|id| matches!(f.module.globals[id].name(), b"__C_specific_handler" | b"_except_handler3"));
+    for block in f.blocks().collect::<Vec<_>>() {
+        let dead = f.insts(block).find_map(|inst| first_dead(f, inst));
+        if let Some(dead) = dead.filter(|&dead| f[dead].op != Op::Unreachable) {
+            f.cut_off(dead);
+        }
+        let end = f.end(block);
+        if matches!(f[end].op, Op::Invoke(_)) && f.call_has(end, AttrKind::NoUnwind) && !asynchronous {
+            f.invoke_to_call(end);
+            f.erase_if_dead([end.into()]);
+        }
+        f.fold_terminator(block);
+    }
+    f.remove_unreachable_blocks();
+}
+
+fn is_invalid_address(f: &Func, pointer: Value) -> bool {
+    f.is_undef(pointer) || (f.is_zero(pointer) && !f.null_is_valid(pointer))
+}
+
+/// The instruction itself if it is undefined behaviour, or the next one if it does not return.
+fn first_dead(f: &Func, inst: Inst) -> Option<Inst> {
+    match (f[inst].op, f.shape(inst)) {
+        (Op::Store(access), _) => (!access.volatile && is_invalid_address(f, f.operand(inst, 1))).then_some(inst),
+        (_, Shape::Intrinsic(Intrinsic::Assume, condition, _)) => {
+            (f.is_zero(condition) || f.is_undef(condition)).then_some(inst)
+        }
+        (Op::Call(_) | Op::Invoke(_), _) if is_invalid_address(f, f.operand(inst, 0)) => Some(inst),
+        (Op::Call(_), _) if f.call_has(inst, AttrKind::NoReturn) && !f.is_must_tail(inst) => f.next_inst(inst),
+        _ => None,
+    }
+}
+
+/// Removes an edge on which a phi takes a null or undefined value that the block is then certain to misuse.
+pub(super) fn cut_undefined_edge(f: &mut Func, block: Block) -> bool {
+    let misused = |phi: Inst, value: Value| {
+        let is_misuse = |inst: Inst| {
+            let as_address =
+                f.accessed(inst).is_some_and(|a| a.0 == phi.into() && f[inst].op.access().is_some_and(|a| !a.volatile));
+            let as_divisor =
+                matches!(f.shape(inst), Shape::Binary(op, _, divisor) if op.is_division() && divisor == phi.into());
+            as_divisor || ((as_address || f.callee(inst) == Some(phi.into())) && is_invalid_address(f, value))
+        };
+        let mut certain = f
+            .insts(block)
+            .take(32)
+            .scan(true, |reached, inst| std::mem::replace(reached, f.always_continues(inst)).then_some(inst));
+        (f.is_zero(value) || f.is_undef(value)) && certain.any(is_misuse)
+    };
+    let edge = f.phis(block).find_map(|phi| f.incoming(phi).take(8).find(|&(value, _)| misused(phi, value)));
+    edge.is_some_and(|(_, from)| cut_edge(f, from, block))
+}
+
+/// Changes `from` so that it no longer leads to `block`, if its terminator allows.
+fn cut_edge(f: &mut Func, from: Block, block: Block) -> bool {
+    let end = f.end(from);
+    match f[end].op {
+        Op::Br => {
+            let other = f.targets(end).find(|&target| target != block);
+            // What the branch tested is still worth knowing.
+            if let Some((condition, truth)) = other.and_then(|other| f.edge_condition(from, other)) {
+                let fact = if truth { condition } else { f.before(end).not(condition) };
+                f.before(end).call_intrinsic(Intrinsic::Assume, Type::VOID, &[fact]);
+                f.session.has_assumptions = true;
+            }
+            f.replace_terminator(from, other);
+            true
+        }
+        Op::Switch => f.retain_cases(end, |_, _, target| target != block),
+        Op::Invoke(_) if f.targets(end).next() != Some(block) => {
+            f.invoke_to_call(end);
+            f.edit_call_attributes(end, |ctx, data| {
+                data.function = ctx.with_attr(data.function, Attribute::Flag(AttrKind::NoUnwind))
+            });
+            true
+        }
+        _ => false,
+    }
+}
+
+/// Removes what is certain to lead to the `unreachable` that ends a block, and then the edges to the block.
+pub(super) fn spread(f: &mut Func, block: Block) -> bool {
+    let (end, mut changed) = (f.end(block), false);
+    while let Some(last) =
+        f.previous_inst(end).filter(|&last| f.always_continues(last) && !f[last].op.is_exception_pad())
+    {
+        f.discard(last);
+        changed = true;
+    }
+    if f.insts(block).all(|inst| matches!(f[inst].op, Op::Unreachable | Op::LandingPad { .. })) {
+        for from in f.distinct_predecessors(block) {
+            changed |= cut_edge(f, from, block);
+        }
+    }
+    changed
+}
+
+/// Turns the invokes that unwind to a landing pad which only resumes into calls.
+pub(super) fn drop_empty_cleanup(f: &mut Func, block: Block) -> bool {
+    let pad = f
+        .operand(f.end(block), 0)
+        .as_inst()
+        .filter(|&pad| matches!(f[pad].op, Op::LandingPad { .. }) && f.first_inst(block) == Some(pad));
+    let is_empty =
+        pad.is_some() && f.insts(block).skip(1).all(|inst| f[inst].op == Op::Resume || f.is_lifetime_marker(inst));
+    for from in f.distinct_predecessors(block).into_iter().filter(|_| is_empty) {
+        f.invoke_to_call(f.end(from));
+    }
+    is_empty
+}

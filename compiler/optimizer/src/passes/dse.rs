@@ -1,0 +1,174 @@
+//! `dse`: removes stores that nothing can read, and stores of what is already there.
+
+use crate::analysis::alias::{Aliases, Location, Size};
+use crate::analysis::memory::{Dependence, LoadQuery, Source};
+use crate::prelude::*;
+
+const DEAD: Stat = Stat("dse", "Number of stores deleted");
+const REDUNDANT: Stat = Stat("dse", "Number of redundant stores deleted");
+/// How many instructions are looked at for one store.
+const SCAN_BUDGET: u32 = 200;
+
+struct Eliminator {
+    aliases: Aliases,
+    dominators: DominatorTree,
+    /// Whether an object is never read, by its base.
+    unread: FxHashMap<Value, bool>,
+}
+
+pub(crate) fn run(f: &mut Func) {
+    let dominators = DominatorTree::new(&Cfg::new(f));
+    let mut dse = Eliminator { aliases: Aliases::default(), dominators, unread: FxHashMap::default() };
+    let writes: Vec<Inst> =
+        f.all_insts().filter(|&inst| dse.dominators.contains(f.parent(inst)) && f.may_write(inst)).collect();
+    // Later stores go first, since the loads that die with one may have kept an earlier one alive.
+    for inst in writes.into_iter().rev() {
+        let Some(location) = f.is_live(inst).then(|| removable_write(f, inst)).flatten() else { continue };
+        let stat = match () {
+            () if dse.is_redundant(f, inst, &location) => REDUNDANT,
+            () if dse.is_never_read(f, &location) || dse.is_overwritten(f, inst, &location) => DEAD,
+            () => continue,
+        };
+        f.erase_with_operands(inst);
+        f.count(stat);
+    }
+}
+
+/// The bytes that an instruction is certain to write.
+fn written(f: &Func, inst: Inst) -> Option<Location> {
+    match f[inst].op {
+        Op::Store(_) => Location::of(f, inst),
+        _ => f.as_block_write(inst).map(|_| Location::of_argument(f, inst, 0)),
+    }
+}
+
+/// What an instruction writes, if that is all that it does.
+fn removable_write(f: &Func, inst: Inst) -> Option<Location> {
+    let Op::Call(_) = f[inst].op else {
+        return written(f, inst).filter(|_| f[inst].op.access().is_some_and(is_unordered));
+    };
+    if let Some(write) = f.as_block_write(inst) {
+        return written(f, inst).filter(|_| !write.volatile);
+    }
+    let elsewhere = f.call_effects(inst).with(flint_ir::MemoryLocation::Arguments, ModRef::empty()).overall();
+    let args = f.call_args(inst);
+    let mut targets = (0..args.len()).filter(|&index| {
+        (f.is_pointer(args[index]) || f.is_vector(args[index])) && f.param_effects(inst, index).contains(ModRef::WRITE)
+    });
+    let only_writes = !elsewhere.contains(ModRef::WRITE)
+        && f.is_unused(inst)
+        && f.always_continues(inst)
+        && f.intrinsic(inst).is_none();
+    let index = targets.next().filter(|&index| only_writes && targets.next().is_none() && f.is_pointer(args[index]))?;
+    Some(Location::of_argument(f, inst, index))
+}
+
+impl Eliminator {
+    /// Whether the memory already holds what an instruction writes.
+    fn is_redundant(&self, f: &mut Func, inst: Inst, location: &Location) -> bool {
+        if let Some(write) = f.as_block_write(inst) {
+            return write.size == Some(0) || (write.copies && write.source == write.target);
+        }
+        let Some(mut query) = LoadQuery::before_store(f, &self.aliases, inst, location, SCAN_BUDGET / 2) else {
+            return false;
+        };
+        let stored = f.operand(inst, 0);
+        let is_stored = |f: &Func, source| match source {
+            Source::Value(value, offset) => (value, offset) == (stored, 0),
+            Source::Fill(byte) => f.is_zero(byte) && f.is_zero(stored),
+        };
+        match query.scan(f, f.previous_inst(inst)) {
+            Dependence::Found(source) => is_stored(f, source),
+            Dependence::Blocked => false,
+            Dependence::Open => {
+                // Around a loop, the store would find itself, or an older value of the same name.
+                let block = f.parent(inst);
+                let is_before = |end| !self.dominators.dominates(block, end);
+                let ends = query.scan_predecessors(f, &self.dominators, block);
+                ends.is_some_and(|ends| {
+                    ends.into_iter()
+                        .all(|(end, source)| is_before(end) && source.is_some_and(|source| is_stored(f, source)))
+                })
+            }
+        }
+    }
+
+    /// Whether a location is in a local object that is only ever written.
+    fn is_never_read(&mut self, f: &Func, location: &Location) -> bool {
+        let object = f.underlying_object(location.address.base);
+        let only_writes = |used: flint_ir::Use| match f[used.user].op {
+            Op::Store(_) => used.index == 1,
+            _ => f.is_lifetime_marker(used.user) || (used.index == 1 && f.as_block_write(used.user).is_some()),
+        };
+        *self
+            .unread
+            .entry(object)
+            .or_insert_with(|| f.is_frame_object(object) && f.visit_derived_uses(object, only_writes))
+    }
+
+    /// Whether every path from a write comes to the end of those bytes before anything can read them.
+    fn is_overwritten(&self, f: &Func, write: Inst, location: &Location) -> bool {
+        let object = f.underlying_object(location.address.base);
+        let dies_on_return =
+            f.is_frame_object(object) || (object.as_inst().is_some() && self.aliases.is_private(f, object));
+        let dies_on_unwind = dies_on_return || f.value_has(object, AttrKind::DeadOnUnwind);
+        let dies_on_return = dies_on_return || f.value_has(object, AttrKind::DeadOnReturn);
+        let size = location.size.exact().filter(|&size| size <= 128);
+        // Each path carries a bit for each byte that is still to be overwritten.
+        let mut pending =
+            vec![(f.next_inst(write), size.map_or(!0, |size| crate::analysis::bits::low_mask(size as u32)))];
+        let (mut visited, mut budget) = (FxHashSet::default(), SCAN_BUDGET);
+        while let Some((Some(inst), mut alive)) = pending.pop() {
+            budget -= 1;
+            // Past the definition of an input, the same names stand for another address.
+            if budget == 0 || location.address.inputs().any(|input| input == inst.into()) {
+                return false;
+            }
+            let ends_object = f.intrinsic(inst) == Some(Intrinsic::LifetimeEnd) && f.call_args(inst) == [object];
+            if ends_object || f.freed_pointer(inst).is_some_and(|freed| f.underlying_object(freed) == object) {
+                continue;
+            }
+            let reads = f.touches_memory(inst)
+                && !f.is_lifetime_marker(inst)
+                && self.aliases.effect_on(f, inst, location).contains(ModRef::READ);
+            if reads || (f.may_throw(inst) && !dies_on_unwind) || (f[inst].op == Op::Ret && !dies_on_return) {
+                return false;
+            }
+            if let Some(later) = written(f, inst).filter(|_| inst != write) {
+                let same_length = || {
+                    f.as_block_write(write)
+                        .zip(f.as_block_write(inst))
+                        .is_some_and(|(a, b)| a.target == b.target && a.length == b.length)
+                };
+                let whole_object = || {
+                    later.address.base == object
+                        && later.size.exact().is_some_and(|size| Some(size) == f.object_size(object))
+                };
+                if location.offset_within(&later).is_some() || same_length() || whole_object() {
+                    continue;
+                }
+                alive &= !size.and_then(|_| covered_bytes(location, &later)).unwrap_or(0);
+            }
+            match f.next_inst(inst) {
+                _ if alive == 0 => {}
+                Some(next) => pending.push((Some(next), alive)),
+                None => pending.extend(
+                    f.targets(inst)
+                        .filter(|&block| visited.insert((block, alive)))
+                        .map(|block| (f.first_inst(block), alive)),
+                ),
+            }
+        }
+        true
+    }
+}
+
+/// A bit for each of the first 128 bytes of `earlier` that `later` writes.
+fn covered_bytes(earlier: &Location, later: &Location) -> Option<u128> {
+    let (start, Size::Exact(size)) = (i128::from(later.address.distance_from(&earlier.address)?), later.size) else {
+        return None;
+    };
+    let [start, end] =
+        [start, start + i128::from(size)].map(|at| crate::analysis::bits::low_mask(at.clamp(0, 128) as u32));
+    Some(end & !start)
+}

@@ -1,0 +1,190 @@
+//! `early-cse`: one walk down the dominator tree that reuses equal computations, loads and stored values.
+
+use super::numbering::{Expression, ScopedMap};
+use crate::analysis::alias::{Aliases, Location};
+use crate::analysis::memory::{Dependence, LoadQuery, Source};
+use crate::prelude::*;
+
+const SIMPLIFIED: Stat = Stat("early-cse", "Number of instructions simplified or DCE'd");
+const REUSED: Stat = Stat("early-cse", "Number of instructions CSE'd");
+const LOADS: Stat = Stat("early-cse", "Number of load instructions CSE'd");
+const STORES: Stat = Stat("early-cse", "Number of trivial dead stores removed");
+/// How many instructions back alias analysis is asked about.
+const SCAN_BUDGET: u32 = 64;
+
+struct Walk<'a> {
+    dominators: &'a DominatorTree,
+    aliases: Aliases,
+    block: Block,
+    /// A number that changes whenever memory may have.
+    generation: u32,
+    generations: u32,
+    values: ScopedMap<Expression, Value>,
+    conditions: ScopedMap<Value, bool>,
+    /// The last load or store of each address and type, and read-only calls, with their generation.
+    memory: ScopedMap<(Value, Type), (Inst, u32)>,
+    calls: ScopedMap<Expression, (Inst, u32)>,
+    /// The latest store, if nothing can have read it.
+    last_store: Option<Inst>,
+}
+
+pub(crate) fn run(f: &mut Func) {
+    let dominators = DominatorTree::new(&Cfg::new(f));
+    let mut walk = Walk {
+        dominators: &dominators,
+        aliases: Aliases::default(),
+        block: f.entry(),
+        generation: 0,
+        generations: 0,
+        values: ScopedMap::new(),
+        conditions: ScopedMap::new(),
+        memory: ScopedMap::new(),
+        calls: ScopedMap::new(),
+        last_store: None,
+    };
+    let mut final_generation = SideTable::filled(f.block_count(), 0);
+    for &block in dominators.preorder() {
+        (walk.block, walk.last_store) = (block, None);
+        match f.single_predecessor(block) {
+            Some(predecessor) => walk.generation = final_generation[predecessor],
+            None => walk.clobber(),
+        }
+        if let Some((condition, truth)) = f.single_predecessor(block).and_then(|from| f.edge_condition(from, block)) {
+            walk.learn(f, condition, truth);
+        }
+        for inst in f.insts(block).collect::<Vec<_>>() {
+            walk.visit(f, inst);
+        }
+        final_generation[block] = walk.generation;
+    }
+}
+
+impl Walk<'_> {
+    fn clobber(&mut self) {
+        self.generations += 1;
+        self.generation = self.generations;
+    }
+
+    fn learn(&mut self, f: &Func, condition: Value, truth: bool) {
+        let mut facts = List::new();
+        f.unpack_condition(condition, truth, &mut facts);
+        for (fact, truth) in facts.into_iter().filter(|fact| fact.0.as_inst().is_some()) {
+            self.conditions.insert(fact, self.block, truth);
+            if let Some(inst) = fact.as_inst().filter(|&inst| f.is_pure(inst)) {
+                self.values.insert(Expression::of(f, inst), self.block, Constant::bool(truth).into());
+            }
+        }
+    }
+
+    fn visit(&mut self, f: &mut Func, inst: Inst) {
+        if f[inst].op != Op::Phi {
+            let known = |operand| {
+                self.conditions
+                    .get(&operand, self.block, self.dominators)
+                    .map_or(operand, |truth| Constant::bool(truth).into())
+            };
+            f.map_operands(inst, known);
+        }
+        if !f.is_unused(inst)
+            && !f.is_must_tail(inst)
+            && let Some(value) = crate::simplify::simplify(f, inst)
+        {
+            f.body.replace_all_uses(inst, value);
+        }
+        if f.is_dead(inst) {
+            f.body.erase(inst);
+            return f.count(SIMPLIFIED);
+        }
+        match (f[inst].op, f.shape(inst)) {
+            (_, Shape::Intrinsic(Intrinsic::Assume, condition, _)) => return self.learn(f, condition, true),
+            _ if matches!(
+                f.intrinsic(inst),
+                Some(Intrinsic::SideEffect | Intrinsic::NoAliasScopeDecl | Intrinsic::Pseudoprobe)
+            ) =>
+            {
+                return;
+            }
+            (Op::Fence(flint_ir::Ordering::Release, _), _) => return self.last_store = None,
+            _ if f.is_pure(inst) => return self.visit_pure(f, inst),
+            (Op::Load(access), _) if is_unordered(access) => return self.visit_load(f, inst),
+            (Op::Store(access), _) if is_unordered(access) => return self.visit_store(f, inst),
+            (Op::Call(_), _) if !f.may_write(inst) && f.is_mergeable_call(inst) => {
+                let key = Expression::of(f, inst);
+                match self.calls.get(&key, self.block, self.dominators).filter(|found| found.1 == self.generation) {
+                    Some((earlier, _)) => return reuse(f, inst, earlier.into(), REUSED),
+                    None => self.calls.insert(key, self.block, (inst, self.generation)),
+                }
+            }
+            _ => {}
+        }
+        if f.touches_memory(inst) || f.may_throw(inst) {
+            self.last_store = None;
+        }
+        if f.may_write(inst) {
+            self.clobber();
+        }
+        if let Some(accessed) = f.accessed(inst).filter(|_| matches!(f[inst].op, Op::Load(_) | Op::Store(_))) {
+            self.memory.insert(accessed, self.block, (inst, self.generation));
+        }
+    }
+
+    fn visit_pure(&mut self, f: &mut Func, inst: Inst) {
+        let key = Expression::of(f, inst);
+        match self.values.get(&key, self.block, self.dominators) {
+            Some(earlier) => reuse(f, inst, earlier, REUSED),
+            None => self.values.insert(key, self.block, inst.into()),
+        }
+    }
+
+    /// What an access would find at its address, by the last access there.
+    fn contents(&mut self, f: &Func, inst: Inst) -> Option<Value> {
+        let (earlier, generation) = self.memory.get(&f.accessed(inst)?, self.block, self.dominators)?;
+        let is_atomic =
+            |inst: Inst| f[inst].op.access().is_some_and(|access| access.ordering != flint_ir::Ordering::NotAtomic);
+        let invariant = [inst, earlier].iter().any(|&load| f.attachment(load, MdKind::INVARIANT_LOAD).is_some());
+        let unchanged =
+            generation == self.generation || invariant || self.aliases.is_constant(f, &Location::of(f, inst)?);
+        (f.is_live(earlier) && unchanged && is_atomic(earlier) >= is_atomic(inst))
+            .then(|| if f[earlier].ty == Type::VOID { f.operand(earlier, 0) } else { earlier.into() })
+    }
+
+    fn visit_load(&mut self, f: &mut Func, load: Inst) {
+        let past_stores =
+            |f: &mut Func| match LoadQuery::new(f, &self.aliases, load, SCAN_BUDGET)?.scan(f, f.previous_inst(load)) {
+                Dependence::Found(Source::Value(value, 0)) if f.ty(value) == f[load].ty => Some(value),
+                _ => None,
+            };
+        let found = if f.settings().cse_asks_aliases { past_stores(f) } else { None };
+        if let Some(value) = found.or_else(|| self.contents(f, load)) {
+            return reuse(f, load, value, LOADS);
+        }
+        self.memory.insert((f.operand(load, 0), f[load].ty), self.block, (load, self.generation));
+        self.last_store = None;
+    }
+
+    fn visit_store(&mut self, f: &mut Func, store: Inst) {
+        if self.contents(f, store) == Some(f.operand(store, 0)) {
+            f.body.erase(store);
+            return f.count(STORES);
+        }
+        if let Some(earlier) =
+            self.last_store.replace(store).filter(|&earlier| f.accessed(earlier) == f.accessed(store))
+        {
+            f.body.erase(earlier);
+            f.count(STORES);
+        }
+        self.clobber();
+        self.memory.insert((f.operand(store, 1), f.ty(f.operand(store, 0))), self.block, (store, self.generation));
+    }
+}
+
+/// Replaces an instruction by an earlier value, which gives up what it promised beyond the instruction.
+pub(super) fn reuse(f: &mut Func, inst: Inst, earlier: Value, stat: Stat) {
+    if let Some(kept) =
+        earlier.as_inst().filter(|&kept| std::mem::discriminant(&f[kept].op) == std::mem::discriminant(&f[inst].op))
+    {
+        f.merge_promises(kept, inst, false);
+    }
+    f.replace(inst, earlier);
+    f.count(stat);
+}

@@ -1,0 +1,172 @@
+//! `gvn`: removes computations and loads whose value is already at hand, on every path or on all but one.
+//!
+//! Blocks are visited in reverse postorder and each redundant instruction is replaced at once, so equal values are
+//! the same SSA name by the time that their users are reached, and a value is its own number.
+
+mod equalities;
+mod loads;
+
+pub(crate) use loads::take_over;
+
+use super::early_cse::reuse;
+use super::numbering::Expression;
+use crate::analysis::alias::Aliases;
+use crate::prelude::*;
+
+const DELETED: Stat = Stat("gvn", "Number of instructions deleted");
+const SIMPLIFIED: Stat = Stat("gvn", "Number of instructions simplified");
+const MOVED: Stat = Stat("gvn", "Number of instructions PRE'd");
+const MAX_ROUNDS: usize = 4;
+/// How many of the latest equal computations are tried for one that dominates.
+const MAX_CANDIDATES: usize = 32;
+
+struct Gvn {
+    dominators: DominatorTree,
+    aliases: Aliases,
+    /// The values of each computation, each with the block from which on it is at hand.
+    leaders: FxHashMap<Expression, List<(Block, Value)>>,
+    /// Critical edges that stood in the way of moving a computation.
+    edges_to_split: Vec<(Block, Block)>,
+    changed: bool,
+}
+
+pub(crate) fn run(f: &mut Func) {
+    for block in f.blocks().collect::<Vec<_>>() {
+        f.try_merge_up(block);
+    }
+    for _ in 0..MAX_ROUNDS {
+        let cfg = Cfg::new(f);
+        let mut gvn = Gvn {
+            dominators: DominatorTree::new(&cfg),
+            aliases: Aliases::default(),
+            leaders: FxHashMap::default(),
+            edges_to_split: Vec::new(),
+            changed: false,
+        };
+        for &block in cfg.reverse_postorder() {
+            gvn.changed |= super::cfg::merge_equal_phis(f, block);
+            for inst in f.insts(block).collect::<Vec<_>>() {
+                gvn.visit(f, inst);
+            }
+        }
+        if f.settings().scalar_pre {
+            let joins =
+                cfg.reverse_postorder().iter().filter(|&&block| (2..=8).contains(&cfg.predecessors(block).len()));
+            joins.for_each(|&block| gvn.complete_partial_redundancies(f, &cfg, block));
+        }
+        let edges = distinct(gvn.edges_to_split.into_iter());
+        edges.iter().for_each(|&(from, to)| _ = f.split_edge(from, to));
+        if !gvn.changed && edges.is_empty() {
+            break;
+        }
+    }
+}
+
+impl Gvn {
+    fn leader(&self, f: &Func, key: &Expression, block: Block) -> Option<Value> {
+        let candidates = self.leaders.get(key)?.iter().rev().take(MAX_CANDIDATES);
+        let mut at_hand = candidates.filter(|&&(home, value)| {
+            self.dominators.dominates(home, block) && value.as_inst().is_none_or(|inst| f.is_live(inst))
+        });
+        at_hand.next().map(|found| found.1)
+    }
+
+    fn add_leader(&mut self, key: Expression, block: Block, value: Value) {
+        self.leaders.entry(key).or_default().push((block, value));
+    }
+
+    fn visit(&mut self, f: &mut Func, inst: Inst) {
+        let simpler = match f[inst].op {
+            _ if !f.is_live(inst) => return,
+            _ if f.is_must_tail(inst) => None,
+            Op::Phi => crate::simplify::simplify_phi(f, inst, Some(&self.dominators)),
+            _ => crate::simplify::simplify(f, inst),
+        };
+        if let Some(value) = simpler {
+            self.changed |= !f.is_unused(inst);
+            f.body.replace_all_uses(inst, value);
+            if f.is_removable(inst) {
+                f.body.erase(inst);
+                return f.count(SIMPLIFIED);
+            }
+        }
+        let block = f.parent(inst);
+        match (f[inst].op, f.shape(inst)) {
+            (Op::Load(_), _) => self.visit_load(f, inst),
+            (Op::Br | Op::Switch, _) => self.learn_from_edges(f, block),
+            (_, Shape::Intrinsic(Intrinsic::Assume, condition, _)) => self.learn_from_assumption(f, inst, condition),
+            _ if f.is_pure(inst) => {
+                let key = Expression::of(f, inst);
+                match self.leader(f, &key, block) {
+                    Some(leader) => self.replace(f, inst, leader, DELETED),
+                    None => self.add_leader(key, block, inst.into()),
+                }
+            }
+            (Op::Call(_), _) if !f.may_write(inst) && f.is_mergeable_call(inst) => self.visit_reading_call(f, inst),
+            _ => {}
+        }
+    }
+
+    fn replace(&mut self, f: &mut Func, inst: Inst, value: Value, stat: Stat) {
+        reuse(f, inst, value, stat);
+        self.changed = true;
+    }
+
+    /// Whether a computation can be put at the end of `from` for the sake of `to`. If not, it may be next round.
+    fn has_room_on_edge(&mut self, f: &Func, from: Block, to: Block) -> bool {
+        let has_room = f.jump_target(from).is_some();
+        if !has_room && f.can_split_edges(&[from], to) && !self.dominators.dominates(to, from) {
+            self.edges_to_split.push((from, to));
+        }
+        has_room
+    }
+
+    /// Replaces by a phi each computation of a block that at most one predecessor lacks.
+    fn complete_partial_redundancies(&mut self, f: &mut Func, cfg: &Cfg, block: Block) {
+        let predecessors: List<Block> = f.predecessors(block).collect();
+        if f.is_exception_pad(block)
+            || predecessors.iter().any(|&from| !cfg.is_reachable(from) || self.dominators.dominates(block, from))
+        {
+            return;
+        }
+        let mut always_reached = true;
+        for inst in f.insts(block).collect::<Vec<_>>() {
+            // A phi of comparisons or of addresses costs the back end more than it saves.
+            let worthwhile = !matches!(f[inst].op, Op::ICmp(_) | Op::FCmp(_) | Op::Gep(_) | Op::Call(_));
+            let movable = f.is_pure(inst) && (always_reached || f.is_speculatable(inst));
+            always_reached &= f.always_continues(inst);
+            if worthwhile
+                && movable
+                && f.operands(inst).iter().all(|&x| f.home(x) != Some(block) || f.as_phi(x).is_some())
+            {
+                self.complete(f, inst, &predecessors);
+            }
+        }
+    }
+
+    fn complete(&mut self, f: &mut Func, inst: Inst, predecessors: &[Block]) {
+        let (block, op, ty) = (f.parent(inst), f[inst].op, f[inst].ty);
+        let operands_on =
+            |f: &Func, from| f.operands(inst).iter().map(|&x| f.value_on_edge(x, from, block)).collect::<List<_>>();
+        let key_on = |f: &Func, from| Expression::new(f, op, ty, operands_on(f, from));
+        let found: List<_> = predecessors.iter().map(|&from| (self.leader(f, &key_on(f, from), from), from)).collect();
+        let lacking: List<Block> = found.iter().filter(|found| found.0.is_none()).map(|found| found.1).collect();
+        let mut added = f.poison(ty);
+        match lacking[..] {
+            [] => {}
+            [from] if self.has_room_on_edge(f, from, block) => {
+                let copy = f.body.duplicate(inst);
+                f.body.set_operands(copy, &operands_on(f, from));
+                f.body.place(copy, Position::Before(f.end(from)));
+                added = f.named_after(copy, inst, ".pre");
+                self.add_leader(key_on(f, from), from, added);
+            }
+            _ => return,
+        }
+        found.iter().filter_map(|found| found.0?.as_inst()).for_each(|leader| f.merge_promises(leader, inst, false));
+        let phi = f.phi(block, ty, found.into_iter().map(|(value, from)| (value.unwrap_or(added), from)));
+        f.named_after(phi, inst, ".pre-phi");
+        self.add_leader(Expression::of(f, inst), block, phi.into());
+        self.replace(f, inst, phi.into(), MOVED);
+    }
+}

@@ -1,0 +1,235 @@
+//! Copies a callee's body into the caller, folding what the arguments decide and leaving out dead blocks.
+//!
+//! The copy is also the cost model: it is abandoned as soon as what survives exceeds the budget.
+
+use flint_ir::MetaValue;
+
+use super::{CALL_COST, INSTRUCTION_COST};
+use crate::ir::clone::ValueMap;
+use crate::prelude::*;
+
+/// Blocks in the caller that are not yet connected to it.
+pub(super) struct Copy {
+    /// In the callee's order, so the entry is first.
+    pub(super) blocks: Vec<Block>,
+    pub(super) calls: Vec<Inst>,
+    /// For each `byval` argument, its position and the `alloca` that the body uses for it.
+    pub(super) private_arguments: Vec<(usize, Inst)>,
+}
+
+struct Copier<'a> {
+    source: &'a Body,
+    /// From the callee's values to the caller's.
+    map: ValueMap,
+    /// The edges of the callee that can be taken.
+    edges: FxHashSet<(Block, Block)>,
+    copied: Vec<(Inst, Inst)>,
+    cost: i64,
+}
+
+/// Whether an instruction would mean something else in another function.
+fn is_tied_to_function(f: &Func, inst: Inst, callee: GlobalId) -> bool {
+    let tied_intrinsic =
+        matches!(f.intrinsic(inst), Some(Intrinsic::VaStart | Intrinsic::LocalEscape | Intrinsic::Deoptimize));
+    let funclet = matches!(f[inst].op, Op::CatchSwitch { .. } | Op::CleanupPad | Op::CatchPad);
+    let returns_twice = f.call_has(inst, AttrKind::ReturnsTwice) && !f.is_marked(AttrKind::ReturnsTwice);
+    tied_intrinsic
+        || funclet
+        || returns_twice
+        || matches!(f[inst].op, Op::IndirectBr | Op::CallBr(_))
+        || f.direct_callee(inst) == Some(callee)
+}
+
+fn cost_of(f: &Func, inst: Inst) -> i64 {
+    match f[inst].op {
+        Op::Phi | Op::Ret | Op::Unreachable | Op::Alloca { .. } | Op::Cast(BitCast | PtrToInt | IntToPtr | Trunc) => 0,
+        Op::Br if f.operands(inst).len() == 1 => 0,
+        Op::Gep(_) if f.operands(inst)[1..].iter().all(|index| index.as_const().is_some()) => 0,
+        // These go once the object is split into registers.
+        Op::Load(_) | Op::Store(_)
+            if f.accessed(inst).is_some_and(|accessed| f.is_alloca(f.strip_offsets(accessed.0).0)) =>
+        {
+            0
+        }
+        Op::Switch => INSTRUCTION_COST * f.operands(inst).len().min(16) as i64,
+        _ if f.is_lifetime_marker(inst) || f.intrinsic(inst) == Some(Intrinsic::Assume) => 0,
+        op if op.call().is_some() && f.intrinsic(inst).is_none() => {
+            CALL_COST + INSTRUCTION_COST * f.operands(inst).len() as i64
+        }
+        _ => INSTRUCTION_COST,
+    }
+}
+
+impl Copy {
+    pub(super) fn make(f: &mut Func, call: Inst, callee: GlobalId, budget: i64) -> Option<Copy> {
+        let source = std::mem::take(f.module.globals[callee].body_mut()?);
+        let copy = Copy::from_body(f, call, callee, &source, budget);
+        *f.module.globals[callee].body_mut()? = source;
+        copy
+    }
+
+    fn from_body(f: &mut Func, call: Inst, callee: GlobalId, source: &Body, budget: i64) -> Option<Copy> {
+        // Even constant arguments rarely fold a body to a small part of itself, and trying costs the whole budget.
+        let has_constants = f.call_args(call).iter().any(|arg| arg.as_const().is_some());
+        let hopeless =
+            source.all_insts().nth((budget / if has_constants { 1 } else { 2 }).clamp(100, 1 << 30) as usize).is_some();
+        if (hopeless && budget != i64::MAX)
+            || source.blocks().any(|block| f.session.addressed_blocks.contains(&(callee, block)))
+        {
+            return None;
+        }
+        let mut copier =
+            Copier { source, map: ValueMap::default(), edges: FxHashSet::default(), copied: Vec::new(), cost: 0 };
+        let mut private_arguments = Vec::new();
+        for (index, (parameter, mut arg)) in source.args().zip(f.call_args(call).to_vec()).enumerate() {
+            if let Some(&Attribute::Type(_, ty)) = f.param_attribute(call, index, AttrKind::ByVal) {
+                let (align, one) =
+                    (f.ctx().preferred_align_of(ty).max(f.param_align(call, index)), f.constant(Type::I32, 1));
+                let alloca = f.body.create(Op::alloca(ty, align), f.ty(arg), &[one]);
+                private_arguments.push((index, alloca));
+                arg = alloca.into();
+            }
+            copier.map.insert(parameter, arg);
+        }
+        let order = Cfg::new(source);
+        let fits = order.reverse_postorder().iter().all(|&block| copier.copy_block(f, block, call, callee, budget));
+        let blocks: Vec<Block> = source.blocks().filter_map(|block| copier.map.find(block)?.as_block()).collect();
+        if !fits {
+            blocks.iter().for_each(|&block| f.body.erase_block(block));
+            return None;
+        }
+        let calls = copier.finish(f, call);
+        private_arguments
+            .iter()
+            .for_each(|&(index, alloca)| f.body.set_name(alloca, source.name(Value::Arg(index as u32))));
+        Some(Copy { blocks, calls, private_arguments })
+    }
+}
+
+impl Copier<'_> {
+    /// The caller's block for one of the callee's, which is made on first mention.
+    fn block(&mut self, f: &mut Func, block: Block) -> Block {
+        if self.map.find(block).is_none() {
+            self.map.insert(block, f.body.create_block());
+        }
+        self.map.block(block)
+    }
+
+    /// Copies a block if anything leads to it, and says whether inlining is still possible.
+    fn copy_block(&mut self, f: &mut Func, block: Block, call: Inst, callee: GlobalId, budget: i64) -> bool {
+        let source = self.source;
+        if block != source.entry() && self.map.find(block).is_none() {
+            return true;
+        }
+        let new = self.block(f, block);
+        for inst in source.insts(block) {
+            let (mut op, mut operands) = (source[inst].op, List::from(source.operands(inst)));
+            for operand in operands.iter_mut().filter(|operand| operand.as_block().is_none()) {
+                *operand = match *operand {
+                    Value::Meta(meta) => Value::Meta(f.body.add_meta(self.map_meta(source.meta(meta)))),
+                    value => self.map.get(value),
+                };
+            }
+            let copy = f.body.create(op, source[inst].ty, &[]);
+            f.body.place(copy, Position::End(new));
+            if op.is_terminator() {
+                if let Some(target) = self.decided_target(f, inst, &operands) {
+                    (op, operands) = (Op::Br, smallvec![target.into()]);
+                }
+                for operand in &mut operands {
+                    if let Value::Block(target) = *operand {
+                        self.edges.insert((block, target));
+                        *operand = self.block(f, target).into();
+                    }
+                }
+            }
+            (f.body[copy].op, f.body[copy].flags) = (op, source[inst].flags);
+            f.body.set_operands(copy, if op == Op::Phi { &[] } else { &operands });
+            let simpler =
+                (op != Op::Phi && !f.has_side_effects(copy)).then(|| crate::simplify::simplify(f, copy)).flatten();
+            self.map.insert(inst, simpler.unwrap_or(copy.into()));
+            if simpler.is_some() {
+                f.body.erase(copy);
+                continue;
+            }
+            self.copied.push((inst, copy));
+            self.cost += cost_of(f, copy);
+            let is_dynamic =
+                matches!(op, Op::Alloca { .. }) && (block != source.entry() || operands[0].as_const().is_none());
+            let is_copied = f.call_has(copy, AttrKind::NoDuplicate) || is_dynamic;
+            let loses_tail = f.is_must_tail(copy) && f.is_must_tail(call);
+            if self.cost >= budget
+                || loses_tail
+                || is_tied_to_function(f, copy, callee)
+                || (is_copied && budget != i64::MAX)
+            {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// The one target of a branch or switch whose condition has become constant.
+    fn decided_target(&self, f: &Func, end: Inst, operands: &[Value]) -> Option<Block> {
+        let condition = f.int(*operands.first()?)?;
+        match self.source[end].op {
+            Op::Br => operands[if condition.is_one() { 1 } else { 2 }].as_block(),
+            Op::Switch => self
+                .source
+                .cases(end)
+                .find(|case| operands[0] == case.0.into())
+                .map(|case| case.1)
+                .or(operands[1].as_block()),
+            _ => None,
+        }
+    }
+
+    fn map_meta(&self, meta: &MetaValue) -> MetaValue {
+        let mut mapped = meta.clone();
+        mapped.values_mut().iter_mut().for_each(|value| *value = self.map.get(*value));
+        mapped
+    }
+
+    /// Fills the phis and adds names, metadata and debug records. Returns the calls.
+    fn finish(&mut self, f: &mut Func, call: Inst) -> Vec<Inst> {
+        let (source, mut renamer) = (self.source, super::debug::Renamer::new(f, call));
+        let name = |f: &mut Func, copy: Value, original: Value| match source.name(original) {
+            [] => {}
+            name => f.body.set_name(copy, [name, b".i"].concat()),
+        };
+        source
+            .blocks()
+            .filter_map(|block| Some((self.map.find(block)?, block)))
+            .for_each(|(copy, block)| name(f, copy, block.into()));
+        for &(inst, copy) in &self.copied {
+            name(f, copy.into(), inst.into());
+            renamer.copy_attachments(f, copy, source.attachments(inst));
+            for record in source.debug_records(inst) {
+                // A value that was not copied must not be taken for one of the caller's.
+                let mut values = record.operands.iter().flat_map(|&operand| source.meta(operand).values());
+                if values.all(|&value| value.as_const().is_some() || self.map.find(value).is_some()) {
+                    let operands = record
+                        .operands
+                        .iter()
+                        .map(|&operand| f.body.add_meta(self.map_meta(source.meta(operand))))
+                        .collect();
+                    renamer.add_record(f, copy, flint_ir::DebugRecord { operands, ..record.clone() });
+                }
+            }
+            if let (Op::Phi, Some(block)) = (source[inst].op, source.block_of(inst)) {
+                let mut left = FxHashMap::default();
+                for (value, from) in source.incoming(inst).filter(|edge| self.edges.contains(&(edge.1, block))) {
+                    // A folded switch has fewer edges to the block than it had.
+                    let edges = left.entry(from).or_insert_with(|| {
+                        f.successors(self.map.block(from)).filter(|&to| to == self.map.block(block)).count()
+                    });
+                    if *edges > 0 {
+                        *edges -= 1;
+                        f.body.push_operands(copy, &[self.map.get(value), self.map.get(from)]);
+                    }
+                }
+            }
+        }
+        self.copied.iter().map(|pair| pair.1).filter(|&copy| f[copy].op.call().is_some()).collect()
+    }
+}

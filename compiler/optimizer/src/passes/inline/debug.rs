@@ -1,0 +1,85 @@
+//! Rewrites the metadata of inlined code: its source locations, and its alias scopes.
+
+use flint_ir::debug_info::FieldName;
+use flint_ir::{DebugRecord, MetadataKind, RecordKind};
+
+use crate::prelude::*;
+
+pub(super) struct Renamer {
+    /// A distinct copy of the call's location, which every inlined one ends in.
+    site: Option<Metadata>,
+    /// The call's own alias scopes, which hold for all that it did.
+    scopes: [(MdKind, Option<Metadata>); 2],
+    renamed: FxHashMap<Metadata, Metadata>,
+}
+
+impl Renamer {
+    pub(super) fn new(f: &mut Func, call: Inst) -> Renamer {
+        let node = f.attachment(call, MdKind::DBG).and_then(|location| f.ctx().md_node(location)).cloned();
+        let site = node
+            .map(|node| f.module.ctx.intern_metadata(MetadataKind::Node(flint_ir::Node { distinct: true, ..node })));
+        let scopes = [MdKind::ALIAS_SCOPE, MdKind::NOALIAS].map(|kind| (kind, f.attachment(call, kind)));
+        Renamer { site, scopes, renamed: FxHashMap::default() }
+    }
+
+    /// A location of the callee as seen from the caller. Without a location for the call, there is none.
+    fn location(&mut self, ctx: &mut Context, location: Metadata) -> Option<Metadata> {
+        let chain = std::iter::successors(Some(location), |&inner| ctx.md_node(inner)?.get(FieldName::InlinedAt).md());
+        chain.take(1 << 10).collect::<List<_>>().into_iter().rev().try_fold(self.site?, |outer, inner| {
+            let mut node = ctx.md_node(inner)?.clone();
+            node.set(FieldName::InlinedAt, Some(outer).into());
+            Some(*self.renamed.entry(inner).or_insert_with(|| ctx.intern_metadata(MetadataKind::Node(node))))
+        })
+    }
+
+    /// A fresh scope or domain for one of the callee's, since scopes tell apart only the accesses of one call.
+    fn scope(&mut self, ctx: &mut Context, scope: Metadata, is_domain: bool) -> Option<Metadata> {
+        if let Some(&renamed) = self.renamed.get(&scope) {
+            return Some(renamed);
+        }
+        let (mut node, new) = (ctx.md_node(scope)?.clone(), ctx.reserve_metadata());
+        *node.fields.first_mut()? = Some(new).into();
+        if !is_domain {
+            node.fields[1] = self.scope(ctx, node.fields.get(1)?.md()?, true).into();
+        }
+        ctx.define_metadata(new, MetadataKind::Node(flint_ir::Node { distinct: true, ..node }));
+        self.renamed.insert(scope, new);
+        Some(new)
+    }
+
+    pub(super) fn copy_attachments(&mut self, f: &mut Func, copy: Inst, attachments: &[(MdKind, Metadata)]) {
+        f.body.set_attachments(copy, attachments);
+        let own = f.attachment(copy, MdKind::DBG).and_then(|location| self.location(&mut f.module.ctx, location));
+        let fallback = self.site.filter(|_| f[copy].op.call().is_some());
+        f.body.set_attachment(copy, MdKind::DBG, own.or(fallback));
+        f.body.set_attachment(copy, MdKind::DI_ASSIGN_ID, None);
+        // The locations in a loop's node would name the wrong function.
+        let hints = f
+            .attachment(copy, MdKind::LOOP)
+            .and_then(|node| super::super::module::strip::without_locations(&mut f.module.ctx, node));
+        f.body.set_attachment(copy, MdKind::LOOP, hints);
+        for (kind, inherited) in self.scopes {
+            let members = |ctx: &Context, list: Option<Metadata>| {
+                list.iter().flat_map(|&list| ctx.md_fields(list)).filter_map(|field| field.md()).collect::<Vec<_>>()
+            };
+            let (own, inherited) = (members(f.ctx(), f.attachment(copy, kind)), members(f.ctx(), inherited));
+            if (own.is_empty() && inherited.is_empty()) || !f.touches_memory(copy) {
+                continue;
+            }
+            let all: Vec<Metadata> = own
+                .into_iter()
+                .filter_map(|scope| self.scope(&mut f.module.ctx, scope, false))
+                .chain(inherited)
+                .collect();
+            let list = f.module.ctx.md_tuple(&all);
+            f.body.set_attachment(copy, kind, Some(list));
+        }
+    }
+
+    pub(super) fn add_record(&mut self, f: &mut Func, copy: Inst, record: DebugRecord) {
+        let location = record.location.md().and_then(|location| self.location(&mut f.module.ctx, location));
+        if location.is_some() && record.kind != RecordKind::Assign {
+            f.body.add_debug_record(copy, DebugRecord { location: location.into(), ..record });
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! `inline` and `always-inline`: which calls are replaced by the body of their callee.
+
+mod copy;
+mod debug;
+mod splice;
+
+use super::module::references::References;
+use crate::ir::calls::{attributes_of, edit_attributes, function_has};
+use crate::prelude::*;
+
+const INLINED: Stat = Stat("inline", "Number of functions inlined");
+
+/// Costs are in fifths of an instruction, as LLVM's thresholds are.
+pub(super) const INSTRUCTION_COST: i64 = 5;
+pub(super) const CALL_COST: i64 = 25;
+const THRESHOLD: i64 = 225;
+const HINTED_THRESHOLD: i64 = 325;
+const SMALL_THRESHOLD: i64 = 45;
+/// Inlining the last call to a private function removes the function.
+const LAST_CALL_BONUS: i64 = 15_000;
+/// A caller that has grown to this many instructions takes only calls that cost nothing or must be inlined.
+const MAX_CALLER_SIZE: usize = 400_000;
+
+/// What inlining knows of the module across functions.
+pub(crate) struct Inliner {
+    /// How many calls are left to each function whose address is used for nothing else.
+    calls: FxHashMap<GlobalId, u32>,
+    /// The functions that were inlined somewhere, and so may now be dead.
+    inlined: FxHashSet<GlobalId>,
+}
+
+/// `always-inline`
+pub(crate) fn run_mandatory(module: &mut Module, session: &mut Session) {
+    let references = References::new(module);
+    let mut inliner = Inliner::new(module, &references);
+    for group in references.bottom_up(module) {
+        inliner.run(module, session, &group, true);
+    }
+    inliner.inlined.extend(module.globals.ids().filter(|&id| function_has(module, id, AttrKind::AlwaysInline)));
+    inliner.remove_dead_functions(module, session);
+}
+
+impl Inliner {
+    pub(crate) fn new(module: &Module, references: &References) -> Inliner {
+        let private = module
+            .globals
+            .bodies()
+            .filter(|&(id, _)| module.globals[id].linkage.is_local() && references.usage(id).is_only_called());
+        Inliner {
+            calls: private.map(|(id, _)| (id, references.usage(id).calls)).collect(),
+            inlined: FxHashSet::default(),
+        }
+    }
+
+    /// Inlines into each function of a group, whose callees outside it have had their turn.
+    pub(crate) fn run(&mut self, module: &mut Module, session: &mut Session, group: &[GlobalId], only_mandatory: bool) {
+        for &id in group {
+            Func::open(module, session, id, |f| self.inline_into(f, only_mandatory));
+        }
+    }
+
+    pub(crate) fn remove_dead_functions(&self, module: &mut Module, session: &mut Session) {
+        if !self.inlined.is_empty() {
+            let is_candidate = |module: &Module, id| self.inlined.contains(&id) && !module.globals[id].is_declaration();
+            super::module::globals::remove_unreferenced(module, session, is_candidate);
+        }
+    }
+
+    fn inline_into(&mut self, f: &mut Func, only_mandatory: bool) {
+        // Each call comes with the chain of callees that it was copied out of, which stops recursion.
+        let mut history: Vec<(GlobalId, Option<usize>)> = Vec::new();
+        let mut pending: Vec<(Inst, Option<usize>)> =
+            f.all_insts().filter(|&inst| f[inst].op.call().is_some()).map(|call| (call, None)).collect();
+        let (mut index, mut continuations) = (0, Vec::new());
+        // Splitting a block costs what follows the call, so a long run of calls is taken from its end.
+        if pending.len() > 64 {
+            pending.reverse();
+        }
+        while let Some(&(call, origin)) = pending.get(index) {
+            index += 1;
+            let Some(callee) = f.is_live(call).then(|| f.direct_callee(call)).flatten() else { continue };
+            let mut chain = std::iter::successors(origin, |&step| history[step].1);
+            if chain.any(|step| history[step].0 == callee) {
+                continue;
+            }
+            let Some(budget) = self.budget(f, call, callee, only_mandatory) else { continue };
+            let Some(copy) = copy::Copy::make(f, call, callee, budget) else { continue };
+            history.push((callee, origin));
+            for &inner in &copy.calls {
+                pending.push((inner, Some(history.len() - 1)));
+                f.direct_callee(inner).and_then(|id| self.calls.get_mut(&id)).into_iter().for_each(|calls| *calls += 1);
+            }
+            self.calls.entry(callee).and_modify(|calls| *calls = calls.saturating_sub(1));
+            self.inlined.insert(callee);
+            merge_attributes(f, callee);
+            continuations.extend(splice::run(f, call, callee, copy));
+            if pending.len() <= 64 {
+                continuations.drain(..).for_each(|block| _ = f.contains_block(block) && f.try_merge_up(block));
+            }
+            f.count(INLINED);
+        }
+        if !history.is_empty() {
+            let continuations: FxHashSet<Block> = continuations.into_iter().collect();
+            f.blocks()
+                .filter(|block| continuations.contains(block))
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|block| _ = f.try_merge_up(block));
+        }
+    }
+
+    /// What inlining a call may cost, unless it is ruled out.
+    fn budget(&self, f: &Func, call: Inst, callee: GlobalId, only_mandatory: bool) -> Option<i64> {
+        let (global, site) = (&f.module.globals[callee], f[call].op.call()?);
+        let (function, ours) = (global.function()?, f.module.globals[f.id].function()?);
+        let same_or_absent = |a: Option<u64>, b: Option<u64>| a.is_none() || b.is_none() || a == b;
+        let compatible =
+            same_or_absent(function.personality.map(|c| c.index() as u64), ours.personality.map(|c| c.index() as u64))
+                && same_or_absent(function.gc.map(|gc| gc.index() as u64), ours.gc.map(|gc| gc.index() as u64));
+        let special = [AttrKind::InAlloca, AttrKind::Preallocated]
+            .iter()
+            .any(|&kind| (0..f.call_args(call).len()).any(|index| f.param_has(call, index, kind)));
+        let site_has = |kind| f.ctx().has_attr(f.ctx().attr_list_data(site.attrs).function, kind);
+        let possible =
+            global.body().is_some() && callee != f.id && compatible && !special && !matches!(f[call].op, Op::CallBr(_));
+        if !possible
+            || !f.ctx().bundle_tags(site.bundles).is_empty()
+            || site_has(AttrKind::NoInline)
+            || f.call_has(call, AttrKind::PresplitCoroutine)
+        {
+            return None;
+        } else if f.call_has(call, AttrKind::AlwaysInline) {
+            return Some(i64::MAX);
+        }
+        let barred =
+            [AttrKind::NoInline, AttrKind::OptNone, AttrKind::Naked].iter().any(|&kind| f.call_has(call, kind));
+        if only_mandatory
+            || barred
+            || f.is_marked(AttrKind::OptNone)
+            || global.linkage.is_interposable()
+            || !attributes_agree(f, callee)
+        {
+            return None;
+        }
+        let leads_nowhere = f[f.end(f.parent(call))].op == Op::Unreachable;
+        let threshold = match f.settings().inline_threshold {
+            _ if leads_nowhere || f.inst_count() > MAX_CALLER_SIZE => 0,
+            Some(threshold) => threshold,
+            None if f.is_marked(AttrKind::MinSize) => INSTRUCTION_COST,
+            None if f.is_marked(AttrKind::OptSize) || f.call_has(call, AttrKind::Cold) => SMALL_THRESHOLD,
+            None if f.call_has(call, AttrKind::InlineHint) => HINTED_THRESHOLD,
+            None => THRESHOLD,
+        };
+        let bonus = if self.calls.get(&callee) == Some(&1) && !leads_nowhere { LAST_CALL_BONUS } else { 0 };
+        let saved = CALL_COST + INSTRUCTION_COST * (1 + f.call_args(call).len() as i64);
+        let is_straight = global.body()?.blocks().nth(1).is_none();
+        Some((threshold + if is_straight { threshold / 2 } else { 0 } + bonus).max(1) + saved)
+    }
+}
+
+/// Whether the callee is compiled for the same target and instrumentation as the caller.
+fn attributes_agree(f: &Func, callee: GlobalId) -> bool {
+    use AttrKind::{
+        NullPointerIsValid, SafeStack, SanitizeAddress, SanitizeHwAddress, SanitizeMemTag, SanitizeMemory,
+        SanitizeThread, ShadowCallStack, StrictFp,
+    };
+    let (ctx, [ours, theirs]) = (f.ctx(), [f.id, callee].map(|id| attributes_of(f.module, id).function));
+    let same = [
+        SanitizeAddress,
+        SanitizeHwAddress,
+        SanitizeMemory,
+        SanitizeThread,
+        SanitizeMemTag,
+        SafeStack,
+        ShadowCallStack,
+        StrictFp,
+    ];
+    let features = |set| {
+        ctx.attr_string(set, "target-features")
+            .unwrap_or_default()
+            .split(|&byte| byte == b',')
+            .filter(|word| word.starts_with(b"+"))
+    };
+    same.iter().all(|&kind| ctx.has_attr(ours, kind) == ctx.has_attr(theirs, kind))
+        && (ctx.has_attr(ours, NullPointerIsValid) || !ctx.has_attr(theirs, NullPointerIsValid))
+        && features(theirs).all(|feature| features(ours).any(|own| own == feature))
+        && ctx.attr_string(theirs, "no-builtins").is_none_or(|_| ctx.attr_string(ours, "no-builtins").is_some())
+}
+
+/// Gives the caller what the callee's code needs of its function.
+fn merge_attributes(f: &mut Func, callee: GlobalId) {
+    use AttrKind::{NoImplicitFloat, NullPointerIsValid, SpeculativeLoadHardening, Ssp, SspReq, SspStrong};
+    let theirs = attributes_of(f.module, callee).function;
+    edit_attributes(f.module, f.id, |ctx, data| {
+        let protection =
+            |set| [Ssp, SspStrong, SspReq].into_iter().enumerate().rfind(|level| ctx.has_attr(set, level.1));
+        if let Some((ours, needed)) =
+            protection(data.function).zip(protection(theirs)).filter(|(ours, needed)| ours.0 < needed.0)
+        {
+            data.function = ctx.without_attr(data.function, ours.1);
+            data.function = ctx.with_attr(data.function, Attribute::Flag(needed.1));
+        }
+        for kind in [NoImplicitFloat, NullPointerIsValid, SpeculativeLoadHardening] {
+            if ctx.has_attr(theirs, kind) {
+                data.function = ctx.with_attr(data.function, Attribute::Flag(kind));
+            }
+        }
+    });
+    let inherited = f.module.globals[callee].function().map(|function| (function.personality, function.gc));
+    if let Some((function, (personality, gc))) = f.module.globals[f.id].function_mut().zip(inherited) {
+        (function.personality, function.gc) = (function.personality.or(personality), function.gc.or(gc));
+    }
+}

@@ -1,0 +1,154 @@
+//! Connects a copied body in place of its call: arguments, frame, exceptions and returns.
+
+use flint_ir::TailKind;
+
+use super::copy::Copy;
+use crate::prelude::*;
+
+/// Returns the blocks that may now be merged into their predecessors.
+pub(super) fn run(f: &mut Func, call: Inst, callee: GlobalId, mut copy: Copy) -> List<Block> {
+    let (block, entry) = (f.parent(call), copy.blocks[0]);
+    let unwind = f.targets(call).nth(1);
+    // An invoke's result belongs to its normal edge, so that edge gets a block of its own.
+    if let Some(normal) = { f.targets(call).next() } {
+        f.at_end(block).jump(normal);
+    }
+    let continuation = f.split_block(call, [f.module.globals[callee].name(), b".exit"].concat());
+    copy.blocks.iter().for_each(|&new| f.body.place_block(new, Some(continuation)));
+    f.replace_operand(f.end(block), continuation, entry);
+    let dynamic = move_frame(f, call, block, &copy);
+    adjust_calls(f, call, &copy);
+    if let Some(unwind) = unwind {
+        forward_exceptions(f, continuation, unwind, &mut copy);
+    }
+
+    let ends = copy.blocks.iter().map(|&block| f.end(block));
+    let returns: Vec<Inst> = ends.filter(|&end| f[end].op == Op::Ret).collect();
+    let results: Vec<_> = returns.iter().filter_map(|&end| Some((*f.operands(end).first()?, f.parent(end)))).collect();
+    let result = match results[..] {
+        [] => f.poison(f[call].ty),
+        [(only, _)] => only,
+        _ => f.phi(continuation, f[call].ty, results).into(),
+    };
+    if returns.len() > 1 {
+        f.body.take_name(result, call);
+    }
+    for end in returns {
+        f.before(end);
+        dynamic.into_iter().for_each(|saved| _ = f.call_intrinsic(Intrinsic::StackRestore, Type::VOID, &[saved]));
+        f.jump(continuation);
+        f.body.erase(end);
+    }
+    f.replace(call, result);
+    for &block in &copy.blocks {
+        f.fold_trivial_phis(block);
+    }
+    let folded = copy
+        .blocks
+        .into_iter()
+        .filter(|&block| f.single_predecessor(block).is_some_and(|above| f.jump_target(above).is_some()));
+    folded.chain([continuation]).collect()
+}
+
+/// Moves the callee's fixed `alloca`s to the caller's frame and copies `byval` arguments.
+/// If it has others, returns the stack pointer to restore.
+fn move_frame(f: &mut Func, call: Inst, block: Block, copy: &Copy) -> Option<Value> {
+    let (first, start) = (f.first_inst(f.entry())?, f.end(block));
+    let is_fixed = |f: &Func, inst| {
+        f.is_alloca(Value::Inst(inst)) && f.parent(inst) == copy.blocks[0] && f.int(f.operand(inst, 0)).is_some()
+    };
+    let fixed: List<Inst> = f.insts(copy.blocks[0]).filter(|&inst| is_fixed(f, inst)).collect();
+    for alloca in copy.private_arguments.iter().map(|argument| argument.1).chain(fixed) {
+        f.body.place(alloca, Position::Before(first));
+    }
+    f.before(start);
+    for &(index, alloca) in &copy.private_arguments {
+        let size = f.object_size(alloca.into()).unwrap_or(0);
+        let args =
+            [alloca.into(), f.call_args(call)[index], f.constant(Type::I64, size as i64), Constant::FALSE.into()];
+        let memcpy = f.call_intrinsic(Intrinsic::Memcpy, Type::VOID, &args).as_inst()?;
+        f.set_param_align(memcpy, 0, f.known_align(args[0]));
+        f.set_param_align(memcpy, 1, f.known_align(args[1]));
+    }
+    let remaining = copy.blocks.iter().flat_map(|&block| f.insts(block)).find(|&inst| f.is_alloca(inst.into()))?;
+    let saved = f.call_intrinsic(Intrinsic::StackSave, f[remaining].ty, &[]);
+    Some(f.named(saved, "savedstack"))
+}
+
+/// Inlined calls are no longer in tail position unless the call was, and cannot throw if it could not.
+fn adjust_calls(f: &mut Func, call: Inst, copy: &Copy) {
+    let site = f[call]
+        .op
+        .call()
+        .and_then(|call| call.tail)
+        .filter(|&kind| kind != TailKind::NoTail && copy.private_arguments.is_empty());
+    let never_throws = f.call_has(call, AttrKind::NoUnwind);
+    for &inner in &copy.calls {
+        if let Op::Call(inner) = &mut f.body[inner].op
+            && matches!(inner.tail, Some(TailKind::Tail | TailKind::MustTail))
+        {
+            inner.tail = site.map(|_| TailKind::Tail);
+        }
+        if never_throws && f.may_throw(inner) {
+            f.edit_call_attributes(inner, |ctx, data| {
+                data.function = ctx.with_attr(data.function, Attribute::Flag(AttrKind::NoUnwind))
+            });
+        }
+    }
+}
+
+/// Makes exceptions that would have left the callee go to the landing pad of the `invoke`, which is in `site`.
+fn forward_exceptions(f: &mut Func, site: Block, unwind: Block, copy: &mut Copy) {
+    let pad = f.first_non_phi(unwind).filter(|&pad| matches!(f[pad].op, Op::LandingPad { .. }));
+    let inner: Vec<Inst> = copy.blocks.iter().flat_map(|&block| f.insts(block)).collect();
+    let mut resumes = Vec::new();
+    for inst in inner {
+        match (f[inst].op, pad) {
+            (Op::Resume, _) => resumes.push(inst),
+            (Op::LandingPad { cleanup }, Some(pad)) => {
+                f.body[inst].op = Op::LandingPad { cleanup: cleanup || f[pad].op == Op::LandingPad { cleanup: true } };
+                f.body.push_operands(inst, &f.operand_list(pad));
+            }
+            (Op::Call(call), _) if f.may_throw(inst) && f.intrinsic(inst).is_none() && !is_assembly(f, inst) => {
+                let (block, Some(next)) = (f.parent(inst), f.next_inst(inst)) else { continue };
+                let rest = f.split_block(next, f.derived_name(inst, ".noexc"));
+                f.body.erase(f.end(block));
+                f.body[inst].op = Op::Invoke(flint_ir::Call { tail: None, ..call });
+                f.body.push_operands(inst, &[rest.into(), unwind.into()]);
+                f.copy_edge(site, block, unwind);
+                copy.blocks.push(rest);
+            }
+            _ => {}
+        }
+    }
+    if let Some((pad, after)) = pad.and_then(|pad| Some((pad, f.next_inst(pad)?))).filter(|_| !resumes.is_empty()) {
+        // A resume cannot enter through the landing pad, so it joins just after it.
+        let body = f.split_block(after, f.derived_name(unwind, ".body"));
+        for value in f.phis(unwind).chain([pad]).collect::<Vec<_>>().into_iter().rev() {
+            let phi = f.phi(body, f[value].ty, []);
+            if value == pad {
+                f.named(phi, "eh.lpad-body")
+            } else {
+                f.named_after(phi, value, ".lpad-body")
+            };
+            f.body.replace_all_uses(value, phi);
+            f.body.push_operands(phi, &[value.into(), unwind.into()]);
+            for &resume in &resumes {
+                let incoming =
+                    if value == pad { f.operand(resume, 0) } else { f.value_on_edge(value.into(), site, unwind) };
+                f.body.push_operands(phi, &[incoming, f.parent(resume).into()]);
+            }
+        }
+        for resume in resumes {
+            f.before(resume).jump(body);
+            f.body.erase(resume);
+        }
+    }
+    f.forget_edge_and_fold(site, unwind);
+}
+
+fn is_assembly(f: &Func, call: Inst) -> bool {
+    f.operand(call, 0)
+        .as_const()
+        .is_some_and(|callee| matches!(f.ctx().constant(callee), ConstantKind::InlineAsm(asm) if !asm.unwinds))
+}

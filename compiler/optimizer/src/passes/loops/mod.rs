@@ -1,0 +1,8 @@
+//! Loop passes. Each first brings loops into the two canonical forms of [`canonical`].
+
+pub(crate) mod canonical;
+pub(crate) mod indvars;
+pub(crate) mod licm;
+mod promote;
+pub(crate) mod rotate;
+pub(crate) mod unroll;

@@ -1,0 +1,18 @@
+//! The passes, less `instcombine`. `registry.rs` gives them their names.
+
+pub(crate) mod aa_eval;
+pub(crate) mod adce;
+pub(crate) mod cfg;
+pub(crate) mod cleanup;
+pub(crate) mod correlated;
+pub(crate) mod dse;
+pub(crate) mod early_cse;
+pub(crate) mod gvn;
+pub(crate) mod inline;
+pub(crate) mod loops;
+pub(crate) mod mem2reg;
+pub(crate) mod module;
+pub(crate) mod numbering;
+pub(crate) mod reassociate;
+pub(crate) mod sccp;
+pub(crate) mod sroa;

@@ -1,0 +1,99 @@
+//! `globaldce`, and `globalopt` for variables that are never written or never read.
+
+use super::references::References;
+use crate::prelude::*;
+
+const FUNCTIONS: Stat = Stat("globaldce", "Number of functions removed");
+const VARIABLES: Stat = Stat("globaldce", "Number of global variables removed");
+const MARKED: Stat = Stat("globalopt", "Number of globals marked constant");
+
+pub(crate) fn globaldce(module: &mut Module, session: &mut Session) {
+    remove_unreferenced(module, session, |_, _| true);
+}
+
+/// Removes those globals that pass `is_candidate`, may be dropped, and are not reached from any that stay.
+pub(crate) fn remove_unreferenced(
+    module: &mut Module,
+    session: &mut Session,
+    is_candidate: impl Fn(&Module, GlobalId) -> bool,
+) {
+    let references = References::new(module);
+    let mut comdats = FxHashMap::<_, Vec<GlobalId>>::default();
+    module
+        .globals
+        .iter()
+        .filter_map(|(id, global)| Some((global.comdat?, id)))
+        .for_each(|(comdat, id)| comdats.entry(comdat).or_default().push(id));
+    let may_go = |id| {
+        (module.globals[id].linkage.is_discardable() || module.globals[id].is_declaration()) && is_candidate(module, id)
+    };
+    let mut pending: Vec<GlobalId> = module.globals.ids().filter(|&id| !may_go(id)).collect();
+    let mut live = SideTable::filled(module.globals.count(), false);
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut live[id], true) {
+            pending.extend(references.mentioned_by(id));
+            pending.extend(module.globals[id].comdat.and_then(|comdat| comdats.remove(&comdat)).into_iter().flatten());
+        }
+    }
+    let dead: Vec<GlobalId> = module.globals.ids().filter(|&id| !live[id]).collect();
+    dead.iter()
+        .for_each(|&id| session.count(if module.globals[id].function().is_some() { FUNCTIONS } else { VARIABLES }));
+    remove(module, &dead);
+}
+
+/// Removes globals that only metadata still mentions.
+fn remove(module: &mut Module, dead: &[GlobalId]) {
+    dead.iter().for_each(|&id| module.globals.remove(id));
+    if !dead.is_empty() && module.ctx.metadata_count() > 0 {
+        let addresses = dead.iter().map(|&id| module.globals[id].address).collect::<Vec<_>>();
+        let replacements = addresses
+            .into_iter()
+            .map(|address| (address, module.ctx.poison(module.ctx.constant_type(address))))
+            .collect();
+        module.replace_constants(&replacements);
+    }
+}
+
+/// Removes those of the variables that are only stored to, with the stores.
+pub(crate) fn remove_unread_variables(module: &mut Module, session: &mut Session, candidates: &FxHashSet<GlobalId>) {
+    if candidates.is_empty() {
+        return;
+    }
+    let references = References::new(module);
+    let is_unread =
+        |id: &GlobalId| references.usage(*id).is_only_accessed_whole() && references.usage(*id).whole_loads == 0;
+    let dead: Vec<GlobalId> = module.globals.ids().filter(|id| candidates.contains(id) && is_unread(id)).collect();
+    let doomed: FxHashSet<GlobalId> = dead.iter().copied().collect();
+    let writers =
+        module.globals.ids().filter(|&id| references.mentioned_by(id).iter().any(|other| doomed.contains(other)));
+    for id in writers.collect::<Vec<_>>() {
+        Func::open(module, session, id, |f| {
+            let is_dead = |&inst: &Inst| {
+                f.accessed(inst)
+                    .and_then(|accessed| f.module.as_global(accessed.0))
+                    .is_some_and(|id| doomed.contains(&id))
+            };
+            f.all_insts().filter(is_dead).collect::<Vec<_>>().into_iter().for_each(|store| f.body.erase(store));
+        });
+    }
+    remove(module, &dead);
+}
+
+pub(crate) fn globalopt(module: &mut Module, session: &mut Session) {
+    let references = References::new(module);
+    let private = module
+        .globals
+        .variables()
+        .filter(|(_, global)| global.linkage.is_local() && global.section.is_none() && global.comdat.is_none());
+    let private: FxHashSet<GlobalId> = private.map(|(id, _)| id).collect();
+    for &id in private.iter().filter(|&&id| references.usage(id).is_only_read()) {
+        if let Some(variable) =
+            module.globals[id].variable_mut().filter(|variable| !variable.constant && !variable.externally_initialized)
+        {
+            variable.constant = true;
+            session.count(MARKED);
+        }
+    }
+    remove_unread_variables(module, session, &private);
+    remove_unreferenced(module, session, |module, id| !module.globals[id].is_declaration());
+}

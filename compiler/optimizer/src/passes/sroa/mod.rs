@@ -1,0 +1,41 @@
+//! `sroa`: cuts an `alloca` into the pieces that are accessed on their own, and promotes those that it can.
+
+mod prepare;
+mod rewrite;
+mod slices;
+
+use super::mem2reg;
+use crate::prelude::*;
+
+const REPLACED: Stat = Stat("sroa", "Number of allocas analyzed for replacement");
+/// Promotion exposes more to split, as when a slot held the address of another. Real code needs two or three rounds.
+const MAX_ROUNDS: usize = 8;
+
+pub(crate) fn run(f: &mut Func) {
+    let mut done = FxHashSet::default();
+    for _ in 0..MAX_ROUNDS {
+        let mut pending: Vec<Inst> =
+            f.insts(f.entry()).filter(|&inst| f.is_static_alloca(inst) && !done.contains(&inst)).collect();
+        let mut changed = false;
+        while let Some(alloca) = pending.pop() {
+            let is_scalar = matches!(f[alloca].op, Op::Alloca { ty, .. } if !f.ctx().is_aggregate(ty));
+            if is_scalar && mem2reg::is_promotable(f, alloca) {
+                continue;
+            }
+            prepare::run(f, alloca);
+            if let Some(layout) = slices::analyze(f, alloca) {
+                f.count(REPLACED);
+                let (pieces, split) = rewrite::run(f, alloca, &layout);
+                changed |= split;
+                done.extend(pieces.into_iter().filter(|_| !split));
+            }
+        }
+        let promotable: Vec<Inst> = f.insts(f.entry()).filter(|&inst| mem2reg::is_promotable(f, inst)).collect();
+        if !promotable.is_empty() {
+            mem2reg::promote(f, &promotable);
+            done.clear();
+        } else if !changed {
+            break;
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Parses the text of `-passes=` into passes with their settings.
+
+use std::fmt;
+
+use crate::Settings;
+use crate::registry::{self, ALIASES, ANALYSES, Action, PASSES, Pass};
+
+/// How deep `function(...)` and its kin may nest.
+const MAX_NESTING: u32 = 32;
+
+/// A sequence of passes.
+#[derive(Default)]
+pub struct Pipeline {
+    pub(crate) stages: Vec<Stage>,
+}
+
+/// A pass with its settings.
+pub(crate) type Step = (&'static Pass, Settings);
+
+/// Passes that go through the module together.
+pub(crate) enum Stage {
+    Module(Step),
+    /// Each function goes through all of these before the next does.
+    Functions(Vec<Step>),
+    /// The same for groups of functions, callees first.
+    BottomUp(Vec<Step>),
+}
+
+/// What is wrong with the text of a pipeline.
+#[derive(Debug, PartialEq, Eq)]
+pub struct PipelineError(String);
+
+impl fmt::Display for PipelineError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for PipelineError {}
+
+impl Pipeline {
+    /// Whether a name is that of a pass, today's or an older one.
+    pub fn has_pass(name: &str) -> bool {
+        PASSES.iter().any(|pass| pass.name == name) || ALIASES.iter().any(|alias| alias.0 == name)
+    }
+
+    /// The names of all passes.
+    pub fn pass_names() -> impl Iterator<Item = &'static str> {
+        PASSES.iter().map(|pass| pass.name)
+    }
+
+    /// Adds the passes of a text such as `function(sroa,gvn<no-pre>),globaldce`.
+    pub fn append(&mut self, text: &str, settings: Settings) -> Result<(), PipelineError> {
+        // As in LLVM, a pipeline that starts with a pass over the call graph is all run over the call graph.
+        let first = split(text)?.first().copied().unwrap_or_default();
+        let starts_bottom_up = matches!(first.split('<').next(), Some("inline" | "function-attrs"));
+        self.parse(text, settings, starts_bottom_up, 0)
+    }
+
+    fn parse(&mut self, text: &str, settings: Settings, bottom_up: bool, depth: u32) -> Result<(), PipelineError> {
+        if depth > MAX_NESTING {
+            return Err(PipelineError(format!("the pipeline is nested more than {MAX_NESTING} deep")));
+        }
+        for item in split(text)? {
+            let (head, inner) = item
+                .strip_suffix(')')
+                .and_then(|item| item.split_once('('))
+                .map_or((item, None), |(head, inner)| (head, Some(inner)));
+            let (name, parameters) = head.strip_suffix('>').and_then(|head| head.split_once('<')).unwrap_or((head, ""));
+            let unknown = || PipelineError(format!("unknown pass name '{head}'"));
+            match (name, inner) {
+                ("module" | "function" | "loop" | "loop-mssa", Some(inner)) => {
+                    self.parse(inner, settings, bottom_up && name != "module", depth + 1)?
+                }
+                ("cgscc" | "devirt", Some(inner)) => {
+                    self.stages.extend((!bottom_up).then(|| Stage::BottomUp(Vec::new())));
+                    self.parse(inner, settings, true, depth + 1)?;
+                }
+                (_, Some(_)) => return Err(unknown()),
+                ("default", _) => self.parse(
+                    &registry::standard_pipeline(parameters).ok_or_else(unknown)?,
+                    settings,
+                    false,
+                    depth + 1,
+                )?,
+                ("require" | "invalidate", _) => ANALYSES.contains(&parameters).then_some(()).ok_or_else(unknown)?,
+                _ if let Some(alias) = ALIASES.iter().find(|alias| alias.0 == head) => {
+                    self.parse(alias.1, settings, bottom_up, depth + 1)?
+                }
+                _ => {
+                    let (pass, mut settings) =
+                        (PASSES.iter().find(|pass| pass.name == name).ok_or_else(unknown)?, settings);
+                    for parameter in parameters.split(';').filter(|parameter| !parameter.is_empty()) {
+                        let invalid = || PipelineError(format!("unsupported parameter '{parameter}' of pass '{name}'"));
+                        registry::apply_parameter(&mut settings, name, parameter).ok_or_else(invalid)?;
+                    }
+                    self.push((pass, settings), bottom_up);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, step: Step, bottom_up: bool) {
+        match (step.0.action, self.stages.last_mut()) {
+            (Action::Module(_) | Action::EvaluateAliases | Action::Verify, _) => self.stages.push(Stage::Module(step)),
+            (_, Some(Stage::BottomUp(steps))) if bottom_up => steps.push(step),
+            (Action::Function(_), Some(Stage::Functions(steps))) => steps.push(step),
+            (Action::Function(_), _) => self.stages.push(Stage::Functions(vec![step])),
+            (Action::Group(_) | Action::Inline, _) => self.stages.push(Stage::BottomUp(vec![step])),
+        }
+    }
+}
+
+/// The items between the commas that are outside all brackets.
+fn split(text: &str) -> Result<Vec<&str>, PipelineError> {
+    let mut depth = 0_i32;
+    let is_separator = |character| {
+        depth += i32::from(matches!(character, '(' | '<')) - i32::from(matches!(character, ')' | '>'));
+        character == ',' && depth == 0
+    };
+    let items: Vec<&str> = text.split(is_separator).map(str::trim).filter(|_| !text.is_empty()).collect();
+    if depth == 0 { Ok(items) } else { Err(PipelineError(format!("unbalanced brackets in the pipeline '{text}'"))) }
+}

@@ -1,0 +1,158 @@
+//! Every pass by name, its parameters, and the standard pipelines.
+
+use crate::passes::{self, cleanup, loops, module};
+use crate::prelude::*;
+use crate::{Settings, combine};
+
+/// What a pass works on.
+#[derive(Clone, Copy)]
+pub(crate) enum Action {
+    Function(fn(&mut Func)),
+    /// A group of functions that may call each other, after the groups that it calls.
+    Group(fn(&mut Module, &mut Session, &[GlobalId])),
+    Module(fn(&mut Module, &mut Session)),
+    Inline,
+    EvaluateAliases,
+    Verify,
+}
+
+pub(crate) struct Pass {
+    pub(crate) name: &'static str,
+    /// The name of LLVM's class, which its messages use.
+    pub(crate) title: &'static str,
+    pub(crate) action: Action,
+}
+
+const fn function(name: &'static str, title: &'static str, run: fn(&mut Func)) -> Pass {
+    Pass { name, title, action: Action::Function(run) }
+}
+
+const fn whole(name: &'static str, title: &'static str, run: fn(&mut Module, &mut Session)) -> Pass {
+    Pass { name, title, action: Action::Module(run) }
+}
+
+pub(crate) const PASSES: &[Pass] = &[
+    function("adce", "ADCEPass", passes::adce::run),
+    function("constprop", "ConstantPropagationPass", cleanup::constprop),
+    function("correlated-propagation", "CorrelatedValuePropagationPass", passes::correlated::run),
+    function("dce", "DCEPass", cleanup::dce),
+    function("dse", "DSEPass", passes::dse::run),
+    function("early-cse", "EarlyCSEPass", passes::early_cse::run),
+    function("gvn", "GVNPass", passes::gvn::run),
+    function("indvars", "IndVarSimplifyPass", loops::indvars::run),
+    function("instcombine", "InstCombinePass", combine::run),
+    function("instsimplify", "InstSimplifyPass", cleanup::instsimplify),
+    function("lcssa", "LCSSAPass", loops::canonical::lcssa),
+    function("licm", "LICMPass", loops::licm::run),
+    function("loop-deletion", "LoopDeletionPass", loops::indvars::delete_dead_loops),
+    function("loop-rotate", "LoopRotatePass", loops::rotate::run),
+    function("loop-simplify", "LoopSimplifyPass", loops::canonical::loop_simplify),
+    function("loop-unroll-full", "LoopFullUnrollPass", loops::unroll::run),
+    function("mem2reg", "PromotePass", passes::mem2reg::run),
+    function("reassociate", "ReassociatePass", passes::reassociate::run),
+    function("sccp", "SCCPPass", passes::sccp::run),
+    function("simplifycfg", "SimplifyCFGPass", passes::cfg::run),
+    function("sroa", "SROAPass", passes::sroa::run),
+    whole("always-inline", "AlwaysInlinerPass", passes::inline::run_mandatory),
+    whole("globaldce", "GlobalDCEPass", module::globals::globaldce),
+    whole("globalopt", "GlobalOptPass", module::globals::globalopt),
+    whole("ipsccp", "IPSCCPPass", passes::sccp::run_on_module),
+    whole("strip", "StripSymbolsPass", module::strip::strip),
+    whole("strip-debug", "StripDebugPass", module::strip::strip_debug),
+    Pass {
+        name: "function-attrs",
+        title: "PostOrderFunctionAttrsPass",
+        action: Action::Group(module::attributes::run),
+    },
+    Pass { name: "inline", title: "InlinerPass", action: Action::Inline },
+    Pass { name: "aa-eval", title: "AAEvaluator", action: Action::EvaluateAliases },
+    Pass { name: "verify", title: "VerifierPass", action: Action::Verify },
+];
+
+/// Other names, mostly those of older releases, each with the pipeline that it stands for.
+pub(crate) const ALIASES: &[(&str, &str)] = &[
+    ("die", "dce"),
+    ("scalarrepl", "sroa"),
+    ("scalarrepl-ssa", "sroa"),
+    ("loopsimplify", "loop-simplify"),
+    ("loop-unroll", "loop-unroll-full"),
+    ("early-cse-memssa", "early-cse<memssa>"),
+    ("functionattrs", "function-attrs"),
+    ("prune-eh", "function-attrs,simplifycfg"),
+    ("inliner-wrapper", "inline"),
+    ("module-inline", "inline"),
+    ("std-compile-opts", "default<O3>"),
+];
+
+/// Analyses that `require<...>` and `invalidate<...>` may name. Passes compute what they need, so both do nothing.
+pub(crate) const ANALYSES: &[&str] = &[
+    "aa",
+    "all",
+    "assumptions",
+    "basic-aa",
+    "domtree",
+    "loops",
+    "memdep",
+    "memoryssa",
+    "no-op-function",
+    "no-op-module",
+    "opt-remark-emit",
+    "postdomtree",
+    "profile-summary",
+    "scalar-evolution",
+    "target-ir",
+    "targetlibinfo",
+    "tbaa",
+    "verify",
+];
+
+/// The passes of `default<O1>` to `default<O3>`.
+pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
+    const CFG: &str = "simplifycfg<switch-range-to-icmp>";
+    const LATE_CFG: &str = "simplifycfg<switch-range-to-icmp;hoist-common-insts;sink-common-insts>";
+    let (inline, unroll) = match level {
+        "O0" => return Some("always-inline".into()),
+        "O1" | "O2" => ("inline", ",loop-unroll-full"),
+        "O3" => ("inline<threshold=275>", ",loop-unroll-full<threshold=600>"),
+        "Os" => ("inline<threshold=50>", ""),
+        "Oz" => ("inline<threshold=5>", ""),
+        _ => return None,
+    };
+    let (redundancy, memory) =
+        if level == "O1" { ("early-cse<memssa>", "") } else { ("gvn", "correlated-propagation,dse,licm,") };
+    Some(format!(
+        "function(sroa,early-cse,{CFG}),ipsccp,globalopt,function(instcombine,{CFG}),\
+         cgscc({inline},function(sroa,early-cse<memssa>,correlated-propagation,{CFG},instcombine,reassociate,\
+         loop-rotate,licm,{CFG},instcombine,indvars,loop-deletion{unroll},sroa,{redundancy},sccp,instcombine,\
+         {memory}adce,{LATE_CFG},instcombine),function-attrs),\
+         globalopt,globaldce,function(licm,early-cse,instsimplify,simplifycfg<switch-range-to-icmp;no-keep-loops>)"
+    ))
+}
+
+/// Applies one `<parameter>` of a pass, or returns `None` if the pass has no such parameter.
+pub(crate) fn apply_parameter(settings: &mut Settings, pass: &str, parameter: &str) -> Option<()> {
+    let (name, on) = parameter.strip_prefix("no-").map_or((parameter, true), |name| (name, false));
+    let (name, value) = name.split_once('=').unwrap_or((name, ""));
+    match (pass, name) {
+        ("early-cse", "memssa") => settings.cse_asks_aliases = on,
+        ("gvn", "pre") => settings.scalar_pre = on,
+        ("gvn", "load-pre") => settings.load_pre = on,
+        ("licm", "allowspeculation") => settings.speculate = on,
+        ("inline", "threshold") => settings.inline_threshold = Some(value.parse().ok()?),
+        ("inline", "only-mandatory") => settings.only_mandatory_inlining = on,
+        ("loop-unroll-full", "threshold") => settings.unroll_threshold = value.parse().ok()?,
+        ("simplifycfg", "hoist-common-insts") => settings.hoist_common = on,
+        ("simplifycfg", "sink-common-insts") => settings.sink_common = on,
+        ("simplifycfg", "switch-range-to-icmp") => settings.switch_range_to_compare = on,
+        ("simplifycfg", "keep-loops") => settings.keep_loops = on,
+        ("simplifycfg", "bonus-inst-threshold") => settings.bonus_instructions = value.parse().ok()?,
+        // These choose between ways to the same end, or turn off what is not done anyway.
+        ("sroa", "preserve-cfg" | "modify-cfg")
+        | ("gvn", "memdep" | "memoryssa")
+        | ("instcombine", "verify-fixpoint") => {}
+        ("instcombine", "max-iterations") => _ = value.parse::<u32>().ok()?,
+        ("simplifycfg", "switch-to-lookup" | "forward-switch-cond") | ("ipsccp", "func-spec") if !on => {}
+        _ => return None,
+    }
+    Some(())
+}

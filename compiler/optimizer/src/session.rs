@@ -1,0 +1,109 @@
+//! What passes are told, and what they have to tell.
+
+use std::collections::BTreeMap;
+
+use crate::prelude::{Block, FxHashSet, GlobalId};
+
+/// The alias analyses that are asked.
+#[derive(Clone, Copy, Debug)]
+pub struct AliasAnalyses {
+    /// Reasoning about objects and offsets.
+    pub basic: bool,
+    /// `!tbaa` tags.
+    pub types: bool,
+    /// `!alias.scope` and `!noalias` lists.
+    pub scopes: bool,
+}
+
+/// The tuning of the passes. A pass's own `<parameters>` override it for that pass.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Which alias analyses are asked.
+    pub aliases: AliasAnalyses,
+    /// Whether calls to C library functions are known by name.
+    pub builtins: bool,
+    /// The greatest cost of a call that is inlined, if not the usual one.
+    pub inline_threshold: Option<i64>,
+    /// Whether `inline` takes only the calls that are marked `alwaysinline`.
+    pub only_mandatory_inlining: bool,
+    /// The greatest size of a fully unrolled loop.
+    pub unroll_threshold: u64,
+    /// Whether `adce` may delete a loop that it cannot prove to end.
+    pub adce_removes_loops: bool,
+    /// Whether `gvn` moves a computation to the one predecessor that lacks it.
+    pub scalar_pre: bool,
+    /// The same for loads.
+    pub load_pre: bool,
+    /// Whether `early-cse` asks alias analysis if a store changes what a load reads.
+    pub cse_asks_aliases: bool,
+    /// Whether `licm` hoists what might not have run.
+    pub speculate: bool,
+    /// Whether `simplifycfg` hoists what both arms of a branch begin with.
+    pub hoist_common: bool,
+    /// Whether `simplifycfg` sinks what all predecessors of a block end with.
+    pub sink_common: bool,
+    /// Whether `simplifycfg` turns a switch over one range into a comparison.
+    pub switch_range_to_compare: bool,
+    /// Whether `simplifycfg` keeps empty loop headers and latches.
+    pub keep_loops: bool,
+    /// How many instructions `simplifycfg` may speculate to merge two branches.
+    pub bonus_instructions: u32,
+    /// How many it may speculate to make a branch a `select`.
+    pub select_budget: u32,
+    /// Which answers `aa-eval` lists, as bits in the order no, may, partial and must alias, then no, ref, mod, both.
+    pub listed_answers: u8,
+    /// Whether `aa-eval` also compares loads and stores with their metadata.
+    pub evaluate_metadata: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Settings {
+            aliases: AliasAnalyses { basic: true, types: true, scopes: true },
+            builtins: true,
+            inline_threshold: None,
+            only_mandatory_inlining: false,
+            unroll_threshold: 300,
+            adce_removes_loops: false,
+            scalar_pre: true,
+            load_pre: true,
+            cse_asks_aliases: false,
+            speculate: true,
+            hoist_common: false,
+            sink_common: false,
+            switch_range_to_compare: false,
+            keep_loops: true,
+            bonus_instructions: 1,
+            select_budget: 4,
+            listed_answers: 0,
+            evaluate_metadata: false,
+        }
+    }
+}
+
+/// A counter of `-stats`: the pass, and what is counted.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Stat(pub(crate) &'static str, pub(crate) &'static str);
+
+/// The state that all passes of one run share.
+#[derive(Default)]
+pub(crate) struct Session {
+    pub(crate) settings: Settings,
+    /// Absent unless statistics were asked for.
+    pub(crate) stats: Option<BTreeMap<Stat, u64>>,
+    /// Text for the user, which the pass manager passes on after each pass.
+    pub(crate) log: Vec<u8>,
+    /// Whether the module declares `llvm.assume`, without which there is no point in looking for calls to it.
+    pub(crate) has_assumptions: bool,
+    /// The blocks that a `blockaddress` names. Constants have no use lists, so this is found once.
+    pub(crate) addressed_blocks: FxHashSet<(GlobalId, Block)>,
+}
+
+impl Session {
+    pub(crate) fn count(&mut self, stat: Stat) {
+        if let Some(stats) = &mut self.stats {
+            *stats.entry(stat).or_default() += 1;
+        }
+    }
+}
