@@ -147,6 +147,6 @@ impl Shared {
         let scratch = Scratch::new()?;
         let mut found = discover(&self.harness.inputs, &self.harness.setup, &scratch)?;
         found.tests.retain(|other| other.name == test.name);
-        commands::run_foreign(&found.tests, found.bridge, 1, false)
+        commands::run_foreign(&found.tests, found.bridge, &Execution::default())
     }
 }

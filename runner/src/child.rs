@@ -19,7 +19,7 @@ pub fn check_interrupt() -> Result<()> {
 
 /// A command that runs `line` in the system's shell.
 pub fn shell(line: impl AsRef<std::ffi::OsStr>) -> Command {
-    let mut command = Command::new("/bin/sh");
+    let mut command = Command::new(os::SHELL);
     command.arg("-c").arg(line);
     command
 }

@@ -202,6 +202,20 @@ pub struct Execution {
     pub skip_test_time_recording: bool,
 }
 
+impl Execution {
+    /// How many tests run at once.
+    pub fn worker_count(&self) -> usize {
+        self.workers.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
+    }
+
+    /// The flags that every release of Python lit knows, as it spells them.
+    pub fn for_python_lit(&self) -> Vec<String> {
+        let lists = [("--xfail", &self.xfail), ("--xfail-not", &self.xfail_not)].into_iter();
+        let lists = lists.filter(|(_, list)| !list.is_empty()).map(|(flag, list)| format!("{flag}={}", list.join(";")));
+        lists.chain([format!("-j{}", self.worker_count())]).collect()
+    }
+}
+
 /// For which tests something is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Level {

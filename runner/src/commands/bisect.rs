@@ -30,6 +30,13 @@ enum Verdict {
     Skip(String),
 }
 
+/// One of the two commits that the user names.
+#[derive(Clone, Copy)]
+enum End {
+    Good,
+    Bad,
+}
+
 /// Runs the command.
 pub fn main(options: &Bisect) -> Result<u8> {
     let scratch = Scratch::new()?;
@@ -62,8 +69,8 @@ pub fn main(options: &Bisect) -> Result<u8> {
     let build = options.build.clone().or(defaults.build);
     let mut search =
         Search { options, scratch: &scratch, worktree: &worktree.path, build, tools, cache, verdicts: HashMap::new() };
-    search.check_end(&bad, "bad")?;
-    search.check_end(&good, "good")?;
+    search.check_end(&bad, End::Bad)?;
+    search.check_end(&good, End::Good)?;
     search.narrow(&good, &bad)
 }
 
@@ -123,13 +130,14 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn check_end(&mut self, commit: &str, expected: &str) -> Result<()> {
+    fn check_end(&mut self, commit: &str, end: End) -> Result<()> {
         git(self.worktree, ["checkout", "--force", "--detach", commit])?;
-        match (self.judge(commit)?, expected) {
-            (Verdict::Good, "good") | (Verdict::Bad(_), "bad") => Ok(()),
+        match (self.judge(commit)?, end) {
+            (Verdict::Good, End::Good) | (Verdict::Bad(_), End::Bad) => Ok(()),
             (Verdict::Good, _) => bail!("the tests pass at the bad commit {commit:.12}, so there is nothing to find"),
             (Verdict::Bad(failure), _) => bail!("the tests fail at the good commit {commit:.12} too:\n{failure}"),
-            (Verdict::Skip(reason), _) => bail!("cannot test the {expected} commit {commit:.12}: {reason}"),
+            (Verdict::Skip(reason), End::Good) => bail!("cannot test the good commit {commit:.12}: {reason}"),
+            (Verdict::Skip(reason), End::Bad) => bail!("cannot test the bad commit {commit:.12}: {reason}"),
         }
     }
 
@@ -211,14 +219,13 @@ impl Search<'_> {
             ..self.options.setup.clone()
         };
         let Discovered { mut tests, bridge } = discover(&self.options.inputs, &setup, self.scratch)?;
-        let workers = std::thread::available_parallelism().map_or(1, usize::from);
-        let foreign = Vec::from_iter(tests.extract_if(.., |test| test.foreign.is_some()));
-        let records = Mutex::new(super::run_foreign(&foreign, bridge, workers, false)?);
-        let collect = |record| records.lock().unwrap_or_else(PoisonError::into_inner).push(record);
         let execution = Execution::default();
+        let foreign = Vec::from_iter(tests.extract_if(.., |test| test.foreign.is_some()));
+        let records = Mutex::new(super::run_foreign(&foreign, bridge, &execution)?);
+        let collect = |record| records.lock().unwrap_or_else(PoisonError::into_inner).push(record);
         Plan::new(&tests, &execution, self.scratch)?.run_all(
             &tests,
-            workers.min(tests.len()),
+            execution.worker_count().min(tests.len()),
             &|| os::interrupt().is_some(),
             &collect,
         )?;

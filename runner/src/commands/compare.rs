@@ -14,20 +14,18 @@ use crate::scratch::Scratch;
 
 /// Runs `other`, and returns 1 if any verdict differs from `ours`.
 pub fn main(other: &Path, ours: &Results, options: &Run, scratch: &Scratch) -> Result<u8> {
-    let (setup, execution) = (&options.setup, &options.execution);
+    let setup = &options.setup;
     let report = scratch.folder("compare")?.join("results.json");
     let mut command = Command::new(other);
     command.arg("-q").arg("-o").arg(&report).arg(format!("--config-prefix={}", setup.config_prefix));
     command.args(setup.parameters.iter().map(|parameter| format!("--param={parameter}")));
     command.args(setup.search_folders()?.iter().flat_map(|folder| [Path::new("--path"), folder]));
-    command.args(execution.workers.map(|count| format!("-j{count}")));
+    command.args(options.execution.for_python_lit());
     command.args(setup.timeout.map(|seconds| format!("--timeout={}", seconds.ceil())));
     for (flag, filter) in [("--filter", &options.selection.filter), ("--filter-out", &options.selection.filter_out)] {
         command.args(filter.as_ref().map(|filter| format!("{flag}={filter}")));
     }
-    for (flag, list) in [("--xfail", &execution.xfail), ("--xfail-not", &execution.xfail_not)] {
-        command.args((!list.is_empty()).then(|| format!("{flag}={}", list.join(";"))));
-    }
+
     // The other runner may not know our flags, and must not split the tests in its own way.
     for variable in ["LIT_OPTS", "LIT_NUM_SHARDS", "LIT_RUN_SHARD", "GITHUB_ACTIONS", "XML_OUTPUT_FILE"] {
         command.env_remove(variable);

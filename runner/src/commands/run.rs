@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use crate::cli::{Level, Run, Setup};
+use crate::cli::{Execution, Level, Run, Setup};
 use crate::config::python::Bridge;
 use crate::config::{self, Suite, Test};
 use crate::discover::{Discovered, discover};
@@ -61,12 +61,10 @@ pub fn run_selected(
         || options.reports.output.is_some()
         || options.reports.html_report.is_some();
 
-    let cores =
-        execution.workers.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
     let foreign: Vec<_> = tests.extract_if(.., |test| test.foreign.is_some()).collect();
-    let foreign = run_foreign(&foreign, bridge, cores, execution.no_execute)?;
+    let foreign = run_foreign(&foreign, bridge, execution)?;
     let total = tests.len() + foreign.len();
-    let workers = cores.min(total);
+    let workers = execution.worker_count().min(total);
     audience.tell(&Event::Started { selected: total, discovered: total + excluded.len(), workers });
 
     let is_stopped = AtomicBool::new(audience.has_failed());
@@ -112,12 +110,21 @@ fn not_run(test: &Test, code: Code) -> Record {
 }
 
 /// Has Python lit run the tests that only it can. They come first, because only then is their number known.
-pub fn run_foreign(tests: &[Test], bridge: Option<Bridge>, workers: usize, no_execute: bool) -> Result<Vec<Record>> {
-    if tests.is_empty() || no_execute {
+pub fn run_foreign(tests: &[Test], bridge: Option<Bridge>, execution: &Execution) -> Result<Vec<Record>> {
+    if tests.is_empty() || execution.no_execute {
         return Ok(tests.iter().map(|test| not_run(test, Code::Pass)).collect());
     }
+    let has_native_flags = execution.repeat.is_some()
+        || execution.max_retries_per_test.is_some()
+        || execution.update_tests
+        || execution.exclude_xfail
+        || !execution.unsupported.is_empty()
+        || !execution.unsupported_not.is_empty();
+    if has_native_flags {
+        warn(format_args!("repeats, retries, updates and exclusions do not apply to the tests that Python lit runs"));
+    }
     let numbers: Vec<_> = tests.iter().filter_map(|test| test.foreign).collect();
-    let results = match bridge.context("Python is no longer running")?.run(&numbers, workers) {
+    let results = match bridge.context("Python is no longer running")?.run(&numbers, &execution.for_python_lit()) {
         Err(_) if os::interrupt().is_some() => {
             return Ok(tests.iter().map(|test| not_run(test, Code::Skipped)).collect());
         }
@@ -139,7 +146,7 @@ pub fn run_foreign(tests: &[Test], bridge: Option<Bridge>, workers: usize, no_ex
             outcome,
             start: start - elapsed,
             elapsed,
-            worker: workers,
+            worker: execution.worker_count(),
             ..Record::default()
         }
     });

@@ -134,8 +134,7 @@ impl Watcher {
     }
 
     fn is_output(&self, path: &Path) -> bool {
-        path.starts_with("/dev")
-            || path.starts_with("/proc")
+        os::is_special(path)
             || self.exec_roots.iter().any(|root| path.starts_with(root))
             || path.iter().any(crate::state::is_output_folder)
     }

@@ -211,8 +211,8 @@ impl Bridge {
         }
     }
 
-    /// Has the project's lit run `tests`.
-    pub fn run(mut self, tests: &[ForeignTest], workers: usize) -> Result<Vec<ForeignResult>> {
-        self.ask(&json!({ "tests": tests, "workers": workers }))
+    /// Has the project's lit run `tests`, with these further flags.
+    pub fn run(mut self, tests: &[ForeignTest], flags: &[String]) -> Result<Vec<ForeignResult>> {
+        self.ask(&json!({ "tests": tests, "flags": flags }))
     }
 }

@@ -165,7 +165,7 @@ impl Builder<'_> {
         let Builder { setup, scratch, .. } = self;
         let mut environment = environment::scrubbed(&scratch.temporary_folder());
         environment.extend(keys.environment.iter().map(|(name, value)| (text::to_os(name), text::to_os(value))));
-        let inherited = environment.remove(OsStr::new("PATH")).unwrap_or_else(|| "/usr/bin:/bin".into());
+        let inherited = environment.remove(OsStr::new("PATH")).unwrap_or_else(|| os::DEFAULT_PATH.into());
         // The compiler comes before all else, so that not even `sh -c opt` can reach another.
         let mut folders = Vec::from_iter(scratch.links(compiler, setup.compiler_server.as_deref())?);
         folders.extend(scratch.links(setup.forced_builtins(), None)?);

@@ -23,6 +23,16 @@ pub use allocator::Allocator;
 pub use process::*;
 pub use streams::*;
 
+/// The system's POSIX shell.
+pub const SHELL: &str = "/bin/sh";
+/// Where programs are looked for if there is no PATH.
+pub const DEFAULT_PATH: &str = "/usr/bin:/bin";
+
+/// Whether `path` is in the system's tree of devices or processes, and so is no file to watch or rewrite.
+pub fn is_special(path: &Path) -> bool {
+    path.starts_with("/dev") || path.starts_with("/proc")
+}
+
 /// The bytes of an argument or path.
 pub fn bytes(string: &OsStr) -> &[u8] {
     string.as_bytes()

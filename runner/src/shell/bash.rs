@@ -10,7 +10,7 @@ use super::stage::{Program, Stage};
 use super::syntax::split_readfile;
 use super::{LineReport, Shell, concurrent};
 use crate::script::RunLine;
-use crate::{environment, files, text};
+use crate::{environment, files, os, text};
 
 /// `line` as bash must read it: each literal is escaped to suit the quotes that it stands in.
 pub fn spell(line: &str) -> Vec<u8> {
@@ -62,7 +62,7 @@ impl Shell<'_> {
         self.journal.follow_marker(&marker);
 
         let state = &self.state;
-        let search_path = [state.environment.get("PATH"), Some("/bin:/usr/bin".as_ref())];
+        let search_path = [state.environment.get("PATH"), Some(os::DEFAULT_PATH.as_ref())];
         let bash = search_path
             .into_iter()
             .flatten()

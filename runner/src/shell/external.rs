@@ -48,7 +48,7 @@ pub fn start(program: &Path, stage: &Stage, streams: [File; 3], shell: &Shell<'_
         ];
         words.extend(tool.map(|name| ["tool".into(), name.into()]).into_iter().flatten());
         words.extend_from_slice(stage.arguments());
-        start_cold(Launch { program: Path::new("/bin/sh"), words: &words, ..launch })
+        start_cold(Launch { program: Path::new(os::SHELL), words: &words, ..launch })
     };
     started.with_context(|| format!("cannot start {}", program.display()))
 }

@@ -179,7 +179,7 @@ impl Stage {
     }
 
     pub fn search_path(&self) -> &OsStr {
-        self.environment.get("PATH").unwrap_or("/usr/bin:/bin".as_ref())
+        self.environment.get("PATH").unwrap_or(os::DEFAULT_PATH.as_ref())
     }
 
     fn redirect(&mut self, redirect: &Redirect) -> Result<()> {

@@ -163,7 +163,7 @@ fn home(job: &Job, path: &Path, trace: &Trace) -> Option<(PathBuf, Option<PathBu
         !path.starts_with(&job.output_folder)
             && !in_exec_tree
             && !is_written
-            && !path.starts_with("/dev")
+            && !os::is_special(path)
             && !path.is_dir()
             && path != job.source
     };

@@ -159,6 +159,7 @@ fn other_formats_are_run_by_python_lit_and_merged() {
             .run(&format!("lit {flags} --filter-out c.t ."))
             .expect(1, &["| too harsh", "Total Discovered Tests: 3"]);
         assert_eq!(ran.sorted_results(), ["PASS a.t", "FAIL own/b.t"]);
+        assert_eq!(project.run(&format!("lit {flags} --xfail own/b.t own/b.t")).results(), ["XFAIL own/b.t"]);
     }
 }
 

@@ -196,7 +196,7 @@ def serve_with_lit(runner, request):
         arguments.append(f"--timeout={max(1, round(request['timeout']))}")
     elif request["timeout"]:
         print("lit: warning: without psutil, --timeout does not hold for tests that Python lit runs", file=sys.stderr)
-    sys.argv = ["lit", *arguments, f"-j{order['workers']}", "-o", report, "."]
+    sys.argv = ["lit", *arguments, *order["flags"], "-o", report, "."]
     with contextlib.suppress(SystemExit), contextlib.redirect_stdout(io.StringIO()):
         lit.main.main()
     if not os.path.exists(report):
