@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use flint_codegen::Target;
 
-const SIZES: [usize; 2] = [5_000, 50_000];
+const SIZES: [usize; 2] = [2_000, 20_000];
 
 /// Writes the body of `i64 @f(i64 %v0, ptr %p)`, which must define `%v{size}`.
 type Shape = fn(&mut String, usize) -> std::fmt::Result;

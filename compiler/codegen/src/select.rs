@@ -265,10 +265,8 @@ impl<M: Machine> Selector<'_, M> {
                     Operand::Reg { reg, role, ty, or_slot: false }
                 }
                 AsmOperand::Memory(address) => Operand::Mem(M::asm_address(self, address)),
-                AsmOperand::Constant(value) => match self.lir[value].op {
-                    Op::Symbol(symbol) | Op::Got(symbol) => Operand::Symbol(symbol, self.lir[value].imm as i32),
-                    _ => Operand::Imm(self.lir[value].imm),
-                },
+                AsmOperand::Number(number) => Operand::Imm(number),
+                AsmOperand::Symbol(symbol, offset) => Operand::Symbol(symbol, offset),
                 AsmOperand::Label(block) => Operand::Block(block),
                 AsmOperand::Same(_) => Operand::Imm(0),
             });

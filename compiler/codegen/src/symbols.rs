@@ -69,7 +69,9 @@ impl Symbols {
             // A Mach-O object for ARM cannot hold the distance to a symbol that it does not define.
             let is_direct =
                 if target.is_darwin() { is_final || is_direct && target.arch != Arch::Arm } else { is_direct };
-            symbols.globals[id.index()] = Symbol { name: quote(&name).into(), local: symbols.all_local || is_direct };
+            let name = quote(&name);
+            symbols.globals[id.index()] =
+                Symbol { local: symbols.all_local || is_direct || symbols.is_private(&name), name: name.into() };
         }
         for index in 0..module.ctx.constant_count() {
             if let ConstantKind::BlockAddress(id, block) = *module.ctx.constant(ir::Constant::new(index)) {
@@ -77,6 +79,11 @@ impl Symbols {
             }
         }
         symbols
+    }
+
+    /// Whether the assembler keeps a name out of the symbol table.
+    pub fn is_private(&self, name: &str) -> bool {
+        name.trim_start_matches('"').starts_with(self.private_prefix)
     }
 
     pub fn global(&self, id: ir::GlobalId) -> &Symbol {

@@ -60,7 +60,8 @@ impl Emitter<'_> {
             }
             b"llvm.used" if self.target.is_darwin() => {
                 let used = ctx.constant(value).operands().iter().filter_map(|&entry| underlying_global(ctx, entry));
-                used.for_each(|id| directive!(w, ".no_dead_strip\t{}", self.symbols.global(id).name));
+                let names = used.map(|id| &self.symbols.global(id).name).filter(|name| !self.symbols.is_private(name));
+                names.for_each(|name| directive!(w, ".no_dead_strip\t{name}"));
                 return Ok(());
             }
             b"llvm.used" | b"llvm.compiler.used" => return Ok(()),

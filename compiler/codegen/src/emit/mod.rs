@@ -78,6 +78,7 @@ impl<'a> Emitter<'a> {
     fn header(&self, w: &mut Writer) {
         if self.target.arch == Arch::Arm {
             directive!(w, ".syntax unified");
+
             if !self.target.is_darwin() {
                 directive!(w, ".arch\t{}\n\t.fpu\tvfpv2", if self.target.armv7 { "armv7-a" } else { "armv6" });
                 // The stack's alignment is both needed and kept.

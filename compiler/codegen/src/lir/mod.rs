@@ -90,8 +90,8 @@ pub enum AsmOperand {
         fixed: Option<Reg>,
     },
     Memory(Value),
-    /// A number or the address of a symbol.
-    Constant(Value),
+    Number(i64),
+    Symbol(Sym, i32),
     Label(Block),
     /// An input that was folded into the output with this index.
     Same(usize),

@@ -66,7 +66,8 @@ impl Lowering<'_> {
                     None => (self.shape(self.type_of(arg))?, self.parts(arg)?, None),
                 }
             };
-            let is_constant = |part: Value| matches!(self.b.function[part].op, Op::Const | Op::Symbol(_) | Op::Got(_));
+            let constant =
+                (value.len() == 1 && choices.contains(&Constraint::Constant)).then(|| self.asm_constant(value[0]));
             let operand = match (tied, self.register_for(shape, &choices)) {
                 (Some(output), _) => {
                     let Some(AsmOperand::Register { input, role, ty, .. }) = asm.operands.get_mut(output) else {
@@ -75,13 +76,7 @@ impl Lowering<'_> {
                     (*input, *role) = (Some(self.fit_register(shape, &value, *ty).ok_or_else(mismatch)?), Role::Modify);
                     AsmOperand::Same(output)
                 }
-                _ if !is_output
-                    && choices.contains(&Constraint::Constant)
-                    && value.len() == 1
-                    && is_constant(value[0]) =>
-                {
-                    AsmOperand::Constant(value[0])
-                }
+                _ if let Some(constant) = constant.flatten().filter(|_| !is_output) => constant,
                 (_, Some((ty, fixed))) if is_output => {
                     outputs.push(Output { operand: asm.operands.len(), shape, ty, address });
                     AsmOperand::Register {
@@ -122,6 +117,22 @@ impl Lowering<'_> {
             }
         }
         Ok(parts)
+    }
+
+    /// A number, or a symbol and an offset.
+    fn asm_constant(&self, value: Value) -> Option<AsmOperand> {
+        let inst = self.b.function[value];
+        let (inst, offset) = match inst.op {
+            Op::Add => (self.b.function[inst.args[0]], self.b.constant(inst.args[1])?),
+            _ => (inst, 0),
+        };
+        match inst.op {
+            Op::Const if inst.ty != Ty::V128 => Some(AsmOperand::Number(inst.imm)),
+            Op::Symbol(symbol) | Op::Got(symbol) => {
+                Some(AsmOperand::Symbol(symbol, inst.imm.checked_add(offset)?.try_into().ok()?))
+            }
+            _ => None,
+        }
     }
 
     fn read_outputs(&mut self, outputs: &[Output]) -> Parts {

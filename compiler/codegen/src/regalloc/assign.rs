@@ -14,6 +14,12 @@ const LENGTH_BIAS: f32 = 40.0;
 /// An interval that has lost its register this often takes only a free one.
 const MAX_EVICTIONS: u8 = 2;
 const MAX_VICTIMS: usize = 12;
+/// Finding a register takes time in proportion to an interval's length. So the lengths of all but short intervals are
+/// charged to a budget, which only thousands of values that are live at once can use up. Then long ones are split
+/// without a search.
+const SHORT: u32 = 128;
+const BUDGET_PER_INST: usize = 100;
+const MIN_BUDGET: usize = 1 << 20;
 
 /// One appearance of a virtual register.
 #[derive(Clone, Copy)]
@@ -45,6 +51,10 @@ pub(super) struct Interval {
     pub weight: f32,
     pub assigned: Option<Reg>,
     pub evictions: u8,
+}
+
+fn length(spans: &Spans) -> u32 {
+    spans.iter().map(|span| span.end - span.start).sum()
 }
 
 /// The state of one allocation.
@@ -91,8 +101,13 @@ impl<'a, T: Copy + Eq> Allocator<'a, T> {
                 self.enqueue(source, Extent::Whole, spans, mentions);
             }
         }
+        let mut budget = MIN_BUDGET + BUDGET_PER_INST * self.function.insts.len();
         while let Some((_, id)) = self.queue.pop() {
-            if let Some(reg) = self.free_register(id).or_else(|| self.evict_for(id)) {
+            let length = length(&self.intervals[id as usize].spans);
+            budget = budget.saturating_sub(if length > SHORT { length as usize } else { 0 });
+            if budget == 0 && length > SHORT {
+                self.split(id);
+            } else if let Some(reg) = self.free_register(id).or_else(|| self.evict_for(id)) {
                 let interval = &self.intervals[id as usize];
                 self.liveness.occupancy.take(reg, &interval.spans, id);
                 self.place(id, Some(reg));
@@ -138,10 +153,10 @@ impl<'a, T: Copy + Eq> Allocator<'a, T> {
     pub fn enqueue(&mut self, source: Reg, extent: Extent, spans: Spans, mentions: Range<usize>) {
         let cost =
             |mention: &Mention| self.frequency(mention.inst) * if mention.role == Role::Modify { 2.0 } else { 1.0 };
-        let length: u32 = spans.iter().map(|span| span.end - span.start).sum();
+
         let weight = match extent {
             Extent::Single => f32::INFINITY,
-            _ => self.mentions[mentions.clone()].iter().map(cost).sum::<f32>() / (length as f32 + LENGTH_BIAS),
+            _ => self.mentions[mentions.clone()].iter().map(cost).sum::<f32>() / (length(&spans) as f32 + LENGTH_BIAS),
         };
         self.intervals.push(Interval { source, extent, spans, mentions, weight, assigned: None, evictions: 0 });
         self.requeue(self.intervals.len() as u32 - 1);
