@@ -70,7 +70,8 @@ pub enum Command {
 #[derive(Args, Debug)]
 pub struct Run {
     /// Test files, folders, or names as in 'suite :: path'
-    #[arg(value_name = "PATH", value_hint = clap::ValueHint::AnyPath, required_unless_present_any = ["completions", "man_page"])]
+    #[arg(value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
+    #[arg(required_unless_present_any = ["completions", "man_page"])]
     pub inputs: Vec<OsString>,
     /// Rerun the affected tests whenever a test, an input, a config or a tool changes
     #[arg(long)]

@@ -292,7 +292,8 @@ pub struct Display {
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     pub color: clap::ColorChoice,
     /// List the slowest tests (20, N or all), and a histogram of times
-    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "20", value_parser = count_or_all)]
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "20", value_parser = count_or_all)]
     pub time_tests: Option<usize>,
     /// List the excluded tests in the summary
     #[arg(long)]

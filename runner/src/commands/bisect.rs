@@ -170,9 +170,8 @@ impl Search<'_> {
         let titles =
             left.iter().map(|commit| Ok(format!("  {}\n", self.title(commit)?))).collect::<Result<String>>()?;
         let (oldest, newest) = (left[left.len() - 1], left[0]);
-        print(&format!(
-            "\nCommits that could not be tested leave the answer open.\nThe first bad commit is in {oldest:.12}^..{newest:.12}:\n{titles}\n{failure}"
-        ))?;
+        print("\nCommits that could not be tested leave the answer open.\n")?;
+        print(&format!("The first bad commit is in {oldest:.12}^..{newest:.12}:\n{titles}\n{failure}"))?;
         Ok(1)
     }
 

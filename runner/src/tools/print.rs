@@ -8,7 +8,7 @@ use crate::os;
 pub fn echo(context: &mut Context<'_>) -> Result<bool> {
     let (mut newline, mut escapes) = (true, false);
     let mut words = context.arguments.iter().map(|word| os::bytes(word)).peekable();
-    let is_flag = |word: &&[u8]| matches!(word, [b'-', letters @ ..] if !letters.is_empty() && letters.iter().all(|c| b"neE".contains(c)));
+    let is_flag = |word: &&[u8]| word.len() > 1 && word[0] == b'-' && word[1..].iter().all(|c| b"neE".contains(c));
     for letter in std::iter::from_fn(|| words.next_if(is_flag)).flatten() {
         match letter {
             b'n' => newline = false,

@@ -80,6 +80,14 @@ if [ $limit -ge 4 ]; then echo 'ret i32 1'; else echo 'ret i32 0'; fi
 "#;
 
 #[test]
+fn the_guilty_pass_is_found_in_the_built_in_opt() {
+    let test = "; RUN: opt -S -passes=mem2reg,instcombine,dce %s | grep mul\n\
+                define i32 @f(i32 %x) {\n  %y = mul i32 %x, 8\n  ret i32 %y\n}\n";
+    let project = Project::bare(&[("a.ll", test)]);
+    project.run("lit bisect --passes a.ll").expect(0, &["Pass 2 of 3", " on f", "-  %y = mul i32 %x, 8\n+  %y = shl"]);
+}
+
+#[test]
 fn the_guilty_pass_is_shown_with_its_change() {
     let project = Project::new(&[("bin/opt", OPT)]);
     project.write("a.t", "RUN: opt %s > %t 2>&1\nRUN: count 1 < %t\nRUN: grep 'ret i32 0' %t");

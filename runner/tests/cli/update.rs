@@ -81,6 +81,17 @@ fn variables_that_later_checks_use_are_still_defined() {
 }
 
 #[test]
+fn checks_are_generated_from_the_built_in_compiler() {
+    let runs = "; RUN: opt -S -passes=instcombine %s | FileCheck %s --check-prefix=IR\n\
+                ; RUN: llc -mtriple=x86_64-linux-gnu < %s | FileCheck %s --check-prefix=X86\n\
+                ; RUN: llc -mtriple=armv7-apple-darwin < %s | FileCheck %s --check-prefix=ARM\n";
+    let function = |name| format!("define i32 @{name}(i32 %x) {{\n  %y = mul i32 %x, 8\n  ret i32 %y\n}}\n");
+    let project = Project::bare(&[("a.ll", &format!("{MARKER}{runs}{}{}", function("f"), function("g")))]);
+    project.run("lit --update-tests a.ll").expect(0, &["FIXED", "shl i32", "X86-LABEL: {{^}}f:", "{{^}}_f:", "@g("]);
+    project.run("lit --strict a.ll").expect(0, &["PASS"]);
+}
+
+#[test]
 fn assembly_checks_are_generated_from_nothing() {
     let assembly = "\t.text\nf:  # @f\n\tmovl\t[[a]], %eax\n.L1:\n\tretq\n.Lfunc_end0:\n\t.size f, 1\n";
     let test = format!("{MARKER}; RUN: cat %S/out.s | FileCheck %s\ndefine void @f() {{\n  ret void\n}}");
