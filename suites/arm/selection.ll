@@ -59,6 +59,20 @@ define void @small_copy(ptr %to, ptr %from) {
   ret void
 }
 
+define void @neighbours(ptr %aligned, i64 %value) {
+; CHECK-LABEL: neighbours:
+; CHECK: stm r0, {r2, r3}
+  store i64 %value, ptr %aligned, align 4
+  ret void
+}
+
+define void @misaligned(ptr %place, i64 %value) {
+; CHECK-LABEL: misaligned:
+; CHECK-NOT: stm
+  store i64 %value, ptr %place, align 2
+  ret void
+}
+
 define i32 @constant() {
 ; CHECK-LABEL: constant:
 ; V6: ldr r0, [[LITERAL:.LCPI.*]]

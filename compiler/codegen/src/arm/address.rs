@@ -20,6 +20,10 @@ impl Selector<'_> {
             {
                 (pointer, Step::Before)
             }
+            None if matches!(op, Access::Ldr | Access::Str) && self.lir[value].imm == 1 => {
+                let address = Operand::Mem(self.address(op, pointer));
+                return self.emit(Instruction::Word(op), WORD, &[register, address]);
+            }
             None => return self.access(op, Some(register), pointer),
         };
         let [start, by, _] = self.lir[stepped].args;

@@ -77,6 +77,10 @@ pub enum Instruction {
     Core(Core),
     Vfp(Vfp),
     Access(Access),
+    /// A load or a store of an aligned word, which may be merged with its neighbours.
+    Word(Access),
+    /// A base, the offset 0 or 4, and the registers to load or store, in ascending order.
+    Multiple(Access),
     /// A register, a base, and a step that is added to the base.
     Indexed(Access, Step),
     /// To the first type from the second, within the VFP registers.

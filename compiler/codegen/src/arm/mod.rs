@@ -87,6 +87,7 @@ impl Machine for Arm {
 
     fn print(function: &mut mir::Function<Instruction>, written: RegSet, writer: &mut Writer) -> Result<()> {
         if writer.target.optimise {
+            peephole::merge_accesses(function);
             peephole::predicate_short_blocks(function);
         }
         print::print(function, written, writer)

@@ -3,7 +3,7 @@
 use super::frame::ArmFrame;
 use super::inst::{Access, IP, Instruction, Number, Step};
 use super::literals::Pool;
-use super::operands::{asm_operand, list, name, word};
+use super::operands::{asm_operand, condition, list, name, word};
 use crate::branches;
 use crate::emit::{Writer, instruction, put};
 use crate::error::Result;
@@ -113,7 +113,19 @@ impl Printer<'_, '_> {
         match (op, operands) {
             (Instruction::Core(op), _) => self.spelled(|text| op.spell(text), "", operands),
             (Instruction::Vfp(op), _) => self.spelled(|text| op.spell(text), float_suffix(ty), operands),
-            (Instruction::Access(op), _) => self.access(op, operands),
+            (Instruction::Access(op) | Instruction::Word(op), _) => self.access(op, operands),
+            (Instruction::Multiple(op), &[_, Operand::Imm(offset), ref moved @ ..]) => {
+                let regs: Vec<Reg> = moved.iter().filter_map(|operand| operand.reg()).collect();
+                let (mnemonic, mode) =
+                    (if op == Access::Ldr { "ldm" } else { "stm" }, if offset == 0 { "" } else { "ib" });
+                instruction!(
+                    self.w,
+                    "{mnemonic}{mode}{}\t{}, {}",
+                    condition(self.flags),
+                    name(reg(0)),
+                    list(RegSet::of(&regs))
+                );
+            }
             (Instruction::Indexed(op, step), &[register, _, by]) => {
                 let base = Operand::Mem(Address::new(Base::Reg(reg(1)), 0));
                 self.spelled(|text| op.spell(text), "", &[register, base]);

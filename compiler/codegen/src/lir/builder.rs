@@ -16,7 +16,7 @@ pub struct Builder {
     pub sign_extended: Vec<(Value, u32)>,
     /// Whether an offset from a symbol is free. If not, uses share the symbol's address.
     pub folds_symbol_offsets: bool,
-    constants: FxHashMap<Inst, Value>,
+    constants: FxHashMap<(Op, Ty, i64), Value>,
     /// The pure instructions of the current block, if they are being shared.
     available: Option<FxHashMap<Inst, Value>>,
 }
@@ -46,7 +46,7 @@ impl Builder {
             widths: Vec::with_capacity(capacity),
             sign_extended: Vec::new(),
             folds_symbol_offsets: true,
-            constants: FxHashMap::default(),
+            constants: FxHashMap::with_capacity_and_hasher(capacity / 4, Default::default()),
             available: share_expressions.then(FxHashMap::default),
         }
     }
@@ -158,12 +158,11 @@ impl Builder {
 
     /// A value that belongs to no block.
     pub fn floating(&mut self, op: Op, ty: Ty, imm: i64) -> Value {
-        let inst = Inst { op, ty, args: [Value::NONE; 3], imm };
-        if let Some(&known) = self.constants.get(&inst) {
-            return known;
+        let next = Value(self.function.insts.len() as u32);
+        let value = *self.constants.entry((op, ty, imm)).or_insert(next);
+        if value == next {
+            self.allocate(Inst { op, ty, args: [Value::NONE; 3], imm });
         }
-        let value = self.allocate(inst);
-        self.constants.insert(inst, value);
         value
     }
 
@@ -208,6 +207,10 @@ impl Builder {
 
     pub fn binary_imm(&mut self, op: Op, a: Value, b: i64) -> Value {
         let shifts = matches!(op, Op::Shl | Op::LShr | Op::AShr | Op::RotateRight);
+        // Most offsets and shifts that lowering asks for are zero, so this saves looking the constant up.
+        if b == 0 && (shifts || op == Op::Add) {
+            return a;
+        }
         let b = self.int(if shifts { Ty::I32 } else { self.ty(a) }, b);
         self.binary(op, a, b)
     }

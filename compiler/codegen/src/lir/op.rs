@@ -293,7 +293,8 @@ pub enum Op {
     Half,
     Simd(Simd, Ty),
 
-    /// Reads the given type and zero-extends it. Here and in a store, `imm` is 1 for an aligned vector.
+    /// Reads the given type and zero-extends it. Here and in a store, `imm` is 1 if a word or a vector
+    /// is known to be aligned and is not volatile.
     Load(Ty),
     VolatileLoad(Ty),
     /// Writes the low bits of the second operand at the first.

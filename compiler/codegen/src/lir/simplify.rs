@@ -35,7 +35,7 @@ impl Builder {
     }
 
     /// A value with the same low `bits`, looking through masks and extensions that do not touch them.
-    pub(super) fn low_bits(&self, mut value: Value, bits: u32) -> Value {
+    pub fn low_bits(&self, mut value: Value, bits: u32) -> Value {
         loop {
             let inst = self.function[value];
             let keeps_them = match inst.op {

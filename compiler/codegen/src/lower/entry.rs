@@ -5,7 +5,7 @@ use flint_ir::{self as ir, AttrKind, Intrinsic};
 use super::memory::Access;
 use super::passing::Pieces;
 use super::{Lowering, Parts};
-use crate::error::Result;
+use crate::error::{Result, unsupported};
 use crate::lir::{Area, Exit, Op, Value};
 use crate::machine::{Assignment, Piece, PieceKind};
 
@@ -38,6 +38,7 @@ impl Lowering<'_> {
     pub(super) fn enter(&mut self) -> Result<()> {
         let (result, params, variadic) = self.ctx.signature(self.module.globals[self.id].value_type);
         let attrs = self.ctx.attr_list_data(self.function.attrs);
+        self.check_attributes(attrs.function)?;
         let reads_varargs = self.survey(attrs.function) && variadic;
         let float_registers = self.uses_float_registers(self.function.conv, variadic)?;
 
@@ -70,6 +71,36 @@ impl Lowering<'_> {
         let guard = self.needs_protector(attrs.function).then(|| self.place_guard());
         self.signature = Signature { float_registers, arguments, result_address, saved_registers, guard };
         Ok(())
+    }
+
+    /// Refuses the attributes that ask for instrumentation, hardening or another ABI, rather than drop them.
+    fn check_attributes(&self, attrs: ir::AttrSet) -> Result<()> {
+        const KEYWORDS: [AttrKind; 4] = [
+            AttrKind::SafeStack,
+            AttrKind::ShadowCallStack,
+            AttrKind::SpeculativeLoadHardening,
+            AttrKind::FnRetThunkExtern,
+        ];
+        const STRINGS: [&str; 9] = [
+            "fentry-call",
+            "function-instrument",
+            "instrument-function-entry-inlined",
+            "instrument-function-exit-inlined",
+            "interrupt",
+            "patchable-function-entry",
+            "split-stack",
+            "use-soft-float",
+            "zero-call-used-regs",
+        ];
+        let is_set = |key: &&str| {
+            self.ctx
+                .attr_string(attrs, key)
+                .is_some_and(|value| !matches!(value, b"false" | b"0" | b"skip" | b"xray-never"))
+        };
+        let keyword = KEYWORDS.into_iter().find(|&kind| self.ctx.has_attr(attrs, kind)).map(AttrKind::name);
+        keyword
+            .or_else(|| STRINGS.into_iter().find(is_set))
+            .map_or(Ok(()), |name| unsupported(format_args!("the function attribute {name}")))
     }
 
     /// Settles what kind of frame the function needs, and returns whether it calls `va_start`.

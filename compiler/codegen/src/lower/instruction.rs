@@ -27,9 +27,10 @@ impl Lowering<'_> {
             Op::Call(call) => self.call_instruction(inst, &call, None),
             Op::VaArg => self.next_argument(operands[0], data.ty),
             op => {
-                if !self.is_arm() && self.ctx.is_vector(data.ty) {
-                    self.record_mask(inst)?;
+                if self.is_arm() || !self.ctx.is_vector(data.ty) {
+                    return self.operation(op, data.ty, data.flags, operands);
                 }
+                self.record_mask(inst)?;
                 self.operation(op, data.ty, data.flags, operands).map(|parts| self.lanes_from_mask(inst, parts))
             }
         }

@@ -41,6 +41,7 @@ impl Lowering<'_> {
             BinaryOp::And => return each(Op::And),
             BinaryOp::Or => return each(Op::Or),
             BinaryOp::Xor => return each(Op::Xor),
+            BinaryOp::Add if a.len() == 1 => each(Op::Add),
             BinaryOp::Add => self.add_parts(a, b),
             BinaryOp::Sub => self.subtract_parts(a, b),
             BinaryOp::Mul => self.multiply_parts(a, b),

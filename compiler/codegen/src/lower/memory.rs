@@ -17,6 +17,11 @@ pub struct Access {
 pub const ALIGNED: Access = Access { align: 8, volatile: false };
 
 impl Access {
+    /// Whether the access may become part of a larger instruction that needs alignment.
+    fn is_plain(self, memory: Ty) -> bool {
+        self.align >= memory.bytes().into() && !self.volatile
+    }
+
     fn at(self, offset: u64) -> Access {
         Access { align: 1 << (self.align | offset).trailing_zeros(), ..self }
     }
@@ -32,6 +37,7 @@ impl Lowering<'_> {
     /// A pointer that is about to be followed.
     pub(super) fn pointer(&mut self, value: ir::Value) -> Result<Value> {
         match self.ctx.address_space(self.type_of(value)) {
+            Some(0) => Ok(self.parts(value)?[0]),
             Some(space @ 256..=258) if !self.is_arm() => unsupported(format_args!("the segment address space {space}")),
             space => self.resized(value, self.word.bits(), space == Some(270)),
         }
@@ -42,7 +48,11 @@ impl Lowering<'_> {
         if access.ordering != Ordering::NotAtomic {
             return self.atomic_load(self.shape(ty)?, address, access);
         }
-        self.load(ty, address, Access { align: access.align.bytes(), volatile: access.volatile })
+        let access = Access { align: access.align.bytes(), volatile: access.volatile };
+        match self.single_int(ty) {
+            Some(memory) => Ok(one(self.load_part(memory, memory.widened(), address, 0, access))),
+            None => self.load(ty, address, access),
+        }
     }
 
     pub(super) fn store_instruction(&mut self, value: ir::Value, pointer: ir::Value, access: ir::Access) -> Result<()> {
@@ -58,7 +68,24 @@ impl Lowering<'_> {
         if access.ordering != Ordering::NotAtomic {
             return self.atomic_store(self.shape(ty)?, address, &parts, access);
         }
-        self.store(ty, address, Access { align: access.align.bytes(), volatile: access.volatile }, &parts)
+        let access = Access { align: access.align.bytes(), volatile: access.volatile };
+        if let Some(memory) = self.single_int(ty) {
+            self.store_part(memory, address, 0, access, parts[0]);
+            return Ok(());
+        }
+        self.store(ty, address, access, &parts)
+    }
+
+    /// The machine type of the commonest accesses, which take a short cut.
+    fn single_int(&self, ty: ir::Type) -> Option<Ty> {
+        match ty {
+            ir::Type::I8 => Some(Ty::I8),
+            ir::Type::I16 => Some(Ty::I16),
+            ir::Type::I32 => Some(Ty::I32),
+            ir::Type::I64 if self.word == Ty::I64 => Some(Ty::I64),
+            ir::Type::PTR => Some(self.word),
+            _ => None,
+        }
     }
 
     pub(super) fn load(&mut self, ty: ir::Type, address: Value, access: Access) -> Result<Parts> {
@@ -86,8 +113,13 @@ impl Lowering<'_> {
             if access.volatile { Op::VolatileLoad(memory) } else { Op::Load(memory) },
             ty,
             &[address],
-            (memory == Ty::V128 && access.align >= 16).into(),
+            access.is_plain(memory).into(),
         )
+    }
+
+    pub(super) fn store_part(&mut self, memory: Ty, address: Value, offset: u32, access: Access, value: Value) {
+        let (address, value) = (self.b.add_imm(address, offset.into()), self.b.low_bits(value, memory.bits()));
+        self.b.effect(Op::Store(memory), Ty::I32, &[address, value], access.is_plain(memory).into());
     }
 
     /// The float type that can be moved straight to and from memory; VFP needs word alignment.
@@ -151,10 +183,7 @@ impl Lowering<'_> {
         if shape.lane.is_some() {
             for (&part, offset) in value.iter().zip((0..bits / 8).step_by(16)) {
                 match (bits / 8 - offset).min(16) {
-                    16 => {
-                        let address = self.b.add_imm(address, offset.into());
-                        self.b.effect(Op::Store(Ty::V128), Ty::I32, &[address, part], (access.align >= 16).into());
-                    }
+                    16 => self.store_part(Ty::V128, address, offset, access, part),
                     bytes @ (4 | 8) => self.b.store(Ty::int(8 * bytes), address, offset.into(), part),
                     bytes => {
                         let (address, words) =
@@ -177,7 +206,7 @@ impl Lowering<'_> {
             let (parts, ty) = (self.int_cast(&parts, bits, bits.next_multiple_of(8), false), self.int_layout(bits).0);
             for (offset, size) in chunks(bits.div_ceil(8), ty.bytes()) {
                 let piece = self.b.lshr_imm(parts[(offset / ty.bytes()) as usize], (8 * (offset % ty.bytes())).into());
-                self.b.store(Ty::int(8 * size), address, offset.into(), piece);
+                self.store_part(Ty::int(8 * size), address, offset, access, piece);
             }
         }
     }

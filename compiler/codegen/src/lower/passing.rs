@@ -3,6 +3,7 @@
 use flint_ir::{self as ir, AttrKind, AttrSet, CallConv, FloatKind};
 use smallvec::SmallVec;
 
+use super::memory::{ALIGNED, Access};
 use super::{Lowering, Parts, Scalar, Shape, one};
 use crate::error::{Result, unsupported};
 use crate::lir::{Area, InRegisters, Op, Ty, Value};
@@ -148,7 +149,7 @@ impl Lowering<'_> {
                         for index in 0..words {
                             let (offset, address) = (u64::from(4 * index), self.b.add_imm(value, (4 * index).into()));
                             let part = Scalar::Int(8 * (size - offset).min(4) as u32);
-                            let word = self.load_shape(part.into(), address, super::memory::ALIGNED)[0];
+                            let word = self.load_shape(part.into(), address, Access { align, volatile: false })[0];
                             registers.push((word, Reg(first.0 + index)));
                         }
                         let (to, from) = (self.b.stack(area, stack as i64), self.b.add_imm(value, (4 * words).into()));
@@ -189,7 +190,7 @@ impl Lowering<'_> {
 
     fn store_argument(&mut self, area: Area, offset: u64, value: Value) {
         let address = self.b.stack(area, offset as i64);
-        self.b.store(self.b.ty(value), address, 0, value);
+        self.store_part(self.b.ty(value), address, 0, ALIGNED, value);
     }
 
     /// Picks up the pieces that have just arrived. Registers are read first, before any code can disturb them.

@@ -22,8 +22,11 @@ impl Lowering<'_> {
         mut operation: impl FnMut(&mut Self, &[&[Value]]) -> Result<Parts>,
     ) -> Result<Parts> {
         let len = inputs.iter().map(|input| input.0.len).max().unwrap_or(1);
-        if len == 1 {
-            return operation(self, &inputs.iter().map(|input| input.1).collect::<SmallVec<[_; 4]>>());
+        match *inputs {
+            _ if len > 1 => {}
+            [(_, only)] => return operation(self, &[only]),
+            [(_, a), (_, b)] => return operation(self, &[a, b]),
+            _ => return operation(self, &inputs.iter().map(|input| input.1).collect::<SmallVec<[_; 4]>>()),
         }
         let mut results = Vec::with_capacity(len);
         for index in 0..len {

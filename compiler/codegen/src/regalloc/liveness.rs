@@ -65,7 +65,11 @@ impl Liveness {
                 for &(mut operand) in operands {
                     match operand {
                         Operand::Reads(set) => set.iter().for_each(&mut reads),
-                        _ => operand.each_reg(|reg, role| role.reads().then(|| reads(*reg)).unwrap_or(())),
+                        _ => operand.each_reg(|reg, role| {
+                            if role.reads() {
+                                reads(*reg);
+                            }
+                        }),
                     }
                 }
                 for &operand in operands {
