@@ -1,4 +1,5 @@
 ; Each atomic operation returns the old value and leaves the new one, at every width.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

@@ -1,4 +1,5 @@
 ; Counting, reversing, funnel shifts, saturation and overflow.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

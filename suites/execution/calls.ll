@@ -1,4 +1,5 @@
 ; Arguments beyond the registers, aggregates in and out, byval, sret and tail calls.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

@@ -1,4 +1,5 @@
 ; Division by multiplication is right at the ends of the range.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

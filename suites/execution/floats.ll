@@ -1,4 +1,5 @@
 ; Arithmetic, conversions at the limits, and comparisons with NaN.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

@@ -1,4 +1,5 @@
 ; Initialisers with addresses, aliases, weak and thread-local symbols, and constructors in priority order.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

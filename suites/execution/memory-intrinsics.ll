@@ -1,4 +1,5 @@
 ; Copies and fills of awkward sizes touch exactly their bytes, and a move may overlap.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

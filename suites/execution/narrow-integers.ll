@@ -1,4 +1,5 @@
 ; The bits above an odd or narrow integer must never show in a result.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

@@ -1,4 +1,5 @@
 ; Phis that swap, rotate and outlive their loop must be copied as if at once.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

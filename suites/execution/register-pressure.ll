@@ -1,4 +1,5 @@
 ; More live values than registers, across a call and round a loop, in a frame beyond short offsets.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

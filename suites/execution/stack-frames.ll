@@ -1,4 +1,5 @@
 ; Dynamic, over-aligned and huge frames, with calls that pass arguments on the stack.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

@@ -1,4 +1,5 @@
 ; Jump tables, sparse searches, ranges, and computed gotos with phis.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

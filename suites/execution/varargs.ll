@@ -1,4 +1,5 @@
 ; Variable arguments from registers and from the stack, read twice through a copy of the list.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

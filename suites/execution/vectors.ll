@@ -1,4 +1,5 @@
 ; Vectors of legal, short, long and odd shapes, with masks and shuffles.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

@@ -1,4 +1,5 @@
 ; Integers of several words: carries, long multiplication and division, shifts and conversions.
+; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
 

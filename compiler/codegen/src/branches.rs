@@ -1,16 +1,13 @@
 //! Tidies branches once allocation has shown which blocks hold nothing but a jump.
 
 use crate::lir::Block;
-use crate::mir::{BlockData, Exit, Flags, Function, Opcode, Operand};
+use crate::mir::{BlockData, Exit, Flags, Function, Opcode};
 
 /// The blocks, by number, that something other than a branch or a jump table refers to.
 pub fn pinned_blocks<T>(function: &Function<T>) -> Vec<bool> {
     let count = function.blocks.iter().map(|block| block.name.index() + 1).max().unwrap_or(0);
     let mut pinned = vec![false; count];
-    let named = function.operands.iter().filter_map(|operand| match operand {
-        Operand::Block(block) => Some(*block),
-        _ => None,
-    });
+    let named = function.operands.iter().filter_map(|operand| operand.block());
     for block in named.chain(function.tables.labels.iter().map(|label| label.0)).chain([Block(0)]) {
         pinned.get_mut(block.index()).into_iter().for_each(|pinned| *pinned = true);
     }

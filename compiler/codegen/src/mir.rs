@@ -83,6 +83,10 @@ pub enum Role {
 }
 
 impl Role {
+    pub fn of(self, reg: Reg, ty: Ty) -> Operand {
+        Operand::Reg { reg, role: self, ty, or_slot: false }
+    }
+
     pub fn reads(self) -> bool {
         matches!(self, Role::Read | Role::Modify)
     }
@@ -156,22 +160,22 @@ pub enum Operand {
 
 /// A register operand that is read.
 pub fn read(reg: Reg, ty: Ty) -> Operand {
-    Operand::Reg { reg, role: Role::Read, ty, or_slot: false }
+    Role::Read.of(reg, ty)
 }
 
 /// A register operand that is overwritten.
 pub fn write(reg: Reg, ty: Ty) -> Operand {
-    Operand::Reg { reg, role: Role::Write, ty, or_slot: false }
+    Role::Write.of(reg, ty)
 }
 
 /// A register operand that is read and then overwritten.
 pub fn modify(reg: Reg, ty: Ty) -> Operand {
-    Operand::Reg { reg, role: Role::Modify, ty, or_slot: false }
+    Role::Modify.of(reg, ty)
 }
 
 /// A register operand that is overwritten before the inputs are read.
 pub fn early(reg: Reg, ty: Ty) -> Operand {
-    Operand::Reg { reg, role: Role::EarlyWrite, ty, or_slot: false }
+    Role::EarlyWrite.of(reg, ty)
 }
 
 impl Operand {
@@ -185,6 +189,10 @@ impl Operand {
 
     pub fn reg(self) -> Option<Reg> {
         if let Operand::Reg { reg, .. } = self { Some(reg) } else { None }
+    }
+
+    pub fn block(self) -> Option<Block> {
+        if let Operand::Block(block) = self { Some(block) } else { None }
     }
 
     pub fn is_implicit(self) -> bool {

@@ -262,7 +262,7 @@ impl<M: Machine> Selector<'_, M> {
                         }
                     };
                     clobbers.0 &= !fixed.map_or(0, |reg| RegSet::of(&[reg]).0);
-                    Operand::Reg { reg, role, ty, or_slot: false }
+                    role.of(reg, ty)
                 }
                 AsmOperand::Memory(address) => Operand::Mem(M::asm_address(self, address)),
                 AsmOperand::Number(number) => Operand::Imm(number),

@@ -63,7 +63,7 @@ impl Printer<'_, '_> {
             Opcode::Nop => {}
             Opcode::Copy => self.copy(inst.ty, operands[0], operands[1]),
             Opcode::Call => {
-                let landing = if let Operand::Block(block) = operands[1] { Some(block) } else { None };
+                let landing = operands[1].block();
                 self.w.mark_try(landing, false);
                 self.line(if operands[0].reg().is_some() { "blx" } else { "bl" }, &operands[..1]);
                 self.w.mark_try(landing, true);

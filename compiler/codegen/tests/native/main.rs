@@ -4,3 +4,4 @@
 mod abi;
 mod large;
 mod platform;
+mod random;
