@@ -159,6 +159,8 @@ impl Aliases {
             op if op.access().is_some_and(|access| access.ordering > Ordering::Monotonic) && is_shared() => {
                 ModRef::all()
             }
+            // What never changes is not where anything was stored.
+            Op::Load(_) if Location::of(f, inst).is_some_and(|own| self.is_constant(f, &own)) => ModRef::empty(),
             Op::Load(access) => {
                 touching(if access.ordering > Ordering::Unordered { ModRef::all() } else { ModRef::READ })
             }

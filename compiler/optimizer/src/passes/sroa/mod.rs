@@ -19,11 +19,11 @@ pub(crate) fn run(f: &mut Func) {
         let mut changed = false;
         while let Some(alloca) = pending.pop() {
             let is_scalar = matches!(f[alloca].op, Op::Alloca { ty, .. } if !f.ctx().is_aggregate(ty));
-            if is_scalar && mem2reg::is_promotable(f, alloca) {
+            if !f.is_live(alloca) || (is_scalar && mem2reg::is_promotable(f, alloca)) {
                 continue;
             }
             prepare::run(f, alloca);
-            if let Some(layout) = slices::analyze(f, alloca) {
+            if let Some(layout) = f.is_live(alloca).then(|| slices::analyze(f, alloca)).flatten() {
                 f.count(REPLACED);
                 let (pieces, split) = rewrite::run(f, alloca, &layout);
                 changed |= split;
