@@ -31,3 +31,22 @@ define void @caller() {
   call void @recurses()
   ret void
 }
+
+define i1 @is_zero(i1 %c, i32 %x) {
+entry:
+  br i1 %c, label %set, label %join
+set:
+  br label %join
+join:
+  %v = phi i32 [ %x, %entry ], [ 1, %set ]
+  %zero = icmp eq i32 %v, 0
+  ret i1 %zero
+}
+
+; Nothing is concluded from a phi while it is only partly copied.
+; CHECK-LABEL: define i1 @keeps_the_test(
+; CHECK: ret i1 %zero.i
+define i1 @keeps_the_test(i1 %c, i32 %x) {
+  %r = call i1 @is_zero(i1 %c, i32 %x)
+  ret i1 %r
+}

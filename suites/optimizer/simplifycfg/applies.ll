@@ -4,8 +4,8 @@
 declare void @effect()
 
 ; CHECK-LABEL: define {{.*}}@selects(
-; CHECK: %v = select i1 %c, i32 %y, i32 %x
-; CHECK-NEXT: ret i32 %v
+; CHECK: [[V:%.*]] = select i1 %c, i32 %y, i32 %x
+; CHECK-NEXT: ret i32 [[V]]
 define i32 @selects(i1 %c, i32 %x) {
 entry:
   br i1 %c, label %a, label %b

@@ -39,7 +39,7 @@ impl Range {
 
     fn run(self, low: i128, size: u128) -> Range {
         let size = size.min(self.modulus());
-        let low = if size % self.modulus() == 0 { 0 } else { (low as u128 % self.modulus()) as u64 };
+        let low = if size.is_multiple_of(self.modulus()) { 0 } else { (low as u128 % self.modulus()) as u64 };
         Range { width: self.width, low, size }
     }
 

@@ -109,7 +109,7 @@ impl Func<'_> {
         match (self[inst].op, self.operands(inst)) {
             (Op::Binary(op), &[dividend, divisor]) if op.is_division() => self.int(divisor).is_some_and(|divisor| {
                 let overflows = divisor.is_all_ones() && self.int(dividend).is_none_or(|int| int.is_signed_min());
-                !divisor.is_zero() && !(matches!(op, SDiv | SRem) && overflows)
+                !(divisor.is_zero() || (matches!(op, SDiv | SRem) && overflows))
             }),
             (Op::Load(access), &[pointer]) => {
                 let sanitized = [AttrKind::SanitizeAddress, AttrKind::SanitizeThread, AttrKind::SanitizeHwAddress];

@@ -5,7 +5,7 @@ use crate::prelude::*;
 fn is_movable(f: &Func, inst: Inst) -> bool {
     let pinned = f.call_has(inst, AttrKind::NoMerge) || f.call_has(inst, AttrKind::Convergent) || f.is_must_tail(inst);
     !pinned
- && f.intrinsic(inst) != Some(Intrinsic::Deoptimize)
+        && f.intrinsic(inst) != Some(Intrinsic::Deoptimize)
         && !f[inst].op.is_exception_pad()
         && !matches!(f[inst].op, Op::Phi | Op::Alloca { .. })
         && f[inst].ty != Type::TOKEN

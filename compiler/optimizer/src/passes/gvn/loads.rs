@@ -71,9 +71,8 @@ impl Gvn {
         let mut steps = List::new();
         if !self.plan_translation(f, pointer, join, &mut steps)
             || !(always_reached || f.can_load(pointer, f[load].ty, access.align))
+            || !self.has_room_on_edge(f, *from, join)
         {
-            return false;
-        } else if !self.has_room_on_edge(f, *from, join) {
             return false;
         }
         let mut map = crate::ir::clone::ValueMap::default();

@@ -23,6 +23,8 @@ struct Copier<'a> {
     map: ValueMap,
     /// The edges of the callee that can be taken.
     edges: FxHashSet<(Block, Block)>,
+    /// The blocks that have had their turn, whether or not they were copied.
+    passed: FxHashSet<Block>,
     copied: Vec<(Inst, Inst)>,
     cost: i64,
 }
@@ -78,8 +80,14 @@ impl Copy {
         {
             return None;
         }
-        let mut copier =
-            Copier { source, map: ValueMap::default(), edges: FxHashSet::default(), copied: Vec::new(), cost: 0 };
+        let mut copier = Copier {
+            source,
+            map: ValueMap::default(),
+            edges: FxHashSet::default(),
+            passed: FxHashSet::default(),
+            copied: Vec::new(),
+            cost: 0,
+        };
         let mut private_arguments = Vec::new();
         for (index, (parameter, mut arg)) in source.args().zip(f.call_args(call).to_vec()).enumerate() {
             if let Some(&Attribute::Type(_, ty)) = f.param_attribute(call, index, AttrKind::ByVal) {
@@ -119,10 +127,15 @@ impl Copier<'_> {
     fn copy_block(&mut self, f: &mut Func, block: Block, call: Inst, callee: GlobalId, budget: i64) -> bool {
         let source = self.source;
         if block != source.entry() && self.map.find(block).is_none() {
+            self.passed.insert(block);
             return true;
         }
         let new = self.block(f, block);
         for inst in source.insts(block) {
+            if source[inst].op == Op::Phi {
+                self.copy_phi(f, inst, block, new);
+                continue;
+            }
             let (mut op, mut operands) = (source[inst].op, List::from(source.operands(inst)));
             for operand in operands.iter_mut().filter(|operand| operand.as_block().is_none()) {
                 *operand = match *operand {
@@ -144,9 +157,8 @@ impl Copier<'_> {
                 }
             }
             (f.body[copy].op, f.body[copy].flags) = (op, source[inst].flags);
-            f.body.set_operands(copy, if op == Op::Phi { &[] } else { &operands });
-            let simpler =
-                (op != Op::Phi && !f.has_side_effects(copy)).then(|| crate::simplify::simplify(f, copy)).flatten();
+            f.body.set_operands(copy, &operands);
+            let simpler = (!f.has_side_effects(copy)).then(|| crate::simplify::simplify(f, copy)).flatten();
             self.map.insert(inst, simpler.unwrap_or(copy.into()));
             if simpler.is_some() {
                 f.body.erase(copy);
@@ -166,7 +178,20 @@ impl Copier<'_> {
                 return false;
             }
         }
+        self.passed.insert(block);
         true
+    }
+
+    fn copy_phi(&mut self, f: &mut Func, phi: Inst, block: Block, new: Block) {
+        let live = self.source.incoming(phi).filter(|edge| self.edges.contains(&(edge.1, block)));
+        let is_complete = self.source.incoming(phi).all(|edge| self.passed.contains(&edge.1));
+        if let ([only], true) = (&distinct(live.map(|edge| self.map.get(edge.0)))[..], is_complete) {
+            return self.map.insert(phi, *only);
+        }
+        // Analyses would find anything true of all the values of an empty phi, so an opaque operation stands in.
+        let copy = f.body.build(Position::End(new), Op::VaArg, self.source[phi].ty, &[]);
+        self.map.insert(phi, copy);
+        self.copied.push((phi, copy));
     }
 
     /// The one target of a branch or switch whose condition has become constant.
@@ -217,6 +242,7 @@ impl Copier<'_> {
                 }
             }
             if let (Op::Phi, Some(block)) = (source[inst].op, source.block_of(inst)) {
+                (f.body[copy].op, f.body[copy].flags) = (Op::Phi, source[inst].flags);
                 let mut left = FxHashMap::default();
                 for (value, from) in source.incoming(inst).filter(|edge| self.edges.contains(&(edge.1, block))) {
                     // A folded switch has fewer edges to the block than it had.

@@ -71,7 +71,7 @@ impl Inliner {
         let mut history: Vec<(GlobalId, Option<usize>)> = Vec::new();
         let mut pending: Vec<(Inst, Option<usize>)> =
             f.all_insts().filter(|&inst| f[inst].op.call().is_some()).map(|call| (call, None)).collect();
-        let (mut index, mut continuations) = (0, Vec::new());
+        let (mut index, mut continuations, mut copied) = (0, Vec::new(), FxHashSet::default());
         // Splitting a block costs what follows the call, so a long run of calls is taken from its end.
         if pending.len() > 64 {
             pending.reverse();
@@ -93,9 +93,10 @@ impl Inliner {
             self.calls.entry(callee).and_modify(|calls| *calls = calls.saturating_sub(1));
             self.inlined.insert(callee);
             merge_attributes(f, callee);
+            copied.extend(copy.blocks.iter().copied());
             continuations.extend(splice::run(f, call, callee, copy));
             if pending.len() <= 64 {
-                continuations.drain(..).for_each(|block| _ = f.contains_block(block) && f.try_merge_up(block));
+                continuations.drain(..).for_each(|block| merge_up(f, block, &copied));
             }
             f.count(INLINED);
         }
@@ -105,7 +106,7 @@ impl Inliner {
                 .filter(|block| continuations.contains(block))
                 .collect::<Vec<_>>()
                 .into_iter()
-                .for_each(|block| _ = f.try_merge_up(block));
+                .for_each(|block| merge_up(f, block, &copied));
         }
     }
 
@@ -155,6 +156,15 @@ impl Inliner {
         let saved = CALL_COST + INSTRUCTION_COST * (1 + f.call_args(call).len() as i64);
         let is_straight = global.body()?.blocks().nth(1).is_none();
         Some((threshold + if is_straight { threshold / 2 } else { 0 } + bonus).max(1) + saved)
+    }
+}
+
+/// Merges a block into its predecessor if it can be. Of the two names, one of the caller's wins.
+fn merge_up(f: &mut Func, block: Block, copied: &FxHashSet<Block>) {
+    let Some(above) = f.contains_block(block).then(|| f.single_predecessor(block)).flatten() else { return };
+    let name = f.name(if copied.contains(&above) && !copied.contains(&block) { block } else { above }).to_vec();
+    if f.try_merge_up(block) {
+        f.body.set_name(above, name);
     }
 }
 
