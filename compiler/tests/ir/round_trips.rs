@@ -1,0 +1,63 @@
+//! Printing then parsing, and writing then reading, give the same module.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use flint_compiler::Tool;
+
+use crate::{rounds, run, samples};
+
+fn modules() -> impl Iterator<Item = Vec<u8>> {
+    samples().into_iter().chain((0..rounds(20)).map(|seed| flint_testgen::random::program(seed).into_bytes()))
+}
+
+fn text(module: &[u8]) -> String {
+    String::from_utf8(run(Tool::LlvmDis, &[], module).unwrap()).unwrap()
+}
+
+#[test]
+fn printed_text_reads_back_the_same() {
+    for printed in modules().map(|module| text(&module)) {
+        assert_eq!(text(printed.as_bytes()), printed);
+    }
+}
+
+#[test]
+fn written_bitcode_reads_back_the_same() {
+    for module in modules() {
+        // Reading bitcode brings a target's data layout up to date, so the first trip may add to it.
+        let once = run(Tool::LlvmAs, &[], &module).unwrap();
+        let without_layout = |text: String| {
+            text.lines().filter(|line| !line.starts_with("target datalayout")).collect::<Vec<_>>().join("\n")
+        };
+        assert_eq!(without_layout(text(&once)), without_layout(text(&module)));
+        assert_eq!(text(&run(Tool::LlvmAs, &[], &once).unwrap()), text(&once));
+    }
+}
+
+fn through(program: &Path, input: &[u8]) -> Vec<u8> {
+    let mut child =
+        Command::new(program).args(["-o", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "{} rejected its input", program.display());
+    output.stdout
+}
+
+#[test]
+fn llvm_and_we_read_each_others_bitcode() {
+    let Some(llvm) = std::env::var_os("LLVM_BIN") else {
+        return eprintln!("skipped: set LLVM_BIN to the bin folder of LLVM 22");
+    };
+    let [assembler, disassembler] = ["llvm-as", "llvm-dis"].map(|name| Path::new(&llvm).join(name));
+    for current in modules().map(|module| text(&module).into_bytes()) {
+        let theirs = through(&assembler, &current);
+        let expected = String::from_utf8(through(&disassembler, &theirs)).unwrap();
+        assert_eq!(text(&theirs), expected);
+        assert_eq!(
+            String::from_utf8(through(&disassembler, &run(Tool::LlvmAs, &[], &current).unwrap())).unwrap(),
+            expected
+        );
+    }
+}
