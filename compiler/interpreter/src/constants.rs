@@ -49,7 +49,10 @@ impl Machine<'_, '_> {
             .map(|&operand| Ok((self.constant(operand)?, Lanes::of(ctx, ctx.constant_type(operand)))));
         let (operands, shape) = (operands.collect::<Result<Vec<_>>>()?, Lanes::of(ctx, ty));
         if expr.op == Op::Cast(CastOp::BitCast) {
-            return Ok(result.copy_from_slice(&repack(&operands[0].0, operands[0].1, shape, self.memory.big_endian)));
+            return {
+                result.copy_from_slice(&repack(&operands[0].0, operands[0].1, shape, self.memory.big_endian));
+                Ok(())
+            };
         }
         for (lane, words) in result.chunks_mut(shape.bits.div_ceil(64) as usize).enumerate() {
             let at = |index: usize, lane: usize| {

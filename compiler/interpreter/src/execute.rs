@@ -36,8 +36,17 @@ fn divide(op: BinaryOp, a: u64, b: u64, bits: u8) -> Option<u64> {
 
 #[inline]
 fn load<const N: usize>(memory: &Memory, r: &mut [u64], Transfer { value, address, offset }: Transfer) -> Access<()> {
-    let mut word = [0; 8];
-    word[..N].copy_from_slice(memory.bytes(r[address as usize].wrapping_add(offset.into()), N as u64)?);
+    let (mut word, address) = ([0; 8], r[address as usize].wrapping_add(offset.into()));
+    match memory.bytes(address, N as u64) {
+        Ok(bytes) => word[..N].copy_from_slice(bytes),
+        // String functions read the aligned word that holds the terminator, which no hardware can object to.
+        Err(bad) => match memory.rest(address) {
+            last @ [_, ..] if address.is_multiple_of(N as u64) && last.contains(&0) => {
+                word[..last.len()].copy_from_slice(last)
+            }
+            _ => return Err(bad),
+        },
+    }
     r[value as usize] = u64::from_le_bytes(word);
     Ok(())
 }

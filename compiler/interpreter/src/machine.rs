@@ -213,9 +213,12 @@ impl<'m, 's> Machine<'m, 's> {
                         .and_then(|caller| Some((caller.base, caller.call_site()?)));
                     let (to, room) = site
                         .map_or((host_result, 1), |(base, site)| (base + site.result as usize, site.result_registers));
-                    return Ok(self
-                        .registers
-                        .copy_within(base + value as usize..base + (value + count.min(room)) as usize, to));
+                    return {
+                        let _: () = self
+                            .registers
+                            .copy_within(base + value as usize..base + (value + count.min(room)) as usize, to);
+                        Ok(())
+                    };
                 }
                 Step::Resume { value, count } => return self.unwind(depth, base + value as usize, count),
                 Step::Divide(_, operands) if self.registers[base + operands.b as usize] == 0 => {
@@ -237,9 +240,10 @@ impl<'m, 's> Machine<'m, 's> {
         let Some((at, (target, pad, room))) = handler else { return fault("an exception was not caught") };
         (at + 1..self.frames.len()).for_each(|_| self.pop_frame());
         self.frames[at].next = target as usize;
-        Ok(self
+        let _: () = self
             .registers
-            .copy_within(exception..exception + count.min(room) as usize, self.frames[at].base + pad as usize))
+            .copy_within(exception..exception + count.min(room) as usize, self.frames[at].base + pad as usize);
+        Ok(())
     }
 
     /// Starts a call from the frame at `base`. The callee's registers begin at `top`.

@@ -104,7 +104,7 @@ impl Memory {
     }
 
     /// The index of the object that an address is in or after, and the offset from its start.
-    #[inline]
+    #[inline(always)]
     fn locate(&self, address: u64) -> Option<(usize, u64)> {
         if self.narrow {
             let index = self.objects.partition_point(|object| u64::from(object.start) <= address) - 1;
@@ -138,13 +138,16 @@ impl Memory {
     pub fn free(&mut self, address: u64) -> Result<()> {
         match self.object_at(address) {
             _ if address == 0 => Ok(()),
-            Some((Origin::Heap, _)) => Ok(self.release(address, Origin::Freed)),
+            Some((Origin::Heap, _)) => {
+                self.release(address, Origin::Freed);
+                Ok(())
+            }
             Some((Origin::Freed, _)) => fault("double free"),
             _ => fault("free of a pointer that is not a live result of malloc"),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn span(&self, address: u64, size: u64, writing: bool) -> Access<std::ops::Range<usize>> {
         match self.locate(address).map(|(index, offset)| (&self.objects[index], offset)) {
             Some((object, offset))
@@ -159,12 +162,12 @@ impl Memory {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self, address: u64, size: u64) -> Access<&[u8]> {
         self.span(address, size, false).map(|span| &self.arena[span])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes_mut(&mut self, address: u64, size: u64) -> Access<&mut [u8]> {
         self.span(address, size, true).map(|span| &mut self.arena[span])
     }

@@ -22,7 +22,8 @@ impl Decoder<'_, '_, '_> {
                 .try_for_each(|lane| self.address(source, self.lane_of(to, lane), &self.lanes_of(args, lane), values)),
             (Op::Alloca { ty, align, .. }, &[count]) => {
                 let size = self.immediate(self.ctx.size_of(ty))?;
-                Ok(self.emit(Step::Alloca { to: to.at, count: count.at, size, align }))
+                self.emit(Step::Alloca { to: to.at, count: count.at, size, align });
+                Ok(())
             }
             (Op::VaArg, &[list]) => {
                 let address = self.registers(1)?;
@@ -140,12 +141,20 @@ impl Decoder<'_, '_, '_> {
         let (ty, both) = (new.ty, [old, value]);
         let intrinsic = match op {
             RmwOp::Xchg => return self.copy(new.at, value),
-            _ if let Some(op) = BinaryOp::from_name(op.name()) => return Ok(self.lane(Op::Binary(op), new, &both)),
+            _ if let Some(op) = BinaryOp::from_name(op.name()) => {
+                return {
+                    self.lane(Op::Binary(op), new, &both);
+                    Ok(())
+                };
+            }
             RmwOp::Nand => {
                 let (zero, one, common) =
                     (self.small_int(ty, 0)?, self.small_int(ty, 1)?, self.computed(Op::Binary(And), ty, &both)?);
                 let negated = self.computed(Op::Binary(Sub), ty, &[zero, common])?;
-                return Ok(self.lane(Op::Binary(Sub), new, &[negated, one]));
+                return {
+                    self.lane(Op::Binary(Sub), new, &[negated, one]);
+                    Ok(())
+                };
             }
             RmwOp::UIncWrap => {
                 let (zero, one, wraps) =
@@ -157,12 +166,15 @@ impl Decoder<'_, '_, '_> {
             RmwOp::UDecWrap => {
                 // Zero and values above the bound both become the bound, and both are at least it after decrementing.
                 let previous = self.small_int(ty, 1).and_then(|one| self.computed(Op::Binary(Sub), ty, &[old, one]))?;
-                return Ok(self.general(General::Intrinsic {
-                    intrinsic: Intrinsic::UMin,
-                    to: new,
-                    second: None,
-                    args: vec![previous, value],
-                }));
+                return {
+                    self.general(General::Intrinsic {
+                        intrinsic: Intrinsic::UMin,
+                        to: new,
+                        second: None,
+                        args: vec![previous, value],
+                    });
+                    Ok(())
+                };
             }
             RmwOp::USubCond => {
                 let (fits, difference) =
@@ -179,6 +191,7 @@ impl Decoder<'_, '_, '_> {
             RmwOp::FMinimum => Intrinsic::Minimum,
             _ => Intrinsic::USubSat,
         };
-        Ok(self.general(General::Intrinsic { intrinsic, to: new, second: None, args: both.to_vec() }))
+        self.general(General::Intrinsic { intrinsic, to: new, second: None, args: both.to_vec() });
+        Ok(())
     }
 }

@@ -243,12 +243,18 @@ impl Decoder<'_, '_, '_> {
             let cases =
                 cases.into_iter().map(|(case, target)| (self.code.constants[case.at as usize], target)).collect();
             let default = self.edge(block, targets[0]);
-            return Ok(self.table(args[0].at, cases, default));
+            return {
+                self.table(args[0].at, cases, default);
+                Ok(())
+            };
         }
         for (case, target) in cases {
             let equal = self.temporary(Type::I1)?;
             self.lane(Op::ICmp(flint_ir::IntPredicate::Eq), equal, &[args[0], case]);
-            self.when(equal.at, |decoder| Ok(decoder.emit(Step::Jump(target))))?;
+            self.when(equal.at, |decoder| {
+                let _: () = decoder.emit(Step::Jump(target));
+                Ok(())
+            })?;
         }
         self.cross(block, targets[0])
     }
