@@ -136,7 +136,7 @@ impl<'a> Session<'a> {
         if version != DEBUG_INFO_VERSION && module.strip_debug_info() {
             self.note(&format!("ignoring debug info with an invalid version ({version}) in {name}"));
         }
-        let report = flint_verifier::verify(module);
+        let report = flint_verifier::verify_in_parallel(module, self.io.threads);
         if !report.broken && !report.broken_debug_info {
             return Ok(());
         } else if !report.broken && module.strip_debug_info() && !flint_verifier::verify(module).broken_debug_info {
@@ -153,7 +153,7 @@ impl<'a> Session<'a> {
 
     /// Checks a module that a tool has made or changed.
     pub fn verify(&mut self, module: &Module) -> Result<()> {
-        let report = flint_verifier::verify(module);
+        let report = flint_verifier::verify_in_parallel(module, self.io.threads);
         if !report.broken {
             return Ok(());
         }
@@ -163,7 +163,14 @@ impl<'a> Session<'a> {
 
     /// Writes a module as text or as bitcode.
     pub fn write_module(&mut self, path: &Path, module: &mut Module, as_text: bool) -> Result<()> {
-        self.write(path, &if as_text { flint_ir::print::module(module) } else { flint_bitcode::write(module) })
+        self.write(
+            path,
+            &if as_text {
+                flint_ir::print::module_in_parallel(module, self.io.threads)
+            } else {
+                flint_bitcode::write(module)
+            },
+        )
     }
 
     /// Writes to standard output or to a file, which then holds either all of `bytes` or what it held before.

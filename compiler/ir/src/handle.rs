@@ -67,7 +67,8 @@ macro_rules! keywords {
 
             /// The keyword in the text format.
             pub fn name(self) -> &'static str {
-                [$($keyword),*][self as usize]
+                const NAMES: &[&str] = &[$($keyword),*];
+                NAMES[self as usize]
             }
 
             /// The variant with this keyword.
@@ -85,7 +86,8 @@ macro_rules! keywords {
         impl $name {
             /// The number that stands for this in bitcode.
             pub fn code(self) -> u64 {
-                [$($code),*][self as usize]
+                const CODES: &[u64] = &[$($code),*];
+                CODES[self as usize]
             }
 
             /// The first variant with this number in bitcode.

@@ -21,6 +21,7 @@ impl Align {
     }
 
     /// The least alignment that is at least `bytes`.
+    #[inline]
     pub fn covering(bytes: u64) -> Align {
         bytes.checked_next_power_of_two().and_then(Align::new).unwrap_or(Align::MAX)
     }

@@ -76,6 +76,21 @@ impl Globals {
         self.iter().filter_map(|(id, global)| Some((id, global.body()?)))
     }
 
+    /// The functions in order, cut into at least one and at most `threads` runs that each are worth a thread.
+    pub fn share_functions(&self, threads: usize) -> Vec<Vec<GlobalId>> {
+        /// The fewest instructions that repay starting a thread.
+        const SMALLEST_SHARE: usize = 5000;
+        let size = |global: &Global| global.body().map_or(0, Body::inst_count);
+        let total: usize = self.functions().map(|(_, global)| size(global)).sum();
+        let count = threads.min(total / SMALLEST_SHARE).max(1);
+        let (mut shares, mut done) = (vec![Vec::new(); count], 0);
+        for (id, global) in self.functions() {
+            shares[(done + size(global) / 2) * count / (total + 1)].push(id);
+            done += size(global);
+        }
+        shares
+    }
+
     /// The global of this name.
     pub fn find(&self, name: impl AsRef<[u8]>) -> Option<GlobalId> {
         self.names.get(name.as_ref()).copied()

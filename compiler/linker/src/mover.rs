@@ -254,7 +254,8 @@ impl<'d> Mover<'d> {
             (ctx.element_type(a.value_type, 0) != ctx.element_type(ty, 0), "with different element types!"),
         ];
         if a.is_declaration() {
-            return Ok(_ = self.global(theirs));
+            self.global(theirs);
+            return Ok(());
         } else if a.linkage != b.linkage {
             return Err(format!(
                 "Linking globals named '{name}': can only link appending global with another appending global!"

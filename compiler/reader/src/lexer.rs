@@ -158,6 +158,23 @@ impl<'a> Lexer<'a> {
         Token { kind: Kind::Error, at, text: &[], word: message }
     }
 
+    /// Whether one space and then a letter or bracket follow, which is cheaper to learn than the next token.
+    #[inline]
+    pub fn word_follows(&self) -> bool {
+        matches!(self.source[self.position..], [b' ', b'a'..=b'z' | b'[', ..])
+    }
+
+    #[inline]
+    pub fn digit_follows(&self) -> bool {
+        self.byte(self.position).is_ascii_digit()
+    }
+
+    /// Whether a comma follows, or one space and then a name or a number.
+    #[inline]
+    pub fn operand_follows(&self) -> bool {
+        matches!(self.source[self.position..], [b',', ..] | [b' ', b'%' | b'@' | b'0'..=b'9' | b'-', ..])
+    }
+
     pub fn next(&mut self) -> Token<'a> {
         loop {
             let at = self.skip(self.position, |byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r' | 0));

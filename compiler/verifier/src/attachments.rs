@@ -303,7 +303,10 @@ impl Verifier<'_> {
                 block
             );
             self.call_stack(stack)?;
-            let nodes = fields[2..].iter().all(|field| field.md().and_then(|sizes| ctx.md_node(sizes)).is_some());
+            let nodes = fields[2..]
+                .iter()
+                .skip_while(|field| field.md().and_then(|tag| ctx.md_as_string(tag)).is_some())
+                .all(|field| field.md().and_then(|sizes| ctx.md_node(sizes)).is_some());
             check!(self, nodes, "Not all !memprof MemInfoBlock operands 2 to N are MDNode", block);
         }
         Ok(())

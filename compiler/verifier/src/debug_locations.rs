@@ -46,7 +46,10 @@ impl Verifier<'_> {
     pub(crate) fn debug_locations(&mut self) {
         let body = self.body;
         let subprogram = self.module.globals[self.function].attachment(MdKind::DBG);
-        for inst in body.all_insts().filter(|_| self.ctx.metadata_count() > 0) {
+        let has_any = |&inst: &Inst| {
+            subprogram.is_some() || !body.attachments(inst).is_empty() || !body.debug_records(inst).is_empty()
+        };
+        for inst in body.all_insts().filter(has_any) {
             self.debug_info(|v| v.location(inst, subprogram));
             for record in body.debug_records(inst) {
                 let nodes = record.operands.iter().filter_map(|&operand| body.as_metadata(Value::Meta(operand)));

@@ -38,6 +38,8 @@ mod named_metadata;
 mod report;
 mod tbaa;
 
+use std::thread::ScopedJoinHandle;
+
 use flint_ir::print::Printer;
 use flint_ir::{AttrList, Body, Constant, Context, GlobalId, Metadata, Module, SideTable, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -55,27 +57,30 @@ pub struct Report {
 
 /// Verifies a whole module.
 pub fn verify(module: &Module) -> Report {
-    let no_body = Body::default();
-    let mut verifier = Verifier {
-        module,
-        ctx: &module.ctx,
-        body: &no_body,
-        function: GlobalId::new(0),
-        printer: Printer::new(module),
-        report: Report::default(),
-        checking_debug_info: false,
-        seen_constants: SideTable::new(),
-        seen_nodes: SideTable::new(),
-        sound_attributes: FxHashSet::default(),
-        tbaa: tbaa::Cache::default(),
-        subprogram_owners: FxHashMap::default(),
-        compile_units: Vec::new(),
+    verify_in_parallel(module, 1)
+}
+
+/// Verifies a whole module, with up to `threads` threads for its functions. The report does not depend on that.
+pub fn verify_in_parallel(module: &Module, threads: usize) -> Report {
+    let (no_body, shares) = (Body::default(), module.globals.share_functions(threads));
+    let check = |share: &[GlobalId]| {
+        let mut verifier = Verifier::new(module, &no_body);
+        for &id in share {
+            (verifier.function, verifier.body) = (id, module.globals[id].body().unwrap_or(&no_body));
+            verifier.function();
+        }
+        verifier.body = &no_body;
+        verifier
     };
-    for (id, global) in module.globals.functions() {
-        (verifier.function, verifier.body) = (id, global.body().unwrap_or(&no_body));
-        verifier.function();
+    let (mut verifier, others) = std::thread::scope(|scope| {
+        let helpers: Vec<_> = shares[1..].iter().map(|share| scope.spawn(|| check(share))).collect();
+        let join = |helper: ScopedJoinHandle<_>| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        (check(&shares[0]), helpers.into_iter().map(join).collect::<Vec<Verifier>>())
+    });
+    // A problem in something shared would be reported by each thread, so one thread makes the report.
+    if !others.into_iter().all(|other| verifier.absorb(other)) {
+        return verify(module);
     }
-    verifier.body = &no_body;
     verifier.globals();
     verifier.named_metadata();
     verifier.report
@@ -102,4 +107,35 @@ struct Verifier<'a> {
     tbaa: tbaa::Cache,
     subprogram_owners: FxHashMap<Metadata, GlobalId>,
     compile_units: Vec<Metadata>,
+}
+
+impl<'a> Verifier<'a> {
+    fn new(module: &'a Module, no_body: &'a Body) -> Verifier<'a> {
+        Verifier {
+            module,
+            ctx: &module.ctx,
+            body: no_body,
+            function: GlobalId::new(0),
+            printer: Printer::new(module),
+            report: Report::default(),
+            checking_debug_info: false,
+            seen_constants: SideTable::new(),
+            seen_nodes: SideTable::new(),
+            sound_attributes: FxHashSet::default(),
+            tbaa: tbaa::Cache::default(),
+            subprogram_owners: FxHashMap::default(),
+            compile_units: Vec::new(),
+        }
+    }
+
+    /// Takes over what another learnt from other functions. False if either found a problem, or both together do.
+    fn absorb(&mut self, other: Verifier<'_>) -> bool {
+        for (_, global) in self.module.globals.variables() {
+            self.seen_constants[global.address] |= other.seen_constants[global.address];
+        }
+        self.compile_units.extend(other.compile_units);
+        let owned_once =
+            other.subprogram_owners.into_iter().all(|(node, id)| self.subprogram_owners.insert(node, id).is_none());
+        owned_once && self.report.text.is_empty() && other.report.text.is_empty()
+    }
 }

@@ -151,7 +151,7 @@ impl<'a> Verifier<'a> {
         } else if sized {
             check!(
                 self,
-                fields.len() % 3 == 0,
+                fields.len().is_multiple_of(3),
                 "Access tag nodes must have the number of operands that is a multiple of 3!",
                 node
             );

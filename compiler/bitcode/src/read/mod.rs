@@ -105,7 +105,10 @@ pub fn read(bytes: &[u8], name: &str) -> Result<Module> {
                 reader.stream.skip_block()?;
             }
             Ok(Entry::Block(block::STRINGS)) => {
-                reader.records(block::STRINGS, |reader, record| Ok(reader.strings = record.blob))?;
+                reader.records(block::STRINGS, |reader, record| {
+                    let _: () = reader.strings = record.blob;
+                    Ok(())
+                })?;
                 break;
             }
             Ok(Entry::Block(_)) => reader.stream.skip_block()?,
@@ -187,7 +190,10 @@ impl<'a> Reader<'a> {
             simple::EPOCH => {
                 record.next().and_then(|epoch| if epoch == 0 { Ok(()) } else { Err(Error::Unknown("epoch", epoch)) })
             }
-            _ => Ok(producer = String::from_utf8_lossy(&record.text()).into_owned()),
+            _ => {
+                let _: () = producer = String::from_utf8_lossy(&record.text()).into_owned();
+                Ok(())
+            }
         })?;
         Ok(producer)
     }

@@ -63,18 +63,21 @@ impl Value {
 }
 
 impl From<Inst> for Value {
+    #[inline]
     fn from(inst: Inst) -> Value {
         Value::Inst(inst)
     }
 }
 
 impl From<Constant> for Value {
+    #[inline]
     fn from(constant: Constant) -> Value {
         Value::Const(constant)
     }
 }
 
 impl From<Block> for Value {
+    #[inline]
     fn from(block: Block) -> Value {
         Value::Block(block)
     }
@@ -186,6 +189,7 @@ impl Body {
     }
 
     /// A new detached instruction.
+    #[inline]
     pub fn create(&mut self, op: Op, ty: Type, operands: &[Value]) -> Inst {
         let inst = Inst::new(self.insts.len());
         self.insts.push(InstData {
@@ -321,6 +325,7 @@ impl Body {
     }
 
     /// An instruction's metadata of one kind.
+    #[inline]
     pub fn attachment(&self, inst: Inst, kind: MdKind) -> Option<Metadata> {
         self.attachments(inst).iter().find(|attachment| attachment.0 == kind).map(|attachment| attachment.1)
     }

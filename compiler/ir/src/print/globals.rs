@@ -8,7 +8,39 @@ use crate::{
 };
 
 impl<'a> Printer<'a> {
-    pub(super) fn module(&mut self) {
+    pub(super) fn module(&mut self, threads: usize) {
+        let (module, shares) = (self.module, self.module.globals.share_functions(threads));
+        let helper = |share: &[GlobalId], numbers, struct_order| {
+            let mut printer = Printer { numbers, struct_order, ..Printer::new(module) };
+            printer.functions(share);
+            printer.out
+        };
+        std::thread::scope(|scope| {
+            let start = |share| {
+                let (numbers, struct_order) = (self.numbers.clone(), self.struct_order.clone());
+                scope.spawn(move || helper(share, numbers, struct_order))
+            };
+            let helpers: Vec<_> = shares[1..].iter().map(|share| &share[..]).map(start).collect();
+            self.preamble();
+            self.functions(&shares[0]);
+            for helper in helpers {
+                self.out.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+        });
+        self.group_definitions();
+        self.metadata_definitions();
+    }
+
+    fn functions(&mut self, ids: &[GlobalId]) {
+        /// A little more than the usual length of an instruction's line.
+        const LINE: usize = 64;
+        let bodies = ids.iter().filter_map(|&id| self.module.globals[id].body());
+        self.out.reserve(LINE * bodies.map(Body::inst_count).sum::<usize>());
+        ids.iter().for_each(|&id| _ = self.text("\n").global(id));
+    }
+
+    /// All that comes before the functions.
+    fn preamble(&mut self) {
         let (module, globals) = (self.module, &self.module.globals);
         if !module.id.is_empty() && !module.id.contains('\n') {
             self.text("; ModuleID = '").text(&module.id).text("'\n");
@@ -32,11 +64,6 @@ impl<'a> Printer<'a> {
             self.text("\n$").identifier(&comdat.name).text(" = comdat ").text(comdat.kind.name()).text("\n");
         }
         self.global_group(globals.variables()).global_group(globals.aliases()).global_group(globals.ifuncs());
-        for (id, _) in globals.functions() {
-            self.text("\n").global(id);
-        }
-        self.group_definitions();
-        self.metadata_definitions();
     }
 
     fn global_group(&mut self, group: impl Iterator<Item = (GlobalId, &'a Global)>) -> &mut Self {

@@ -42,11 +42,8 @@ impl Printer<'_> {
         if flags.is_empty() {
             return self;
         }
-        self.text(" ").bit_names(
-            " ",
-            Flags::KEYWORDS.map(|(name, mask)| (name, mask.bits().into())),
-            flags.bits().into(),
-        )
+        let names = Flags::KEYWORDS.iter().map(|&(name, mask)| (name, mask.bits().into()));
+        self.text(" ").bit_names(" ", names, flags.bits().into())
     }
 
     fn typed_list(&mut self, values: &[Value]) -> &mut Self {

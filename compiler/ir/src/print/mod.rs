@@ -8,16 +8,21 @@ mod metadata;
 mod numbering;
 mod types;
 
-use std::cell::OnceCell;
 use std::io::Write;
+use std::sync::{Arc, OnceLock};
 
 use self::numbering::{LocalNumbers, ModuleNumbers};
 use crate::{Body, Context, Inst, Module, SideTable, Type, Value};
 
 /// The text of a whole module.
 pub fn module(module: &Module) -> Vec<u8> {
+    module_in_parallel(module, 1)
+}
+
+/// The text of a whole module, whose functions are printed by up to `threads` threads.
+pub fn module_in_parallel(module: &Module, threads: usize) -> Vec<u8> {
     let mut printer = Printer::new(module);
-    printer.module();
+    printer.module(threads);
     printer.out
 }
 
@@ -36,8 +41,9 @@ pub struct Printer<'a> {
     module: &'a Module,
     ctx: &'a Context,
     body: Option<&'a Body>,
-    numbers: OnceCell<ModuleNumbers>,
-    struct_order: OnceCell<Vec<Type>>,
+    /// These two are shared by the printers that work on one module at once.
+    numbers: Arc<OnceLock<ModuleNumbers>>,
+    struct_order: Arc<OnceLock<Vec<Type>>>,
     locals: LocalNumbers,
     type_texts: SideTable<Type, Option<Box<[u8]>>>,
     out: Vec<u8>,
@@ -50,8 +56,8 @@ impl<'a> Printer<'a> {
             module,
             ctx: &module.ctx,
             body: None,
-            numbers: OnceCell::new(),
-            struct_order: OnceCell::new(),
+            numbers: Arc::default(),
+            struct_order: Arc::default(),
             locals: LocalNumbers::default(),
             type_texts: SideTable::new(),
             out: Vec::new(),
@@ -117,13 +123,17 @@ impl<'a> Printer<'a> {
     }
 
     fn number(&mut self, mut number: u64) -> &mut Self {
+        if number < 10 {
+            self.out.push(b'0' + number as u8);
+            return self;
+        }
         let mut digits = [0; 20];
         let mut at = digits.len();
-        while number > 0 || at == digits.len() {
+        while number > 0 {
             at -= 1;
             (digits[at], number) = (b'0' + (number % 10) as u8, number / 10);
         }
-        self.out.extend_from_slice(&digits[at..]);
+        digits[at..].iter().for_each(|&digit| self.out.push(digit));
         self
     }
 

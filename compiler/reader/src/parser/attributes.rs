@@ -58,6 +58,9 @@ impl Parser<'_> {
     /// The attributes of a parameter of type `written`, or of a result if there is none.
     #[inline]
     pub(super) fn value_attributes(&mut self, written: Option<Written>) -> Result<AttrSet> {
+        if !matches!(self.token.kind, Kind::Word | Kind::String) {
+            return Ok(AttrSet::EMPTY);
+        }
         let mut attributes: SmallVec<[Attribute; 4]> = SmallVec::new();
         while matches!(self.token.kind, Kind::Word | Kind::String) {
             let at = self.at();

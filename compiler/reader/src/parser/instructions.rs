@@ -27,8 +27,10 @@ impl Operation {
         Operation { op, ty, flags: Flags::empty(), operands: SmallVec::from_slice(operands), groups: SmallVec::new() }
     }
 
-    fn with_flags(self, flags: Flags) -> Operation {
-        Operation { flags, ..self }
+    #[inline]
+    fn with_flags(mut self, flags: Flags) -> Operation {
+        self.flags = flags;
+        self
     }
 }
 
@@ -132,7 +134,12 @@ impl Parser<'_> {
     #[inline]
     pub(super) fn flags(&mut self, allowed: Flags) -> Flags {
         let mut flags = Flags::empty();
-        let lookup = |word: &str| Flags::KEYWORDS.into_iter().find(|flag| allowed.contains(flag.1) && flag.0 == word);
+        // Most often a type comes next.
+        if matches!(self.token.text, [b'i', b'0'..=b'9', ..] | b"ptr") {
+            return flags;
+        }
+        let lookup =
+            |word: &str| Flags::KEYWORDS.iter().find(|flag| allowed.contains(flag.1) && flag.0 == word).copied();
         while let Some((_, flag)) = self.keyword(lookup) {
             flags |= flag;
         }

@@ -9,6 +9,7 @@ use super::Parser;
 use crate::error::{Result, fail};
 use crate::lexer::{Id, Kind};
 
+#[derive(Clone, Copy)]
 struct Local {
     value: Value,
     /// Where it was first used, until it is defined.
@@ -19,12 +20,45 @@ struct Local {
 pub(super) struct Locals<'a> {
     /// The function, also while a constant expression in it is read.
     pub owner: Option<GlobalId>,
+    /// Most locals are numbered, and their numbers are dense. Any other is in `known`.
+    numbered: Vec<Option<Local>>,
     known: FxHashMap<Id<'a>, Local>,
     undefined_count: usize,
     next_number: u32,
 }
 
+impl<'a> Locals<'a> {
+    #[inline]
+    fn get_mut(&mut self, id: &Id<'a>) -> Option<&mut Local> {
+        match *id {
+            Id::Number(number) if let Some(Some(local)) = self.numbered.get_mut(number as usize) => Some(local),
+            _ => self.known.get_mut(id),
+        }
+    }
+
+    #[inline]
+    fn insert(&mut self, id: Id<'a>, local: Local, inst_count: usize) {
+        /// How far past the instructions read so far a number may be and still count as dense.
+        const SLACK: usize = 4096;
+        match id {
+            Id::Number(number) if (number as usize) < 2 * inst_count + SLACK => {
+                self.numbered.resize(self.numbered.len().max(number as usize + 1), None);
+                self.numbered[number as usize] = Some(local);
+            }
+            _ => _ = self.known.insert(id, local),
+        }
+    }
+
+    /// The undefined local that sorts first, and where it was first used.
+    fn first_undefined(&self) -> Option<(Id<'a>, usize)> {
+        let numbered = (0..).zip(&self.numbered).filter_map(|(number, local)| Some((Id::Number(number), (*local)?)));
+        let all = numbered.chain(self.known.iter().map(|(id, &local)| (id.clone(), local)));
+        all.filter_map(|(id, local)| Some((id, local.undefined?))).min()
+    }
+}
+
 impl<'a> Parser<'a> {
+    #[inline]
     pub(super) fn type_of(&self, value: Value) -> Type {
         self.body.type_of(self.ctx(), value)
     }
@@ -57,8 +91,9 @@ impl<'a> Parser<'a> {
         if value.as_block().is_some() { Ok(value) } else { fail(at, "expected a basic block") }
     }
 
+    #[inline]
     fn local(&mut self, id: Id<'a>, ty: Type, at: usize) -> Result<Value> {
-        if let Some(local) = self.locals.known.get(&id) {
+        if let Some(&mut local) = self.locals.get_mut(&id) {
             return self.check_type('%', &id, self.type_of(local.value), ty, at).map(|()| local.value);
         }
         let value = match ty {
@@ -66,7 +101,7 @@ impl<'a> Parser<'a> {
             _ if self.ctx().is_first_class(ty) => Value::Inst(self.body.create(Op::Unreachable, ty, &[])),
             _ => return fail(at, "invalid use of a non-first-class type"),
         };
-        self.locals.known.insert(id, Local { value, undefined: Some(at) });
+        self.locals.insert(id, Local { value, undefined: Some(at) }, self.body.inst_count());
         self.locals.undefined_count += 1;
         Ok(value)
     }
@@ -76,6 +111,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Gives a definition its name or number. Returns what stood for it so far, or else what `create` makes.
+    #[inline]
     fn define(
         &mut self,
         id: Option<Id<'a>>,
@@ -92,7 +128,7 @@ impl<'a> Parser<'a> {
             }
             self.locals.next_number = number.saturating_add(1);
         }
-        let (value, used_before) = match self.locals.known.get_mut(&id) {
+        let (value, used_before) = match self.locals.get_mut(&id) {
             Some(Local { undefined: None, .. }) if what == "argument" => {
                 return fail(at, format!("redefinition of argument '%{id}'"));
             }
@@ -100,15 +136,15 @@ impl<'a> Parser<'a> {
                 return fail(at, format!("multiple definition of local value named '{id}'"));
             }
             Some(local) => {
-                local.undefined = None;
+                let value = std::mem::replace(local, Local { undefined: None, ..*local }).value;
                 self.locals.undefined_count -= 1;
-                (local.value, true)
+                (value, true)
             }
             None => (create(&mut self.body), false),
         };
         self.body.set_fresh_name(value, id.name());
         if !used_before {
-            self.locals.known.insert(id, Local { value, undefined: None });
+            self.locals.insert(id, Local { value, undefined: None }, self.body.inst_count());
         }
         Ok((value, used_before))
     }
@@ -156,8 +192,7 @@ impl<'a> Parser<'a> {
     /// Checks that every local was defined, and forgets them.
     pub(super) fn finish_locals(&mut self) -> Result<()> {
         if self.locals.undefined_count > 0
-            && let Some((id, at)) =
-                self.locals.known.iter().filter_map(|(id, local)| Some((id, local.undefined?))).min()
+            && let Some((id, at)) = self.locals.first_undefined()
         {
             return fail(at, format!("use of undefined value '%{id}'"));
         }
@@ -166,7 +201,8 @@ impl<'a> Parser<'a> {
         let used = known.len();
         known.clear();
         known.shrink_to(4 * used);
-        self.locals = Locals { known, ..Locals::default() };
+        self.locals.numbered.clear();
+        self.locals = Locals { known, numbered: std::mem::take(&mut self.locals.numbered), ..Locals::default() };
         Ok(())
     }
 }

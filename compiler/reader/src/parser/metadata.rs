@@ -79,7 +79,8 @@ impl Parser<'_> {
 
     /// A node, by reference or in place.
     fn node(&mut self) -> Result<Metadata> {
-        if self.token.kind != Kind::Name(b'!') && self.peek().kind != Kind::Punct(b'{') {
+        if self.token.kind != Kind::Name(b'!') && (self.lexer.digit_follows() || self.peek().kind != Kind::Punct(b'{'))
+        {
             self.expect(b'!', "expected '!' here")?;
             return self.node_reference();
         }

@@ -153,7 +153,7 @@ impl<'a> Parser<'a> {
 
     /// Takes a comma, unless it introduces an instruction's metadata.
     fn eat_operand_comma(&mut self) -> bool {
-        self.is(b',') && self.peek().kind != Kind::Name(b'!') && self.eat(b',')
+        self.is(b',') && (self.lexer.word_follows() || self.peek().kind != Kind::Name(b'!')) && self.eat(b',')
     }
 
     #[inline]

@@ -77,6 +77,19 @@ impl<'a> TypeTable<'a> {
     }
 }
 
+#[inline]
+fn common_type(word: &str) -> Option<Type> {
+    match word {
+        "i32" => Some(Type::I32),
+        "i64" => Some(Type::I64),
+        "ptr" => Some(Type::PTR),
+        "i8" => Some(Type::I8),
+        "i1" => Some(Type::I1),
+        "label" => Some(Type::LABEL),
+        _ => None,
+    }
+}
+
 impl<'a> Parser<'a> {
     /// A type other than `void`.
     #[inline]
@@ -86,6 +99,13 @@ impl<'a> Parser<'a> {
 
     #[inline]
     pub(super) fn written_type(&mut self) -> Result<Written> {
+        // The commonest types, where a value or a comma plainly follows.
+        if let Some(ty) = common_type(self.token.word)
+            && self.lexer.operand_follows()
+        {
+            self.advance();
+            return Ok(ty.into());
+        }
         let at = self.at();
         let written = self.result_type()?;
         ensure(written.ty != Type::VOID, at, "void type only allowed for function results").map(|()| written)
@@ -138,17 +158,13 @@ impl<'a> Parser<'a> {
     fn base_type(&mut self) -> Result<Written> {
         let token = self.token;
         let ty = match token.word {
-            "i32" => Type::I32,
-            "i64" => Type::I64,
-            "i8" => Type::I8,
-            "i1" => Type::I1,
             "void" => Type::VOID,
-            "label" => Type::LABEL,
             "ptr" => {
                 self.advance();
                 let space = self.optional_address_space()?.unwrap_or(0);
                 return Ok(self.module.ctx.ptr_type(space).into());
             }
+            word if let Some(ty) = common_type(word) => ty,
             "" | "target" => return self.nested(Self::compound_type),
             "metadata" => Type::METADATA,
             "token" => Type::TOKEN,
