@@ -56,8 +56,9 @@ impl<'a> Emitter<'a> {
         if !self.module.asm.is_empty() {
             text.extend([&self.module.asm[..], b"\n"].concat());
         }
-        for function in self.functions(&code) {
-            let function = function?;
+        let functions = self.functions(&code).into_iter().collect::<Result<Vec<_>>>()?;
+        text.reserve(functions.iter().map(|function| function.text.len()).sum());
+        for function in functions {
             text.extend_from_slice(function.text.as_bytes());
             instructions += function.instructions;
             pointers.extend(function.pointers);

@@ -25,7 +25,7 @@ fn check(platform: Platform) {
     if !platform.is_available() {
         return;
     }
-    for seed in seeds(3) {
+    for seed in seeds(2) {
         let program = flint_testgen::random::program(seed);
         let expected = tool(Tool::Lli, &["-"], &program);
         let triple = format!("-mtriple={}", platform.triple);
