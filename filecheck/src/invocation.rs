@@ -30,7 +30,7 @@ impl Invocation<'_> {
         if name != "-" {
             return std::fs::read(self.directory.join(name));
         }
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(64 << 10);
         self.stdin.read_to_end(&mut bytes)?;
         Ok(bytes)
     }

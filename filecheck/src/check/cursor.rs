@@ -54,7 +54,10 @@ pub(super) trait Cursor<'a> {
 impl<'a> Cursor<'a> for &'a [u8] {
     #[inline]
     fn eat(&mut self, text: &str) -> bool {
-        self.strip_prefix(text.as_bytes()).map(|rest| *self = rest).is_some()
+        // The texts are a few bytes long, for which a call to `memcmp` costs more than the comparison.
+        let is_next = self.len() >= text.len() && std::iter::zip(*self, text.bytes()).all(|(&a, b)| a == b);
+        *self = &self[if is_next { text.len() } else { 0 }..];
+        is_next
     }
 
     #[inline]

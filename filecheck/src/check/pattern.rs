@@ -81,6 +81,10 @@ pub(super) struct Patterns<'a> {
 }
 
 impl<'a> Patterns<'a> {
+    pub(super) fn with_capacity(pieces: usize) -> Self {
+        Patterns { pieces: Vec::with_capacity(pieces), ..Patterns::default() }
+    }
+
     pub(super) fn pieces(&self, pattern: &Pattern) -> &[Piece<'a>] {
         match &pattern.body {
             Body::Pieces { range, .. } => &self.pieces[range.start as usize..range.end as usize],

@@ -46,7 +46,10 @@ impl<'a> Script<'a> {
             faults.into_iter().for_each(|fault| text.print_fault(&fault.with_blank_line(), console));
             return Err(Verdict::Malformed);
         }
-        let mut script = Script::default();
+        // Room that is never touched costs nothing, while growing would copy and touch it all twice.
+        let directives = text.check_file().len() / 32;
+        let (checks, patterns) = (Vec::with_capacity(directives), Patterns::with_capacity(2 * directives));
+        let mut script = Script { checks, patterns, ..Script::default() };
         let mut scanner = Scanner::new(text.check_file(), options);
         if let Err(fault) = script.parse_directives(text, &mut scanner, &mut variables, options) {
             text.print_fault(&fault, console);

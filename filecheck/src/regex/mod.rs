@@ -120,6 +120,10 @@ impl<'a> Regex<'a> {
 
 /// Whether `text` begins with `literal`.
 fn has_prefix(text: &[u8], literal: &[u8], ignore_case: bool) -> bool {
+    // Most attempts fail at once, and most literals are short.
+    if !ignore_case && literal.len() <= 4 {
+        return text.len() >= literal.len() && std::iter::zip(text, literal).all(|(a, b)| a == b);
+    }
     text.get(..literal.len())
         .is_some_and(|head| if ignore_case { head.eq_ignore_ascii_case(literal) } else { head == literal })
 }

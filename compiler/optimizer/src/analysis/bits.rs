@@ -199,7 +199,7 @@ impl Func<'_> {
         Some(match self.shape(value) {
             Shape::Binary(Mul, a, b) if a == b => {
                 let sign = if self.has(value, Flags::NSW) { 1 << (width - 1) } else { 0 };
-                of(a)?.binary(Mul, Flags::empty(), of(a)?).and_also(nothing.with(sign, 0))
+                of(a).map(|a| a.binary(Mul, Flags::empty(), a))?.and_also(nothing.with(sign, 0))
             }
             Shape::Binary(op, a, b) => of(a)?.binary(op, self.flags(value), of(b)?),
             Shape::Cast(ZExt, source) if self.has(value, Flags::NNEG) => {

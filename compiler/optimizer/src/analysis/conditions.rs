@@ -186,8 +186,8 @@ impl Func<'_> {
             Shape::Intrinsic(Intrinsic::Assume, condition, _) => Some((condition, true)),
             _ => None,
         });
-        let chain = std::iter::successors(self.block_of(inst), |&block| self.single_predecessor(block)).take(3);
-        assumed.chain(chain.filter_map(|block| self.edge_condition(self.single_predecessor(block)?, block)))
+        let chain = std::iter::successors(self.block_of(inst), |&block| self.evident_single_predecessor(block)).take(3);
+        assumed.chain(chain.filter_map(|block| self.edge_condition(self.evident_single_predecessor(block)?, block)))
     }
 }
 
@@ -205,7 +205,7 @@ impl EdgeRanges<'_> {
     /// The nearest edges that every path to a block takes.
     pub(crate) fn guards(&self, f: &Func, block: Block) -> impl Iterator<Item = (Block, Block)> {
         let chain = std::iter::successors(Some(block), |&block| self.dominators.parent(block)).take(MAX_GUARDS);
-        chain.filter_map(|block| Some((f.single_predecessor(block)?, block)))
+        chain.filter_map(|block| Some((f.evident_single_predecessor(block)?, block)))
     }
 
     /// The range of a value throughout a block.

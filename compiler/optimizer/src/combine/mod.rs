@@ -199,7 +199,7 @@ fn fold_constant_addresses(f: &mut Func, inst: Inst) {
 fn sink(f: &mut Func, inst: Inst) -> Option<Value> {
     let (block, target) = (f.parent(inst), f.use_block(f.uses(inst).next()?));
     let is_only_user = target != block
-        && f.single_predecessor(target) == Some(block)
+        && f.evident_single_predecessor(target) == Some(block)
         && f.uses(inst).all(|used| f.use_block(used) == target);
     let first = (is_only_user && f.is_pure(inst) && !f.has_side_effects(inst)).then(|| f.insertion_point(target))??;
     f.body.place(inst, Position::Before(first));

@@ -118,6 +118,11 @@ impl<'a> Func<'a> {
         predecessors.next().filter(|_| predecessors.next().is_none())
     }
 
+    /// The same in constant time, for callers that can do without an answer. Phis use blocks too, and may be many.
+    pub(crate) fn evident_single_predecessor(&self, block: Block) -> Option<Block> {
+        self.users(block).nth(32).is_none().then(|| self.single_predecessor(block))?
+    }
+
     /// The predecessors of a block, each once.
     pub(crate) fn distinct_predecessors(&self, block: Block) -> Vec<Block> {
         distinct(self.predecessors(block))
