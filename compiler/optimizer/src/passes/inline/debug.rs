@@ -1,6 +1,6 @@
 //! Rewrites the metadata of inlined code: its source locations, and its alias scopes.
 
-use flint_ir::debug_info::FieldName;
+use flint_ir::debug_info::{FieldName, NodeKind};
 use flint_ir::{DebugRecord, MetadataKind, RecordKind};
 
 use crate::prelude::*;
@@ -54,9 +54,7 @@ impl Renamer {
         f.body.set_attachment(copy, MdKind::DBG, own.or(fallback));
         f.body.set_attachment(copy, MdKind::DI_ASSIGN_ID, None);
         // The locations in a loop's node would name the wrong function.
-        let hints = f
-            .attachment(copy, MdKind::LOOP)
-            .and_then(|node| super::super::module::strip::without_locations(&mut f.module.ctx, node));
+        let hints = f.attachment(copy, MdKind::LOOP).and_then(|node| without_locations(&mut f.module.ctx, node));
         f.body.set_attachment(copy, MdKind::LOOP, hints);
         for (kind, inherited) in self.scopes {
             let members = |ctx: &Context, list: Option<Metadata>| {
@@ -82,4 +80,20 @@ impl Renamer {
             f.body.add_debug_record(copy, DebugRecord { location: location.into(), ..record });
         }
     }
+}
+
+/// A loop's node less its source locations, unless nothing else is in it.
+fn without_locations(ctx: &mut Context, node: Metadata) -> Option<Metadata> {
+    let mut copy = ctx.md_node(node)?.clone();
+    let is_location =
+        |field: &flint_ir::Field| field.md().and_then(|part| ctx.md_node_kind(part)) == Some(NodeKind::Location);
+    let mut fields: Vec<_> = copy.fields.iter().copied().filter(|field| !is_location(field)).collect();
+    if fields.len() == copy.fields.len() || fields.len() <= 1 {
+        return (fields.len() == copy.fields.len()).then_some(node);
+    }
+    let new = ctx.reserve_metadata();
+    fields[0] = Some(new).into();
+    copy.fields = fields.into();
+    ctx.define_metadata(new, flint_ir::MetadataKind::Node(copy));
+    Some(new)
 }
