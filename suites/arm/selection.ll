@@ -49,27 +49,32 @@ define i64 @carry(i64 %a, i64 %b) {
   ret i64 %r
 }
 
-define void @small_copy(ptr %to, ptr %from) {
+@pair = global i64 0
+@block = global [6 x i32] zeroinitializer
+
+define void @small_copy() {
 ; CHECK-LABEL: small_copy:
-; CHECK: ldm r1!, [[REGS:{.*}]]
-; CHECK-NEXT: stm r0!, [[REGS]]
-; CHECK-NEXT: ldm r1, [[REGS]]
-; CHECK-NEXT: stm r0, [[REGS]]
-  call void @llvm.memcpy.p0.p0.i32(ptr align 4 %to, ptr align 4 %from, i32 24, i1 false)
+; CHECK: ldm [[FROM:[a-z0-9]+]]!, [[REGS:{.*}]]
+; CHECK-NEXT: stm [[TO:[a-z0-9]+]]!, [[REGS]]
+; CHECK-NEXT: ldm [[FROM]], [[REGS]]
+; CHECK-NEXT: stm [[TO]], [[REGS]]
+  %copy = alloca [6 x i32]
+  call void @llvm.memcpy.p0.p0.i32(ptr align 4 %copy, ptr align 4 @block, i32 24, i1 false)
   ret void
 }
 
-define void @neighbours(ptr %aligned, i64 %value) {
+define void @neighbours(i64 %value) {
 ; CHECK-LABEL: neighbours:
-; CHECK: stm r0, {r2, r3}
-  store i64 %value, ptr %aligned, align 4
+; CHECK: stm r2, {r0, r1}
+  store i64 %value, ptr @pair
   ret void
 }
 
-define void @misaligned(ptr %place, i64 %value) {
-; CHECK-LABEL: misaligned:
+; This could be the address of a packed member, whatever the alignment says.
+define void @unknown_object(ptr %place, i64 %value) {
+; CHECK-LABEL: unknown_object:
 ; CHECK-NOT: stm
-  store i64 %value, ptr %place, align 2
+  store i64 %value, ptr %place, align 8
   ret void
 }
 

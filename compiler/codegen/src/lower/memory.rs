@@ -17,11 +17,6 @@ pub struct Access {
 pub const ALIGNED: Access = Access { align: 8, volatile: false };
 
 impl Access {
-    /// Whether the access may become part of a larger instruction that needs alignment.
-    fn is_plain(self, memory: Ty) -> bool {
-        self.align >= memory.bytes().into() && !self.volatile
-    }
-
     fn at(self, offset: u64) -> Access {
         Access { align: 1 << (self.align | offset).trailing_zeros(), ..self }
     }
@@ -107,19 +102,32 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    /// Whether an address is in the frame or in a global. C code that takes the address of a packed member makes
+    /// pointers whose stated alignment is false, which ARM's `ldr` forgives and its `ldm` does not.
+    fn has_known_object(&self, address: Value) -> bool {
+        let inst = self.b.function[address];
+        let is_offset = inst.op == Op::Add && self.b.constant(inst.args[1]).is_some();
+        self.b.function[if is_offset { inst.args[0] } else { address }].op.floats()
+    }
+
+    /// Whether an access may become part of a larger instruction that needs alignment.
+    fn is_mergeable(&self, memory: Ty, address: Value, access: Access) -> bool {
+        access.align >= memory.bytes().into() && !access.volatile && (!self.is_arm() || self.has_known_object(address))
+    }
+
     fn load_part(&mut self, memory: Ty, ty: Ty, address: Value, offset: u32, access: Access) -> Value {
         let address = self.b.add_imm(address, offset.into());
         self.b.effect(
             if access.volatile { Op::VolatileLoad(memory) } else { Op::Load(memory) },
             ty,
             &[address],
-            access.is_plain(memory).into(),
+            self.is_mergeable(memory, address, access).into(),
         )
     }
 
     pub(super) fn store_part(&mut self, memory: Ty, address: Value, offset: u32, access: Access, value: Value) {
         let (address, value) = (self.b.add_imm(address, offset.into()), self.b.low_bits(value, memory.bits()));
-        self.b.effect(Op::Store(memory), Ty::I32, &[address, value], access.is_plain(memory).into());
+        self.b.effect(Op::Store(memory), Ty::I32, &[address, value], self.is_mergeable(memory, address, access).into());
     }
 
     /// The float type that can be moved straight to and from memory; VFP needs word alignment.
@@ -235,7 +243,9 @@ impl Lowering<'_> {
         always_inline: bool,
     ) -> Result<()> {
         let words = self.b.constant(size).filter(|bytes| (12..=64).contains(bytes) && bytes % 4 == 0);
-        if let Some(bytes) = words.filter(|_| self.is_arm() && align >= 4 && !may_overlap) {
+        if let Some(bytes) = words.filter(|_| {
+            self.is_arm() && align >= 4 && !may_overlap && [to, from].iter().all(|&end| self.has_known_object(end))
+        }) {
             self.b.effect(Op::CopyWords, Ty::I32, &[to, from], bytes / 4);
             return Ok(());
         }
