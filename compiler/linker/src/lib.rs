@@ -51,9 +51,9 @@ fn merge_targets(destination: &mut Module, source: &Module) -> Vec<String> {
         }
         _ => {}
     }
-    // ARM and Thumb code mix, and so do the versions of one Apple system.
+    // The variants of one architecture mix, and so do the versions of one Apple system.
     let parts = |triple: &str| {
-        let name = triple.replacen("thumb", "arm", 1);
+        let name = triple.replacen("thumb", "arm", 1).replacen("x86_64h", "x86_64", 1);
         let stem = if name.contains("-apple-") {
             name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
         } else {

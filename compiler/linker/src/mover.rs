@@ -21,6 +21,7 @@ pub(crate) struct Mover<'d> {
     pub debug_types: FxHashMap<Metadata, Metadata>,
     /// Once set, a global that has not been reached is no longer copied.
     pub globals_done: bool,
+    source_has_aliases: bool,
     chosen: Chosen,
     wins: SideTable<GlobalId, bool>,
     globals: SideTable<GlobalId, Option<GlobalId>>,
@@ -35,6 +36,7 @@ impl<'d> Mover<'d> {
         let mut wins = SideTable::new();
         chosen.roots.iter().for_each(|&id| wins[id] = true);
         let (types, debug_types) = (TypeMap::new(to), crate::translate::debug_types(&to.ctx));
+        let source_has_aliases = from.globals.aliases().chain(from.globals.ifuncs()).next().is_some();
         let (constants, metadata, globals, unfilled, moved) = Default::default();
         Mover {
             to,
@@ -45,6 +47,7 @@ impl<'d> Mover<'d> {
             metadata,
             debug_types,
             globals_done: false,
+            source_has_aliases,
             chosen,
             wins,
             globals,
@@ -78,9 +81,18 @@ impl<'d> Mover<'d> {
     }
 
     pub fn finish(self) {
+        let lists = ["llvm.used", "llvm.compiler.used"].into_iter().filter_map(|name| self.to.globals.find(name));
+        let kept = lists
+            .flat_map(|list| self.to.globals[list].constants())
+            .flat_map(|list| self.to.ctx.constant(list).operands());
+        let kept: rustc_hash::FxHashSet<Constant> = kept.copied().collect();
         for &theirs in self.chosen.roots.iter().filter(|_| self.options.internalize) {
             let Some(global) = self.globals[theirs].map(|ours| &mut self.to.globals[ours]) else { continue };
-            if !is_only_declared(global) && !global.has_reserved_name() && !global.linkage.is_local() {
+            if !is_only_declared(global)
+                && !global.has_reserved_name()
+                && !global.linkage.is_local()
+                && !kept.contains(&global.address)
+            {
                 (global.linkage, global.visibility, global.dll_storage) =
                     (Linkage::Internal, flint_ir::Visibility::Default, None);
             }
@@ -141,9 +153,12 @@ impl<'d> Mover<'d> {
         let ours = reused.unwrap_or_else(|| {
             // A symbol that other modules can see must have its name, so a local one gives way.
             let holder = self.to.globals.find(&name).filter(|_| !local);
-            holder.inspect(|&holder| self.to.globals.rename(holder, b""));
             let ours = self.to.add_global(&name, ty, self.to.ctx.address_space(pointer).unwrap_or(0), kind.clone());
-            holder.inspect(|&holder| self.to.globals.rename(holder, &name));
+            if let Some(holder) = holder {
+                [(holder, &[][..]), (ours, &name), (holder, &name)]
+                    .into_iter()
+                    .for_each(|(id, name)| self.to.globals.rename(id, name));
+            }
             ours
         });
         if let Some(old) = replaced.filter(|_| reused.is_none()) {
@@ -196,8 +211,8 @@ impl<'d> Mover<'d> {
                     .for_each(|variable| variable.initializer = initializer);
             }
             GlobalKind::Function(Function { personality, prefix, prologue, ref mut body, .. }) => {
-                // An empty body stays behind, so that the source's function still counts as defined.
-                let mut body = body.as_mut().map(std::mem::take);
+                // An alias may need a second copy. Otherwise an empty body stays, so that the function still counts as defined.
+                let mut body = if self.source_has_aliases { body.clone() } else { body.as_mut().map(std::mem::take) };
                 let [personality, prefix, prologue] =
                     [personality, prefix, prologue].map(|held| held.and_then(|held| self.constant(held)));
                 body.iter_mut().for_each(|body| self.body(body));
@@ -275,7 +290,6 @@ impl<'d> Mover<'d> {
         let (list, global) = (ctx.aggregate(ty, &entries), &mut self.to.globals[ours]);
         global.value_type = ty;
         global.map_constants(|_| list);
-        self.to.globals.move_to_end(ours);
         Ok(())
     }
 

@@ -96,10 +96,17 @@ fn source_wins(destination: &Module, ours: GlobalId, source: &Module, theirs: Gl
     })
 }
 
+/// The global that an aliasee is an address in.
+fn base_of(module: &Module, aliasee: flint_ir::Constant) -> Option<GlobalId> {
+    let innermost =
+        std::iter::successors(Some(aliasee), |&outer| module.ctx.constant(outer).operands().first().copied()).last()?;
+    module.ctx.as_global(innermost)
+}
+
 /// The variable whose size or contents decide among comdats of this name.
 fn comdat_leader<'m>(module: &'m Module, name: &[u8]) -> std::result::Result<&'m Global, &'static str> {
     let aliasee = |global: &&'m Global| match global.kind {
-        GlobalKind::Alias(target) => module.ctx.as_global(target).map(|id| &module.globals[id]),
+        GlobalKind::Alias(target) => base_of(module, target).map(|id| &module.globals[id]),
         _ => None,
     };
     let named = module.globals.find(name).map(|id| &module.globals[id]);
@@ -144,7 +151,7 @@ fn resolve_comdat(destination: &mut Module, source: &mut Module, id: ComdatId) -
 fn drop_members(module: &mut Module, comdat: ComdatId) {
     let in_comdat = |id: GlobalId| module.globals[id].comdat == Some(comdat);
     let is_member = |&id: &GlobalId| match module.globals[id].kind {
-        GlobalKind::Alias(target) => module.ctx.as_global(target).is_some_and(in_comdat),
+        GlobalKind::Alias(target) => base_of(module, target).is_some_and(in_comdat),
         _ => in_comdat(id),
     };
     for id in module.globals.ids().filter(is_member).collect::<Vec<_>>() {
