@@ -97,7 +97,8 @@ impl<'a> Session<'a> {
     }
 
     pub fn read(&mut self, path: &Path) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
+        // Room that is never written costs nothing, and saves copying a large input as it arrives.
+        let mut bytes = Vec::with_capacity(if self.io.threads > 1 { 4 << 20 } else { 0 });
         let read = if is_stream(path) {
             self.io.stdin.read_to_end(&mut bytes).map(|_| bytes)
         } else {

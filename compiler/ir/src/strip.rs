@@ -30,11 +30,11 @@ impl Module {
     }
 }
 
-fn reaches_location(ctx: &Context, start: Metadata, avoided: Metadata) -> bool {
+fn reaches_debug_info(ctx: &Context, start: Metadata, avoided: Metadata) -> bool {
     let (mut pending, mut seen) = (vec![start], rustc_hash::FxHashSet::from_iter([avoided]));
     while let Some(metadata) = pending.pop() {
         match ctx.md_node(metadata) {
-            Some(node) if node.kind == NodeKind::Location => return true,
+            Some(node) if node.kind != NodeKind::Tuple => return true,
             Some(node) if seen.insert(metadata) => pending.extend(node.children()),
             _ => {}
         }
@@ -44,7 +44,7 @@ fn reaches_location(ctx: &Context, start: Metadata, avoided: Metadata) -> bool {
 
 /// A loop's identity without its source range, or `None` if that was all that it said.
 fn loop_without_locations(ctx: &mut Context, id: Metadata) -> Option<Metadata> {
-    let is_location = |field: &Field| field.md().is_some_and(|node| node != id && reaches_location(ctx, node, id));
+    let is_location = |field: &Field| field.md().is_some_and(|node| node != id && reaches_debug_info(ctx, node, id));
     let mut fields: Box<[Field]> = ctx.md_fields(id).iter().filter(|field| !is_location(field)).copied().collect();
     if fields.len() == ctx.md_fields(id).len() {
         return Some(id);

@@ -175,7 +175,32 @@ impl<'a> Lexer<'a> {
         matches!(self.source[self.position..], [b',', ..] | [b' ', b'%' | b'@' | b'0'..=b'9' | b'-', ..])
     }
 
+    /// How many lines there are before the next that starts a top-level entity or closes a body.
+    pub fn lines_of_body(&self) -> usize {
+        let rest = &self.source[self.position..];
+        // Only a body that starts a new line is measured, or many on one line would each search to its end.
+        let lines = rest.iter().take(2).position(|&byte| byte == b'\n').map(|_| memchr::memchr_iter(b'\n', rest));
+        let ends_body = |&newline: &usize| {
+            matches!(
+                rest[newline..rest.len().min(newline + 16)].trim_ascii_start(),
+                [b'}', ..] | [b'd', b'e', b'f' | b'c', ..]
+            )
+        };
+        lines.into_iter().flatten().take(1 << 16).take_while(|newline| !ends_body(newline)).count()
+    }
+
+    /// Commas and equals signs are a third of all tokens, and are settled without a call.
+    #[inline]
     pub fn next(&mut self) -> Token<'a> {
+        let at = self.position + usize::from(self.byte(self.position) == b' ');
+        match self.byte(at) {
+            byte @ (b',' | b'=') => self.token(Kind::Punct(byte), at, at..at + 1, 0),
+            _ => self.scan(at),
+        }
+    }
+
+    fn scan(&mut self, from: usize) -> Token<'a> {
+        self.position = from;
         loop {
             let at = self.skip(self.position, |byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r' | 0));
             let rest = &self.source[at..];

@@ -136,7 +136,12 @@ impl<'a> Verifier<'a> {
                     .rfind(|member| member.1.ucmp(&offset).is_le())
                     .map(|(inner, start)| (inner, offset = offset.sub(start)).0),
             };
-            node = require!(self, inner, "Could not find TBAA parent in struct type node", inst, node);
+            let Some(inner) = inner else {
+                let _: Checked = self
+                    .fail(format_args!("Could not find TBAA parent in struct type node"), &[inst.into(), node.into()]);
+                break;
+            };
+            node = inner;
         }
         check!(self, seen_access, "Did not see access type in access path!", inst, tag);
         Ok(())

@@ -161,6 +161,14 @@ impl Body {
         Body { args: params.iter().map(|&ty| (ty, Local::default())).collect(), ..Body::default() }
     }
 
+    /// Makes room for about this many instructions, so that filling the body does not copy it again and again.
+    pub fn reserve(&mut self, insts: usize) {
+        let operands = insts * 9 / 4;
+        self.insts.reserve_exact(insts);
+        self.operands.reserve_exact(operands);
+        self.links.reserve_exact(operands);
+    }
+
     /// The parameters.
     pub fn args(&self) -> impl ExactSizeIterator<Item = Value> + use<> {
         (0..self.args.len() as u32).map(Value::Arg)

@@ -78,6 +78,7 @@ impl<'a> Parser<'a> {
         }
         while self.global_attachment(id)? {}
         self.body = Body::new(&params.iter().map(|param| param.ty).collect::<Vec<_>>());
+        self.body.reserve(self.lexer.lines_of_body());
         (self.function, self.locals.owner) = (Some(id), Some(id));
         for (label, at) in self.symbols.early_blocks.remove(&id).unwrap_or_default() {
             self.block_named(label, at)?;

@@ -61,7 +61,9 @@ impl Parser<'_> {
         if !attachments.is_empty() {
             self.body.set_attachments(inst, &attachments);
         }
-        records.into_iter().for_each(|record| self.body.add_debug_record(inst, record));
+        if !records.is_empty() {
+            records.into_iter().for_each(|record| self.body.add_debug_record(inst, record));
+        }
         if let Some(function) = self.function {
             self.groups.refer(function, Some(inst), groups);
         }
