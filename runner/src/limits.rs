@@ -1,4 +1,4 @@
-//! The runner's limits, in one place. `docs/runner-limits.md` states them for users.
+//! The runner's limits, in one place. `docs/limits.md` states them for users.
 
 use std::time::Duration;
 
