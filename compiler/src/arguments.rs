@@ -67,6 +67,12 @@ impl<'a> Arguments<'a> {
         let value = self.path(flag)?;
         value.to_str().ok_or_else(|| flag.invalid(&value.to_string_lossy()))
     }
+
+    /// The value of a flag, as a number.
+    pub fn number<T: std::str::FromStr>(&mut self, flag: Flag<'a>) -> Result<T> {
+        let value = self.value(flag)?;
+        value.parse().map_err(|_| flag.invalid(value))
+    }
 }
 
 impl<'a> Iterator for Arguments<'a> {

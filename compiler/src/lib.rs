@@ -1,4 +1,4 @@
-//! Flint's LLVM IR tools: `llvm-as`, `llvm-dis`, `llvm-link`, `opt`, `llc` and `lli`.
+//! Flint's LLVM IR tools: `llvm-as`, `llvm-dis`, `llvm-link`, `opt`, `llc`, `lli` and `verify-uselistorder`.
 //!
 //! Each tool is a function of an [`Invocation`], with no global state, so a test runner can call it in process.
 
@@ -29,6 +29,8 @@ pub enum Tool {
     Llc,
     /// The interpreter.
     Lli,
+    /// A check that text and bitcode keep the order of use lists.
+    VerifyUseListOrder,
 }
 
 /// Everything that a tool may see of the world.
@@ -60,7 +62,8 @@ pub enum Exit {
 
 impl Tool {
     /// Every tool.
-    pub const ALL: &[Tool] = &[Tool::LlvmAs, Tool::LlvmDis, Tool::LlvmLink, Tool::Opt, Tool::Llc, Tool::Lli];
+    pub const ALL: &[Tool] =
+        &[Tool::LlvmAs, Tool::LlvmDis, Tool::LlvmLink, Tool::Opt, Tool::Llc, Tool::Lli, Tool::VerifyUseListOrder];
 
     /// The tool's command name.
     pub fn name(self) -> &'static str {
@@ -71,6 +74,7 @@ impl Tool {
             Tool::Opt => "opt",
             Tool::Llc => "llc",
             Tool::Lli => "lli",
+            Tool::VerifyUseListOrder => "verify-uselistorder",
         }
     }
 

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use flint_ir::Module;
+use flint_ir::print::Style;
 use flint_reader::{Loaded, Options};
 
 use crate::arguments::{Arguments, Flag};
@@ -24,11 +25,9 @@ pub(crate) enum Failure {
 }
 
 /// Flags that every tool accepts and that cannot change a result here. The manual lists them.
-const IGNORED_FLAGS: [&str; 7] = [
+const IGNORED_FLAGS: [&str; 5] = [
     "f",
     "opaque-pointers",
-    "preserve-bc-uselistorder",
-    "preserve-ll-uselistorder",
     "experimental-debuginfo-iterators",
     "try-experimental-debuginfo-iterators",
     "write-experimental-debuginfo",
@@ -40,6 +39,10 @@ const DEBUG_INFO_VERSION: u64 = 3;
 pub(crate) struct Session<'a> {
     pub tool: Tool,
     pub io: Invocation<'a>,
+    /// Whether written text states the order of use lists.
+    use_orders_in_text: bool,
+    /// Whether written bitcode does. By default it does for the functions whose input did.
+    use_orders_in_bitcode: Option<bool>,
 }
 
 /// Whether a path stands for a standard stream.
@@ -58,9 +61,20 @@ fn describe(error: &std::io::Error) -> String {
     text.split(" (os error").next().unwrap_or(&text).to_owned()
 }
 
+/// Reads a module from text or bitcode, and upgrades it.
+pub(crate) fn parse(bytes: &[u8], name: &str, options: &Options) -> Result<Loaded> {
+    if !flint_bitcode::is_bitcode(bytes) {
+        return flint_reader::read(bytes, name, options).map_err(|error| Failure::Plain(error.to_string()));
+    }
+    let module = flint_bitcode::read(bytes, name).map_err(|error| Failure::Error(format!("{name}: {error}")))?;
+    let mut loaded = flint_reader::upgrade(module);
+    options.apply_target(&mut loaded.module);
+    Ok(loaded)
+}
+
 impl<'a> Session<'a> {
     pub fn new(tool: Tool, io: Invocation<'a>) -> Session<'a> {
-        Session { tool, io }
+        Session { tool, io, use_orders_in_text: false, use_orders_in_bitcode: None }
     }
 
     pub fn arguments(&self) -> Arguments<'a> {
@@ -72,6 +86,8 @@ impl<'a> Session<'a> {
         let text = match flag.name {
             "help" | "h" => format!("{usage}\n"),
             "version" => format!("Flint {} {}, for the IR of LLVM 22\n", self.tool.name(), env!("CARGO_PKG_VERSION")),
+            "preserve-ll-uselistorder" => return flag.enabled().map(|on| self.use_orders_in_text = on),
+            "preserve-bc-uselistorder" => return flag.enabled().map(|on| self.use_orders_in_bitcode = Some(on)),
             name if IGNORED_FLAGS.contains(&name) => return flag.enabled().map(drop),
             _ => return Err(flag.unknown()),
         };
@@ -112,15 +128,7 @@ impl<'a> Session<'a> {
     /// Reads a module from text or bitcode, upgrades it and, if asked, verifies it.
     pub fn load(&mut self, path: &Path, options: &Options, verify: bool) -> Result<Module> {
         let (bytes, name) = (self.read(path)?, display_name(path));
-        let Loaded { mut module, notes } = if flint_bitcode::is_bitcode(&bytes) {
-            let module =
-                flint_bitcode::read(&bytes, &name).map_err(|error| Failure::Error(format!("{name}: {error}")))?;
-            let mut loaded = flint_reader::upgrade(module);
-            options.apply_target(&mut loaded.module);
-            loaded
-        } else {
-            flint_reader::read(&bytes, &name, options).map_err(|error| Failure::Plain(error.to_string()))?
-        };
+        let Loaded { mut module, notes } = parse(&bytes, &name, options)?;
         notes.iter().for_each(|note| self.note(&format!("{note} in {name}")));
         if verify {
             self.verify_input(&mut module, &name)?;
@@ -164,13 +172,13 @@ impl<'a> Session<'a> {
 
     /// Writes a module as text or as bitcode.
     pub fn write_module(&mut self, path: &Path, module: &mut Module, as_text: bool) -> Result<()> {
+        let style = Style { threads: self.io.threads, use_orders: self.use_orders_in_text };
+        if let Some(keep) = if as_text { style.use_orders.then_some(true) } else { self.use_orders_in_bitcode } {
+            module.keep_use_orders(keep);
+        }
         self.write(
             path,
-            &if as_text {
-                flint_ir::print::module_in_parallel(module, self.io.threads)
-            } else {
-                flint_bitcode::write(module)
-            },
+            &if as_text { flint_ir::print::module_with(module, style) } else { flint_bitcode::write(module) },
         )
     }
 

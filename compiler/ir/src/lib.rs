@@ -40,7 +40,9 @@ mod strip;
 mod types;
 
 pub use attributes::{AttrKind, AttrList, AttrListData, AttrPayload, AttrSet, Attribute};
-pub use body::{Block, Body, DebugRecord, Inst, InstData, MetaOperand, MetaValue, Position, RecordKind, Use, Value};
+pub use body::{
+    Block, Body, DebugRecord, Inst, InstData, MetaOperand, MetaValue, Position, RecordKind, Use, UseOrder, Value,
+};
 pub use cfg::Cfg;
 pub use constant::{ConstExpr, Constant, ConstantKind, InlineAsm};
 pub use context::{Context, IndexList, Symbol};

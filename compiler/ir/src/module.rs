@@ -76,6 +76,11 @@ impl Globals {
         self.iter().filter_map(|(id, global)| Some((id, global.body()?)))
     }
 
+    /// The bodies of the defined functions, to change, in the order of their handles.
+    pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Body> {
+        self.all.iter_mut().filter_map(|global| global.function_mut()?.body.as_deref_mut())
+    }
+
     /// The functions in order, cut into at least one and at most `threads` runs that each are worth a thread.
     pub fn share_functions(&self, threads: usize) -> Vec<Vec<GlobalId>> {
         /// The fewest instructions that repay starting a thread.
@@ -222,6 +227,11 @@ impl Module {
         let result = edit(self, &mut body);
         *self.globals[id].body_mut()? = body;
         Some(result)
+    }
+
+    /// Sets [`Body::keeps_use_order`] in every function.
+    pub fn keep_use_orders(&mut self, keep: bool) {
+        self.globals.bodies_mut().for_each(|body| body.keeps_use_order = keep);
     }
 
     /// The global that a value is the address of.

@@ -1,4 +1,4 @@
-//! The command lines of the six tools.
+//! The command lines of the tools.
 
 mod llc;
 mod lli;
@@ -6,6 +6,7 @@ mod llvm_as;
 mod llvm_dis;
 mod llvm_link;
 mod opt;
+mod verify_uselistorder;
 
 use crate::Tool;
 use crate::session::{Result, Session};
@@ -18,5 +19,6 @@ pub(crate) fn run(tool: Tool, session: &mut Session<'_>) -> Result<()> {
         Tool::Opt => opt::run(session),
         Tool::Llc => llc::run(session),
         Tool::Lli => lli::run(session),
+        Tool::VerifyUseListOrder => verify_uselistorder::run(session),
     }
 }

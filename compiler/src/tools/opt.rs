@@ -1,7 +1,6 @@
 //! `opt`: reads a module, runs passes on it and writes it.
 
 use std::path::Path;
-use std::str::FromStr;
 
 use flint_ir::DataLayout;
 use flint_optimizer::{AliasAnalyses, Instruments, Pipeline, RunError, Settings};
@@ -110,11 +109,6 @@ pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
     if writes { session.write_module(output, &mut module, as_text) } else { Ok(()) }
 }
 
-fn number<'a, T: FromStr>(flag: Flag<'a>, arguments: &mut Arguments<'a>) -> Result<T> {
-    let value = arguments.value(flag)?;
-    value.parse().map_err(|_| flag.invalid(value))
-}
-
 impl Request {
     /// Says whether the flag was one about passes.
     fn take_flag<'a>(&mut self, flag: Flag<'a>, arguments: &mut Arguments<'a>) -> Result<bool> {
@@ -128,13 +122,13 @@ impl Request {
             "time-passes" => instruments.time_passes = flag.enabled()?,
             "print-after-all" => instruments.print_after_all = flag.enabled()?,
             "verify-each" => instruments.verify_each = flag.enabled()?,
-            "opt-bisect-limit" => instruments.bisect_limit = Some(number(flag, arguments)?),
+            "opt-bisect-limit" => instruments.bisect_limit = Some(arguments.number(flag)?),
             "aa-pipeline" => settings.aliases = alias_analyses(flag, arguments.value(flag)?)?,
             "disable-basic-aa" => settings.aliases.basic = !flag.enabled()?,
             "enable-tbaa" => settings.aliases.types = flag.enabled()?,
             "disable-simplify-libcalls" => settings.builtins = !flag.enabled()?,
-            "inline-threshold" => settings.inline_threshold = Some(number(flag, arguments)?),
-            "unroll-threshold" => settings.unroll_threshold = number(flag, arguments)?,
+            "inline-threshold" => settings.inline_threshold = Some(arguments.number(flag)?),
+            "unroll-threshold" => settings.unroll_threshold = arguments.number(flag)?,
             "adce-remove-loops" => settings.adce_removes_loops = flag.enabled()?,
             "enable-pre" => settings.scalar_pre = flag.enabled()?,
             "enable-load-pre" => settings.load_pre = flag.enabled()?,
@@ -142,8 +136,8 @@ impl Request {
             "sink-common-insts" => settings.sink_common = flag.enabled()?,
             "switch-range-to-icmp" => settings.switch_range_to_compare = flag.enabled()?,
             "keep-loops" => settings.keep_loops = flag.enabled()?,
-            "bonus-inst-threshold" => settings.bonus_instructions = number(flag, arguments)?,
-            "two-entry-phi-node-folding-threshold" => settings.select_budget = number(flag, arguments)?,
+            "bonus-inst-threshold" => settings.bonus_instructions = arguments.number(flag)?,
+            "two-entry-phi-node-folding-threshold" => settings.select_budget = arguments.number(flag)?,
             "evaluate-aa-metadata" => settings.evaluate_metadata = flag.enabled()?,
             "print-all-alias-modref-info" => settings.listed_answers = u8::MAX,
             name if let Some(bit) = LISTING_SWITCHES.iter().position(|&switch| switch == name) => {

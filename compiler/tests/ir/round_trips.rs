@@ -36,6 +36,13 @@ fn written_bitcode_reads_back_the_same() {
     }
 }
 
+#[test]
+fn use_lists_keep_their_order_through_text_and_bitcode() {
+    for module in modules() {
+        assert_eq!(run(Tool::VerifyUseListOrder, &[], &module), Ok(Vec::new()));
+    }
+}
+
 fn through(program: &Path, input: &[u8]) -> Vec<u8> {
     let mut child =
         Command::new(program).args(["-o", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

@@ -71,7 +71,7 @@ pub enum Family {
     Compiler,
 }
 
-const TOOLS: [(&str, Tool, Family); 31] = [
+const TOOLS: [(&str, Tool, Family); 32] = [
     ("FileCheck", Tool::FileCheck, Family::Utility),
     ("not", Tool::Not, Family::Utility),
     ("count", Tool::Count, Family::Utility),
@@ -83,6 +83,7 @@ const TOOLS: [(&str, Tool, Family); 31] = [
     ("llvm-as", Tool::Compiler(CompilerTool::LlvmAs), Family::Compiler),
     ("llvm-dis", Tool::Compiler(CompilerTool::LlvmDis), Family::Compiler),
     ("llvm-link", Tool::Compiler(CompilerTool::LlvmLink), Family::Compiler),
+    ("verify-uselistorder", Tool::Compiler(CompilerTool::VerifyUseListOrder), Family::Compiler),
     ("grep", Tool::Grep(GrepSyntax::Basic), Family::System),
     ("egrep", Tool::Grep(GrepSyntax::Extended), Family::System),
     ("fgrep", Tool::Grep(GrepSyntax::Fixed), Family::System),

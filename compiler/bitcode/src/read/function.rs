@@ -3,7 +3,7 @@
 use flint_ir::debug_info::{FieldName, NodeKind};
 use flint_ir::{
     Block, Body, DebugRecord, Field, Inst, MdKind, MetaValue, Metadata, MetadataKind, Node, Op, Position, RecordKind,
-    Symbol, Type, Value,
+    Symbol, Type, UseOrder, Value,
 };
 use rustc_hash::FxHashSet;
 
@@ -46,6 +46,7 @@ impl Reader<'_> {
                 }
                 Ok(())
             }),
+            Item::Block(block::USE_ORDERS) => reader.records(block::USE_ORDERS, Self::use_order),
             Item::Block(_) => reader.stream.skip_block(),
         })?;
         ensure(
@@ -104,8 +105,7 @@ impl Reader<'_> {
         let inst = forward.unwrap_or_else(|| self.body.create(read.op, read.ty, &read.operands));
         if forward.is_some() {
             ensure(self.body[inst].ty == read.ty, "a value was used with another type")?;
-            self.body[inst].op = read.op;
-            self.body.set_operands(inst, &read.operands);
+            self.body.define_forward_reference(inst, read.op, &read.operands);
         }
         self.body[inst].flags = decode_flags(read.op, read.flags.or_else(|| record.optional()).unwrap_or(0));
         self.body.place(inst, Position::End(block));
@@ -182,6 +182,16 @@ impl Reader<'_> {
             DebugRecord { kind, operands: operands.into_iter().map(|operand| operand.1).collect(), location },
         );
         Ok(())
+    }
+
+    fn use_order(&mut self, record: &mut Record<'_>) -> Result<()> {
+        let (&number, places) = record.rest().split_last().ok_or(Error::Malformed("a use-list order is empty"))?;
+        let value = match record.code {
+            simple::BLOCK_USE_ORDER => self.block_at(number)?.into(),
+            _ => self.value_at(number, None)?,
+        };
+        let order = UseOrder { value, places: places.iter().map(|&place| place as u32).collect() };
+        ensure(order.is_permutation(), "a use-list order is no permutation").map(|()| self.body.set_use_order(&order))
     }
 
     fn names(&mut self) -> Result<()> {

@@ -37,6 +37,9 @@ pub(super) fn write<'a>(writer: &mut Writer<'a>, global: &Global, body: &'a Body
     }
     function.names();
     function.attachments(global);
+    if body.keeps_use_order {
+        function.use_orders();
+    }
 }
 
 impl FunctionWriter<'_, '_> {
@@ -118,6 +121,16 @@ impl FunctionWriter<'_, '_> {
         for value in values.filter(|&value| !body.name(value).is_empty()) {
             let code = if value.as_block().is_some() { simple::BLOCK_NAME } else { simple::ENTRY };
             self.writer.out.text(code, &[self.absolute(value)], body.name(value));
+        }
+        self.writer.out.leave();
+    }
+
+    fn use_orders(&mut self) {
+        self.writer.out.enter(block::USE_ORDERS);
+        for order in self.body.use_orders() {
+            let code = if order.value.as_block().is_some() { simple::BLOCK_USE_ORDER } else { simple::ENTRY };
+            let numbers = order.places.into_iter().map(u64::from).chain([self.absolute(order.value)]);
+            self.writer.out.record(code, &numbers.collect::<Vec<_>>());
         }
         self.writer.out.leave();
     }

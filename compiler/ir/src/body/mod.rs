@@ -7,6 +7,7 @@ mod debug;
 mod layout;
 mod names;
 mod operands;
+mod use_order;
 
 use rustc_hash::FxHashMap;
 
@@ -15,6 +16,7 @@ pub use self::layout::Position;
 use self::names::{Name, Names};
 pub use self::operands::Use;
 use self::operands::{Link, Slot};
+pub use self::use_order::UseOrder;
 use crate::{Constant, Context, Flags, MdKind, Metadata, Op, Type};
 
 handle! {
@@ -122,6 +124,8 @@ struct BlockData {
 /// The parameters, blocks and instructions of a defined function.
 #[derive(Clone, Default)]
 pub struct Body {
+    /// Whether the order of the use lists was asked for, so that bitcode records it and `; preds =` follows it.
+    pub keeps_use_order: bool,
     args: Vec<(Type, Local)>,
     insts: Vec<InstData>,
     blocks: Vec<BlockData>,

@@ -51,6 +51,7 @@ impl Printer<'_> {
             &ConstantKind::Splat(lane) => self.splat(ty, lane),
             &ConstantKind::Global(id) => self.global_name(id),
             &ConstantKind::BlockAddress(function, block) => {
+                self.address_mentions.iter_mut().for_each(|mentions| mentions.note(function, block));
                 self.text("blockaddress(").global_name(function).text(", ");
                 match self.module.globals[function].body().filter(|body| body.contains_block(block)) {
                     Some(body) if !body.name(block).is_empty() => self.text("%").identifier(body.name(block)),

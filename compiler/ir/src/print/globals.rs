@@ -176,7 +176,8 @@ impl<'a> Printer<'a> {
         self.text_if(variadic && !params.is_empty(), ", ").text_if(variadic, "...").text(")");
         self.function_suffix(global, function);
         if let Some(body) = body {
-            self.attachments(" ", &attachments).text(" {").blocks(body);
+            self.attachments(" ", &attachments).text(" {").blocks(id, body);
+            self.use_orders(id, body);
             self.text("}");
         }
         self.text("\n")

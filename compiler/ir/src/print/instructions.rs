@@ -1,17 +1,23 @@
 //! Prints blocks and instructions.
 
 use super::Printer;
-use crate::{Access, AttrSet, Block, Body, Call, CallConv, Flags, Inst, Op, Ordering, Symbol, Type, Value};
+use crate::{Access, AttrSet, Block, Body, Call, CallConv, Flags, GlobalId, Inst, Op, Ordering, Symbol, Type, Value};
 
 /// The column of the comment that lists a block's predecessors.
 const PREDECESSOR_COLUMN: usize = 50;
 
 impl Printer<'_> {
-    pub(super) fn blocks(&mut self, body: &Body) {
-        let cfg = crate::Cfg::new(body);
+    pub(super) fn blocks(&mut self, function: GlobalId, body: &Body) {
+        let (cfg, mut done) = (crate::Cfg::new(body), 0);
         for block in body.blocks() {
-            self.block_header(body, block, cfg.predecessors(block));
+            // Unless an order was asked for, the text must not show which edits led to it.
+            match body.keeps_use_order {
+                true => self.block_header(body, block, body.predecessors(block)),
+                false => self.block_header(body, block, cfg.predecessors(block).iter().rev().copied()),
+            }
             for inst in body.insts(block) {
+                self.address_mentions.iter_mut().for_each(|mentions| mentions.place = Some((function, done)));
+                done += 1;
                 for record in body.debug_records(inst) {
                     self.text("    ").debug_record(body, record).text("\n");
                 }
@@ -20,7 +26,7 @@ impl Printer<'_> {
         }
     }
 
-    fn block_header(&mut self, body: &Body, block: Block, predecessors: &[Block]) {
+    fn block_header(&mut self, body: &Body, block: Block, predecessors: impl Iterator<Item = Block>) {
         let is_entry = block == body.entry();
         self.text("\n");
         let start = self.out.len();
@@ -32,8 +38,9 @@ impl Printer<'_> {
         self.text(":");
         if !is_entry {
             self.out.resize((start + PREDECESSOR_COLUMN).max(self.out.len() + 1), b' ');
-            self.text(if predecessors.is_empty() { "; No predecessors!" } else { "; preds = " });
-            self.joined(", ", predecessors.iter().rev(), |p, &from| p.value(from.into()));
+            let mut predecessors = predecessors.peekable();
+            self.text(if predecessors.peek().is_none() { "; No predecessors!" } else { "; preds = " });
+            self.joined(", ", predecessors, |p, from| p.value(from.into()));
         }
         self.text("\n");
     }

@@ -7,22 +7,34 @@ mod instructions;
 mod metadata;
 mod numbering;
 mod types;
+mod use_order;
 
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
 use self::numbering::{LocalNumbers, ModuleNumbers};
+use self::use_order::AddressMentions;
 use crate::{Body, Context, Inst, Module, SideTable, Type, Value};
+
+/// How to print a module.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    /// How many threads may print functions at once.
+    pub threads: usize,
+    /// Whether `uselistorder` directives state the order of the use lists.
+    pub use_orders: bool,
+}
 
 /// The text of a whole module.
 pub fn module(module: &Module) -> Vec<u8> {
-    module_in_parallel(module, 1)
+    module_with(module, Style::default())
 }
 
-/// The text of a whole module, whose functions are printed by up to `threads` threads.
-pub fn module_in_parallel(module: &Module, threads: usize) -> Vec<u8> {
-    let mut printer = Printer::new(module);
-    printer.module(threads);
+/// The text of a whole module, in a given style.
+pub fn module_with(module: &Module, style: Style) -> Vec<u8> {
+    let mut printer = Printer { address_mentions: style.use_orders.then(Default::default), ..Printer::new(module) };
+    // A function's directives depend on all the text before them.
+    printer.module(if style.use_orders { 1 } else { style.threads.max(1) });
     printer.out
 }
 
@@ -46,6 +58,8 @@ pub struct Printer<'a> {
     struct_order: Arc<OnceLock<Vec<Type>>>,
     locals: LocalNumbers,
     type_texts: SideTable<Type, Option<Box<[u8]>>>,
+    /// Present if use-list orders are printed.
+    address_mentions: Option<AddressMentions>,
     out: Vec<u8>,
 }
 
@@ -60,6 +74,7 @@ impl<'a> Printer<'a> {
             struct_order: Arc::default(),
             locals: LocalNumbers::default(),
             type_texts: SideTable::new(),
+            address_mentions: None,
             out: Vec::new(),
         }
     }

@@ -179,8 +179,7 @@ impl<'a> Parser<'a> {
         match self.define(id, "instruction", at, |body| body.create(op, ty, operands).into())? {
             (Value::Inst(inst), false) => Ok(inst),
             (Value::Inst(inst), true) if self.body[inst].ty == ty => {
-                self.body[inst].op = op;
-                self.body.set_operands(inst, operands);
+                self.body.define_forward_reference(inst, op, operands);
                 Ok(inst)
             }
             (value, _) => {

@@ -15,6 +15,7 @@ mod metadata;
 mod symbols;
 mod top_level;
 mod types;
+mod use_order;
 
 use std::borrow::Cow;
 

@@ -22,6 +22,8 @@ pub(super) struct Symbols<'a> {
     comdats: FxHashMap<Box<[u8]>, (ComdatId, Option<usize>)>,
     /// The blocks whose address was taken before their function was read. They become its first handles.
     pub early_blocks: FxHashMap<GlobalId, Vec<(Id<'a>, usize)>>,
+    /// How many uses each block had when its address was first taken.
+    pub uses_before_address: FxHashMap<(GlobalId, Block), usize>,
 }
 
 impl<'a> Parser<'a> {
@@ -168,6 +170,10 @@ impl<'a> Parser<'a> {
             let found = body.blocks().find(|&block| *body.name(block) == *label.unescaped());
             found.map_or_else(|| fail(label.at, "referenced value is not a basic block"), Ok)?
         };
+        let body =
+            if self.locals.owner == Some(function) { Some(&self.body) } else { self.module.globals[function].body() };
+        let count_uses = || body.map_or(0, |body| body.ordered_uses(block.into()).count());
+        self.symbols.uses_before_address.entry((function, block)).or_insert_with(count_uses);
         Ok(self.module.ctx.intern_constant(ty, ConstantKind::BlockAddress(function, block)))
     }
 

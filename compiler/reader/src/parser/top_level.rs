@@ -1,6 +1,6 @@
 //! The entities of a module.
 
-use flint_ir::{DataLayout, Value};
+use flint_ir::DataLayout;
 
 use super::Parser;
 use crate::Options;
@@ -129,78 +129,6 @@ impl Parser<'_> {
                 self.notes.extend((!self.notes.iter().any(|note| note == NOTE)).then(|| NOTE.to_owned()));
                 return Ok(());
             }
-        }
-    }
-
-    /// A directive that orders a use list. It is checked and then has no effect: no result here depends on it.
-    pub(super) fn use_list_order(&mut self) -> Result<()> {
-        let directive = self.advance();
-        let uses = if directive.word == "uselistorder" {
-            match self.typed_value()? {
-                Value::Const(constant) => self.ctx().as_global(constant).map(|_| self.count_uses(constant)),
-                value @ (Value::Inst(_) | Value::Arg(_)) => Some(self.body.uses(value).count()),
-                _ => None,
-            }
-        } else {
-            Some(self.use_list_block()?)
-        };
-        self.expect(b',', "expected comma in uselistorder directive")?;
-        let at = self.at();
-        self.expect(b'{', "expected '{' here")?;
-        ensure(!self.is(b'}'), self.at(), "expected non-empty list of uselistorder indexes")?;
-        let mut indices = self.list(b'}', "expected '}' here", Self::u32)?;
-        ensure(indices.len() >= 2, at, "expected >= 2 uselistorder indexes")?;
-        let unchanged = indices.is_sorted();
-        indices.sort_unstable();
-        let complete = indices.iter().copied().eq(0..indices.len() as u32);
-        ensure(complete, at, "expected distinct uselistorder indexes in range [0, size)")?;
-        ensure(!unchanged, at, "expected uselistorder indexes to change the order")?;
-        match uses {
-            Some(0) => fail(directive.at, "value has no uses"),
-            Some(1) => fail(directive.at, "value only has one use"),
-            Some(uses) if uses != indices.len() => {
-                fail(directive.at, format!("wrong number of indexes, expected {uses}"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn count_uses(&self, target: flint_ir::Constant) -> usize {
-        let (ctx, globals) = (self.ctx(), &self.module.globals);
-        let in_constants = (0..ctx.constant_count())
-            .flat_map(|at| ctx.constant(flint_ir::Constant::new(at)).operands().iter().copied());
-        let bodies = globals.bodies().map(|(_, body)| body).chain([&self.body]);
-        let in_code = bodies
-            .flat_map(|body| body.all_insts().flat_map(|inst| body.operands(inst)))
-            .filter_map(|value| value.as_const());
-        let in_globals = globals.iter().flat_map(|(_, global)| global.constants());
-        in_constants.chain(in_code).chain(in_globals).filter(|&constant| constant == target).count()
-    }
-
-    /// The `@function, %block` of `uselistorder_bb`, and how many uses that block has.
-    fn use_list_block(&mut self) -> Result<usize> {
-        ensure(self.token.has_sigil(b'@'), self.at(), "expected function name in uselistorder_bb")?;
-        let name = self.advance();
-        self.expect(b',', "expected comma in uselistorder_bb directive")?;
-        let label = self.advance();
-        let Some(id) = self.defined_global(&name.id()) else {
-            return fail(name.at, "invalid function forward reference in uselistorder_bb");
-        };
-        let global = &self.module.globals[id];
-        ensure(global.function().is_some(), name.at, "expected function name in uselistorder_bb")?;
-        let Some(body) = global.body() else { return fail(name.at, "invalid declaration in uselistorder_bb") };
-        ensure(label.kind != Kind::Number(b'%'), label.at, "invalid numeric label in uselistorder_bb")?;
-        ensure(label.kind == Kind::Name(b'%'), label.at, "expected basic block name in uselistorder_bb")?;
-        let mut values = body.blocks().map(Value::Block).chain(body.args()).chain(body.all_insts().map(Value::Inst));
-        match values.find(|&value| *body.name(value) == *label.unescaped()) {
-            Some(Value::Block(block)) => {
-                let address = flint_ir::ConstantKind::BlockAddress(id, block);
-                let taken = (0..self.ctx().constant_count())
-                    .any(|at| *self.ctx().constant(flint_ir::Constant::new(at)) == address);
-                Ok(body.predecessors(block).count() + usize::from(taken))
-            }
-            Some(_) => fail(label.at, "expected basic block in uselistorder_bb"),
-            None => fail(label.at, "invalid basic block in uselistorder_bb"),
         }
     }
 }
