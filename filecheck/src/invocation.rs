@@ -1,8 +1,12 @@
 //! What a tool gets in place of a process.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
+
+/// A file is held whole, so an endless one needs a limit.
+const MAX_FILE_SIZE: u64 = 1 << 30;
 
 /// The arguments, streams, directory and environment of one run of a tool.
 ///
@@ -27,11 +31,13 @@ pub struct Invocation<'a> {
 impl Invocation<'_> {
     /// Reads a whole file, or standard input if it is named `-`.
     pub(crate) fn read(&mut self, name: &OsStr) -> io::Result<Vec<u8>> {
-        if name != "-" {
-            return std::fs::read(self.directory.join(name));
+        let mut file = (name != "-").then(|| File::open(self.directory.join(name))).transpose()?;
+        let size = file.as_ref().and_then(|file| file.metadata().ok()).map_or(64 << 10, |file| file.len());
+        let source: &mut dyn Read = if let Some(file) = &mut file { file } else { self.stdin };
+        let mut bytes = Vec::with_capacity(size.min(MAX_FILE_SIZE) as usize);
+        if size >= MAX_FILE_SIZE || source.take(MAX_FILE_SIZE).read_to_end(&mut bytes)? as u64 == MAX_FILE_SIZE {
+            return Err(io::Error::other(format!("it exceeds the limit of {} GiB", MAX_FILE_SIZE >> 30)));
         }
-        let mut bytes = Vec::with_capacity(64 << 10);
-        self.stdin.read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 }
@@ -43,11 +49,8 @@ pub(crate) fn describe(error: &io::Error) -> String {
     text
 }
 
-/// The part of an argument from byte `start` on.
+/// The value in an argument whose first `start` bytes are a flag. It is empty if they are not even text.
 pub(crate) fn argument_tail(argument: &OsStr, start: usize) -> OsString {
-    let tail = &argument.as_encoded_bytes()[start..];
-    #[cfg(unix)]
-    return <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(tail).to_owned();
-    #[cfg(not(unix))]
-    return String::from_utf8_lossy(tail).into_owned().into();
+    let flag = str::from_utf8(&argument.as_encoded_bytes()[..start]).ok();
+    flag.and_then(|flag| clap_lex::OsStrExt::strip_prefix(argument, flag)).unwrap_or_default().to_owned()
 }

@@ -10,6 +10,7 @@ mod expression;
 mod flags;
 mod format;
 mod fuzzy;
+mod index;
 mod options;
 mod pattern;
 mod report;

@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use super::Options;
 use super::cursor::Fault;
+use super::directive::Kind;
 use super::expression::Failure;
+use super::index::Index;
 use super::pattern::{Body, Content, Pattern, Patterns, Piece};
 use super::variables::{StringValue, Variable, Variables};
-use crate::regex::{Look, Part, Regex, Spans, find_literal};
+use crate::regex::{Look, Part, Regex, Spans, TooComplex, find_literal};
 
 /// Why a pattern was not found.
 pub(super) enum Miss<'a> {
@@ -23,7 +25,46 @@ pub(super) struct Searcher<'a, 's> {
     options: &'s Options,
     /// The variables that the last match defined, and where in the input.
     pub(super) captures: Vec<(Variable, Range<usize>)>,
+    scan: Scan<'s>,
+}
+
+/// Runs regexes over the input.
+struct Scan<'s> {
+    input: &'s [u8],
+    index: Index<'s>,
+    /// The parts of the last match, counted from `origin`.
     spans: Spans,
+    origin: usize,
+}
+
+impl Scan<'_> {
+    fn find(&mut self, regex: &Regex, region: Range<usize>, indexed: bool) -> Result<Option<Range<usize>>, TooComplex> {
+        let mut find_in = |stretch: Range<usize>| {
+            self.origin = stretch.start;
+            let found = regex.find(&self.input[stretch], 0, &mut self.spans)?;
+            Ok(found.map(|span| self.origin + span.start..self.origin + span.end))
+        };
+        if indexed && let Some(mut lines) = self.index.lines(&regex.literals_on_one_line(), region.clone()) {
+            return lines.find_map(|line| find_in(line).transpose()).transpose();
+        }
+        find_in(region)
+    }
+
+    /// What the part with this index matched in the last match.
+    fn part(&self, index: usize) -> Range<usize> {
+        let span = self.spans.part(index);
+        self.origin + span.start..self.origin + span.end
+    }
+}
+
+/// One piece of what a pattern asks for, once its variables are replaced by their values.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Demand {
+    Text(Vec<u8>),
+    Regex(u32),
+    Group(u32),
+    BackReference(u32),
+    FullLine,
 }
 
 impl<'a, 's> Searcher<'a, 's> {
@@ -33,26 +74,60 @@ impl<'a, 's> Searcher<'a, 's> {
         input: &'s [u8],
         options: &'s Options,
     ) -> Self {
-        Searcher { patterns, variables, input, options, captures: Vec::new(), spans: Spans::default() }
+        let scan = Scan { input, index: Index::new(input, options.ignore_case), spans: Spans::default(), origin: 0 };
+        Searcher { patterns, variables, input, options, captures: Vec::new(), scan }
     }
 
     /// The first match within `region`, whose ends count as the ends of lines. A match sets its variables.
     pub(super) fn find(&mut self, pattern: &Pattern<'a>, region: Range<usize>) -> Result<Range<usize>, Miss<'a>> {
         self.captures.clear();
-        let text = &self.input[region.clone()];
+        // Other directives start where the one before ended, so together they pass over the input once.
+        let searches_again = matches!(pattern.directive.kind, Kind::Dag | Kind::Not);
+        let indexed = searches_again && self.scan.index.is_worthwhile();
+        let (text, start) = (&self.input[region.clone()], region.start);
         let found = match pattern.body {
-            Body::EndOfInput => Some(text.len()..text.len()),
+            Body::EndOfInput => Some(region.end..region.end),
             Body::EmptyLine => {
                 let ends_line = |&at: &usize| text.get(at).is_none_or(|&byte| byte == b'\n');
-                memchr::memchr_iter(b'\n', text).map(|at| at + 1).find(ends_line).map(|at| at..at)
+                memchr::memchr_iter(b'\n', text).map(|at| at + 1).find(ends_line).map(|at| start + at..start + at)
             }
-            Body::Fixed(literal) if self.options.ignore_case => {
-                Regex::new(vec![Part::Text(literal)], true).find(text, 0, &mut self.spans).unwrap_or(None)
+            Body::Fixed(literal) if indexed || self.options.ignore_case => {
+                let regex = Regex::new(vec![Part::Text(literal)], self.options.ignore_case);
+                self.scan.find(&regex, region.clone(), indexed).unwrap_or(None)
             }
-            Body::Fixed(literal) => find_literal(text, literal).map(|at| at..at + literal.len()),
-            Body::Pieces { full_line, .. } => self.find_pieces(pattern, full_line, region.clone())?,
+            Body::Fixed(literal) => find_literal(text, literal).map(|at| start + at..start + at + literal.len()),
+            Body::Pieces { full_line, .. } => self.find_pieces(pattern, full_line, region.clone(), indexed)?,
         };
-        found.map(|span| region.start + span.start..region.start + span.end).ok_or(Miss::Absent)
+        if searches_again {
+            self.scan.index.count_search(found.as_ref().map_or(region.end, |found| found.end) - start);
+        }
+        found.ok_or(Miss::Absent)
+    }
+
+    /// Patterns with equal demands find the same matches. `None` if a match may change what the pattern asks for.
+    pub(super) fn demands(&self, pattern: &Pattern<'a>) -> Option<Vec<Demand>> {
+        let mut demands = match pattern.body {
+            Body::Fixed(text) => return Some(vec![Demand::Text(text.into())]),
+            Body::EmptyLine | Body::EndOfInput => return None,
+            Body::Pieces { full_line, .. } => Vec::from_iter(full_line.then_some(Demand::FullLine)),
+        };
+        let pieces = self.patterns.pieces(pattern);
+        let mut defined = pieces.iter().filter_map(|piece| piece.defines);
+        let defines_number = defined.any(|variable| matches!(variable, Variable::Number(_)));
+        for piece in pieces {
+            demands.extend(piece.group.map(Demand::Group));
+            demands.push(match piece.content {
+                Content::Text(text) => Demand::Text(text.into()),
+                Content::Regex(id) => Demand::Regex(id),
+                Content::BackReference(group) => Demand::BackReference(group),
+                Content::String(id, _) if pieces.iter().all(|other| other.defines != Some(Variable::String(id))) => {
+                    Demand::Text(self.variables.string_value(id, self.input)?.into())
+                }
+                Content::Number(id) if !defines_number => Demand::Text(self.number_text(id).ok()?.into()),
+                Content::String(..) | Content::Number(_) => return None,
+            });
+        }
+        Some(demands)
     }
 
     fn find_pieces(
@@ -60,6 +135,7 @@ impl<'a, 's> Searcher<'a, 's> {
         pattern: &Pattern<'a>,
         full_line: bool,
         region: Range<usize>,
+        indexed: bool,
     ) -> Result<Option<Range<usize>>, Miss<'a>> {
         let pieces = self.patterns.pieces(pattern);
         let numbers = self.resolve(pieces)?;
@@ -89,9 +165,9 @@ impl<'a, 's> Searcher<'a, 's> {
         }
         parts.extend(padding.into_iter().chain(full_line.then_some(Part::Look(Look::LineEnd))));
 
-        let found = Regex::new(parts, self.options.ignore_case).find(&self.input[region.clone()], 0, &mut self.spans);
+        let found = self.scan.find(&Regex::new(parts, self.options.ignore_case), region, indexed);
         match found {
-            Ok(Some(_)) => self.bind_captures(region.start),
+            Ok(Some(_)) => self.bind_captures(),
             _ => self.captures.clear(),
         }
         found.map_err(|error| Miss::Invalid(vec![Fault::new(pattern.directive.text, error.to_string())]))
@@ -124,10 +200,9 @@ impl<'a, 's> Searcher<'a, 's> {
         substitution.format.print(&value).ok_or_else(|| vec![Failure::Overflow])
     }
 
-    fn bind_captures(&mut self, offset: usize) {
+    fn bind_captures(&mut self) {
         for (variable, range) in &mut self.captures {
-            let span = self.spans.part(range.start);
-            *range = offset + span.start..offset + span.end;
+            *range = self.scan.part(range.start);
             match *variable {
                 Variable::String(id) => self.variables.set_string(id, StringValue::Captured(range.clone())),
                 Variable::Number(id) => {

@@ -1,6 +1,9 @@
 //! Runs the directives over the input: labels cut it into regions, and the checks of each region go in order.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 
 use super::directive::Kind;
 use super::pattern::Pattern;
@@ -9,6 +12,9 @@ use super::script::{Check, Script};
 use super::search::{Miss, Searcher};
 use super::variables::Variables;
 use super::{Options, Verbosity};
+
+/// In a shorter DAG group, looking for equal patterns costs more than it saves.
+const LONG_GROUP: usize = 16;
 
 /// Whether the input satisfies the script. A region that fails does not stop the next from being checked.
 pub(super) fn verify<'a>(
@@ -117,27 +123,35 @@ impl<'a, 's> Verifier<'a, 's, '_> {
     /// Matches DAG directives in any order, and returns the stretch that their matches cover.
     fn match_dag_group(&mut self, group: &[Pattern<'a>], region: Range<usize>) -> Option<Range<usize>> {
         let trace = self.options.verbosity == Verbosity::Everything;
-        // Disjoint and sorted, unless overlaps are allowed.
-        let mut taken: Vec<Range<usize>> = Vec::with_capacity(group.len());
+        // The end and the start of each match that a later one must not overlap.
+        let mut taken = BTreeSet::new();
+        // Where the search for a pattern goes on, so that its nth copy need not step over the matches of all before it.
+        let mut resume_at = FxHashMap::default();
+        let mut covered: Option<Range<usize>> = None;
         for pattern in group {
-            let (mut from, mut index) = (region.start, 0);
+            let demands = (group.len() >= LONG_GROUP && !trace).then(|| self.searcher.demands(pattern)).flatten();
+            let mut resume = demands.map(|demands| resume_at.entry(demands).or_insert(region.start));
+            let mut from = resume.as_deref().copied().unwrap_or(region.start);
             let found = loop {
                 let found = self.search(pattern, from..region.end, 1)?;
-                if self.options.allow_deprecated_dag_overlap {
-                    index = taken.len();
-                }
-                index += taken[index..].partition_point(|earlier| earlier.end <= found.start);
-                let Some(earlier) = taken.get(index).filter(|earlier| earlier.start < found.end) else { break found };
+                let next_taken = taken.range((found.start + 1, 0)..).next().map(|&(end, start)| start..end);
+                let Some(earlier) = next_taken.filter(|earlier| earlier.start < found.end) else { break found };
+                from = earlier.end;
+                // A later match could come to lie between the two starts, and the search would then go on from there.
+                resume = resume.filter(|_| earlier.start <= found.start);
+                resume.iter_mut().for_each(|resume| **resume = from);
                 if trace {
                     self.reporter.found(&self.searcher, pattern, Expect::Present(1), found);
-                    self.reporter.discarded(earlier.clone());
+                    self.reporter.discarded(earlier);
                 }
-                (from, index) = (earlier.end, index + 1);
             };
             self.reporter.found(&self.searcher, pattern, Expect::Present(1), found.clone());
-            taken.insert(index, found);
+            if !self.options.allow_deprecated_dag_overlap {
+                taken.insert((found.end, found.start));
+            }
+            covered = Some(covered.map_or(found.clone(), |all| all.start.min(found.start)..all.end.max(found.end)));
         }
-        taken.into_iter().reduce(|all, one| all.start.min(one.start)..all.end.max(one.end))
+        covered
     }
 }
 

@@ -92,6 +92,30 @@ impl<'a> Regex<'a> {
         Regex { parts, ignore_case, steps, prefilter, program: OnceCell::new() }
     }
 
+    /// Texts that every match holds, none of them empty. There are none if a match might span lines.
+    pub(crate) fn literals_on_one_line(&self) -> Vec<Vec<u8>> {
+        let (mut literals, mut current) = (Vec::new(), Vec::new());
+        let mut add = |text: Option<&[u8]>| match text {
+            Some(text) => current.extend_from_slice(text),
+            None if current.is_empty() => {}
+            None => literals.push(std::mem::take(&mut current)),
+        };
+        for part in &self.parts {
+            match *part {
+                Part::Text(text) if !text.contains(&b'\n') => add(Some(text)),
+                Part::Node(node) | Part::Group(_, node) if !node.crosses_lines() => {
+                    for element in node.elements() {
+                        add(if let Node::Literal(text) = element { Some(text) } else { None });
+                    }
+                }
+                Part::Spaces | Part::Look(_) | Part::BackReference(_) => add(None),
+                Part::Text(_) | Part::Node(_) | Part::Group(..) => return Vec::new(),
+            }
+        }
+        add(None);
+        literals
+    }
+
     /// Finds the leftmost, longest match that starts at or after `from`. Assertions see all of `text`.
     pub(crate) fn find(&self, text: &[u8], from: usize, spans: &mut Spans) -> Result<Option<Range<usize>>, TooComplex> {
         let mut from = from;

@@ -123,6 +123,7 @@ const NOISE: &[&str] = &[
     "{{", "}}", "[[", "]]", "[[#", "(", ")", "[", "]", "{", "}", "*", "+", "?", "|", "-", ",", ":", "^", "\\", "1",
     "a", "X", "%x", "%", ".", " ", "add(", "==", "@LINE", "$", "0x",
 ];
+const INPUT_PIECES: &[&str] = &["a", "a", "b", "ab", "A", "c", "1", "2", " ", "\t", "\n", "\n", "\r\n"];
 const FLAGS: &[&str] = &[
     "-v",
     "-vv",
@@ -142,13 +143,20 @@ const FLAGS: &[&str] = &[
 ];
 
 fn agree_with_llvm(name: &str, line: impl Fn(&mut fastrand::Rng) -> String) {
+    agree_on_files(name, 300, |rng| {
+        let checks = (0..rng.usize(1..5)).map(|_| line(rng)).collect();
+        (checks, joined(rng, 1..60, INPUT_PIECES))
+    });
+}
+
+/// `files` makes a check file and its input.
+fn agree_on_files(name: &str, usual_rounds: u64, files: impl Fn(&mut fastrand::Rng) -> (String, String)) {
     let candidates = ["FileCheck-22", "/usr/lib/llvm-22/bin/FileCheck", "FileCheck"];
     let Some(peer) = find_peer(&candidates, "LLVM version 22") else { return };
     let folder = Folder::new(name);
-    for seed in 0..rounds(300) {
+    for seed in 0..rounds(usual_rounds) {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let checks: String = (0..rng.usize(1..5)).map(|_| line(&mut rng)).collect();
-        let input = joined(&mut rng, 1..60, &["a", "a", "b", "ab", "A", "c", "1", "2", " ", "\t", "\n", "\n", "\r\n"]);
+        let (checks, input) = files(&mut rng);
         let mut args = vec!["checks"];
         args.extend(FLAGS.iter().filter(|_| rng.u8(..6) == 0));
         folder.write("checks", &checks);
@@ -172,5 +180,17 @@ fn random_syntax_gives_the_errors_of_llvm() {
     agree_with_llvm("llvm-syntax", |rng| {
         let (open, close) = rng.choice([("{{", "}}"), ("[[", "]]"), ("[[#", "]]"), ("[[V:", "]]")]).unwrap();
         format!("CHECK: {open}{}{close}\n", joined(rng, 1..6, NOISE))
+    });
+}
+
+/// The NOT lines search the whole input so often that the rest is looked up in the index.
+#[test]
+fn long_dag_groups_give_the_output_of_llvm() {
+    agree_on_files("llvm-dag", 30, |rng| {
+        let patterns = Vec::from_iter((0..6).map(|_| format!("a{}", joined(rng, 0..3, PIECES))));
+        let group: String = (0..40).map(|_| format!("CHECK-DAG: {}\n", patterns[rng.usize(..6)])).collect();
+        let start = "CHECK-NOT: z\n".repeat(80) + "CHECK: start [[X:a]][[$G:a]][[#N:]]\n";
+        let input = joined(rng, 1000..2000, INPUT_PIECES);
+        (start + &group, format!("{}\nstart aa1\n{input}", "-".repeat(input.len())))
     });
 }
