@@ -19,6 +19,8 @@ mod grep;
 mod invocation;
 mod regex;
 
-pub use check::{DumpFilter, DumpInput, Failure, Options, Verbosity, check, check_with, run_filecheck};
+pub use check::{
+    DumpFilter, DumpInput, Failure, FlagHelp, Options, Verbosity, check, check_with, filecheck_flags, run_filecheck,
+};
 pub use grep::{GrepSyntax, UnsupportedFlag, run_grep};
 pub use invocation::Invocation;

@@ -1,11 +1,13 @@
 //! From the paths and test names on a command line to tests.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use walkdir::WalkDir;
 
 use crate::cli::Setup;
@@ -78,7 +80,7 @@ struct Finder<'a> {
     /// For a folder as an input spelled it: its real path, and its config file.
     places: HashMap<PathBuf, (PathBuf, Option<PathBuf>)>,
     /// The nested suites that were walked. Links can lead to one many times.
-    walked: Vec<PathBuf>,
+    walked: HashSet<PathBuf>,
     python_inputs: Vec<(PathBuf, PathBuf)>,
     tests: Vec<Test>,
 }
@@ -94,7 +96,7 @@ impl<'a> Finder<'a> {
             named_config,
             suites,
             places,
-            walked: Vec::new(),
+            walked: HashSet::new(),
             python_inputs: Vec::new(),
             tests: Vec::new(),
         })
@@ -121,7 +123,13 @@ impl<'a> Finder<'a> {
             self.python_inputs.push((python.clone(), path));
             return Ok(());
         }
-        ensure!(path.symlink_metadata().is_ok(), "{}: no such file or folder", files::shorten(&path).display());
+        match path.symlink_metadata() {
+            Ok(_) => {}
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                bail!("{}: no such file or folder", files::shorten(&path).display())
+            }
+            Err(error) => bail!("cannot read {}: {error}", files::shorten(&path).display()),
+        }
         let is_folder = path.is_dir();
         let folder = if is_folder { &path } else { path.parent().unwrap_or(&path) };
         let suite = load(&mut self.suites, config_file.as_deref(), folder, self.setup, self.scratch)?;
@@ -133,8 +141,7 @@ impl<'a> Finder<'a> {
         let start = if suite.suite.source_root.starts_with(&path) { suite.suite.source_root.clone() } else { path };
         for nested in walk(suite, &start, self.setup, &mut self.tests)? {
             let root = nested.parent().unwrap_or(&nested).to_owned();
-            if !self.walked.contains(&nested) {
-                self.walked.push(nested.clone());
+            if self.walked.insert(nested.clone()) {
                 self.add(Some(nested), root)?;
             }
         }
@@ -231,7 +238,12 @@ fn walk(suite: &mut TomlSuite<'_>, start: &Path, setup: &Setup, tests: &mut Vec<
         if is_folder {
             child::check_interrupt()?;
             let config_file = (is_wanted && setup.config.is_none()).then(|| config_file_in(&path, setup)).flatten();
-            if is_wanted && config_file.is_none() {
+            let own_config = config_file.clone().unwrap_or_else(|| path.join(toml::LOCAL_FILE_NAME));
+            if is_wanted && own_config.symlink_metadata().is_ok() && File::open(&own_config).is_err() {
+                // Without it the folder's tests are unknown. It takes their place, and is reported as unreadable.
+                tests.push(suite.test(folder, own_config));
+                entries.skip_current_dir();
+            } else if is_wanted && config_file.is_none() {
                 folders.push(suite.folder(&path)?);
             } else {
                 // A link back into a suite that we are in would be walked without end.

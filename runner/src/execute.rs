@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::Result;
@@ -47,6 +47,9 @@ impl<'a> Executor<'a> {
     pub fn run(&mut self, job: &Job, config: &Config) -> Outcome {
         let (outcome, trace) = self.attempt(job, config, false);
         if matches!(job.mode, Mode::Update) && outcome.code == Code::Fail && !outcome.expectation.fails {
+            if config.syntax == Syntax::Bash {
+                return outcome.prefaced("not updated: in bash syntax, the commands of a line cannot be told apart\n");
+            }
             return update::repair(job, outcome, trace, |record_checks| self.attempt(job, config, record_checks));
         }
         outcome
@@ -115,7 +118,7 @@ impl<'a> Executor<'a> {
         outcome.expectation = expectation;
         outcome.pass_probe = shell.pass_probe.and_then(|probe| probe.into_inner().ok());
         if job.wants_inputs {
-            outcome.inputs = trace.stages().flat_map(mentioned_paths).map(Into::into).collect();
+            outcome.inputs = trace.stages().flat_map(StageReport::mentioned_paths).map(Into::into).collect();
         }
         Ok(outcome)
     }
@@ -171,12 +174,4 @@ fn run_in_bash(shell: &Shell<'_>, lines: Vec<RunLine>, temporary: &Path) -> Resu
         *last_report = report;
     }
     Ok(trace)
-}
-
-/// The files that a stage may have read.
-fn mentioned_paths(stage: &StageReport) -> impl Iterator<Item = PathBuf> {
-    let after_equals = stage.arguments().iter().filter_map(|word| Some(word.to_str()?.split_once('=')?.1.as_ref()));
-    let arguments = stage.arguments().iter().map(Path::new).chain(after_equals).map(|word| stage.directory.join(word));
-    let paths = arguments.chain(stage.program.clone()).chain(stage.input_file.clone());
-    paths.map(|path| files::normalize(&path)).filter(|path| path.exists())
 }

@@ -1,10 +1,11 @@
 //! Puts what a test did into words: a short account of a failure, and the full transcript in the format of LLVM's lit.
 
 use std::fmt::Write;
+use std::io::Read;
 use std::path::Path;
 
 use crate::execute::Trace;
-use crate::limits::REPORTED_OUTPUT;
+use crate::limits::{CAPTURED_OUTPUT, REPORTED_OUTPUT};
 use crate::os::Status;
 use crate::outcome::{Code, Outcome};
 use crate::script::RunLine;
@@ -93,6 +94,9 @@ fn summary(
     let what = match (stage.status.is_success(), stage.own_status) {
         (true, _) => "wrote to stderr, which fails a line in Tcl syntax".into(),
         (false, Status::SUCCESS) => "succeeded, but was expected to fail".into(),
+        (false, Status::BROKEN_PIPE) if index + 1 < stages.len() => {
+            format!("was cut off at the limit of {} MiB that the next stage may leave unread", CAPTURED_OUTPUT >> 20)
+        }
         (false, status @ Status::Signal(_)) => format!("crashed with {status}"),
         (false, status) if stage.words.iter().take(stage.name_at).any(|word| word == "--crash") => {
             format!("ended with {status}, but was expected to crash")
@@ -114,9 +118,19 @@ fn summary(
             out += &actual_input(content.as_deref().unwrap_or(&stage.input));
         }
         Some(Tool::Count) if stage.own_status == Status::Code(1) => out += &actual_input(&stage.input),
+        Some(Tool::FileCheck) => out.extend(misread_files(stage)),
         _ => {}
     }
     out
+}
+
+/// A note for each file of the stage that is saved in a form which FileCheck, like LLVM's, takes for mere bytes.
+fn misread_files(stage: &StageReport) -> impl Iterator<Item = String> {
+    stage.mentioned_paths().filter(|path| path.is_file()).filter_map(|path| {
+        let mut start = [0; 4];
+        std::fs::File::open(&path).and_then(|mut file| file.read_exact(&mut start)).ok()?;
+        text::is_wide(&start).then(|| format!("{} is UTF-16 or UTF-32; save it as UTF-8\n", place(&path, 0)))
+    })
 }
 
 fn actual_input(input: &[u8]) -> String {

@@ -51,6 +51,16 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<(
     replace().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Adds `bytes` to the end of a file, or leaves it as it was.
+pub fn append(path: &Path, bytes: &[u8]) -> Result<()> {
+    let append = || {
+        let mut file = File::options().create(true).append(true).open(path)?;
+        let size = file.metadata()?.len();
+        file.write_all(bytes).inspect_err(|_| drop(file.set_len(size)))
+    };
+    append().with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Creates a folder and its parents.
 pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))

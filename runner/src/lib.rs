@@ -22,6 +22,7 @@ mod lint;
 mod os;
 mod outcome;
 mod pool;
+mod queue;
 mod report;
 mod schedule;
 mod scratch;
@@ -58,12 +59,13 @@ fn serve_by_name(is_test_program: bool) -> Option<u8> {
     let words: Vec<OsString> = std::env::args_os().collect();
     let (program, arguments) = words.split_first()?;
     let name = Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    if is_test_program && name != "lit" && name != pool::WORKER_NAME && Tool::from_name(name).is_none() {
+        return None;
+    }
+    os::report_oversized_writes();
     // Tools come first: they are started once per command, so no other start-up work may delay them.
     if let Some(tool) = Tool::from_name(name) {
         return Some(tools::alone::run(tool, arguments));
-    }
-    if is_test_program && name != "lit" && name != pool::WORKER_NAME {
-        return None;
     }
     if let [first, tool, rest @ ..] = arguments
         && first == "tool"

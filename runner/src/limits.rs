@@ -6,6 +6,10 @@ use std::time::Duration;
 pub const PIPE_BUFFER: usize = 512 << 20;
 /// Bytes of unredirected output that one pipeline may print.
 pub const CAPTURED_OUTPUT: usize = 64 << 20;
+/// Bytes that an external program may add to a file through a redirection.
+pub const REDIRECTED_OUTPUT: u64 = 1 << 30;
+/// Lines of the two files together, for `diff` to show how they differ.
+pub const DIFF_LINES: usize = 4_000_000;
 /// Bytes of one stream that a report shows. The middle is left out.
 pub const REPORTED_OUTPUT: usize = 256 << 10;
 /// Bytes of one RUN line after substitution.

@@ -96,4 +96,11 @@ impl Outcome {
     pub fn with_message(code: Code, message: String) -> Outcome {
         Outcome { code, summary: message.clone(), transcript: message, ..Outcome::default() }
     }
+
+    /// The outcome with `text` before both of its accounts.
+    pub fn prefaced(mut self, text: &str) -> Outcome {
+        self.summary.insert_str(0, text);
+        self.transcript.insert_str(0, text);
+        self
+    }
 }

@@ -1,17 +1,16 @@
 //! Hands tests to workers in order, and turns their attempts into verdicts.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
 
 use crate::cli::Execution;
-use crate::config::{NAME_SEPARATOR, ParallelismGroup, Test};
-use crate::limits::TICK;
+use crate::config::{NAME_SEPARATOR, Test};
 use crate::outcome::{Code, Outcome};
-use crate::pool::{Job, Mode, Worker};
+use crate::pool::{FILES_PER_WORKER, Job, Mode, Worker};
+use crate::queue::Queue;
 use crate::report::Record;
 use crate::scratch::Scratch;
 use crate::state::OutputSlot;
@@ -57,7 +56,8 @@ impl<'a> Plan<'a> {
         should_stop: &(dyn Fn() -> bool + Sync),
         finished: &(dyn Fn(Record) + Sync),
     ) -> Result<Vec<&'t Test>> {
-        let queue = Queue { state: Mutex::new((tests.iter().collect(), HashMap::new())), released: Condvar::new() };
+        let queue = Queue::new(tests);
+        os::allow_open_files(workers * FILES_PER_WORKER);
         let threads = rayon::ThreadPoolBuilder::new().num_threads(workers.max(1)).build()?;
         threads.broadcast(|thread| {
             let mut worker = Worker::default();
@@ -70,7 +70,7 @@ impl<'a> Plan<'a> {
                 worker.kill();
             }
         });
-        Ok(queue.state.into_inner().unwrap_or_else(PoisonError::into_inner).0.into())
+        Ok(queue.into_rest())
     }
 
     /// Runs one test to its verdict, with its retries and repeats.
@@ -93,9 +93,7 @@ impl<'a> Plan<'a> {
                 }
             }
             if failures > 0 {
-                for text in [&mut outcome.summary, &mut outcome.transcript] {
-                    text.insert_str(0, &format!("failed {failures} of {runs} runs; the first failure:\n"));
-                }
+                outcome = outcome.prefaced(&format!("failed {failures} of {runs} runs; the first failure:\n"));
             }
         }
         Record { start, elapsed: self.start.elapsed() - start, attempts, ..Record::new(test, outcome) }
@@ -168,38 +166,4 @@ fn is_listed(test: &Test, list: &[String]) -> bool {
         let is_file = !entry.contains(NAME_SEPARATOR) && Path::new(entry) == files::shorten(&test.source);
         *entry == test.name || entry == test.path_in_suite() || is_file
     })
-}
-
-/// The tests that are waiting, and how many of each parallelism group are running.
-struct Queue<'a> {
-    state: Mutex<(VecDeque<&'a Test>, HashMap<&'a ParallelismGroup, usize>)>,
-    released: Condvar,
-}
-
-impl<'a> Queue<'a> {
-    /// The first test whose group has room.
-    fn take(&self, should_stop: &dyn Fn() -> bool) -> Option<&'a Test> {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        while !state.0.is_empty() && !should_stop() {
-            let (waiting, running) = &mut *state;
-            let has_room = |test: &&Test| {
-                test.group.as_deref().is_none_or(|group| running.get(group).is_none_or(|count| *count < group.size))
-            };
-            if let Some(test) = waiting.iter().position(has_room).and_then(|index| waiting.remove(index)) {
-                if let Some(group) = &test.group {
-                    *running.entry(group).or_default() += 1;
-                }
-                return Some(test);
-            }
-            state = self.released.wait_timeout(state, TICK).unwrap_or_else(PoisonError::into_inner).0;
-        }
-        None
-    }
-
-    fn release(&self, test: &'a Test) {
-        if let Some(group) = &test.group {
-            self.state.lock().unwrap_or_else(PoisonError::into_inner).1.entry(group).and_modify(|count| *count -= 1);
-            self.released.notify_all();
-        }
-    }
 }

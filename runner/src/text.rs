@@ -13,6 +13,9 @@ use crate::os;
 
 const FIRST_LITERAL: u32 = 0x10_FF00;
 
+/// What some editors put at the start of a file.
+pub const BYTE_ORDER_MARK: &str = "\u{FEFF}";
+
 /// The character that stands for `byte`.
 pub fn literal(byte: u8) -> char {
     char::from_u32(FIRST_LITERAL + u32::from(byte)).expect("the last 256 code points are characters")
@@ -93,18 +96,27 @@ pub fn quote_all<W: AsRef<OsStr>>(words: impl IntoIterator<Item = W>) -> String 
     words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
+/// Whether a text that starts with `bytes` is UTF-16 or UTF-32.
+pub fn is_wide(bytes: &[u8]) -> bool {
+    matches!(
+        bytes,
+        [0xFF, 0xFE, ..]
+            | [0xFE, 0xFF, ..]
+            | [0, 0, 0xFE, 0xFF, ..]
+            | [1..=255, 0, 1..=255, 0, ..]
+            | [0, 1..=255, 0, 1..=255, ..]
+    )
+}
+
 /// The content of a text file without its byte-order mark. Forms that would be misread are refused.
 pub fn content(bytes: &[u8]) -> Result<&[u8]> {
-    if matches!(
-        bytes,
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..]
-    ) {
+    if is_wide(bytes) {
         bail!("the file is UTF-16 or UTF-32; save it as UTF-8");
     }
     if memchr::memchr(b'\n', bytes).is_none() && bytes.trim_ascii_end().contains(&b'\r') {
         bail!("the file's lines end in a lone CR; save it with LF or CRLF");
     }
-    Ok(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes))
+    Ok(bytes.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(bytes))
 }
 
 /// The lines of `bytes`, each with its terminator.

@@ -8,6 +8,9 @@ use super::directive::Kind;
 use super::source::{Console, ScriptText, Source, Style};
 use super::{DumpFilter, DumpInput, Options, Verbosity};
 
+/// The dump takes some 100 bytes of memory for each line of the input.
+const MAX_LINES: usize = 4_000_000;
+
 /// How a search ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Outcome {
@@ -97,6 +100,9 @@ pub(super) fn print(
     options: &Options,
     console: &mut Console,
 ) {
+    if source.position(input, input.len()).0 > MAX_LINES {
+        return console.write(format!("\nThe input is not dumped, because it has over {MAX_LINES} lines.\n"));
+    }
     console.write(format!("\nInput file: {}\nCheck file: {}\n\n", source.name, script.check_file_name()));
     console.write("-dump-input=help explains the following input dump.\n\nInput was:\n<<<<<<\n");
     console.styled(Style::Bold, "");

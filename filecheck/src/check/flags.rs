@@ -114,6 +114,25 @@ const FLAGS: &[Flag] = &[
     switch("version", "Print the version", |line, _| line.query = Some(Query::Version)),
 ];
 
+/// A flag of FileCheck, as a man page or a completion script describes it.
+#[derive(Clone, Copy, Debug)]
+pub struct FlagHelp {
+    /// The name, without dashes.
+    pub name: &'static str,
+    /// What its value is called, if it takes one.
+    pub value: Option<&'static str>,
+    /// What it does.
+    pub help: &'static str,
+}
+
+/// Every flag of FileCheck but `-D`.
+pub fn filecheck_flags() -> impl Iterator<Item = FlagHelp> {
+    FLAGS.iter().map(|flag| {
+        let value = if let Action::Value(value, _) = flag.action { Some(value) } else { None };
+        FlagHelp { name: flag.name, value, help: flag.help }
+    })
+}
+
 fn choose<T: Copy>(choices: &[(&str, T)], value: &OsStr) -> Result<T, String> {
     let choice = choices.iter().find(|choice| value == choice.0);
     choice.map(|choice| choice.1).ok_or_else(|| format!("Cannot find option named '{}'!", value.display()))
@@ -129,11 +148,8 @@ pub(super) fn help() -> String {
     let mut row = |usage: String, help: &str| text += &format!("  {usage:<32} {help}\n");
     row("-DNAME=VALUE".into(), "Define a string variable");
     row("-D#[FORMAT,]NAME=EXPRESSION".into(), "Define a numeric variable");
-    for flag in FLAGS {
-        match flag.action {
-            Action::Switch(_) => row(spelling(flag.name), flag.help),
-            Action::Value(value, _) => row(format!("{}={value}", spelling(flag.name)), flag.help),
-        }
+    for FlagHelp { name, value, help } in filecheck_flags() {
+        row(spelling(name) + &value.map(|value| format!("={value}")).unwrap_or_default(), help);
     }
     text + "\nOptions are read from the environment variable FILECHECK_OPTS, then from the command line.\n"
 }

@@ -23,6 +23,7 @@ mod verify;
 use std::fmt;
 
 pub use command::run_filecheck;
+pub use flags::{FlagHelp, filecheck_flags};
 pub use options::{DumpFilter, DumpInput, Options, Verbosity};
 use report::Reporter;
 use script::Script;

@@ -8,6 +8,9 @@ use memchr::{memchr, memchr_iter, memchr2, memmem, memrchr2};
 use super::Options;
 use super::cursor::Fault;
 
+/// Line numbers are kept for one position in this many, so that they take less room than the text.
+const BLOCK: usize = 256;
+
 /// Turns CRLF into LF and, unless whitespace is strict, each run of spaces and tabs into one space.
 pub(super) fn canonicalize(mut text: Vec<u8>, strict_whitespace: bool) -> Vec<u8> {
     if memchr(b'\r', &text).is_some() {
@@ -116,6 +119,7 @@ pub(super) enum Severity {
 pub(super) struct Source<'a> {
     pub(super) name: &'a str,
     pub(super) range: Range<usize>,
+    /// How many newlines come before each block.
     newlines: OnceCell<Vec<usize>>,
 }
 
@@ -127,9 +131,16 @@ impl<'a> Source<'a> {
     /// The line and column, both from 1.
     pub(super) fn position(&self, buffer: &[u8], offset: usize) -> (usize, usize) {
         let (text, offset) = (&buffer[self.range.clone()], offset - self.range.start);
-        let newlines = self.newlines.get_or_init(|| memchr_iter(b'\n', text).collect());
+        let count = |bytes: &[u8]| memchr_iter(b'\n', bytes).count();
+        let newlines = self.newlines.get_or_init(|| {
+            let totals = text.chunks(BLOCK).scan(0, |total, block| {
+                *total += count(block);
+                Some(*total)
+            });
+            std::iter::once(0).chain(totals).collect()
+        });
         let line_start = memrchr2(b'\n', b'\r', &text[..offset]).map_or(0, |at| at + 1);
-        (newlines.partition_point(|&at| at < offset) + 1, offset - line_start + 1)
+        (newlines[offset / BLOCK] + count(&text[offset - offset % BLOCK..offset]) + 1, offset - line_start + 1)
     }
 
     /// Prints a message, the line where `span` starts, and a caret under the span.

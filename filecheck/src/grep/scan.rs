@@ -11,7 +11,7 @@ use crate::regex::{Regex, Spans, TooComplex};
 
 const BLOCK_SIZE: u64 = 96 << 10;
 /// A line is held whole, so a file without newlines needs a limit.
-const MAX_LINE_LENGTH: usize = 1 << 30;
+const MAX_LINE_LENGTH: usize = 256 << 20;
 
 /// Why a scan ended early.
 pub(super) enum Stop {
@@ -86,7 +86,7 @@ impl<'a> Scanner<'a> {
             }
             buffer.drain(..complete);
             if buffer.len() > MAX_LINE_LENGTH {
-                return Err(Stop::Fatal("a line is longer than 1 GiB".into()));
+                return Err(Stop::Fatal(format!("a line exceeds the limit of {} MiB", MAX_LINE_LENGTH >> 20)));
             }
             self.flush()?;
         }

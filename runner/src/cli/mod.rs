@@ -1,6 +1,9 @@
 //! The command line: which command is meant, and with which flags.
+//!
+//! One definition of a flag gives the parser, the help, the man page and the completions.
 
 mod options;
+mod output;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -8,10 +11,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use clap::{Args, Parser, Subcommand};
 
-pub use options::{Diagnostics, Display, Execution, Level, Order, Reports, Selection, Setup};
+pub use options::{Execution, Order, Selection, Setup};
+pub use output::{Diagnostics, Display, Level, Reports};
 
 use crate::shell::sh;
-use crate::{files, os, text};
+use crate::{files, os, report, text};
 
 /// Flags of LLVM's lit that we do not have, and what to do instead.
 const REFUSED: [(&str, &str); 6] = [
@@ -91,10 +95,10 @@ pub struct Run {
     /// List the features that the tests name, and exit
     #[arg(long)]
     pub show_used_features: bool,
-    /// Print a completion script, and exit
+    /// Print a completion script for lit, or for FileCheck if that is the PATH, and exit
     #[arg(long, value_name = "SHELL")]
     pub completions: Option<clap_complete::Shell>,
-    /// Print the man page, and exit
+    /// Print the man page of lit, or of FileCheck if that is the PATH, and exit
     #[arg(long)]
     pub man_page: bool,
     #[command(flatten)]
@@ -147,8 +151,10 @@ pub struct Merge {
 }
 
 impl Cli {
-    /// Parses the arguments after the program's name. Prints and exits for `--help` or a usage error.
-    pub fn from_arguments(arguments: &[OsString]) -> Result<Cli> {
+    /// Parses the arguments after the program's name. `None` once `--help` or `--version` is answered.
+    ///
+    /// Prints and exits for a usage error.
+    pub fn from_arguments(arguments: &[OsString]) -> Result<Option<Cli>> {
         let mut words = vec![OsString::from("lit")];
         for argument in arguments {
             match os::bytes(argument).strip_prefix(b"@") {
@@ -169,13 +175,10 @@ impl Cli {
                 bail!("the flag {flag} of LLVM's lit is not supported: {advice}");
             }
         }
-        Ok(Cli::parse_from(words))
-    }
-}
-
-impl Default for Setup {
-    fn default() -> Setup {
-        let command = Setup::augment_args(clap::Command::new("lit"));
-        clap::FromArgMatches::from_arg_matches(&command.get_matches_from(["lit"])).expect("no setup flag is required")
+        match Cli::try_parse_from(words) {
+            Ok(cli) => Ok(Some(cli)),
+            Err(fault) if fault.use_stderr() => fault.exit(),
+            Err(answer) => report::print(&answer.to_string()).map(|()| None),
+        }
     }
 }

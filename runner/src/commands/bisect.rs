@@ -83,7 +83,7 @@ fn git<A: AsRef<OsStr>>(folder: &Path, arguments: impl IntoIterator<Item = A>) -
 
 fn git_command(folder: &Path) -> Command {
     let mut command = Command::new("git");
-    command.current_dir(folder).env("LC_ALL", "C").args(["-c", "core.hooksPath=/dev/null"]);
+    command.current_dir(folder).env("LC_ALL", "C").arg("-c").arg(format!("core.hooksPath={}", os::NULL_DEVICE));
     leave_callers_repository(&mut command);
     command
 }

@@ -3,8 +3,10 @@
 mod bisect;
 mod bisect_passes;
 mod compare;
+mod foreign;
 mod init;
 mod lint;
+mod manual;
 mod merge;
 mod run;
 mod show;
@@ -13,37 +15,33 @@ mod watch;
 use std::ffi::OsString;
 
 use anyhow::{Result, bail};
-use clap::CommandFactory;
 
-pub use run::run_foreign;
+pub use foreign::run_foreign;
 
 use crate::cli::{Cli, Command};
+use crate::os;
 use crate::tools::{Family, ToolSet};
-use crate::{os, report};
 
 /// Runs the command that `arguments` ask for.
 pub fn main(arguments: &[OsString]) -> Result<u8> {
-    let cli = Cli::from_arguments(arguments)?;
+    let Some(cli) = Cli::from_arguments(arguments)? else { return Ok(0) };
     os::catch_interrupts();
-    let mut document = Vec::new();
     match (&cli.command, cli.run.completions) {
-        (None, Some(shell)) => clap_complete::generate(shell, &mut Cli::command(), "lit", &mut document),
-        (None, None) if cli.run.man_page => clap_mangen::Man::new(Cli::command()).render(&mut document)?,
-        (None, None) => return run::main(&cli.run),
-        (Some(Command::Bisect(options)), _) if options.passes => return bisect_passes::main(options),
-        (Some(Command::Bisect(options)), _) => return bisect::main(options),
-        (Some(Command::Lint { inputs, setup }), _) => return lint::main(inputs, setup),
-        (Some(Command::Merge(options)), _) => return merge::main(options),
-        (Some(Command::Init { folder }), _) => return init::main(folder),
+        (None, Some(shell)) => manual::completions(shell, &cli.run.inputs),
+        (None, None) if cli.run.man_page => manual::man_page(&cli.run.inputs),
+        (None, None) => run::main(&cli.run),
+        (Some(Command::Bisect(options)), _) if options.passes => bisect_passes::main(options),
+        (Some(Command::Bisect(options)), _) => bisect::main(options),
+        (Some(Command::Lint { inputs, setup }), _) => lint::main(inputs, setup),
+        (Some(Command::Merge(options)), _) => merge::main(options),
+        (Some(Command::Init { folder }), _) => init::main(folder),
         // A tool that exists was started before any of this.
         (Some(Command::Tool { name, .. }), _) => {
             let tools = ToolSet::of(&[Family::Utility, Family::Compiler, Family::System]);
             bail!(
                 "there is no built-in tool '{name}'; try {}",
                 tools.iter().map(|tool| tool.name()).collect::<Vec<_>>().join(", ")
-            );
+            )
         }
     }
-    report::print(&String::from_utf8_lossy(&document))?;
-    Ok(0)
 }

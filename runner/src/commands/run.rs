@@ -1,24 +1,22 @@
 //! `lit PATH...`: config, discovery, selection, execution and reports, in that order.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::ValueEnum;
 
-use crate::cli::{Execution, Level, Run, Setup};
+use super::run_foreign;
+use crate::cli::{Level, Run, Setup};
 use crate::config::python::Bridge;
-use crate::config::{self, Suite, Test};
 use crate::discover::{Discovered, discover};
-use crate::outcome::{Code, Outcome};
-use crate::report::{self, Audience, Event, Record, Reporter, Results, warn};
+use crate::outcome::Code;
+use crate::report::{self, Audience, Event, HistoryKeeper, Record, Results, warn};
 use crate::schedule::Plan;
 use crate::scratch::Scratch;
 use crate::select::{Selected, select};
-use crate::state::{self, History, LastRun};
-use crate::{os, text};
+use crate::{config, os, text};
 
 /// Runs the command, and returns its exit code.
 pub fn main(options: &Run) -> Result<u8> {
@@ -88,8 +86,8 @@ pub fn run_selected(
     let unstarted = plan.run_all(&tests, workers.min(tests.len()), &should_stop, &finished)?;
 
     let (audience, mut records, _) = shared.into_inner().unwrap_or_else(PoisonError::into_inner);
-    records.extend(unstarted.into_iter().map(|test| not_run(test, Code::Skipped)));
-    records.extend(excluded.iter().map(|test| not_run(test, Code::Excluded)));
+    records.extend(unstarted.into_iter().map(|test| Record::not_run(test, Code::Skipped)));
+    records.extend(excluded.iter().map(|test| Record::not_run(test, Code::Excluded)));
     records.sort_unstable_by(|one, other| one.name.cmp(&other.name));
     let results = Results { records, elapsed: start.elapsed(), shard, interrupted: os::interrupt().is_some() };
     if let skipped @ 1.. = results.records.iter().filter(|record| record.code() == Code::Skipped).count() {
@@ -105,56 +103,8 @@ pub fn run_selected(
     Ok((results, code))
 }
 
-fn not_run(test: &Test, code: Code) -> Record {
-    Record::new(test, Outcome { code, ..Outcome::default() })
-}
-
-/// Has Python lit run the tests that only it can. They come first, because only then is their number known.
-pub fn run_foreign(tests: &[Test], bridge: Option<Bridge>, execution: &Execution) -> Result<Vec<Record>> {
-    if tests.is_empty() || execution.no_execute {
-        return Ok(tests.iter().map(|test| not_run(test, Code::Pass)).collect());
-    }
-    let has_native_flags = execution.repeat.is_some()
-        || execution.max_retries_per_test.is_some()
-        || execution.update_tests
-        || execution.exclude_xfail
-        || !execution.unsupported.is_empty()
-        || !execution.unsupported_not.is_empty();
-    if has_native_flags {
-        warn(format_args!("repeats, retries, updates and exclusions do not apply to the tests that Python lit runs"));
-    }
-    let numbers: Vec<_> = tests.iter().filter_map(|test| test.foreign).collect();
-    let results = match bridge.context("Python is no longer running")?.run(&numbers, &execution.for_python_lit()) {
-        Err(_) if os::interrupt().is_some() => {
-            return Ok(tests.iter().map(|test| not_run(test, Code::Skipped)).collect());
-        }
-        results => results?,
-    };
-    let sources: HashMap<_, _> = tests.iter().map(|test| (&test.name, &test.source)).collect();
-    let mut start = Duration::ZERO;
-    let records = results.into_iter().map(|result| {
-        let code = Code::from_name(&result.code).unwrap_or(if result.is_failure { Code::Fail } else { Code::Pass });
-        let output = text::display(&result.output).into_owned();
-        let summary = if code.is_failure() { crate::explain::excerpt(output.as_bytes()) } else { String::new() };
-        let elapsed = Duration::try_from_secs_f64(result.elapsed).unwrap_or_default();
-        start += elapsed;
-        let source = sources.get(&result.name).map(|source| source.to_path_buf()).unwrap_or_default();
-        let outcome = Outcome { code, summary, transcript: output, ..Outcome::default() };
-        Record {
-            name: result.name,
-            source,
-            outcome,
-            start: start - elapsed,
-            elapsed,
-            worker: execution.worker_count(),
-            ..Record::default()
-        }
-    });
-    Ok(records.collect())
-}
-
 /// This program with the flags that decide how a test runs.
-pub fn rerun_command(setup: &Setup) -> String {
+fn rerun_command(setup: &Setup) -> String {
     let mut words = vec![text::quote(std::env::args_os().next().unwrap_or_else(|| "lit".into()))];
     let mut add = |flag: &str, value: &std::ffi::OsStr| words.push(format!("{flag}{}", text::quote(value)));
     let paths = [("--config=", &setup.config), ("--python=", &setup.python), ("--lit-package=", &setup.lit_package)];
@@ -174,40 +124,4 @@ pub fn rerun_command(setup: &Setup) -> String {
     }
     words.extend(setup.strict.then(|| "--strict".into()));
     words.join(" ")
-}
-
-/// Saves each suite's history at the end of a run.
-struct HistoryKeeper {
-    suites: Vec<Arc<Suite>>,
-}
-
-impl HistoryKeeper {
-    fn new(tests: &[Test]) -> HistoryKeeper {
-        HistoryKeeper {
-            suites: super::show::suites(tests).into_iter().map(|(test, _)| Arc::clone(&test.suite)).collect(),
-        }
-    }
-}
-
-impl Reporter for HistoryKeeper {
-    fn report(&mut self, event: &Event<'_>) -> Result<()> {
-        let Event::Ended(results) = event else { return Ok(()) };
-        for suite in &self.suites {
-            // Two suites may share a name, as a site config and its copy in another build do.
-            let is_unique = self.suites.iter().filter(|other| other.name == suite.name).count() == 1;
-            let is_ours = |record: &&Record| {
-                record.split_name().0 == suite.name && (is_unique || record.source.starts_with(&suite.source_root))
-            };
-            let ran = results.records.iter().filter(|record| record.code().was_run()).filter(is_ours);
-            let runs = ran.map(|record| {
-                (record.split_name().1, LastRun { failed: record.code().is_failure(), elapsed: record.elapsed })
-            });
-            // The verdicts stand whether or not they can be remembered.
-            if let Err(error) = History::save(&suite.exec_root, runs) {
-                warn(format_args!("{error:#}"));
-            }
-            state::remember_suite(suite);
-        }
-        Ok(())
-    }
 }

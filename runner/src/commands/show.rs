@@ -1,32 +1,20 @@
 //! The flags that print what was discovered, in place of running it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 
 use crate::cli::Run;
-use crate::config::{Syntax, Test};
+use crate::config::{Syntax, Test, suites};
 use crate::execute::read_test;
-use crate::report::print;
+use crate::report::{print, warn};
 use crate::scratch::Scratch;
 use crate::script::{Script, ScriptError, TestPaths};
 use crate::shell::bash;
 use crate::state::OutputSlot;
 use crate::text;
 use crate::tools::Tool;
-
-/// The first test of each suite, and how many tests the suite has.
-pub fn suites(tests: &[Test]) -> Vec<(&Test, usize)> {
-    let mut suites: HashMap<_, (&Test, usize)> = HashMap::new();
-    for test in tests {
-        suites.entry(Arc::as_ptr(&test.suite)).or_insert((test, 0)).1 += 1;
-    }
-    let mut suites = Vec::from_iter(suites.into_values());
-    suites.sort_by_key(|(test, _)| &test.suite.name);
-    suites
-}
 
 /// `--show-suites`, `--show-tests` and `--show-used-features`.
 pub fn listings(tests: &[Test], options: &Run) -> Result<u8> {
@@ -58,7 +46,10 @@ pub fn listings(tests: &[Test], options: &Run) -> Result<u8> {
     }
     if options.show_used_features {
         let native = tests.iter().filter(|test| test.foreign.is_none());
-        let scripts = native.filter_map(|test| Script::parse(&read_test(&test.source).ok()?, test.config.syntax).ok());
+        let scripts = native.filter_map(|test| {
+            let script = read_test(&test.source).and_then(|source| Script::parse(&source, test.config.syntax));
+            script.inspect_err(|error| warn(format_args!("{}", error.in_file(&test.source)))).ok()
+        });
         let features: BTreeSet<_> =
             scripts.flat_map(|script| Vec::from_iter(script.used_features().map(String::from))).collect();
         writeln!(out, "{}", Vec::from_iter(features).join(" "))?;

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 
 use super::run::run_selected;
 use crate::cli::Run;
-use crate::config::Test;
+use crate::config::{self, Test};
 use crate::discover::{Discovered, config_file_for, discover, is_hidden};
 use crate::limits::TICK;
 use crate::report::{complain, print};
@@ -74,7 +74,7 @@ impl Watcher {
         snapshot: &mut Snapshot,
     ) -> Result<()> {
         let Discovered { tests, bridge } = discover(&options.inputs, &options.setup, scratch)?;
-        for (test, _) in super::show::suites(&tests) {
+        for (test, _) in config::suites(&tests) {
             self.roots.insert(test.suite.source_root.clone());
             self.roots.extend(test.suite.config_file.clone().or_else(|| config_file_for(&test.source, &options.setup)));
             self.exec_roots

@@ -4,7 +4,7 @@ pub mod python;
 mod schema;
 pub mod toml;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -132,6 +132,17 @@ impl Test {
         directory.pop();
         directory
     }
+}
+
+/// The first test of each suite, and how many tests the suite has, sorted by the name of the suite.
+pub fn suites(tests: &[Test]) -> Vec<(&Test, usize)> {
+    let mut suites: HashMap<_, (&Test, usize)> = HashMap::new();
+    for test in tests {
+        suites.entry(Arc::as_ptr(&test.suite)).or_insert((test, 0)).1 += 1;
+    }
+    let mut suites = Vec::from_iter(suites.into_values());
+    suites.sort_by_key(|(test, _)| &test.suite.name);
+    suites
 }
 
 /// A timeout in seconds, of which 0 means none.

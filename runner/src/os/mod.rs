@@ -59,3 +59,15 @@ pub fn set_umask(mask: u32) -> u32 {
     // SAFETY: takes a plain number and cannot fail.
     unsafe { libc::umask(mask as libc::mode_t) as _ }
 }
+
+/// Raises the limit on open files as far as the system allows, if `count` more might pass it.
+pub fn allow_open_files(count: usize) {
+    const ALWAYS_OPEN: usize = 64;
+    let (mut limit, wanted) = (libc::rlimit { rlim_cur: 0, rlim_max: 0 }, (count + ALWAYS_OPEN) as libc::rlim_t);
+    // SAFETY: both calls get a pointer to a live value.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 && limit.rlim_cur < wanted {
+            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: wanted.min(limit.rlim_max), ..limit });
+        }
+    }
+}

@@ -24,6 +24,8 @@ impl Status {
     pub const SUCCESS: Status = Status::Code(0);
     /// Death by `abort()`.
     pub const ABORTED: Status = Status::Signal(libc::SIGABRT);
+    /// Death by writing to a pipe that no one reads.
+    pub const BROKEN_PIPE: Status = Status::Signal(libc::SIGPIPE);
 
     /// Success or plain failure.
     pub fn from_success(success: bool) -> Status {
@@ -183,6 +185,14 @@ pub fn adopt_orphans() {
 pub fn reap_orphans() {
     // SAFETY: a null status pointer is allowed.
     while unsafe { libc::waitpid(-1, std::ptr::null_mut(), libc::WNOHANG) } > 0 {}
+}
+
+/// Makes a write past `ulimit -f` an error, like one to a full disk. It would otherwise kill us and leave a draft behind.
+pub fn report_oversized_writes() {
+    // Unlike an ignored signal, a handler is not passed on to the programs that we start.
+    extern "C" fn do_nothing(_: libc::c_int) {}
+    // SAFETY: the handler touches nothing.
+    unsafe { libc::signal(libc::SIGXFSZ, do_nothing as *const () as libc::sighandler_t) };
 }
 
 static INTERRUPT: OnceLock<Arc<AtomicUsize>> = OnceLock::new();

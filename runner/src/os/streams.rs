@@ -14,6 +14,10 @@ pub type Channel = std::os::unix::net::UnixStream;
 
 /// The file that discards writes and reads as empty.
 pub const NULL_DEVICE: &str = "/dev/null";
+/// The paths by which a process names its own standard output.
+pub const STDOUT_PATHS: [&str; 2] = ["/dev/stdout", "/dev/fd/1"];
+/// The paths by which a process names its own standard error.
+pub const STDERR_PATHS: [&str; 2] = ["/dev/stderr", "/dev/fd/2"];
 
 /// A channel, and its other end for a child's standard input.
 pub fn channel() -> io::Result<(Channel, Stdio)> {

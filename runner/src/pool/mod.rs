@@ -30,6 +30,9 @@ use journal::Progress;
 /// The program name under which this program is a worker.
 pub const WORKER_NAME: &str = "lit-worker";
 
+/// How many files the parent has open for a worker, at most: that is while it starts one.
+pub const FILES_PER_WORKER: usize = 8;
+
 /// One attempt at one test.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {

@@ -1,13 +1,13 @@
 //! Annotations and the step summary of GitHub Actions.
 
 use std::fmt::Write as _;
-use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::baseline::Baseline;
 use super::{Event, Record, Reporter, Results, escape_markup, print, summary};
+use crate::files;
 
 /// GitHub refuses a summary over 1 MiB.
 const SUMMARY_BYTES: usize = 900 << 10;
@@ -38,9 +38,7 @@ impl Reporter for Github {
                     failures.iter().map(|record| annotation(record)).collect::<String>()
                 ))?;
                 let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY") else { return Ok(()) };
-                let file = std::fs::File::options().create(true).append(true).open(&path);
-                file.and_then(|mut file| file.write_all(step_summary(results, &failures).as_bytes()))
-                    .with_context(|| format!("cannot write {}", path.display()))
+                files::append(path.as_ref(), step_summary(results, &failures).as_bytes())
             }
         }
     }
@@ -53,7 +51,7 @@ fn annotation(record: &Record) -> String {
         std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from).and_then(|folder| folder.canonicalize().ok());
     let file: &Path = workspace
         .and_then(|folder| record.source.strip_prefix(folder).ok())
-        .unwrap_or_else(|| crate::files::shorten(&record.source));
+        .unwrap_or_else(|| files::shorten(&record.source));
     let (file, title) =
         (property(&file.to_string_lossy()), property(&format!("{}: {}", record.code().name(), record.name)));
     format!(

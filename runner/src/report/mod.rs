@@ -2,6 +2,7 @@
 
 pub mod baseline;
 mod github;
+mod history;
 mod html;
 pub mod json;
 mod junit;
@@ -26,6 +27,7 @@ use crate::outcome::{Code, Outcome};
 use crate::select::Shard;
 use crate::{files, os};
 use baseline::Baseline;
+pub use history::HistoryKeeper;
 
 static SHOW_WARNINGS: AtomicBool = AtomicBool::new(true);
 
@@ -78,6 +80,11 @@ impl Record {
         let config_folder = test.suite.config_file.as_ref().and_then(|file| file.parent());
         let needs_name = config_folder.is_some_and(|folder| !test.source.starts_with(folder));
         Record { name: test.name.clone(), source: test.source.clone(), needs_name, outcome, ..Record::default() }
+    }
+
+    /// The record of a test whose commands never ran.
+    pub fn not_run(test: &Test, code: Code) -> Record {
+        Record::new(test, Outcome { code, ..Outcome::default() })
     }
 
     /// The result code.

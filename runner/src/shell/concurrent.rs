@@ -12,8 +12,9 @@ use anyhow::{Result, anyhow};
 
 use super::stage::{Input, Output, Program, Stage};
 use super::{Shell, StageReport, builtin, external};
-use crate::limits::{CAPTURED_OUTPUT, LEFTOVER_GRACE};
+use crate::limits::{CAPTURED_OUTPUT, LEFTOVER_GRACE, REDIRECTED_OUTPUT};
 use crate::os;
+use crate::tools::Tool;
 
 /// How often a slow pipeline's output is saved for the report of a timeout.
 const SAVE_INTERVAL: Duration = Duration::from_millis(100);
@@ -41,6 +42,8 @@ struct Collector<'a> {
     /// By stage: unredirected output, and errors.
     captured: Vec<[Vec<u8>; 2]>,
     ended: Vec<Option<Instant>>,
+    /// The files that output is redirected to, each with its size at the start.
+    redirected: Vec<(&'a Stage, &'a File, u64)>,
     captured_bytes: usize,
     discarded_bytes: usize,
 }
@@ -52,6 +55,7 @@ pub fn run(stages: &[Stage], shell: &Shell<'_>) -> Result<Vec<StageReport>> {
         taps: Vec::new(),
         captured: vec![Default::default(); stages.len()],
         ended: vec![None; stages.len()],
+        redirected: stages.iter().flat_map(redirected_files).collect(),
         captured_bytes: 0,
         discarded_bytes: 0,
     };
@@ -79,7 +83,11 @@ pub fn run(stages: &[Stage], shell: &Shell<'_>) -> Result<Vec<StageReport>> {
                 let _alive = alive;
                 run_stage(stage, streams, is_last, shell)
             };
-            let stack = if let Program::External(_) = stage.program { 1 << 20 } else { flint_compiler::STACK_SIZE };
+            let stack = match stage.program {
+                Program::Builtin(Tool::Compiler(_)) | Program::Probed(_) => flint_compiler::STACK_SIZE,
+                Program::Builtin(_) => 8 << 20,
+                Program::External(_) => 1 << 20,
+            };
             let spawned = thread::Builder::new().stack_size(stack).spawn_scoped(scope, body);
             threads
                 .push(spawned.unwrap_or_else(|error| shell.journal.abandon(format!("cannot start a thread: {error}"))));
@@ -95,6 +103,13 @@ pub fn run(stages: &[Stage], shell: &Shell<'_>) -> Result<Vec<StageReport>> {
         report.stderr.extend(stderr);
     }
     Ok(reports)
+}
+
+fn redirected_files(stage: &Stage) -> impl Iterator<Item = (&Stage, &File, u64)> {
+    [&stage.stdout, &stage.stderr].into_iter().filter_map(move |output| match output {
+        Output::File(file) => Some((stage, &**file, file.metadata().ok()?.len())),
+        Output::Pipe | Output::Errors => None,
+    })
 }
 
 fn run_stage(
@@ -146,6 +161,7 @@ impl Collector<'_> {
             if saved.elapsed() >= SAVE_INTERVAL {
                 saved = Instant::now();
                 self.save_progress(stages);
+                self.refuse_endless_files();
                 self.refuse_leftovers(stages)?;
             }
         }
@@ -197,6 +213,19 @@ impl Collector<'_> {
         let name = running.map(|(stage, _)| stage.name().to_string_lossy()).unwrap_or_default();
         let tails = self.captured.iter().flatten().flat_map(|bytes| &bytes[bytes.len().saturating_sub(4096)..]);
         self.shell.journal.save_output(&name, tails.copied().collect());
+    }
+
+    /// Ends the test before a runaway program fills the disk, and gives back the space that it took.
+    fn refuse_endless_files(&self) {
+        for &(stage, file, size) in &self.redirected {
+            if file.metadata().is_ok_and(|now| now.len() > size + REDIRECTED_OUTPUT) {
+                let _ = file.set_len(size);
+                let (name, limit) = (stage.name().display(), REDIRECTED_OUTPUT >> 30);
+                self.shell
+                    .journal
+                    .abandon(format!("the redirected output of '{name}' exceeds the limit of {limit} GiB"));
+            }
+        }
     }
 
     /// Ends the test if a stage waits for input that only a background process of an ended stage could still send.

@@ -13,6 +13,7 @@ mod stage;
 mod state;
 pub mod syntax;
 pub mod tcl;
+mod words;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ use anyhow::Result;
 
 use crate::config::{Config, Syntax};
 use crate::environment::Environment;
+use crate::files;
 use crate::os::Status;
 use crate::pool::{Job, Journal};
 use crate::tools::Tool;
@@ -68,6 +70,15 @@ impl StageReport {
     /// The program's arguments.
     pub fn arguments(&self) -> &[OsString] {
         &self.words[self.name_at + 1..]
+    }
+
+    /// The files that the stage may have read.
+    pub fn mentioned_paths(&self) -> impl Iterator<Item = PathBuf> {
+        let after_equals = self.arguments().iter().filter_map(|word| Some(word.to_str()?.split_once('=')?.1.as_ref()));
+        let arguments =
+            self.arguments().iter().map(Path::new).chain(after_equals).map(|word| self.directory.join(word));
+        let paths = arguments.chain(self.program.clone()).chain(self.input_file.clone());
+        paths.map(|path| files::normalize(&path)).filter(|path| path.exists())
     }
 }
 

@@ -9,12 +9,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 
 use super::builtin::Captured;
-use super::syntax::{Command, Redirect, Stream, split_readfile};
-use super::{Shell, StageReport};
+use super::syntax::{Command, Redirect, Stream};
+use super::{Shell, StageReport, words};
 use crate::environment::{self, Environment};
 use crate::os::{self, Status};
+use crate::text;
 use crate::tools::{Tool, Wrapper};
-use crate::{files, text};
 
 /// What runs.
 #[derive(Clone)]
@@ -100,7 +100,7 @@ impl Stage {
         let directory = &shell.state.directory;
         let mut words = Vec::with_capacity(command.words.len());
         for word in &command.words {
-            expand_word(word, directory, &mut words)?;
+            words::expand(word, directory, &mut words)?;
         }
         let mut stage =
             Stage::new(Program::Builtin(Tool::True), words, shell.state.environment.clone(), Arc::clone(directory));
@@ -201,8 +201,8 @@ impl Stage {
             Redirect::Write(stream, word) | Redirect::Append(stream, word) => {
                 let path = self.redirected_path(word)?;
                 let output = match (path.to_str(), redirect) {
-                    (Some("/dev/stdout" | "/dev/fd/1"), _) => Ok(self.stdout.clone()),
-                    (Some("/dev/stderr" | "/dev/fd/2"), _) => Ok(self.stderr.clone()),
+                    (Some(path), _) if os::STDOUT_PATHS.contains(&path) => Ok(self.stdout.clone()),
+                    (Some(path), _) if os::STDERR_PATHS.contains(&path) => Ok(self.stderr.clone()),
                     (_, Redirect::Append(..)) => {
                         File::options().create(true).append(true).open(&path).map(Output::from)
                     }
@@ -221,7 +221,7 @@ impl Stage {
 
     fn redirected_path(&self, word: &str) -> Result<PathBuf> {
         let mut paths = Vec::new();
-        expand_word(word, &self.directory, &mut paths)?;
+        words::expand(word, &self.directory, &mut paths)?;
         let [path] = paths.as_slice() else { bail!("'{}' names more than one file to redirect", text::display(word)) };
         Ok(self.directory.join(path))
     }
@@ -290,42 +290,4 @@ fn apply_env(arguments: &[OsString], environment: &Environment) -> Option<(Envir
         used += 1;
     }
     Some((environment, used))
-}
-
-/// Adds the arguments that `word` stands for. A glob that matches nothing stands for itself.
-fn expand_word(word: &str, directory: &Path, arguments: &mut Vec<OsString>) -> Result<()> {
-    if split_readfile(word).is_some() {
-        let (mut bytes, mut rest) = (Vec::new(), word);
-        while let Some((before, path, after)) = split_readfile(rest) {
-            bytes.extend(text::encode(before));
-            bytes.extend(text::chomp(&files::read(&directory.join(text::to_os(path)))?));
-            rest = after;
-        }
-        bytes.extend(text::encode(rest));
-        arguments.push(os::string(bytes));
-        return Ok(());
-    }
-    let before = arguments.len();
-    if word.contains(['*', '?']) {
-        arguments.extend(glob_matches(word, directory).into_iter().flatten());
-    }
-    if arguments.len() == before {
-        arguments.push(text::to_os(word));
-    }
-    Ok(())
-}
-
-/// As in LLVM's lit, the matches are absolute paths.
-fn glob_matches(word: &str, directory: &Path) -> Option<impl Iterator<Item = OsString>> {
-    let mut pattern =
-        if word.starts_with('/') { String::new() } else { glob::Pattern::escape(directory.to_str()?) + "/" };
-    for character in word.chars() {
-        match text::literal_byte(character) {
-            Some(byte) => pattern += &glob::Pattern::escape(&char::from(byte).to_string()),
-            None if character == '*' && pattern.ends_with('*') => {}
-            None => pattern.push(character),
-        }
-    }
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    Some(glob::glob_with(&pattern, options).ok()?.flatten().map(PathBuf::into_os_string))
 }

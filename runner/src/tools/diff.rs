@@ -11,6 +11,7 @@ use similar::{Algorithm, DiffTag};
 
 use super::flags::Flags;
 use super::{Context, Lacks};
+use crate::limits::DIFF_LINES;
 use crate::text;
 
 /// After this long, the diff that is printed may be longer than it need be. The verdict is exact in any case.
@@ -80,16 +81,17 @@ fn compare(old: &Path, new: &Path, options: &Options<'_>, context: &mut Context<
     if old_bytes == new_bytes {
         return Ok(true);
     }
-    let hunks = hunks(&old_bytes, &new_bytes, options.context_lines, |line| significant(line, &options.flags));
-    if hunks.is_empty() {
+    let key = |line| significant(line, &options.flags);
+    if text::lines(&old_bytes).map(key).eq(text::lines(&new_bytes).map(key)) {
         return Ok(true);
     }
     let (old, new) = (old.display(), new.display());
-    if options.flags.has(b'q') || !options.flags.has(b'a') && (old_bytes.contains(&0) || new_bytes.contains(&0)) {
+    let is_binary = !options.flags.has(b'a') && (old_bytes.contains(&0) || new_bytes.contains(&0));
+    if options.flags.has(b'q') || is_binary {
         writeln!(context.stdout, "Files {old} and {new} differ")?;
     } else {
         writeln!(context.stdout, "--- {old}\n+++ {new}")?;
-        context.stdout.write_all(&hunks)?;
+        context.stdout.write_all(&hunks(&old_bytes, &new_bytes, options.context_lines, key))?;
     }
     Ok(false)
 }
@@ -139,6 +141,9 @@ pub fn unified_diff(names: [&str; 2], old: &[u8], new: &[u8]) -> String {
 }
 
 fn hunks<'a>(old: &'a [u8], new: &'a [u8], context_lines: usize, key: impl Fn(&'a [u8]) -> Cow<'a, [u8]>) -> Vec<u8> {
+    if text::lines(old).chain(text::lines(new)).nth(DIFF_LINES).is_some() {
+        return format!("The difference is not shown, because the files have over {DIFF_LINES} lines.\n").into();
+    }
     let [old, new] = [old, new].map(|bytes| text::lines(bytes).collect::<Vec<_>>());
     let [old_keys, new_keys] = [&old, &new].map(|lines| lines.iter().map(|line| key(line)).collect::<Vec<_>>());
     let changes = similar::capture_diff_slices_deadline(

@@ -22,7 +22,7 @@ pub struct Part<'a> {
 /// The parts of `source`. A marker is `--- ` after one character or `//`.
 pub fn parts(source: &[u8]) -> Vec<Part<'_>> {
     let mut parts: Vec<Part<'_>> = Vec::new();
-    let mut at = if source.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+    let mut at = source.len() - source.strip_prefix(text::BYTE_ORDER_MARK.as_bytes()).unwrap_or(source).len();
     for (index, line) in text::lines(&source[at..]).enumerate() {
         at += line.len();
         let after_comment = line.strip_prefix(b"//").unwrap_or(&line[1..]);

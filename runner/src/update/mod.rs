@@ -55,9 +55,7 @@ pub fn repair(
     } else if log.is_empty() {
         log = "not updated: only the golden file of a 'diff' and generated checks are rewritten\n".into();
     }
-    outcome.summary.insert_str(0, &log);
-    outcome.transcript.insert_str(0, &log);
-    outcome
+    outcome.prefaced(&log)
 }
 
 /// Writes the file, and returns the account of the change. `None` if there is no change.
@@ -147,7 +145,9 @@ fn golden_file(job: &Job, stage: &StageReport, trace: &Trace) -> Result<Option<E
         range.end == content.len() || actual.last().is_none_or(|last| *last == b'\n'),
         "the output has no final newline, so it cannot be a part of a split file"
     );
-    content.splice(range, text::lines(&actual).flat_map(convert));
+    // The marker of an empty last part may lack its newline.
+    let separator: &[u8] = if content[..range.start].last().is_some_and(|last| *last != b'\n') { b"\n" } else { b"" };
+    content.splice(range, text::lines(separator).chain(text::lines(&actual)).flat_map(convert));
     Ok(Some(Edit { path: file, content }))
 }
 

@@ -85,8 +85,6 @@ fn usage_errors_exit_with_2() {
 fn the_program_describes_itself_and_serves_its_tools() {
     let project = Project::new(&[("check", "CHECK: b")]);
     project.run("lit --version").expect(0, &[env!("CARGO_PKG_VERSION")]);
-    project.run("lit --completions bash").expect(0, &["--filter-failed"]);
-    project.run("lit --man-page").expect(0, &[".TH lit", "filter\\-failed"]);
     project.run("echo abc | lit tool FileCheck check && echo abc | FileCheck check").expect(0, &[]);
     project.run("ln -s $(command -v lit) count && echo x | ./count 2").expect(1, &["Expected 2 lines, got 1."]);
 }

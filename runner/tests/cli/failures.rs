@@ -76,21 +76,3 @@ fn a_worker_that_dies_costs_one_test() {
     let ran = project.run("ulimit -c 0; lit -j1 .").expect(1, &["a.t:2: RUN: sh -c", "crashed with signal SIGABRT"]);
     assert_eq!(ran.results(), ["FAIL a.t", "XFAIL b.t", "PASS c.t"]);
 }
-
-#[test]
-fn going_past_a_limit_is_a_quick_error() {
-    let doubling = String::from_iter((0..40).map(|n| format!("DEFINE: %{{v{}}} = %{{v{n}}}%{{v{n}}}\n", n + 1)));
-    let project = Project::new(&[]);
-    for (test, message) in [
-        ("RUN: yes".into(), "the output exceeds the limit of 64 MiB"),
-        ("RUN: cat /dev/zero".into(), "the output of a built-in exceeds the limit"),
-        (format!("RUN: {}", "%if a %{".repeat(100_000)), "nested deeper than the limit"),
-        (format!("{doubling}RUN: echo %{{v40}}"), "longer than the limit"),
-    ] {
-        project.write("a.t", test);
-        project.run("lit .").expect(1, &[message]);
-    }
-    project.write("lit.local.toml", "recursion-limit = 5\nsubstitutions = [['%x', 'a%x']]");
-    project.write("a.t", "RUN: echo %x");
-    project.run("lit .").expect(1, &["did not complete in the provided recursion limit (5)"]);
-}

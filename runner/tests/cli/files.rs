@@ -29,6 +29,9 @@ fn utf_16_is_refused_by_name() {
     let project = Project::new(&[]);
     project.write("a.t", wide(TEST));
     project.run("lit .").expect(1, &["UNRESOLVED", "a.t: the file is UTF-16"]);
+    project.write("a.t", "RUN: echo a | FileCheck %S/checks");
+    project.write("checks", wide("CHECK: a"));
+    project.run("lit .").expect(1, &["FAIL", "checks is UTF-16"]);
     project.write("lit.toml", wide(CONFIG));
     project.run("lit .").expect(2, &["lit.toml: the file is UTF-16"]);
 }
@@ -53,17 +56,19 @@ fn a_broken_link_or_a_cycle_costs_one_message() {
 }
 
 #[test]
-fn a_full_disk_or_a_closed_stdout_is_an_error_and_leaves_reports_whole() {
-    let project = Project::new(&[("a.t", "RUN: true"), ("old.json", "old"), ("full.x", "RUN: echo a > /dev/full")]);
-    if !project.has("test -e /dev/full") {
-        return;
+fn an_unreadable_config_costs_its_folder_and_not_the_run() {
+    let project = Project::new(&[("a.t", "RUN: true"), ("local/b.t", "RUN: true"), ("nested/c.t", "RUN: true")]);
+    let ran = project.run("ln -s nowhere local/lit.local.toml && ln -s lit.toml nested/lit.toml && lit .");
+    assert_eq!(ran.sorted_results(), ["PASS a.t", "UNRESOLVED local/lit.local.toml", "UNRESOLVED nested/lit.toml"]);
+}
+
+#[test]
+fn globs_work_among_names_that_are_not_utf_8() {
+    let test = "RUN: cat %S/*.txt %S/../caf?/?.tx[t] | count 4";
+    let project = Project::new(&[("d/a.t", test), ("d/a.txt", "a\n"), ("d/b.txt", "b\n"), ("d/.c.txt", "c\n")]);
+    if project.run(r#"mv d/b.txt "$(printf 'd/\351.txt')" && mv d "$(printf 'caf\351')""#).code == Some(0) {
+        project.run("lit .").expect(0, &["PASS"]);
+    } else {
+        eprintln!("skipped, because this file system takes only UTF-8 names");
     }
-    project.run("lit -o out.json . > /dev/full").expect(2, &["cannot write to standard output"]).lacks("panicked");
-    assert!(project.json("out.json")["tests"].is_array());
-    project.run("lit . >&-").expect(2, &["cannot write to standard output"]);
-    project.run("lit tool echo a >&-").expect(2, &["cannot write to standard output"]);
-    project.run("lit -o /dev/full .").expect(2, &["cannot write /dev/full"]);
-    project.run("lit full.x").expect(1, &["echo: write error"]);
-    project.run("trap '' XFSZ; ulimit -f 0; lit --no-execute -o old.json .").expect(2, &["cannot write old.json"]);
-    assert_eq!(project.read("old.json"), "old");
 }

@@ -100,3 +100,14 @@ fn assembly_checks_are_generated_from_nothing() {
     let checks = "; CHECK-LABEL: {{^}}f:\n; CHECK-NEXT:    movl {{\\[\\[}}a]], %eax\n; CHECK-NEXT:  .L1:\n; CHECK-NEXT:    retq\n;\n";
     assert_eq!(project.read("a.t"), test.replace("  ret void", &format!("{checks}  ret void")));
 }
+
+#[test]
+fn a_byte_order_mark_or_a_missing_newline_does_not_spoil_an_update() {
+    let split = "RUN: split-file %s %t\nRUN: echo new | diff %t/want -\n#--- want";
+    let generated = format!("\u{FEFF}define void @f() {{\n  ret void\n}}\n{MARKER}; RUN: opt -S %s | FileCheck %s");
+    let project = Project::bare(&[("split.test", split), ("generated.ll", &generated)]);
+    project.run("lit --update-tests --syntax bash split.test").expect(1, &["not updated: in bash syntax"]);
+    project.run("lit --update-tests .").expect(0, &["Passed After Update: 2"]);
+    assert_eq!(project.read("split.test"), format!("{split}\nnew\n"));
+    assert!(project.read("generated.ll").starts_with("\u{FEFF}define void @f() {\n; CHECK-LABEL:"));
+}
