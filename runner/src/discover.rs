@@ -160,7 +160,9 @@ impl<'a> Finder<'a> {
             let root = file.parent().unwrap_or(&file).to_owned();
             let source_root = if is_toml(&file) {
                 let keys = Keys::read(&file).ok().filter(|keys| toml::suite_name(keys, &root) == name);
-                keys.map(|keys| keys.source_root.filter(|source| source.join(path_in_suite).exists()).unwrap_or(root))
+                // Another suite may have the same name, so it is the test that has to be there.
+                let mut roots = keys.into_iter().flat_map(|keys| keys.source_root.into_iter().chain([root.clone()]));
+                roots.find(|root| root.join(path_in_suite).symlink_metadata().is_ok())
             } else {
                 let found = python::discover(&[(file.clone(), root.join(path_in_suite))], self.setup, self.scratch);
                 found.is_ok_and(|(tests, _)| tests.iter().any(|test| test.suite.name == name)).then_some(root)

@@ -23,7 +23,7 @@ pub struct Setup {
     /// Put a folder first on the tests' PATH
     #[arg(long, value_name = "DIR")]
     pub path: Vec<PathBuf>,
-    /// Whose opt, llc, lli, llvm-as, llvm-dis and llvm-link to run
+    /// Whose opt, llc and other compiler tools to run
     #[arg(long)]
     pub compiler: Option<Compiler>,
     /// The language of RUN lines

@@ -29,7 +29,7 @@ pub enum Syntax {
     Bash,
 }
 
-/// Which `opt`, `llc`, `lli`, `llvm-as`, `llvm-dis` and `llvm-link` the tests get.
+/// Which `opt`, `llc` and other compiler tools the tests get.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Compiler {

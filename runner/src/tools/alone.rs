@@ -1,6 +1,7 @@
 //! Runs a built-in tool as a process of its own: `lit tool NAME`, or a link named after it.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::process::Command;
@@ -16,10 +17,8 @@ pub const NOTES_VARIABLE: &str = "FLINT_NOTES";
 
 /// Runs `tool` on the streams of this process.
 pub fn run(tool: Tool, arguments: &[OsString]) -> u8 {
-    let call = || match on_own_streams(arguments, |context| tool.run(context))? {
-        Ok(status) => Ok(status),
-        Err(lacks) => Err(hand_over(tool, arguments, lacks)),
-    };
+    let call =
+        || on_own_streams(arguments, |context| tool.run(context).map_err(|lacks| hand_over(tool, arguments, lacks)));
     let outcome = match tool {
         Tool::Not | Tool::Ignore => run_wrapper(tool, arguments),
         Tool::Env => Err(hand_over(tool, arguments, Lacks("commands outside a RUN line".into()))),
@@ -31,7 +30,7 @@ pub fn run(tool: Tool, arguments: &[OsString]) -> u8 {
 
 /// Runs FileCheck. Unlike [`run`], this links no other tool into the program.
 pub fn run_filecheck(arguments: &[OsString]) -> u8 {
-    exit_code("FileCheck", on_own_streams(arguments, super::run_filecheck))
+    exit_code("FileCheck", on_own_streams(arguments, |context| Ok(super::run_filecheck(context))))
 }
 
 fn exit_code(name: &str, outcome: Result<Status>) -> u8 {
@@ -45,9 +44,25 @@ fn exit_code(name: &str, outcome: Result<Status>) -> u8 {
     }
 }
 
-fn on_own_streams<T>(arguments: &[OsString], tool: impl FnOnce(Context<'_>) -> T) -> Result<T> {
-    let mut stdout = BufWriter::with_capacity(1 << 16, os::stdout_file()?);
-    let result = tool(Context {
+/// Standard output, which remembers whether a write to it has failed.
+struct Stdout {
+    file: File,
+    has_failed: bool,
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes).inspect_err(|_| self.has_failed = true)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn on_own_streams(arguments: &[OsString], tool: impl FnOnce(Context<'_>) -> Result<Status>) -> Result<Status> {
+    let mut stdout = BufWriter::with_capacity(1 << 16, Stdout { file: os::stdout_file()?, has_failed: false });
+    let status = tool(Context {
         arguments,
         directory: Path::new(""),
         variable: &|name| std::env::var_os(name),
@@ -56,9 +71,12 @@ fn on_own_streams<T>(arguments: &[OsString], tool: impl FnOnce(Context<'_>) -> T
         stderr: &mut io::stderr(),
         drop_notes: std::env::var_os(NOTES_VARIABLE).is_some_and(|value| value == "off"),
         is_alone: true,
-    });
-    stdout.flush().context("cannot write to standard output")?;
-    Ok(result)
+    })?;
+    // A tool that met the error and failed has reported it.
+    if status.is_success() || !stdout.get_ref().has_failed {
+        stdout.flush().context("cannot write to standard output")?;
+    }
+    Ok(status)
 }
 
 /// A panic counts as a crash, so that `not` does not take it for an expected error.

@@ -6,6 +6,7 @@ mod files;
 mod flags;
 mod print;
 mod split_file;
+mod wrapper;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use diff::{ignores_cr as diff_ignores_cr, operands as diff_operands, unified_diff};
 pub use split_file::parts as split_file_parts;
+pub use wrapper::Wrapper;
 
 use crate::limits::PIPE_BUFFER;
 use crate::os::Status;
@@ -239,39 +241,6 @@ impl<'a> Context<'a> {
         let size = size.with_context(|| name.display().to_string())?;
         ensure!(size < PIPE_BUFFER, "{} exceeds the limit of {} MiB", name.display(), PIPE_BUFFER >> 20);
         Ok(bytes)
-    }
-}
-
-/// A command that runs another and changes its status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wrapper {
-    /// Succeeds if the command exits with an error. A crash is not the error that was expected.
-    Not,
-    /// Succeeds if a signal kills the command.
-    NotCrash,
-    /// Always succeeds.
-    Ignore,
-}
-
-impl Wrapper {
-    /// The wrapper that `not` or `ignore` with these arguments is, and how many of them are its own.
-    pub fn parse(tool: Tool, arguments: &[OsString]) -> Result<(Wrapper, usize)> {
-        let parsed = match arguments.first() {
-            _ if tool == Tool::Ignore => (Wrapper::Ignore, 0),
-            Some(flag) if flag == "--crash" => (Wrapper::NotCrash, 1),
-            _ => (Wrapper::Not, 0),
-        };
-        ensure!(arguments.len() > parsed.1, "'{}' requires a subcommand", tool.name());
-        Ok(parsed)
-    }
-
-    /// The wrapper's status, given the command's.
-    pub fn apply(self, status: Status) -> Status {
-        Status::from_success(match self {
-            Wrapper::Not => matches!(status, Status::Code(1..)),
-            Wrapper::NotCrash => matches!(status, Status::Signal(_)),
-            Wrapper::Ignore => true,
-        })
     }
 }
 

@@ -36,6 +36,8 @@ fn a_full_disk_or_a_closed_stdout_is_an_error_and_leaves_reports_whole() {
     assert!(project.json("out.json")["tests"].is_array());
     project.run("lit . >&-").expect(2, &["cannot write to standard output"]);
     project.run("lit tool echo a >&-").expect(2, &["cannot write to standard output"]);
+    let ran = project.run("lit tool opt -S < /dev/null > /dev/full").expect(1, &["opt: error: cannot write"]);
+    assert_eq!(ran.text.lines().count(), 1);
     project.run("lit -o /dev/full .").expect(2, &["cannot write /dev/full"]);
     project.run("lit full.x").expect(1, &["echo: write error"]);
     for flag in ["--help", "--version", "lint --help", "--man-page", "--completions bash", "--show-tests ."] {

@@ -113,3 +113,11 @@ fn watch_reruns_only_what_a_change_affects() {
     }
     assert_eq!(lit.stop("INT"), Some(130));
 }
+
+#[test]
+fn a_name_leads_to_the_suite_that_has_the_test() {
+    let config = "name = 'same'";
+    let project = Project::bare(&[("a/lit.toml", config), ("b/lit.toml", config), ("b/only.test", "RUN: true")]);
+    project.run("lit 'same :: only.test'").expect(0, &["PASS: same :: only.test"]);
+    project.run("lit 'same :: none.test'").expect(2, &["cannot find 'same :: none.test'"]);
+}
