@@ -2,6 +2,7 @@
 //!
 //! An argument keeps only the workloads whose name has it.
 
+use std::process::Command;
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
@@ -12,7 +13,7 @@ use peak_alloc::PeakAlloc;
 static HEAP: PeakAlloc = PeakAlloc;
 
 const SIZES: [usize; 2] = [5_000, 50_000];
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 9;
 
 /// Lines of a check file and of its input, repeated with a number in the place of `$N`.
 #[derive(Clone, Copy)]
@@ -72,8 +73,8 @@ const WORKLOADS: &[Workload] = &[
     },
 ];
 
-/// The least CPU time, and the peak of the heap in MiB beyond the two texts.
-fn measure(workload: &Workload, size: usize) -> (Duration, f64) {
+/// Checks once, and prints the CPU time in nanoseconds and the peak of the heap in bytes, without the two texts.
+fn run_once(workload: &Workload, size: usize) {
     let unit = |text: &str, number: usize| text.replace("$N", &(100_000 + number).to_string());
     let checks: String = (0..size).map(|number| unit(workload.checks, number)).collect();
     let numbers = (0..size).map(|number| if workload.reversed { size - 1 - number } else { number });
@@ -81,26 +82,40 @@ fn measure(workload: &Workload, size: usize) -> (Duration, f64) {
     let mut options = Options::default();
     (workload.flags)(&mut options);
     HEAP.reset_peak_usage();
-    let once = |_| {
-        let start = ThreadTime::now();
-        assert_eq!(check_with(&checks, &input, &options).is_ok(), workload.passes, "{}", workload.name);
-        start.elapsed()
-    };
-    let time = (0..ROUNDS).map(once).min().unwrap();
-    (time, (HEAP.peak_usage() - HEAP.current_usage()) as f64 / f64::from(1 << 20))
+    let start = ThreadTime::now();
+    assert_eq!(check_with(&checks, &input, &options).is_ok(), workload.passes, "{}", workload.name);
+    print!("{} {}", start.elapsed().as_nanos(), HEAP.peak_usage() - HEAP.current_usage());
+}
+
+/// The time, and the memory in MiB. This takes a process, or only the small size would find its pages already mapped.
+fn measure(workload: usize, size: usize) -> (Duration, f64) {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let output = command.args(["--once", &workload.to_string(), &size.to_string()]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let (time, memory) = str::from_utf8(&output.stdout).unwrap().split_once(' ').unwrap();
+    (Duration::from_nanos(time.parse().unwrap()), memory.parse::<f64>().unwrap() / f64::from(1 << 20))
 }
 
 fn main() {
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    if let [flag, workload, size] = &arguments[..]
+        && flag == "--once"
+    {
+        return run_once(&WORKLOADS[workload.parse::<usize>().unwrap()], size.parse().unwrap());
+    }
     // `cargo test --all-targets` runs this program too, without the flag.
-    if !std::env::args().any(|argument| argument == "--bench") {
+    if !arguments.iter().any(|argument| argument == "--bench") {
         return;
     }
-    let filter = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    let filter = arguments.iter().find(|argument| !argument.starts_with('-')).map_or("", String::as_str);
     let [small, large] = SIZES;
     println!("{:<24}{small:>10}{large:>10}{:>8}{small:>12}{large:>12}{:>8}", "workload", "time", "memory");
-    for workload in WORKLOADS.iter().filter(|workload| workload.name.contains(&filter)) {
-        let [(short, little), (long, much)] = SIZES.map(|size| measure(workload, size));
-        let (name, slower, larger) = (workload.name, long.div_duration_f64(short), much / little);
+    for (index, Workload { name, .. }) in WORKLOADS.iter().enumerate().filter(|(_, each)| each.name.contains(filter)) {
+        // The sizes take turns, so that a busy spell of the machine falls on both. The round of the median ratio counts.
+        let mut rounds = [(); ROUNDS].map(|()| SIZES.map(|size| measure(index, size)));
+        rounds.sort_by_key(|[(short, _), (long, _)]| long.as_nanos() * 1000 / short.as_nanos());
+        let [(short, little), (long, much)] = rounds[ROUNDS / 2];
+        let (slower, larger) = (long.div_duration_f64(short), much / little);
         println!("{name:<24}{short:>10.1?}{long:>10.1?}{slower:>7.1}x{little:>8.1} MiB{much:>8.1} MiB{larger:>7.1}x");
     }
 }
