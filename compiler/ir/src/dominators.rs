@@ -147,6 +147,11 @@ impl DominatorTree {
         &self.preorder
     }
 
+    /// The place of a block in [`DominatorTree::preorder`].
+    pub fn position(&self, block: Block) -> Option<usize> {
+        (self.nodes[block].entered as usize).checked_sub(1)
+    }
+
     /// Whether `a` dominates `b`, in constant time. A block dominates itself, and anything one outside the tree.
     #[inline]
     pub fn dominates(&self, a: Block, b: Block) -> bool {

@@ -168,7 +168,10 @@ impl Address {
 
     /// How many bytes this address is past another, if that is constant.
     pub(crate) fn distance_from(&self, other: &Address) -> Option<i64> {
-        (self.base == other.base).then(|| self.minus(other)).filter(|d| d.terms.is_empty()).map(|d| d.offset)
+        (self.base == other.base && self.terms.len() == other.terms.len())
+            .then(|| self.minus(other))
+            .filter(|d| d.terms.is_empty())
+            .map(|d| d.offset)
     }
 
     /// The values that the address is computed from.

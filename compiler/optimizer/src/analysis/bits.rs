@@ -123,7 +123,6 @@ impl Known {
         let (a, nothing) = (self, Known::nothing(self.width));
         let when = |condition: bool, known: Known| if condition { known } else { nothing };
         let (inverted, nsw) = (b.with(b.ones, b.zeros), flags.contains(Flags::NSW));
-        let power_of_two = b.as_constant().filter(Int::is_power_of_two).map(|_| b.ones - 1);
         match op {
             And => a.with(a.zeros | b.zeros, a.ones & b.ones),
             Or => a.with(a.zeros & b.zeros, a.ones | b.ones),
@@ -150,6 +149,7 @@ impl Known {
             UDiv => a.at_most(a.possible() / b.ones.max(1)),
             SDiv => when(a.is_non_negative() && b.is_non_negative(), a.at_most(a.possible() / b.ones.max(1))),
             URem | SRem => {
+                let power_of_two = b.as_constant().filter(Int::is_power_of_two).map(|_| b.ones - 1);
                 let low = power_of_two.map_or(nothing, |low| a.with(a.zeros & low, a.ones & low));
                 let limit = if op == URem || b.is_non_negative() { b.possible().saturating_sub(1) } else { !0 };
                 low.and_also(when(op == URem || a.is_non_negative(), a.at_most(a.possible().min(limit))))
@@ -172,6 +172,13 @@ impl Func<'_> {
     }
 
     pub(super) fn known_within(&self, value: Value, depth: u32) -> Option<Known> {
+        match value {
+            Value::Inst(inst) if depth > 1 => self.memo.bits.get((inst, depth), || self.find_known(value, depth)),
+            _ => self.find_known(value, depth),
+        }
+    }
+
+    fn find_known(&self, value: Value, depth: u32) -> Option<Known> {
         let ctx = self.ctx();
         let scalar = ctx.scalar_type(self.ty(value));
         let width = ctx.int_width(scalar).or(ctx.address_space(scalar).map(|space| ctx.layout().pointer_bits(space)));
@@ -200,6 +207,10 @@ impl Func<'_> {
             Shape::Binary(Mul, a, b) if a == b => {
                 let sign = if self.has(value, Flags::NSW) { 1 << (width - 1) } else { 0 };
                 of(a).map(|a| a.binary(Mul, Flags::empty(), a))?.and_also(nothing.with(sign, 0))
+            }
+            Shape::Binary(op @ (Add | Xor), a, b) => {
+                let b = of(b).filter(|&b| b != nothing)?;
+                of(a)?.binary(op, self.flags(value), b)
             }
             Shape::Binary(op, a, b) => of(a)?.binary(op, self.flags(value), of(b)?),
             Shape::Cast(ZExt, source) if self.has(value, Flags::NNEG) => {

@@ -196,16 +196,23 @@ fn decided_by_orders(known: u8, wanted: u8) -> Option<bool> {
     (known & !wanted == 0).then_some(true).or((known & wanted == 0).then_some(false))
 }
 
+/// Whether a branch could say anything of a value, as far as a glance at its users tells.
+fn may_be_tested(f: &Func, value: Value) -> bool {
+    let tests = |user: Inst| matches!(f[user].op, Op::ICmp(_) | Op::Switch | Op::Binary(Add));
+    f.width(value) == 1 || f.users(value).enumerate().any(|(index, user)| index == 8 || tests(user))
+}
+
 /// Value ranges at the places of a function, from the edges that dominate them.
 pub(crate) struct EdgeRanges<'a> {
+    pub(crate) cfg: &'a Cfg,
     pub(crate) dominators: &'a DominatorTree,
 }
 
 impl EdgeRanges<'_> {
     /// The nearest edges that every path to a block takes.
-    pub(crate) fn guards(&self, f: &Func, block: Block) -> impl Iterator<Item = (Block, Block)> {
+    pub(crate) fn guards(&self, block: Block) -> impl Iterator<Item = (Block, Block)> {
         let chain = std::iter::successors(Some(block), |&block| self.dominators.parent(block)).take(MAX_GUARDS);
-        chain.filter_map(|block| Some((f.evident_single_predecessor(block)?, block)))
+        chain.filter_map(|block| if let &[only] = self.cfg.predecessors(block) { Some((only, block)) } else { None })
     }
 
     /// The range of a value throughout a block.
@@ -236,8 +243,8 @@ impl EdgeRanges<'_> {
             }
             _ => f.range_from_operands(value, |operand| self.within(f, operand, block, depth - 1))?,
         };
-        if value.as_const().is_none() {
-            for (from, to) in self.guards(f, block).take_while(|&(_, to)| Some(to) != f.home(value)) {
+        if value.as_const().is_none() && may_be_tested(f, value) {
+            for (from, to) in self.guards(block).take_while(|&(_, to)| Some(to) != f.home(value)) {
                 range = f
                     .range_by_edge(value, from, to, &|bound| f.range(bound))
                     .map_or(range, |narrower| range.intersect(narrower));

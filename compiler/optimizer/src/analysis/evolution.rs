@@ -51,6 +51,7 @@ impl Affine {
 
 /// The induction variables of one loop that has a preheader and one latch.
 pub(crate) struct Evolution {
+    header: Block,
     pub(crate) preheader: Block,
     pub(crate) latch: Block,
     pub(crate) inductions: Vec<Induction>,
@@ -59,13 +60,16 @@ pub(crate) struct Evolution {
 impl Evolution {
     pub(crate) fn new(f: &Func, loops: &Loops, id: usize) -> Option<Evolution> {
         let (preheader, latch) = (loops.preheader(f, id)?, loops.latch(f, id)?);
-        let induction = |phi: Inst| {
-            let next = f.incoming_from(phi, latch).filter(|&next| !f.is_vector(next))?;
-            let decrement = || f.with_constant(next, Sub).map(|(base, step)| (base, step.neg()));
-            let (_, step) = f.with_constant(next, Add).or_else(decrement).filter(|sum| sum.0 == phi.into())?;
-            Some(Induction { phi, start: f.incoming_from(phi, preheader)?, step, next: next.as_inst()? })
-        };
-        Some(Evolution { preheader, latch, inductions: f.phis(loops.all[id].header).filter_map(induction).collect() })
+        let mut evolution = Evolution { header: loops.all[id].header, preheader, latch, inductions: Vec::new() };
+        evolution.inductions = f.phis(evolution.header).filter_map(|phi| evolution.induction(f, phi)).collect();
+        Some(evolution)
+    }
+
+    fn induction(&self, f: &Func, phi: Inst) -> Option<Induction> {
+        let next = f.incoming_from(phi, self.latch).filter(|&next| !f.is_vector(next))?;
+        let decrement = || f.with_constant(next, Sub).map(|(base, step)| (base, step.neg()));
+        let (_, step) = f.with_constant(next, Add).or_else(decrement).filter(|sum| sum.0 == phi.into())?;
+        Some(Induction { phi, start: f.incoming_from(phi, self.preheader)?, step, next: next.as_inst()? })
     }
 
     /// A value as a function of the round, if its start and step are constants.
@@ -91,8 +95,8 @@ impl Evolution {
             Shape::Cast(Trunc, source) => Some(map(of(source)?, &|int| int.zext_or_trunc(f.width(value)))),
             _ if let Some(first) = f.int(value) => Some(Affine { step: Int::zero(first.width()), first }),
             _ => {
-                let induction = self.inductions.iter().find(|induction| value == induction.phi.into())?;
-                Some(Affine { first: f.int(induction.start)?, step: induction.step.clone() })
+                let induction = self.induction(f, f.as_phi(value).filter(|&phi| f.parent(phi) == self.header)?)?;
+                Some(Affine { first: f.int(induction.start)?, step: induction.step })
             }
         }
     }

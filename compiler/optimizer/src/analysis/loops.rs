@@ -2,6 +2,9 @@
 
 use crate::prelude::*;
 
+/// Only this many levels of a nest count as loops, from the inside, since each level's passes read all that is in it.
+const MAX_HEIGHT: u32 = 32;
+
 pub(crate) struct Loop {
     pub(crate) header: Block,
     /// Its blocks and those of the loops inside it, in reverse postorder as of the analysis.
@@ -19,28 +22,40 @@ pub(crate) struct Loops {
 impl Loops {
     pub(crate) fn new(cfg: &Cfg, dominators: &DominatorTree) -> Loops {
         let mut loops = Loops { all: Vec::new(), innermost: SideTable::new() };
+        // The header of a larger loop that each block has been found to be in.
+        let mut absorbed = SideTable::<Block, Option<Block>>::new();
+        let mut heights = SideTable::<Block, u32>::new();
         for &header in dominators.preorder().iter().rev() {
             let is_latch = |&block: &Block| cfg.is_reachable(block) && dominators.dominates(header, block);
             let mut pending: Vec<Block> = cfg.predecessors(header).iter().copied().filter(is_latch).collect();
             if pending.is_empty() {
                 continue;
             }
+            // The loop's own blocks, and the headers of the loops directly inside it.
+            let mut members = vec![header];
+            while let Some(mut block) = pending.pop() {
+                while let Some(outer) = absorbed[block] {
+                    absorbed[block] = absorbed[outer].or(Some(outer));
+                    block = outer;
+                }
+                if block != header {
+                    absorbed[block] = Some(header);
+                    members.push(block);
+                    pending.extend(cfg.predecessors(block).iter().filter(|&&block| cfg.is_reachable(block)));
+                }
+            }
+            let height = 1 + members.iter().map(|&block| heights[block]).max().unwrap_or(0);
+            heights[header] = height;
+            if height > MAX_HEIGHT {
+                continue;
+            }
             let id = loops.all.len();
-            loops.all.push(Loop { header, blocks: Vec::new(), parent: None, is_innermost: true });
-            loops.innermost[header] = Some(id as u32);
-            while let Some(block) = pending.pop() {
-                let entered = match loops.around(block).last() {
-                    Some(outermost) if outermost == id => continue,
-                    Some(inner) => {
-                        (loops.all[inner].parent, loops.all[id].is_innermost) = (Some(id), false);
-                        loops.all[inner].header
-                    }
-                    None => {
-                        loops.innermost[block] = Some(id as u32);
-                        block
-                    }
-                };
-                pending.extend(cfg.predecessors(entered).iter().filter(|&&block| cfg.is_reachable(block)));
+            loops.all.push(Loop { header, blocks: Vec::new(), parent: None, is_innermost: height == 1 });
+            for block in members {
+                match loops.innermost[block] {
+                    Some(inner) => loops.all[inner as usize].parent = Some(id),
+                    None => loops.innermost[block] = Some(id as u32),
+                }
             }
         }
         for &block in cfg.reverse_postorder() {

@@ -65,6 +65,11 @@ impl<'a> LoadQuery<'a> {
         Some(LoadQuery { aliases, location: location.clone(), ty, atomic: false, invariant: false, budget })
     }
 
+    /// Whether the search has used up its budget.
+    pub(crate) fn is_exhausted(&self) -> bool {
+        self.budget == 0
+    }
+
     /// Walks back from `last`, which is included, to the start of its block.
     pub(crate) fn scan(&mut self, f: &mut Func, last: Option<Inst>) -> Dependence {
         let mut next = last;
@@ -138,6 +143,7 @@ impl<'a> LoadQuery<'a> {
         let mut pending = vec![(block, self.location.address.clone())];
         while let Some((open, address)) = pending.pop() {
             let predecessors: List<Block> = f.predecessors(open).take(65).collect();
+            self.budget = self.budget.saturating_sub(predecessors.len() as u32);
             let moved: Option<List<_>> = predecessors.iter().map(|&from| address.on_edge(f, from, open)).collect();
             // A block stands for one address only, or the phis that join the values would mix two locations up.
             let agrees = |(from, address): (&Block, &Address)| {

@@ -37,9 +37,14 @@ impl Range {
         1 << self.width
     }
 
+    /// A number modulo that, without the division.
+    fn wrap(self, number: u128) -> u64 {
+        number as u64 & u64::MAX >> (64 - self.width)
+    }
+
     fn run(self, low: i128, size: u128) -> Range {
         let size = size.min(self.modulus());
-        let low = if size.is_multiple_of(self.modulus()) { 0 } else { (low as u128 % self.modulus()) as u64 };
+        let low = if self.wrap(size) == 0 { 0 } else { self.wrap(low as u128) };
         Range { width: self.width, low, size }
     }
 
@@ -79,7 +84,7 @@ impl Range {
     }
 
     fn distance_to(self, value: u64) -> u128 {
-        u128::from(value.wrapping_sub(self.low)) % self.modulus()
+        self.wrap(value.wrapping_sub(self.low).into()).into()
     }
 
     pub(crate) fn contains(self, value: &Int) -> bool {
@@ -103,7 +108,7 @@ impl Range {
     /// The least and the greatest value, read as signed or unsigned.
     pub(crate) fn hull(self, signed: bool) -> (i128, i128) {
         let (min, max) = self.limits(signed);
-        let low = min + (i128::from(self.low) - min) % self.modulus() as i128;
+        let low = min + i128::from(self.wrap((i128::from(self.low) - min) as u128));
         let high = low + self.size as i128 - 1;
         if high > max || self.is_empty() { (min, max) } else { (low, high) }
     }

@@ -30,6 +30,13 @@ impl Func<'_> {
     }
 
     fn range_within(&self, value: Value, depth: u32) -> Option<Range> {
+        match value {
+            Value::Inst(inst) if depth > 0 => self.memo.ranges.get((inst, depth), || self.find_range(value, depth)),
+            _ => self.find_range(value, depth),
+        }
+    }
+
+    fn find_range(&self, value: Value, depth: u32) -> Option<Range> {
         self.range_from_operands(value, |operand| match depth {
             0 => self.int(operand).map_or(Range::full(self.width(operand)), |int| Range::single(&int)),
             _ => self.range_within(operand, depth - 1),
@@ -52,7 +59,8 @@ impl Func<'_> {
             }
             _ => None,
         };
-        Some(derived().unwrap_or(full).intersect(self.declared_range(value).unwrap_or(full)))
+        let derived = derived().unwrap_or(full);
+        Some(self.declared_range(value).map_or(derived, |declared| derived.intersect(declared)))
     }
 
     /// Those of `nuw` and `nsw` that can be proven for `add`, `sub`, `mul` or `shl` of these operands.

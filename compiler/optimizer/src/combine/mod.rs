@@ -17,8 +17,9 @@ mod memory;
 mod shifts;
 mod vectors;
 
+use crate::ir::worklist::Worklist;
 use crate::prelude::*;
-use crate::simplify::{fold_constants, simplify};
+use crate::simplify::{MAX_FOLDED_WIDTH, fold_constants, simplify};
 
 const COMBINED: Stat = Stat("instcombine", "Number of insts combined");
 const DEAD: Stat = Stat("instcombine", "Number of dead inst eliminated");
@@ -26,27 +27,13 @@ const DEAD: Stat = Stat("instcombine", "Number of dead inst eliminated");
 const FUEL_PER_INSTRUCTION: usize = 32;
 /// How many users of a changed value are looked at again.
 const MAX_REVISITS: usize = 256;
+/// How many blocks down one instruction moves. Each that moves frees its operands to follow, all along a chain.
+const MAX_SINKINGS: u8 = 2;
 
-#[derive(Default)]
-struct Worklist {
-    stack: Vec<Inst>,
-    queued: SideTable<Inst, bool>,
-}
-
-impl Worklist {
-    fn extend(&mut self, insts: impl Iterator<Item = Inst>) {
-        for inst in insts {
-            if !std::mem::replace(&mut self.queued[inst], true) {
-                self.stack.push(inst);
-            }
-        }
-    }
-
-    /// Queues values that lost a use, and the one user that each may have left.
-    fn release(&mut self, f: &Func, values: &[Value]) {
-        for inst in values.iter().filter_map(|value| value.as_inst()) {
-            self.extend(f.single_use(inst).map(|used| used.user).into_iter().chain([inst]));
-        }
+/// Queues values that lost a use, and the one user that each may have left.
+fn release(f: &Func, worklist: &mut Worklist, values: &[Value]) {
+    for inst in values.iter().filter_map(|value| value.as_inst()) {
+        worklist.extend(f, f.single_use(inst).map(|used| used.user).into_iter().chain([inst]));
     }
 }
 
@@ -54,35 +41,38 @@ pub(crate) fn run(f: &mut Func) {
     let cfg = Cfg::new(f);
     empty_unreachable_blocks(f, &cfg);
     let mut worklist = Worklist::default();
-    worklist.extend(cfg.reverse_postorder().iter().rev().flat_map(|&block| f.insts_reversed(block)));
-    let mut fuel = FUEL_PER_INSTRUCTION * worklist.stack.len();
-    while let Some(inst) = worklist.stack.pop().filter(|_| fuel > 0) {
-        worklist.queued[inst] = false;
+    worklist.extend(f, cfg.reverse_postorder().iter().rev().flat_map(|&block| f.insts_reversed(block)));
+    let mut fuel = FUEL_PER_INSTRUCTION * worklist.len();
+    let mut sinkings = SideTable::<Inst, u8>::new();
+    f.refresh_memo();
+    while let Some(inst) = worklist.pop().filter(|_| fuel > 0) {
         if !f.block_of(inst).is_some_and(|block| cfg.is_reachable(block)) {
             continue;
         }
         let (operands, first_new) = (f.operand_list(inst), f.inst_count());
         if f.is_dead(inst) {
             f.body.erase(inst);
-            worklist.release(f, &operands);
+            release(f, &mut worklist, &operands);
             f.count(DEAD);
             continue;
         }
-        let result = visit(f.before(inst), inst);
+        let result = visit(f.before(inst), inst)
+            .or_else(|| (sinkings[inst] < MAX_SINKINGS).then(|| sink(f, inst))?.inspect(|_| sinkings[inst] += 1));
         let new = (first_new..f.inst_count()).map(Inst::new);
         let Some(value) = result else {
             f.erase_if_dead(new.map(Value::from));
             continue;
         };
-        worklist.extend(f.users(inst).take(MAX_REVISITS));
+        worklist.extend(f, f.users(inst).take(MAX_REVISITS));
         if value != inst.into() {
             if value.as_inst().is_some_and(|new| new.index() >= first_new) && f.name(value).is_empty() {
                 f.body.take_name(value, inst);
             }
             f.body.replace_all_uses(inst, value);
         }
-        worklist.release(f, &operands);
-        worklist.extend([inst].into_iter().chain(new.rev()));
+        release(f, &mut worklist, &operands);
+        worklist.extend(f, [inst].into_iter().chain(new.rev()));
+        f.refresh_memo();
         f.count(COMBINED);
         fuel -= 1;
     }
@@ -104,6 +94,9 @@ fn visit(f: &mut Func, inst: Inst) -> Option<Value> {
     {
         return Some(value);
     }
+    if f.width(inst).max(f.operands(inst).first().map_or(0, |&first| f.width(first))) > MAX_FOLDED_WIDTH {
+        return None;
+    }
     let specific = order_operands(f, inst).or_else(|| match f[inst].op {
         Op::Binary(op) if op.is_float() => float::binary(f, inst, op),
         Op::Binary(op) => integer_binary(f, inst, op),
@@ -118,7 +111,7 @@ fn visit(f: &mut Func, inst: Inst) -> Option<Value> {
         Op::Call(_) | Op::Invoke(_) => calls::visit(f, inst),
         _ => vectors::visit(f, inst),
     });
-    specific.or_else(|| choices::push_into_choices(f, inst)).or_else(|| sink(f, inst))
+    specific.or_else(|| choices::push_into_choices(f, inst))
 }
 
 fn integer_binary(f: &mut Func, inst: Inst, op: BinaryOp) -> Option<Value> {
@@ -187,10 +180,10 @@ fn fold_constant_addresses(f: &mut Func, inst: Inst) {
             let (op, flags, operands) =
                 (expr.op, expr.flags, expr.operands.iter().map(|&part| part.into()).collect::<List<_>>());
             let folded = fold_constants(f, op, flags, f.ty(operand), &operands);
-            folded
-                .filter(|&folded| folded != operand)
-                .into_iter()
-                .for_each(|folded| f.body.set_operand(inst, index, folded));
+            if let Some(folded) = folded.filter(|&folded| folded != operand) {
+                f.body.set_operand(inst, index, folded);
+                f.refresh_memo();
+            }
         }
     }
 }

@@ -90,7 +90,7 @@ impl Func<'_> {
     pub(crate) fn value_attribute(&self, value: Value, kind: AttrKind) -> Option<&Attribute> {
         match value {
             Value::Arg(index) => self.ctx().attr(attributes_of(self.module, self.id).param(index as usize), kind),
-            Value::Inst(inst) => self.call_attribute(inst, kind, |data| data.ret),
+            Value::Inst(inst) if self[inst].op.call().is_some() => self.call_attribute(inst, kind, |data| data.ret),
             _ => None,
         }
     }

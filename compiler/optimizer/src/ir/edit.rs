@@ -44,7 +44,20 @@ impl Func<'_> {
     /// Replaces one value by another among the operands of one instruction.
     pub(crate) fn replace_operand(&mut self, inst: Inst, old: impl Into<Value>, new: impl Into<Value>) {
         let (old, new) = (old.into(), new.into());
+        if self.is_long(inst) && old.as_const().is_none() && self.uses(old).nth(super::LONG).is_none() {
+            let uses: List<_> = self.uses(old).filter(|used| used.user == inst).collect();
+            return uses.into_iter().for_each(|used| self.body.set_operand(inst, used.index, new));
+        }
         self.map_operands(inst, |operand| if operand == old { new } else { operand });
+    }
+
+    /// Removes the two operands at `index`, and puts the last two in their place.
+    pub(super) fn swap_remove_pair(&mut self, inst: Inst, index: usize) {
+        let last = self.operands(inst).len() - 2;
+        for offset in 0..2 {
+            self.body.set_operand(inst, index + offset, self.operand(inst, last + offset));
+        }
+        self.body.truncate_operands(inst, last);
     }
 
     pub(crate) fn map_operands(&mut self, inst: Inst, mut map: impl FnMut(Value) -> Value) {
@@ -55,66 +68,6 @@ impl Func<'_> {
                 self.body.set_operand(inst, index, new);
             }
         }
-    }
-
-    pub(crate) fn phi_list(&self, block: Block) -> List<Inst> {
-        self.phis(block).collect()
-    }
-
-    /// What a value of `block` is on the edge from `from`: a phi's incoming value, or else the value itself.
-    pub(crate) fn value_on_edge(&self, value: Value, from: Block, block: Block) -> Value {
-        let phi = self.as_phi(value).filter(|&phi| self.block_of(phi) == Some(block));
-        phi.and_then(|phi| self.incoming_from(phi, from)).unwrap_or(value)
-    }
-
-    /// Tells the phis of `block` that one edge from `from` is gone.
-    pub(crate) fn forget_edge(&mut self, from: Block, block: Block) {
-        for phi in self.phi_list(block) {
-            if let Some(index) = self.operands(phi).iter().rposition(|&operand| operand == from.into()) {
-                self.body.remove_operands(phi, index - 1, 2);
-            }
-        }
-    }
-
-    /// The same, and removes the phis that then have only one value.
-    pub(crate) fn forget_edge_and_fold(&mut self, from: Block, block: Block) {
-        self.forget_edge(from, block);
-        self.fold_trivial_phis(block);
-    }
-
-    /// The one value that a phi has on every edge, its own aside.
-    pub(crate) fn only_incoming(&self, phi: Inst) -> Option<Value> {
-        let mut values = self.incoming(phi).map(|(value, _)| value).filter(|&value| value != phi.into());
-        let first = values.next().unwrap_or(phi.into());
-        values.all(|value| value == first).then_some(first)
-    }
-
-    /// Removes the phis of a block that have only one value.
-    pub(crate) fn fold_trivial_phis(&mut self, block: Block) -> bool {
-        let mut folded = false;
-        for phi in self.phi_list(block) {
-            // A value of the block itself comes in only if the block is unreachable, and would then use itself.
-            if let Some(value) = self.only_incoming(phi).filter(|&v| v == phi.into() || self.home(v) != Some(block)) {
-                self.replace(phi, value);
-                folded = true;
-            }
-        }
-        folded
-    }
-
-    /// Tells the phis of `block` of a new edge from `from`, which brings what the edge from `model` does.
-    pub(crate) fn copy_edge(&mut self, model: Block, from: Block, block: Block) {
-        for phi in self.phi_list(block) {
-            if let Some(value) = self.incoming_from(phi, model) {
-                self.body.push_operands(phi, &[value, from.into()]);
-            }
-        }
-    }
-
-    /// Tells the phis of the successors of `block` that their edges from `old` now come from it.
-    fn adopt_edges(&mut self, old: Block, block: Block) {
-        let uses: List<_> = self.uses(old).filter(|used| self[used.user].op == Op::Phi).collect();
-        uses.into_iter().for_each(|used| self.body.set_operand(used.user, used.index, block.into()));
     }
 
     /// Ends a block with a jump to one of its successors, or with `unreachable`.
@@ -193,6 +146,13 @@ impl Func<'_> {
         predecessor.map(|predecessor| self.merge_into(predecessor, block)).is_some()
     }
 
+    /// Merges every chain of blocks from its top, so that no instruction moves twice.
+    pub(crate) fn merge_chains(&mut self) {
+        for &block in Cfg::new(self).reverse_postorder() {
+            self.try_merge_up(block);
+        }
+    }
+
     /// Whether a block can be put on the edges from these predecessors.
     pub(crate) fn can_split_edges(&self, predecessors: &[Block], block: Block) -> bool {
         !self.is_exception_pad(block) && predecessors.iter().all(|&predecessor| self.has_plain_exit(predecessor))
@@ -210,19 +170,28 @@ impl Func<'_> {
             self.replace_operand(self.end(predecessor), block, middle);
         }
         for phi in self.phi_list(block) {
-            let (taken, kept): (Vec<_>, Vec<_>) = self.incoming(phi).partition(|(_, from)| moved.contains(from));
-            let Some(&(mut value, _)) = taken.first() else { continue };
-            if let [(_, from)] = taken[..] {
-                self.replace_operand(phi, from, middle);
-                continue;
+            let mut taken = Vec::new();
+            if self.is_long(phi) {
+                for &from in predecessors {
+                    taken.extend(std::iter::from_fn(|| Some((self.remove_incoming(phi, from)?, from))));
+                }
+            } else {
+                let kept: Vec<_>;
+                (taken, kept) = self.incoming(phi).partition(|(_, from)| moved.contains(from));
+                if let [(_, from)] = taken[..] {
+                    self.replace_operand(phi, from, middle);
+                    continue;
+                }
+                let operands: Vec<Value> = kept.into_iter().flat_map(|(value, from)| [value, from.into()]).collect();
+                self.body.set_operands(phi, &operands);
             }
+            let Some(&(mut value, _)) = taken.first() else { continue };
             if taken.iter().any(|other| other.0 != value) {
                 let merged = self.phi(middle, self[phi].ty, taken);
                 self.body.place(merged, Position::Before(jump));
                 value = self.named_after(merged, phi, ".ph");
             }
-            let operands = kept.into_iter().chain([(value, middle)]).flat_map(|(value, from)| [value, from.into()]);
-            self.body.set_operands(phi, &operands.collect::<Vec<_>>());
+            self.body.push_operands(phi, &[value, middle.into()]);
         }
         middle
     }
@@ -240,10 +209,11 @@ impl Func<'_> {
         let doomed: FxHashSet<Block> = blocks.iter().copied().collect();
         let successors = distinct(blocks.iter().flat_map(|&block| self.successors(block)));
         let survivors: Vec<Block> = successors.into_iter().filter(|block| !doomed.contains(block)).collect();
-        for phi in survivors.iter().flat_map(|&block| self.phis(block)).collect::<Vec<_>>() {
-            let kept = self.incoming(phi).filter(|(_, from)| !doomed.contains(from));
-            let operands: Vec<Value> = kept.flat_map(|(value, from)| [value, from.into()]).collect();
-            self.body.set_operands(phi, &operands);
+        for &block in blocks {
+            let survives = |&user: &Inst| self[user].op == Op::Phi && !doomed.contains(&self.parent(user));
+            for phi in self.users(block).filter(survives).collect::<List<_>>() {
+                self.remove_incoming(phi, block);
+            }
         }
         for &block in blocks {
             while let Some(last) = self.last_inst(block) {
@@ -258,7 +228,7 @@ impl Func<'_> {
             }
         }
         for block in survivors {
-            self.fold_trivial_phis(block);
+            self.fold_short_trivial_phis(block);
         }
     }
 
@@ -322,11 +292,7 @@ impl Func<'_> {
                 continue;
             }
             // The last case takes its place, as in LLVM.
-            let last = self.operands(switch).len() - 2;
-            for offset in 0..2 {
-                self.body.set_operand(switch, index + offset, self.operand(switch, last + offset));
-            }
-            self.body.truncate_operands(switch, last);
+            self.swap_remove_pair(switch, index);
             if let Some(weights) = &mut weights {
                 let weight = weights.swap_remove(index / 2);
                 weights[0] += if self.operand(switch, 1) == target.into() { weight } else { 0 };

@@ -7,15 +7,23 @@ mod edit;
 mod effects;
 mod library;
 mod metadata;
+mod phis;
 mod shape;
 pub(crate) mod ssa;
+pub(crate) mod worklist;
 
 pub(crate) use effects::is_unordered;
 pub(crate) use library::Library;
 pub(crate) use metadata::ALIAS_KINDS;
 pub(crate) use shape::{Shape, holds_if_equal, min_max_intrinsic, min_max_predicate, no_wrap, order_bits, strict};
 
+use std::cell::RefCell;
+
+use crate::analysis::memo::Memo;
 use crate::prelude::*;
+
+/// An instruction with more operands than this is long: nothing may read them all for the sake of one.
+const LONG: usize = 128;
 
 /// A function that is being worked on. It reads as its [`Body`], which is out of the module meanwhile.
 pub(crate) struct Func<'a> {
@@ -23,8 +31,11 @@ pub(crate) struct Func<'a> {
     pub(crate) session: &'a mut Session,
     pub(crate) id: GlobalId,
     pub(crate) body: Body,
+    pub(crate) memo: Memo,
     /// Where new instructions go, and their debug location.
     cursor: (Position, Option<Metadata>),
+    /// For blocks with many phis, the last of them and the instruction after it, when those were last looked for.
+    phi_borders: RefCell<FxHashMap<Block, [Inst; 2]>>,
 }
 
 impl std::ops::Deref for Func<'_> {
@@ -44,7 +55,8 @@ impl<'a> Func<'a> {
         work: impl FnOnce(&mut Func) -> T,
     ) -> Option<T> {
         let body = std::mem::take(module.globals[id].body_mut()?);
-        let mut f = Func { module, session, id, cursor: (Position::End(body.entry()), None), body };
+        let cursor = (Position::End(body.entry()), None);
+        let mut f = Func { module, session, id, cursor, body, memo: Memo::default(), phi_borders: RefCell::default() };
         let result = work(&mut f);
         *f.module.globals[id].body_mut()? = f.body;
         Some(result)
@@ -106,6 +118,11 @@ impl<'a> Func<'a> {
 
     pub(crate) fn is_live(&self, inst: Inst) -> bool {
         self.block_of(inst).is_some()
+    }
+
+    /// Whether an instruction has very many operands, as a phi, a switch or a call can.
+    pub(crate) fn is_long(&self, inst: Inst) -> bool {
+        self.operands(inst).len() > LONG
     }
 
     pub(crate) fn operand_list(&self, inst: Inst) -> List<Value> {

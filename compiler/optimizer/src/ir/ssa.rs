@@ -65,10 +65,10 @@ impl SsaVariable {
             // Poison stands in meanwhile, which is also the answer if the path is an unreachable cycle.
             self.at_end.insert(block, poison);
             path.push(block);
-            match f.single_predecessor(block) {
-                Some(predecessor) => block = predecessor,
-                None if f.predecessors(block).next().is_none() => break poison,
-                None => {
+            match predecessors(f, block)[..] {
+                [only] => block = only,
+                [] => break poison,
+                _ => {
                     phis.push(f.phi(block, self.ty, []));
                     break phis[phis.len() - 1].into();
                 }
@@ -82,10 +82,7 @@ impl SsaVariable {
     fn complete(&mut self, f: &mut Func, mut phis: Vec<Inst>) {
         let mut index = 0;
         while let Some(&phi) = phis.get(index) {
-            let block = f.parent(phi);
-            let model = f.phis(block).find(|&other| !f.operands(other).is_empty());
-            let order = model.map(|model| f.incoming(model).map(|(_, from)| from).collect());
-            for from in order.unwrap_or_else(|| f.predecessors(block).collect::<List<_>>()) {
+            for from in predecessors(f, f.parent(phi)) {
                 let value = self.trace(f, from, &mut phis);
                 f.body.push_operands(phi, &[value, from.into()]);
             }
@@ -109,5 +106,13 @@ impl SsaVariable {
                 f.body.set_name(phi, &self.name);
             }
         }
+    }
+}
+
+/// The edges into a block, in the order of its phis. Those also answer sooner, if many other phis name the block.
+fn predecessors(f: &Func, block: Block) -> List<Block> {
+    match f.phis(block).find(|&phi| !f.operands(phi).is_empty()) {
+        Some(model) => f.incoming(model).map(|(_, from)| from).collect(),
+        None => f.predecessors(block).collect(),
     }
 }

@@ -1,26 +1,10 @@
 //! `adce`: takes everything to be dead until something with an effect needs it, branches included.
 
+use crate::analysis::frontiers::frontiers;
 use crate::prelude::*;
 
 const REMOVED: Stat = Stat("adce", "Number of instructions removed");
 const BRANCHES_REMOVED: Stat = Stat("adce", "Number of branch instructions removed");
-
-/// For each block, the blocks whose branches decide whether it runs.
-fn control_dependences(f: &Func, post: &DominatorTree) -> SideTable<Block, List<Block>> {
-    let mut controllers = SideTable::<Block, List<Block>>::new();
-    for block in f.blocks().filter(|&block| f.jump_target(block).is_none()) {
-        for successor in f.successors(block) {
-            let chain = std::iter::successors(Some(successor), |&block| post.parent(block));
-            for controlled in chain.take_while(|&other| Some(other) != post.parent(block)) {
-                if controllers[controlled].last() == Some(&block) {
-                    break;
-                }
-                controllers[controlled].push(block);
-            }
-        }
-    }
-    controllers
-}
 
 /// The terminators that are needed for their own sake.
 fn essential_terminators(f: &Func, cfg: &Cfg, post: &DominatorTree) -> Vec<Inst> {
@@ -45,7 +29,7 @@ fn essential_terminators(f: &Func, cfg: &Cfg, post: &DominatorTree) -> Vec<Inst>
 pub(crate) fn run(f: &mut Func) {
     let cfg = Cfg::new(f);
     let post = DominatorTree::post(&cfg);
-    let controllers = control_dependences(f, &post);
+    let controllers = frontiers(&post, |block| cfg.successors(block));
     let mut pending = essential_terminators(f, &cfg, &post);
     pending.extend(f.all_insts().filter(|&inst| f[inst].op.is_exception_pad() || f.has_side_effects(inst)));
     let mut live = SideTable::filled(f.inst_count(), false);

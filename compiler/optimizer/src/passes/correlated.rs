@@ -10,10 +10,12 @@ const DEAD_CASES: Stat = Stat("correlated-value-propagation", "Number of switch 
 pub(crate) fn run(f: &mut Func) {
     let cfg = Cfg::new(f);
     let dominators = DominatorTree::new(&cfg);
-    let ranges = EdgeRanges { dominators: &dominators };
+    let ranges = EdgeRanges { cfg: &cfg, dominators: &dominators };
+    f.refresh_memo();
     for &block in cfg.reverse_postorder() {
         for inst in f.insts(block).collect::<Vec<_>>() {
-            match f[inst].op {
+            let (op, flags) = (f[inst].op, f[inst].flags);
+            match op {
                 _ if !f.is_live(inst) || f.is_vector(inst) => {}
                 Op::Phi => narrow_phi(f, &ranges, inst),
                 Op::Switch => remove_dead_cases(f, &ranges, inst),
@@ -26,13 +28,16 @@ pub(crate) fn run(f: &mut Func) {
                 }
                 _ => refine(f, inst, &|f, value| ranges.in_block(f, value, block)),
             }
+            if matches!(op, Op::Phi | Op::Switch) || !f.is_live(inst) || (f[inst].op, f[inst].flags) != (op, flags) {
+                f.refresh_memo();
+            }
         }
     }
 }
 
 /// The truth of a condition throughout a block.
 fn decide(f: &Func, ranges: &EdgeRanges, condition: Value, block: Block) -> Option<bool> {
-    let mut guards = ranges.guards(f, block).filter_map(|(from, to)| f.edge_condition(from, to));
+    let mut guards = ranges.guards(block).filter_map(|(from, to)| f.edge_condition(from, to));
     guards.find_map(|(guard, truth)| f.implied(guard, truth, condition)).or_else(|| {
         let Shape::ICmp(predicate, a, b) = f.shape(condition) else { return None };
         ranges.in_block(f, a, block)?.compare(predicate, ranges.in_block(f, b, block)?)

@@ -2,6 +2,7 @@
 
 use flint_ir::DebugRecord;
 
+use crate::analysis::frontiers::frontiers;
 use crate::prelude::*;
 
 const PROMOTED: Stat = Stat("mem2reg", "Number of alloca's promoted");
@@ -42,21 +43,23 @@ pub(crate) fn is_promotable(f: &Func, alloca: Inst) -> bool {
     slot_type(f, alloca).is_some()
 }
 
-/// For each block, the blocks where its dominance ends.
-fn dominance_frontiers(cfg: &Cfg, dominators: &DominatorTree) -> SideTable<Block, List<Block>> {
-    let mut frontiers = SideTable::<Block, List<Block>>::new();
-    for &join in cfg.reverse_postorder() {
-        for &predecessor in cfg.predecessors(join).iter().filter(|&&block| cfg.is_reachable(block)) {
-            let chain = std::iter::successors(Some(predecessor), |&block| dominators.parent(block));
-            for block in chain.take_while(|&block| Some(block) != dominators.parent(join)) {
-                if frontiers[block].last() == Some(&join) {
-                    break;
-                }
-                frontiers[block].push(join);
-            }
+/// How many levels of the dominator tree have no need of a phi, because a store at or below them dominates each load.
+fn levels_without_phis(dominators: &DominatorTree, stores: &[Block], exposed: &[Block]) -> u32 {
+    let mut accesses: List<_> =
+        exposed.iter().map(|&block| (block, false)).chain(stores.iter().map(|&block| (block, true))).collect();
+    accesses.sort_unstable_by_key(|&(block, is_store)| (dominators.position(block), is_store));
+    let (mut above, mut levels) = (List::<Block>::new(), u32::MAX);
+    for (block, is_store) in accesses {
+        while above.last().is_some_and(|&store| !dominators.dominates(store, block)) {
+            above.pop();
+        }
+        if is_store {
+            above.push(block);
+        } else {
+            levels = levels.min(above.last().map_or(0, |&store| dominators.depth(store) + 1));
         }
     }
-    frontiers
+    levels
 }
 
 struct Slot {
@@ -121,15 +124,12 @@ impl Promoter {
                 }
             }
         }
-        let frontiers = dominance_frontiers(cfg, dominators);
+        let frontiers = frontiers(dominators, |block| cfg.predecessors(block));
         let mut has_phi = SideTable::filled(f.block_count(), usize::MAX);
         for (index, (mut pending, exposed)) in accesses.into_iter().enumerate() {
-            let covers = |store: Block| exposed.iter().all(|&load| load != store && dominators.dominates(store, load));
-            if exposed.is_empty() || matches!(pending[..], [only] if covers(only)) {
-                continue;
-            }
+            let levels = levels_without_phis(dominators, &pending, &exposed);
             while let Some(block) = pending.pop() {
-                for &join in &frontiers[block] {
+                for &join in frontiers[block].iter().take_while(|&&join| dominators.depth(join) >= levels) {
                     if std::mem::replace(&mut has_phi[join], index) != index {
                         let phi = f.phi(join, f.ty(self.slots[index].value), []);
                         self.slot_of[phi] = Some(index);

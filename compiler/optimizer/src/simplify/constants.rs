@@ -4,6 +4,9 @@ use flint_ir::{GlobalKind, Linkage, fold};
 
 use crate::prelude::*;
 
+/// Wider arithmetic is left as it is, since a result could take seconds to print and to read again.
+pub(crate) const MAX_FOLDED_WIDTH: u32 = 1 << 16;
+
 /// The most bytes that are reassembled into a constant of another type.
 const MAX_BYTES: u64 = 256;
 
@@ -11,6 +14,7 @@ const MAX_BYTES: u64 = 256;
 pub(crate) fn fold_constants(f: &mut Func, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Option<Value> {
     let constants: List<Constant> = operands.iter().map(|operand| operand.as_const()).collect::<Option<_>>()?;
     let special = match (op, operands) {
+        (Op::Binary(_) | Op::Cast(_), _) if f.type_width(ty) > MAX_FOLDED_WIDTH => return None,
         (Op::Load(access), &[pointer]) => return load_constant(f, pointer, 0, ty).filter(|_| !access.volatile),
         (Op::Call(call), [callee, args @ ..]) => return super::calls::fold(f, &call, *callee, ty, args),
         (Op::Freeze, &[value]) => return f.is_well_defined(value).then_some(value),

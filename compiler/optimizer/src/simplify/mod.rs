@@ -10,7 +10,9 @@ mod vectors;
 
 pub(crate) use binary::{LEAF_TABLES, combine_tables, truth_table};
 pub(crate) use calls::evaluate_math;
-pub(crate) use constants::{constant_string, element_at, fold_constants, load_constant, read_constant};
+pub(crate) use constants::{
+    MAX_FOLDED_WIDTH, constant_string, element_at, fold_constants, load_constant, read_constant,
+};
 
 use crate::prelude::*;
 

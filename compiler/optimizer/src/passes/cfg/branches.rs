@@ -52,7 +52,7 @@ fn thread(f: &mut Func, block: Block) -> bool {
     let edge = f.split_edges(&threaded, block, f.derived_name(target, ".critedge"));
     let (jump, mut map) = (f.end(edge), ValueMap::default());
     for inst in f.insts(block).filter(|&inst| inst != f.end(block)).collect::<List<_>>() {
-        match f.incoming_from(inst, edge).filter(|_| f[inst].op == Op::Phi) {
+        match f.as_phi(inst.into()).and_then(|phi| f.incoming_from(phi, edge)) {
             Some(value) => map.insert(inst, value),
             None => f.copy_simplified(inst, Position::Before(jump), &mut map, ".c"),
         }
@@ -112,8 +112,8 @@ fn merge_conditions(f: &mut Func, above: Block, block: Block) -> bool {
         let [direct, through] = [above, block].map(|from| f.incoming_from(phi, from).unwrap_or(phi.into()));
         let chosen =
             if above_then == common { f.select(first, direct, through) } else { f.select(first, through, direct) };
-        let (chosen, index) = (f.named_after(chosen, direct, ".mux"), f.incoming(phi).position(|edge| edge.1 == above));
-        index.into_iter().for_each(|index| f.body.set_operand(phi, 2 * index, chosen));
+        let (chosen, index) = (f.named_after(chosen, direct, ".mux"), f.incoming_index(phi, above));
+        index.into_iter().for_each(|index| f.body.set_operand(phi, index, chosen));
     }
     let mut first = first;
     if (above_then == common) != (op == Or) {

@@ -11,11 +11,16 @@ use crate::prelude::*;
 const SIMPLIFIED: Stat = Stat("simplifycfg", "Number of blocks simplified");
 /// A bound on sweeps over the function. Each rewrite revisits its neighbours, so real code needs three or four.
 const MAX_SWEEPS: usize = 32;
+/// With more blocks than this, chains are merged first, since merging one from its bottom takes quadratic time.
+const MANY_BLOCKS: usize = 256;
 
 pub(crate) fn run(f: &mut Func) {
     unreachable::prune(f);
     merge_returns(f);
     for _ in 0..MAX_SWEEPS {
+        if f.block_count() > MANY_BLOCKS {
+            f.merge_chains();
+        }
         let headers = loop_headers(f);
         let mut pending: Vec<Block> = f.blocks().collect();
         pending.reverse();
@@ -25,7 +30,8 @@ pub(crate) fn run(f: &mut Func) {
             if above.is_some() && simplify_block(f, block, &headers) {
                 f.count(SIMPLIFIED);
                 (changed, fuel) = (true, fuel - 1);
-                pending.extend(above.flatten().filter(|_| !f.contains_block(block)));
+                let above = above.flatten().filter(|_| !f.contains_block(block));
+                pending.extend(above.filter(|&above| f.contains_block(above) && !is_bulky(f, above)));
             }
         }
         if !changed {
@@ -33,6 +39,11 @@ pub(crate) fn run(f: &mut Func) {
         }
         unreachable::prune(f);
     }
+}
+
+/// Whether a block has so many phis or edges that looking at it again must wait for the next sweep.
+fn is_bulky(f: &Func, block: Block) -> bool {
+    f.is_long(f.end(block)) || f.phis(block).enumerate().any(|(index, phi)| index == 32 || f.is_long(phi))
 }
 
 /// The targets of edges that go backwards.
@@ -118,8 +129,7 @@ fn bypass(f: &mut Func, block: Block, headers: &FxHashSet<Block>) -> bool {
     };
     let agrees = |from: Block| {
         let through = |phi| f.incoming_from(phi, block).map(|value| f.value_on_edge(value, from, block));
-        f.successors(from).all(|other| other != target)
-            || f.phis(target).all(|phi| through(phi) == f.incoming_from(phi, from))
+        f.phis(target).all(|phi| f.incoming_from(phi, from).is_none_or(|direct| through(phi) == Some(direct)))
     };
     let hint = f.attachment(end, MdKind::LOOP);
     let can_take = |from| {

@@ -115,14 +115,8 @@ pub(super) fn speculate_arm(f: &mut Func, head: Block) -> bool {
             select_for(f, branch, phi, direct, through)
         };
         f.named(value, "spec.select");
-        for index in f
-            .incoming(phi)
-            .enumerate()
-            .filter(|(_, edge)| [head, arm].contains(&edge.1))
-            .map(|found| found.0)
-            .collect::<List<_>>()
-        {
-            f.body.set_operand(phi, 2 * index, value);
+        for index in [head, arm].map(|from| f.incoming_index(phi, from)).into_iter().flatten() {
+            f.body.set_operand(phi, index, value);
         }
     }
     true

@@ -74,6 +74,10 @@ fn cut_edge(f: &mut Func, from: Block, block: Block) -> bool {
             f.replace_terminator(from, other);
             true
         }
+        // A long switch loses all such cases at once, and is not read again for each.
+        Op::Switch if f.is_long(end) => f.retain_cases(end, |f, _, target| {
+            target != block && f.first_inst(target).is_none_or(|first| f[first].op != Op::Unreachable)
+        }),
         Op::Switch => f.retain_cases(end, |_, _, target| target != block),
         Op::Invoke(_) if f.targets(end).next() != Some(block) => {
             f.invoke_to_call(end);

@@ -10,14 +10,19 @@ const LOADS: Stat = Stat("gvn", "Number of loads deleted");
 const MOVED: Stat = Stat("gvn", "Number of loads PRE'd");
 /// How many instructions are looked at for one load.
 const SCAN_BUDGET: u32 = 400;
+/// After this many searches in one function have used that up for nothing, the rest get an eighth of it.
+const MANY_FAILURES: usize = 200;
 
 type Ends = Vec<(Block, Option<Source>)>;
 
 impl Gvn {
     pub(super) fn visit_load(&mut self, f: &mut Func, load: Inst) {
-        let Some(mut query) = LoadQuery::new(f, &self.aliases, load, SCAN_BUDGET) else { return };
+        let budget = if self.hopeless.len() < MANY_FAILURES { SCAN_BUDGET } else { SCAN_BUDGET / 8 };
+        let Some(mut query) = LoadQuery::new(f, &self.aliases, load, budget) else { return };
         if f.is_unused(load) {
             return f.body.erase(load);
+        } else if self.hopeless.contains(&load) {
+            return;
         }
         let (block, ty) = (f.parent(load), f[load].ty);
         let mut ends = match query.scan(f, f.previous_inst(load)) {
@@ -25,9 +30,10 @@ impl Gvn {
                 let value = take_over(f.before(load), source, load);
                 return self.replace(f, load, value, LOADS);
             }
-            Dependence::Blocked => return,
+            Dependence::Blocked => Vec::new(),
             Dependence::Open => query.scan_predecessors(f, &self.dominators, block).unwrap_or_default(),
         };
+        self.hopeless.extend((query.is_exhausted() && ends.iter().all(|end| end.1.is_none())).then_some(load));
         if ends.iter().all(|end| end.1.is_none())
             || (ends.iter().any(|end| end.1.is_none()) && !self.add_missing_load(f, load, &mut ends))
         {

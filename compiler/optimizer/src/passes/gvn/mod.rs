@@ -27,13 +27,14 @@ struct Gvn {
     leaders: FxHashMap<Expression, List<(Block, Value)>>,
     /// Critical edges that stood in the way of moving a computation.
     edges_to_split: Vec<(Block, Block)>,
+    /// Loads for which a whole budget found nothing, and which later rounds therefore pass over.
+    hopeless: FxHashSet<Inst>,
     changed: bool,
 }
 
 pub(crate) fn run(f: &mut Func) {
-    for block in f.blocks().collect::<Vec<_>>() {
-        f.try_merge_up(block);
-    }
+    f.merge_chains();
+    let mut hopeless = FxHashSet::default();
     for _ in 0..MAX_ROUNDS {
         let cfg = Cfg::new(f);
         let mut gvn = Gvn {
@@ -41,6 +42,7 @@ pub(crate) fn run(f: &mut Func) {
             aliases: Aliases::default(),
             leaders: FxHashMap::default(),
             edges_to_split: Vec::new(),
+            hopeless,
             changed: false,
         };
         for &block in cfg.reverse_postorder() {
@@ -59,6 +61,7 @@ pub(crate) fn run(f: &mut Func) {
         if !gvn.changed && edges.is_empty() {
             break;
         }
+        hopeless = gvn.hopeless;
     }
 }
 

@@ -18,6 +18,8 @@ const HINTED_THRESHOLD: i64 = 325;
 const SMALL_THRESHOLD: i64 = 45;
 /// Inlining the last call to a private function removes the function.
 const LAST_CALL_BONUS: i64 = 15_000;
+/// The bonus ends at this depth of inlining, or each function of a long chain would hold all that follow it.
+const MAX_DEPTH: u32 = 16;
 /// A caller that has grown to this many instructions takes only calls that cost nothing or must be inlined.
 const MAX_CALLER_SIZE: usize = 400_000;
 
@@ -27,6 +29,8 @@ pub(crate) struct Inliner {
     calls: FxHashMap<GlobalId, u32>,
     /// The functions that were inlined somewhere, and so may now be dead.
     inlined: FxHashSet<GlobalId>,
+    /// The longest chain of calls that has been inlined into each function.
+    depths: FxHashMap<GlobalId, u32>,
 }
 
 /// `always-inline`
@@ -49,6 +53,7 @@ impl Inliner {
         Inliner {
             calls: private.map(|(id, _)| (id, references.usage(id).calls)).collect(),
             inlined: FxHashSet::default(),
+            depths: FxHashMap::default(),
         }
     }
 
@@ -92,6 +97,7 @@ impl Inliner {
             }
             self.calls.entry(callee).and_modify(|calls| *calls = calls.saturating_sub(1));
             self.inlined.insert(callee);
+            self.depths.insert(f.id, self.depth(f.id).max(self.depth(callee) + 1));
             merge_attributes(f, callee);
             copied.extend(copy.blocks.iter().copied());
             continuations.extend(splice::run(f, call, callee, copy));
@@ -108,6 +114,10 @@ impl Inliner {
                 .into_iter()
                 .for_each(|block| merge_up(f, block, &copied));
         }
+    }
+
+    fn depth(&self, function: GlobalId) -> u32 {
+        self.depths.get(&function).copied().unwrap_or(0)
     }
 
     /// What inlining a call may cost, unless it is ruled out.
@@ -131,7 +141,9 @@ impl Inliner {
         {
             return None;
         } else if f.call_has(call, AttrKind::AlwaysInline) {
-            return Some(i64::MAX);
+            // Calls that fan out over many levels would otherwise grow without bound.
+            let explodes = self.depth(callee) >= MAX_DEPTH && global.body()?.inst_count() > MAX_CALLER_SIZE;
+            return (!explodes).then_some(i64::MAX);
         }
         let barred =
             [AttrKind::NoInline, AttrKind::OptNone, AttrKind::Naked].iter().any(|&kind| f.call_has(call, kind));
@@ -152,7 +164,8 @@ impl Inliner {
             None if f.call_has(call, AttrKind::InlineHint) => HINTED_THRESHOLD,
             None => THRESHOLD,
         };
-        let bonus = if self.calls.get(&callee) == Some(&1) && !leads_nowhere { LAST_CALL_BONUS } else { 0 };
+        let is_last = self.calls.get(&callee) == Some(&1) && self.depth(callee) < MAX_DEPTH;
+        let bonus = if is_last && !leads_nowhere { LAST_CALL_BONUS } else { 0 };
         let saved = CALL_COST + INSTRUCTION_COST * (1 + f.call_args(call).len() as i64);
         let is_straight = global.body()?.blocks().nth(1).is_none();
         Some((threshold + if is_straight { threshold / 2 } else { 0 } + bonus).max(1) + saved)

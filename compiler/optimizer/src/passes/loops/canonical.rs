@@ -3,12 +3,16 @@
 //! A simple loop has a preheader, one latch, and exits that nothing else leads to. In loop-closed SSA form, its
 //! values are used outside it only by phis in those exits.
 
+use std::cell::RefCell;
+
 use crate::analysis::loops::Loops;
 use crate::ir::ssa::SsaVariable;
 use crate::prelude::*;
 
 const BLOCKS: Stat = Stat("loop-simplify", "Number of pre-header, latch and exit blocks inserted");
 const CLOSED: Stat = Stat("lcssa", "Number of live out of a loop variables");
+/// With up to this many exits, each gets a phi and the unused ones are erased, which numbers their names as LLVM does.
+const FEW_EXITS: usize = 8;
 
 pub(crate) fn loop_simplify(f: &mut Func) {
     simplify(f);
@@ -41,8 +45,13 @@ fn simplify(f: &mut Func) -> (DominatorTree, Loops) {
             let preheader = f.split_edges(&entries, header, f.derived_name(header, ".preheader"));
             loops.add_block(loops.parent(id), preheader);
         }
-        for exit in loops.exits(f, id) {
-            let inside = distinct(f.predecessors(exit).filter(|&from| loops.contains(id, from)));
+        let edges = loops.exit_edges(f, id);
+        for exit in distinct(edges.iter().map(|edge| edge.1)) {
+            // Many loops may share an exit.
+            let inside = match f.predecessors(exit).nth(edges.len() + 32) {
+                None => distinct(f.predecessors(exit).filter(|&from| loops.contains(id, from))),
+                Some(_) => distinct(edges.iter().filter(|edge| edge.1 == exit).map(|edge| edge.0)),
+            };
             if !loops.is_dedicated_exit(f, id, exit) && f.can_split_edges(&inside, exit) {
                 let around = loops.around(exit).find(|&outer| loops.contains(outer, header));
                 loops.add_block(around, f.split_edges(&inside, exit, f.derived_name(exit, ".loopexit")));
@@ -64,42 +73,69 @@ fn simplify(f: &mut Func) -> (DominatorTree, Loops) {
 
 fn close(f: &mut Func, dominators: &DominatorTree, loops: &Loops) {
     for id in loops.ids() {
-        let exits = loops.exits(f, id);
-        for inst in loops.insts(f, id) {
-            close_value(f, dominators, loops, id, &exits, inst);
-        }
+        let border = Border::new(f, dominators, loops, id);
+        loops.insts(f, id).into_iter().for_each(|inst| border.close(f, inst));
     }
 }
 
-/// Leads the uses of an instruction outside its loop through phis in the exits.
-pub(super) fn close_value(
-    f: &mut Func,
-    dominators: &DominatorTree,
-    loops: &Loops,
+/// Where the values of one loop leave it.
+pub(super) struct Border<'a> {
+    dominators: &'a DominatorTree,
+    loops: &'a Loops,
     id: usize,
-    exits: &[Block],
-    inst: Inst,
-) {
-    let is_outside = |block| !loops.contains(id, block) && dominators.contains(block);
-    let outside: List<_> = f.uses(inst).filter(|&used| is_outside(f.use_block(used))).collect();
-    if outside.is_empty() || f[inst].ty == Type::TOKEN {
-        return;
+    pub(super) exits: Vec<Block>,
+    /// The blocks outside whose immediate dominator is inside, in preorder, and whether each is an exit. One of them
+    /// dominates each use outside, and a value is the same in all that it dominates.
+    gates: Vec<(Block, bool)>,
+    /// The predecessors of each exit that has had a phi, since finding them takes as long as it has phis after it.
+    entries: RefCell<FxHashMap<Block, List<Block>>>,
+}
+
+impl<'a> Border<'a> {
+    pub(super) fn new(f: &Func, dominators: &'a DominatorTree, loops: &'a Loops, id: usize) -> Self {
+        let children = loops.all[id].blocks.iter().flat_map(|&block| dominators.children(block));
+        let outside = children.copied().filter(|&child| !loops.contains(id, child));
+        let mut gates: Vec<_> =
+            outside.map(|gate| (gate, f.predecessors(gate).any(|from| loops.contains(id, from)))).collect();
+        gates.sort_unstable_by_key(|gate| dominators.position(gate.0));
+        Border { dominators, loops, id, exits: loops.exits(f, id), gates, entries: RefCell::default() }
     }
-    let (ty, home) = (f[inst].ty, f.parent(inst));
-    let defined_in =
-        |exit| dominators.dominates(home, exit) && !(f[inst].op.is_terminator() && f.is_exception_pad(exit));
-    let exits: List<Block> = exits.iter().copied().filter(|&exit| defined_in(exit)).collect();
-    let mut phis = List::new();
-    for exit in exits {
-        let incoming: List<_> = f.predecessors(exit).map(|from| (inst.into(), from)).collect();
-        let phi = f.phi(exit, ty, incoming);
-        phis.push((exit, f.named_after(phi, inst, ".lcssa")));
+
+    fn gate_to(&self, block: Block) -> (Block, bool) {
+        let position = |block| self.dominators.position(block);
+        self.gates[self.gates.partition_point(|gate| position(gate.0) <= position(block)) - 1]
     }
-    let mut variable = SsaVariable::new(ty, f.name(inst), phis.iter().copied());
-    for used in outside {
-        let value = variable.at_end(f, f.use_block(used));
-        f.body.set_operand(used.user, used.index, value);
+
+    /// Leads the uses of an instruction outside the loop through phis in the exits.
+    pub(super) fn close(&self, f: &mut Func, inst: Inst) {
+        let is_outside =
+            |&(_, block): &(_, Block)| !self.loops.contains(self.id, block) && self.dominators.contains(block);
+        let uses = f.uses(inst).map(|used| (used, f.use_block(used)));
+        let outside: List<_> = uses.filter(is_outside).map(|(used, block)| (used, self.gate_to(block))).collect();
+        if outside.is_empty() || f[inst].ty == Type::TOKEN {
+            return;
+        }
+        let (ty, home) = (f[inst].ty, f.parent(inst));
+        let mut exits = match outside.iter().all(|(_, gate)| gate.1) && self.exits.len() > FEW_EXITS {
+            true => distinct(outside.iter().map(|(_, gate)| gate.0)),
+            false => self.exits.clone(),
+        };
+        exits.retain(|&exit| {
+            self.dominators.dominates(home, exit) && !(f[inst].op.is_terminator() && f.is_exception_pad(exit))
+        });
+        let mut phis = List::new();
+        for exit in exits {
+            let mut entries = self.entries.borrow_mut();
+            let entries = entries.entry(exit).or_insert_with(|| f.predecessors(exit).collect());
+            let phi = f.phi(exit, ty, entries.iter().map(|&from| (inst.into(), from)));
+            phis.push((exit, f.named_after(phi, inst, ".lcssa")));
+        }
+        let mut variable = SsaVariable::new(ty, f.name(inst), phis.iter().copied());
+        for (used, (gate, _)) in outside {
+            let value = variable.at_end(f, gate);
+            f.body.set_operand(used.user, used.index, value);
+        }
+        f.erase_if_dead(phis.into_iter().map(|phi| phi.1));
+        f.count(CLOSED);
     }
-    f.erase_if_dead(phis.into_iter().map(|phi| phi.1));
-    f.count(CLOSED);
 }

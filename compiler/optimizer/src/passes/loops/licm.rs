@@ -1,5 +1,6 @@
 //! `licm`: hoists what does not change in a loop, sinks what only its exits need, and keeps memory in registers.
 
+use super::canonical::Border;
 use super::promote;
 use crate::analysis::alias::{Aliases, Location};
 use crate::analysis::loops::Loops;
@@ -17,7 +18,7 @@ pub(super) struct Motion<'a> {
     pub(super) aliases: &'a Aliases,
     pub(super) id: usize,
     pub(super) preheader: Block,
-    pub(super) exits: Vec<Block>,
+    pub(super) border: Border<'a>,
     /// The instructions that touch memory, unless there are too many.
     pub(super) accesses: Option<Vec<Inst>>,
     /// The instructions that run whenever the loop is entered.
@@ -36,12 +37,15 @@ pub(crate) fn run(f: &mut Func) {
             aliases: &aliases,
             id,
             preheader,
-            exits: loops.exits(f, id),
+            border: Border::new(f, &dominators, &loops, id),
             accesses: Some(accesses).filter(|accesses| accesses.len() <= MAX_ACCESSES),
             certain: certain_instructions(f, &dominators, &loops, id),
         };
-        let has_room =
-            motion.exits.iter().all(|&exit| loops.is_dedicated_exit(f, id, exit) && f.insertion_point(exit).is_some());
+        let has_room = motion
+            .border
+            .exits
+            .iter()
+            .all(|&exit| loops.is_dedicated_exit(f, id, exit) && f.insertion_point(exit).is_some());
         if has_room {
             motion.sink(f);
         }
@@ -162,7 +166,7 @@ impl Motion<'_> {
                 .filter_map(Value::as_inst)
                 .collect::<List<_>>()
             {
-                super::canonical::close_value(f, self.dominators, self.loops, self.id, &self.exits, operand);
+                self.border.close(f, operand);
             }
         }
     }

@@ -31,15 +31,19 @@ fn promote(f: &mut Func, motion: &Motion, pointer: Value, ty: Type) -> Option<()
     let is_private = motion.aliases.is_private(f, object) && !matches!(object, Value::Arg(_));
     let certain = || members.iter().copied().filter(|inst| motion.certain.contains(inst));
     let is_store = |inst: Inst| matches!(f[inst].op, Op::Store(_));
-    let precedes_exits = |inst| motion.exits.iter().all(|&exit| motion.dominators.dominates(f.parent(inst), exit));
+    let precedes_exits =
+        |inst| motion.border.exits.iter().all(|&exit| motion.dominators.dominates(f.parent(inst), exit));
     let may_store = is_private
         || members.iter().any(|&inst| is_store(inst) && (motion.certain.contains(&inst) || precedes_exits(inst)));
     let aligns = members.iter().filter_map(|&inst| Some(f[inst].op.access()?.align));
     let align = certain().filter_map(|inst| Some(f[inst].op.access()?.align)).max().or(aligns.min())?;
     let may_load = certain().next().is_some() || f.can_load(pointer, ty, align);
     let may_unwind = motion.loops.insts(f, motion.id).into_iter().any(|inst| f.may_throw(inst));
-    (may_store && may_load && !motion.exits.is_empty() && (!may_unwind || is_private || f.is_frame_object(object)))
-        .then_some(())?;
+    (may_store
+        && may_load
+        && !motion.border.exits.is_empty()
+        && (!may_unwind || is_private || f.is_frame_object(object)))
+    .then_some(())?;
 
     let (access, end) = (Access::plain(align), f.end(motion.preheader));
     let initial = f.before(end).load(ty, pointer, access);
@@ -50,7 +54,7 @@ fn promote(f: &mut Func, motion: &Motion, pointer: Value, ty: Type) -> Option<()
         .filter(|&&inst| matches!(f[inst].op, Op::Store(_)))
         .map(|&store| (f.parent(store), f.operand(store, 0)));
     let mut variable = SsaVariable::new(ty, f.name(members[0]), stores.chain([(motion.preheader, initial.into())]));
-    for &exit in &motion.exits {
+    for &exit in &motion.border.exits {
         let (value, first) = (variable.at_start(f, exit), f.insertion_point(exit)?);
         added.push(f.before(first).store(value, pointer, access));
     }
@@ -78,7 +82,7 @@ fn promote(f: &mut Func, motion: &Motion, pointer: Value, ty: Type) -> Option<()
         .filter_map(|&store| f.operand(store, 0).as_inst())
         .filter(|&inst| !motion.is_invariant(f, inst.into()));
     for inst in distinct(leaving) {
-        super::canonical::close_value(f, motion.dominators, motion.loops, motion.id, &motion.exits, inst);
+        motion.border.close(f, inst);
     }
     f.erase_if_dead([initial.into()]);
     f.count(PROMOTED);

@@ -43,7 +43,15 @@ fn rotate(f: &mut Func, loops: &Loops, id: usize) -> Option<Block> {
         let outside: List<_> = f.uses(inst).filter(|&used| f.use_block(used) != header).collect();
         let mut variable =
             SsaVariable::new(f[inst].ty, f.name(inst), [(header, inst.into()), (preheader, map.get(inst))]);
-        outside.into_iter().for_each(|used| variable.rewrite(f, used));
+        for used in outside {
+            // The new header dominates the rest of the loop, so there is no need to walk back to it.
+            if loops.contains(id, f.use_block(used)) {
+                let value = variable.at_end(f, body);
+                f.body.set_operand(used.user, used.index, value);
+            } else {
+                variable.rewrite(f, used);
+            }
+        }
     }
     f.copy_metadata(f.end(header), f.end(latch), &[MdKind::LOOP]);
     f.body.set_attachment(f.end(latch), MdKind::LOOP, None);

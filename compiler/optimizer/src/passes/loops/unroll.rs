@@ -27,7 +27,7 @@ pub(crate) fn run(f: &mut Func) {
             f.fold_terminator(block);
         }
         f.remove_unreachable_blocks();
-        f.blocks().collect::<Vec<_>>().into_iter().for_each(|block| _ = f.try_merge_up(block));
+        f.merge_chains();
         crate::passes::cleanup::dce(f);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::lattice::Fact;
 use crate::analysis::range::Range;
+use crate::ir::worklist::Worklist;
 use crate::prelude::*;
 
 /// Something through which facts pass from one function to another.
@@ -43,7 +44,7 @@ pub(super) struct Solver {
     facts: SideTable<Inst, Fact>,
     pub(super) reached: SideTable<Block, bool>,
     pub(super) edges: FxHashSet<(Block, Block)>,
-    pending: Vec<Inst>,
+    pending: Worklist,
 }
 
 impl Solver {
@@ -51,7 +52,7 @@ impl Solver {
     pub(super) fn solve(&mut self, f: &mut Func, channels: &mut Channels, from: impl Iterator<Item = Option<Inst>>) {
         for start in from {
             match start {
-                Some(inst) => self.pending.push(inst),
+                Some(inst) => self.pending.extend(f, [inst]),
                 None => self.reach(f, f.entry()),
             }
         }
@@ -62,14 +63,14 @@ impl Solver {
             }
             let fact = self.visit(f, channels, inst);
             if self.facts[inst].absorb(fact, f.ctx()) {
-                self.pending.extend(f.users(inst));
+                self.pending.extend(f, f.users(inst));
             }
         }
     }
 
     fn reach(&mut self, f: &Func, block: Block) {
         if !std::mem::replace(&mut self.reached[block], true) {
-            self.pending.extend(f.insts_reversed(block));
+            self.pending.extend(f, f.insts_reversed(block));
         }
     }
 
@@ -200,7 +201,7 @@ impl Solver {
             };
         for target in targets {
             if self.edges.insert((block, target)) {
-                self.pending.extend(f.phis(target));
+                self.pending.extend(f, f.phis(target));
                 self.reach(f, target);
             }
         }
