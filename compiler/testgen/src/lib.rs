@@ -1,4 +1,5 @@
-//! Generates LLVM IR programs for testing Flint's compiler.
+//! Generates LLVM IR programs for testing Flint's compiler, and runs its tools on them.
 
 pub mod large;
 pub mod random;
+pub mod tool;

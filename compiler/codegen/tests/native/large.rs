@@ -2,6 +2,9 @@
 
 use std::fmt::Write;
 
+use flint_compiler::Tool;
+use flint_testgen::large::Shape;
+
 use crate::platform::{ARMV6, ARMV7, X86_64, compile};
 
 const PRINT: &str = "@format = constant [9 x i8] c\"%u %.1f\\0A\\00\"\ndeclare i32 @printf(ptr, ...)\n";
@@ -35,18 +38,20 @@ fn literal_pools_stay_in_reach() {
 /// So many values cross so many blocks that the allocator stops tracking some of them.
 #[test]
 fn values_that_cross_every_block_survive() {
-    const COUNT: u32 = 700;
-    let mut ir = format!("{PRINT}@sink = global i32 0\ndefine i32 @main(i32 %count) {{\n%s0 = sub i32 %count, 1\n");
-    (0..COUNT).for_each(|index| writeln!(ir, "%v{index} = mul i32 %count, {}", 7 * index).unwrap());
-    for index in 0..COUNT {
-        writeln!(ir, "%c{index} = icmp eq i32 %count, {index}\nbr i1 %c{index}, label %t{index}, label %e{index}")
-            .unwrap();
-        writeln!(ir, "t{index}:\nstore volatile i32 0, ptr @sink\nbr label %e{index}\ne{index}:").unwrap();
-    }
-    (0..COUNT).for_each(|index| writeln!(ir, "%s{} = add i32 %s{index}, %v{index}", index + 1).unwrap());
-    writeln!(ir, "call i32 (ptr, ...) @printf(ptr @format, i32 %s{COUNT}, double 0.0)\nret i32 0\n}}").unwrap();
+    agrees_with_the_interpreter(Shape::all().find(|shape| shape.name == "live-across-blocks").unwrap(), 700);
+}
+
+#[test]
+fn long_phis_and_switches_run() {
+    let names = ["dense-switch", "switch-of-constants", "state-machine", "rotating-phis", "arguments"];
+    Shape::all().filter(|shape| names.contains(&shape.name)).for_each(|shape| agrees_with_the_interpreter(shape, 100));
+}
+
+fn agrees_with_the_interpreter(shape: Shape, count: u32) {
+    let ir = shape.module(count);
+    let expected = flint_testgen::tool::run(Tool::Lli, &["-"], &ir);
     for platform in [X86_64, ARMV7].into_iter().filter(|platform| platform.is_available()) {
-        assert_eq!(platform.run(&ir, None), [(); 2].map(|()| format!("{} 0.0\n", 7 * COUNT * (COUNT - 1) / 2)));
+        assert_eq!(platform.run(&ir, None), [&*expected; 2], "{} on {}", shape.name, platform.triple);
     }
 }
 

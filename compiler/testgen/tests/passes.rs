@@ -1,9 +1,8 @@
-//! Random programs print the same in the interpreter before and after each pass.
-
-mod tool;
+//! Random and large programs print the same in the interpreter before and after each pass.
 
 use flint_compiler::Tool;
-use tool::run;
+use flint_testgen::large::Shape;
+use flint_testgen::tool::run;
 
 /// `FLINT_TEST_ROUNDS` asks for a longer search.
 fn seeds(usual: u64) -> std::ops::Range<u64> {
@@ -40,5 +39,16 @@ fn every_pass_keeps_the_meaning_in_any_order() {
 fn the_standard_pipelines_keep_the_meaning() {
     for seed in seeds(9) {
         keep_meaning(1000 + seed, &[["default<O1>", "default<O2>", "default<O3>"][seed as usize % 3]]);
+    }
+}
+
+#[test]
+fn large_functions_keep_their_meaning() {
+    for shape in Shape::all() {
+        // These need a size at which their phis and switches count as long, and their loops as too deep.
+        let has_threshold = ["exits", "switch", "machine", "nested-loops"].iter().any(|word| shape.name.contains(word));
+        let program = shape.module(if has_threshold { 66 } else { 5 });
+        let optimised = run(Tool::Opt, &["-S", "-O2"], &program);
+        assert_eq!(run(Tool::Lli, &["-"], &optimised), run(Tool::Lli, &["-"], &program), "{}", shape.name);
     }
 }
