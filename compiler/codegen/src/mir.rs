@@ -240,23 +240,16 @@ pub enum Flags {
 impl Flags {
     pub fn inverse(self) -> Flags {
         use Flags::*;
-        const ALL: [Flags; 14] = [
-            Equal,
-            NotEqual,
-            Below,
-            AboveEqual,
-            BelowEqual,
-            Above,
-            Less,
-            GreaterEqual,
-            LessEqual,
-            Greater,
-            Unordered,
-            Ordered,
-            OrderedEqual,
-            UnorderedOrNotEqual,
+        const INVERSES: [[Flags; 2]; 7] = [
+            [NotEqual, Equal],
+            [AboveEqual, Below],
+            [Above, BelowEqual],
+            [GreaterEqual, Less],
+            [Greater, LessEqual],
+            [Ordered, Unordered],
+            [UnorderedOrNotEqual, OrderedEqual],
         ];
-        ALL[self as usize ^ 1]
+        INVERSES.as_flattened()[self as usize]
     }
 }
 

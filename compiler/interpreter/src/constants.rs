@@ -101,7 +101,7 @@ impl Machine<'_, '_> {
     pub fn store_value(&mut self, address: u64, ty: Type, mut words: &[u64]) -> Result<()> {
         let ctx = self.ctx;
         if ctx.is_aggregate(ty) || ctx.is_vector(ty) && !is_bit_packed(ctx, ty) {
-            return parts(ctx, ty).try_for_each(|(part, offset)| {
+            return parts(ctx, ty).take_while(|_| ctx.store_size_of(ty) > 0).try_for_each(|(part, offset)| {
                 self.store_value(
                     address + offset,
                     part,

@@ -18,12 +18,17 @@ pub(crate) fn signed(word: u64, bits: u32) -> i64 {
     (word << (64 - bits)) as i64 >> (64 - bits)
 }
 
-fn count(ctx: &Context, ty: Type) -> u64 {
+/// Saturates once `fields` struct fields have been visited, since structs that share members can have exponentially many.
+fn count(ctx: &Context, ty: Type, fields: &mut u64) -> u64 {
     match *ctx.type_kind(ty) {
-        TypeKind::Array { element, len } => count(ctx, element).saturating_mul(len),
-        TypeKind::Vector { element, len, .. } => count(ctx, element) * u64::from(len),
+        TypeKind::Array { element, len } => count(ctx, element, fields).saturating_mul(len),
+        TypeKind::Vector { element, len, .. } => count(ctx, element, fields) * u64::from(len),
         TypeKind::Struct { .. } | TypeKind::Named(_) => {
-            ctx.contained_types(ty).map(|field| count(ctx, field)).fold(0, u64::saturating_add)
+            let sum = ctx.contained_types(ty).try_fold(0_u64, |sum, field| {
+                *fields = fields.checked_sub(1)?;
+                sum.checked_add(count(ctx, field, fields))
+            });
+            sum.unwrap_or(u64::MAX)
         }
         _ => ctx.bits_of(ty).div_ceil(64),
     }
@@ -31,7 +36,7 @@ fn count(ctx: &Context, ty: Type) -> u64 {
 
 /// The registers of a value. A scalable vector has its least length: `vscale` is 1.
 pub(crate) fn register_count(ctx: &Context, ty: Type) -> Result<u32> {
-    match count(ctx, ty) {
+    match count(ctx, ty, &mut (2 * LARGEST_VALUE)) {
         count @ ..=LARGEST_VALUE => Ok(count as u32),
         _ => fault(format!("a value takes more than the limit of {LARGEST_VALUE} registers")),
     }

@@ -63,10 +63,9 @@ impl Printer<'_, '_> {
             Opcode::Nop => {}
             Opcode::Copy => self.copy(inst.ty, operands[0], operands[1]),
             Opcode::Call => {
-                let landing = operands[1].block();
-                self.w.mark_try(landing, false);
+                self.w.start_try(operands[1].block());
                 self.line(if operands[0].reg().is_some() { "blx" } else { "bl" }, &operands[..1]);
-                self.w.mark_try(landing, true);
+                self.w.end_try(operands[1].block());
             }
             Opcode::TailCall => self.epilogue(Some(operands[0])),
             Opcode::Return => self.epilogue(None),

@@ -8,6 +8,9 @@ use super::{Emitter, Writer, directive, put};
 use crate::error::{Result, unsupported};
 use crate::symbols::{quote, underlying_global};
 
+/// A splat is written out lane by lane.
+const MAX_SPLAT_BYTES: u64 = 1 << 20;
+
 /// The directive for an integer of 1, 2, 4 or 8 bytes.
 pub fn integer_directive(bytes: u64) -> &'static str {
     [".byte", ".short", ".long", ".quad"][bytes.ilog2() as usize]
@@ -148,6 +151,9 @@ impl Emitter<'_> {
             (ConstantKind::Bytes(bytes), _) => {
                 w.string(bytes);
                 stored
+            }
+            (ConstantKind::Splat(_), _) if stored > MAX_SPLAT_BYTES => {
+                return unsupported(format_args!("a splat of more than {MAX_SPLAT_BYTES} bytes in an initialiser"));
             }
             (ConstantKind::Aggregate(_) | ConstantKind::Splat(_), &TypeKind::Vector { element, len, .. }) => {
                 let (mut lanes, bits) = (kind.operands().iter().cycle().take(len as usize), ctx.bits_of(element));

@@ -163,11 +163,18 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Marks the start or the end of a call that has a landing pad.
-    pub fn mark_try(&mut self, landing: Option<Block>, is_end: bool) {
+    /// Marks the start of a call, if it has a landing pad.
+    pub fn start_try(&mut self, landing: Option<Block>) {
+        if landing.is_some() {
+            self.define("try", 2 * self.landings.len() as u32);
+        }
+    }
+
+    /// Marks its end.
+    pub fn end_try(&mut self, landing: Option<Block>) {
         if let Some(landing) = landing {
-            self.define("try", 2 * self.landings.len() as u32 + u32::from(is_end));
-            self.landings.extend(is_end.then_some(landing));
+            self.define("try", 2 * self.landings.len() as u32 + 1);
+            self.landings.push(landing);
         }
     }
 

@@ -106,6 +106,10 @@ impl Lowering<'_> {
         }
         let mut product = Parts::from_elem(zero, a.len());
         for (row, &factor) in b.iter().enumerate().filter(|(_, factor)| **factor != zero) {
+            if self.is_too_large() {
+                // The function is refused once this instruction is lowered.
+                break;
+            }
             let kept = &a[..a.len() - row];
             let lows: Parts = kept.iter().map(|&part| self.b.mul(part, factor)).collect();
             let highs: Parts =

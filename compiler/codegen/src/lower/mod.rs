@@ -36,11 +36,14 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::shape::{Scalar, Shape};
-use crate::error::Result;
+use crate::error::{Result, unsupported};
 use crate::lir::{self, Block, Builder, Sym, Ty, Value};
 use crate::machine::Convention;
 use crate::symbols::Symbols;
 use crate::target::{Arch, Target};
+
+const MIN_SIZE_LIMIT: usize = 500_000;
+const SIZE_PER_INSTRUCTION: usize = 256;
 
 /// The registers' worth of values that make up one IR value, lowest first.
 type Parts = SmallVec<[Value; 2]>;
@@ -142,8 +145,20 @@ impl Lowering<'_> {
                 op if op.is_terminator() => self.terminator(inst)?,
                 _ => self.values[inst.index()] = self.instruction(inst)?,
             }
+            if self.is_too_large() {
+                return unsupported(format_args!("an expansion to more than {} operations", self.size_limit()));
+            }
         }
         Ok(())
+    }
+
+    /// Operations on huge integers, vectors and aggregates can expand to more code than fits in memory.
+    fn size_limit(&self) -> usize {
+        MIN_SIZE_LIMIT + SIZE_PER_INSTRUCTION * self.body.inst_count()
+    }
+
+    fn is_too_large(&self) -> bool {
+        self.b.function.insts.len() > self.size_limit()
     }
 
     fn is_arm(&self) -> bool {

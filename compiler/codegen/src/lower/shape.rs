@@ -15,7 +15,7 @@ use super::Lowering;
 use crate::error::{Result, unsupported};
 use crate::lir::Ty;
 
-/// The most elements that one value in registers may have.
+/// The most elements that one value in registers may have, and the most registers.
 const MAX_ELEMENTS: u64 = 1 << 16;
 /// The widest integer. Multiplication takes code that is quadratic in the width.
 const MAX_BITS: u32 = 1 << 15;
@@ -98,7 +98,9 @@ impl Lowering<'_> {
     pub(super) fn shape(&self, ty: Type) -> Result<Shape> {
         let element = self.scalar(ty)?;
         match *self.ctx.type_kind(ty) {
-            TypeKind::Vector { len, .. } if u64::from(len) * u64::from(element.bits().div_ceil(64)) > MAX_ELEMENTS => {
+            TypeKind::Vector { len, .. }
+                if u64::from(len) * self.int_layout(element.bits()).1 as u64 > MAX_ELEMENTS =>
+            {
                 too_large()
             }
             TypeKind::Vector { len, .. } => Ok(self.vector_of(element, len as usize)),
@@ -115,16 +117,27 @@ impl Lowering<'_> {
                 TypeKind::Array { element, len } => {
                     let Some(rest) = budget.checked_sub(len) else { return too_large() };
                     budget = rest;
-                    work.extend((0..len).rev().map(|index| (element, offset + index * self.ctx.size_of(element))));
+                    // Finding a size takes as long as the type is deep.
+                    let stride = if len > 1 { self.ctx.size_of(element) } else { 0 };
+                    let offset_of = |index: u64| index.wrapping_mul(stride).wrapping_add(offset);
+                    work.extend((0..len).rev().map(|index| (element, offset_of(index))));
                 }
                 TypeKind::Struct { .. } | TypeKind::Named(_) => {
                     let fields = self.ctx.fields(ty).unwrap_or_default();
                     let Some(rest) = budget.checked_sub(fields.len() as u64) else { return too_large() };
                     budget = rest;
-                    let placed = |(index, &field)| (field, offset + self.ctx.field_offset(ty, index));
+                    let placed = |(index, &field)| (field, self.ctx.field_offset(ty, index).wrapping_add(offset));
                     work.extend(fields.iter().enumerate().rev().map(placed));
                 }
-                _ => leaves.push((self.shape(ty)?, offset)),
+                _ => {
+                    let shape = self.shape(ty)?;
+                    // One part was counted with the aggregate around it.
+                    let Some(rest) = budget.checked_sub(self.layout(shape).1.max(shape.len) as u64 - 1) else {
+                        return too_large();
+                    };
+                    budget = rest;
+                    leaves.push((shape, offset));
+                }
             }
         }
         Ok(leaves)
@@ -175,6 +188,7 @@ impl Lowering<'_> {
                 Some(fields) => {
                     fields[..index as usize].iter().map(|&field| self.part_count(field)).sum::<Result<usize>>()?
                 }
+                None if index == 0 => 0,
                 None => index as usize * self.part_count(element)?,
             };
             ty = element;

@@ -4,7 +4,7 @@ use super::occupancy::Occupancy;
 use super::{Span, Spans};
 use crate::mir::{Function, Operand, Reg, RegSet, Role};
 
-/// The blocks that the analysis may visit, per instruction. Past that, long-lived values simply stay in memory, which
+/// The edges that the analysis may follow, per instruction. Past that, long-lived values simply stay in memory, which
 /// keeps the time linear when thousands of values cross thousands of blocks.
 const VISITS_PER_INST: usize = 48;
 
@@ -126,12 +126,13 @@ impl Liveness {
             work.extend(reads.iter().map(|read| read.1));
             let mut allowance = budget.max(VISITS_PER_INST);
             while let Some(place) = work.pop() {
-                if allowance == 0 {
+                let cost = predecessors[place as usize].len();
+                if allowance < cost {
                     self.untracked[reg.index()] = true;
                     work.clear();
                     break;
                 }
-                (allowance, budget) = (allowance - 1, budget.saturating_sub(1));
+                (allowance, budget) = (allowance - cost, budget.saturating_sub(cost));
                 for &from in &predecessors[place as usize] {
                     if std::mem::replace(&mut live_out[from as usize], reg) == reg {
                         continue;

@@ -3,6 +3,7 @@
 mod abi;
 mod address;
 mod float;
+mod frame;
 mod inst;
 mod integer;
 mod operands;

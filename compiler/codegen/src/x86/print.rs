@@ -1,45 +1,24 @@
-//! Prints an allocated function, with its prologue, epilogues and unwinding directives.
+//! Prints an allocated function.
 
-use super::abi::PRESERVED;
-use super::inst::{INT_NAMES, Instruction, RBP, RSP};
+use super::frame::X86Frame;
+use super::inst::{INT_NAMES, Instruction, RSP};
 use super::operands::{Operands, register};
 use crate::branches;
-use crate::emit::{INDIRECT_RELATIVE, Writer, directive, instruction, put};
+use crate::emit::{Writer, directive, instruction, put};
 use crate::error::Result;
-use crate::frame::{Frame, has_frame_pointer};
 use crate::lir::{Block, TlsModel, Ty, X87};
-use crate::mir::{Flags, Function, Inst, Opcode, Operand, Reg, RegSet};
+use crate::mir::{Flags, Function, Inst, Opcode, Operand, RegSet};
 
-/// The bytes below the stack pointer that signal handlers leave alone.
-const RED_ZONE: i64 = 128;
-
-struct Printer<'a, 'b> {
-    function: &'a Function<Instruction>,
-    w: &'a mut Writer<'b>,
+pub struct Printer<'a, 'b> {
+    pub function: &'a Function<Instruction>,
+    pub w: &'a mut Writer<'b>,
+    pub frame: &'a X86Frame,
     operands: Operands<'a>,
-    frame: &'a Frame,
-    has_frame_pointer: bool,
-    saved: Vec<Reg>,
-    /// What the prologue subtracts from the stack pointer.
-    reserved: i64,
 }
 
 pub fn print(function: &Function<Instruction>, written: RegSet, w: &mut Writer) -> Result<()> {
-    let tables = &function.tables;
-    let has_frame_pointer = has_frame_pointer(w.target, tables);
-    let saved: Vec<Reg> =
-        written.within(PRESERVED).iter().filter(|&reg| !(w.is_naked || reg == RBP && has_frame_pointer)).collect();
-    let pushed = 8 * saved.len() as i64;
-    let frame = Frame::new(tables, 8 + pushed as u64 + 8 * u64::from(has_frame_pointer), 16)?;
-    let is_leaf = !tables.makes_calls && !tables.dynamic_stack && tables.asms.is_empty() && frame.realign.is_none();
-    let reserved = if w.is_naked || is_leaf && !tables.no_red_zone && frame.size <= RED_ZONE { 0 } else { frame.size };
-    let operands = Operands {
-        tables,
-        slot_offsets: &frame.offsets,
-        slots: if tables.dynamic_stack { (RBP, -pushed - frame.size) } else { (RSP, reserved - frame.size) },
-        incoming: if has_frame_pointer { (RBP, 16) } else { (RSP, reserved + pushed + 8) },
-    };
-    let mut printer = Printer { function, w, operands, frame: &frame, has_frame_pointer, saved, reserved };
+    let frame = X86Frame::new(&function.tables, written, w)?;
+    let mut printer = Printer { function, w, operands: frame.operands(&function.tables), frame: &frame };
     printer.prologue();
     printer.body()
 }
@@ -53,88 +32,6 @@ fn size_suffix(ty: Ty) -> char {
 }
 
 impl Printer<'_, '_> {
-    fn cfa_offset(&mut self, offset: i64) {
-        if self.w.unwinds && !self.has_frame_pointer {
-            directive!(self.w, ".cfi_def_cfa_offset {offset}");
-        }
-    }
-
-    fn prologue(&mut self) {
-        let w = &mut *self.w;
-        if w.unwinds {
-            directive!(w, ".cfi_startproc");
-        }
-        if let Some(personality) = w.personality.clone() {
-            let (pointer, encoding) = match w.target.is_darwin() {
-                true => (personality.name.to_string(), 16),
-                false => (w.pointer_to(&personality.name), 27),
-            };
-            let table = w.label_name("exception", 0);
-            directive!(w, ".cfi_personality {INDIRECT_RELATIVE}, {pointer}\n\t.cfi_lsda {encoding}, {table}");
-        }
-        let mut depth = 8;
-        if self.has_frame_pointer {
-            depth += 8;
-            instruction!(w, "pushq\t%rbp");
-            if w.unwinds {
-                directive!(w, ".cfi_def_cfa_offset 16\n\t.cfi_offset %rbp, -16");
-            }
-            instruction!(w, "movq\t%rsp, %rbp");
-            if w.unwinds {
-                directive!(w, ".cfi_def_cfa_register %rbp");
-            }
-        }
-        for index in 0..self.saved.len() {
-            let name = INT_NAMES[3][self.saved[index].index()];
-            depth += 8;
-            instruction!(self.w, "pushq\t%{name}");
-            self.cfa_offset(depth);
-            if self.w.unwinds {
-                directive!(self.w, ".cfi_offset %{name}, -{depth}");
-            }
-        }
-        if self.reserved > 0 {
-            instruction!(self.w, "subq\t${}, %rsp", self.reserved);
-            self.cfa_offset(depth + self.reserved);
-        }
-        if let Some(align) = self.frame.realign {
-            instruction!(self.w, "andq\t$-{align}, %rsp");
-        }
-    }
-
-    /// Takes the frame down and leaves, by a return or else by a jump.
-    fn epilogue(&mut self, callee: Option<Operand>) {
-        let has_frame = self.has_frame_pointer || self.reserved > 0 || !self.saved.is_empty();
-        if self.w.unwinds && has_frame {
-            directive!(self.w, ".cfi_remember_state");
-        }
-        let mut depth = 8 + 8 * self.saved.len() as i64;
-        if self.function.tables.dynamic_stack || self.frame.realign.is_some() {
-            instruction!(self.w, "leaq\t{}(%rbp), %rsp", 8 - depth);
-        } else if self.reserved > 0 {
-            instruction!(self.w, "addq\t${}, %rsp", self.reserved);
-            self.cfa_offset(depth);
-        }
-        for index in (0..self.saved.len()).rev() {
-            depth -= 8;
-            instruction!(self.w, "popq\t%{}", INT_NAMES[3][self.saved[index].index()]);
-            self.cfa_offset(depth);
-        }
-        if self.has_frame_pointer {
-            instruction!(self.w, "popq\t%rbp");
-            if self.w.unwinds {
-                directive!(self.w, ".cfi_def_cfa %rsp, 8");
-            }
-        }
-        match callee {
-            Some(callee) => self.transfer("\tjmp\t", callee),
-            None => instruction!(self.w, "retq"),
-        }
-        if self.w.unwinds && has_frame {
-            directive!(self.w, ".cfi_restore_state");
-        }
-    }
-
     fn body(&mut self) -> Result<()> {
         let function = self.function;
         let labelled = branches::labelled_blocks(function);
@@ -218,7 +115,7 @@ impl Printer<'_, '_> {
         self.w.text.push('\n');
     }
 
-    fn transfer(&mut self, mnemonic: &str, callee: Operand) {
+    pub fn transfer(&mut self, mnemonic: &str, callee: Operand) {
         self.w.instructions += 1;
         self.w.push(mnemonic);
         self.operands.call_target(self.w, callee);
@@ -248,10 +145,9 @@ impl Printer<'_, '_> {
             Opcode::Nop => {}
             Opcode::Copy => self.copy(inst.ty, operands[0], operands[1]),
             Opcode::Call => {
-                let landing = operands[1].block();
-                self.w.mark_try(landing, false);
+                self.w.start_try(operands[1].block());
                 self.transfer("\tcall\t", operands[0]);
-                self.w.mark_try(landing, true);
+                self.w.end_try(operands[1].block());
             }
             Opcode::TailCall => self.epilogue(Some(operands[0])),
             Opcode::Return => self.epilogue(None),

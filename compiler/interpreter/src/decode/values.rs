@@ -5,7 +5,7 @@ use flint_ir::{BinaryOp, CastOp, IndexList, Op, Type};
 use super::{Decoder, three};
 use crate::Result;
 use crate::code::{General, Operand, Step};
-use crate::shape::{Lanes, lane_count, parts, register_count};
+use crate::shape::{Lanes, lane_count, register_count};
 
 impl Decoder<'_, '_, '_> {
     /// One lane of a vector. A scalar is the same in every lane.
@@ -22,11 +22,12 @@ impl Decoder<'_, '_, '_> {
     /// The member of an aggregate at a path.
     pub(super) fn member(&self, whole: Operand, path: &[u32]) -> Result<Operand> {
         path.iter().try_fold(whole, |outer, &index| {
-            let before = parts(self.ctx, outer.ty).take(index as usize).map(|(part, _)| register_count(self.ctx, part));
-            Ok(Operand {
-                at: outer.at + before.sum::<Result<u32>>()?,
-                ty: self.ctx.element_type(outer.ty, index.into()).unwrap_or(Type::VOID),
-            })
+            let ty = self.ctx.element_type(outer.ty, index.into()).unwrap_or(Type::VOID);
+            let before = match self.ctx.fields(outer.ty) {
+                Some(fields) => fields[..index as usize].iter().map(|&field| register_count(self.ctx, field)).sum(),
+                None => register_count(self.ctx, ty).map(|count| count * index),
+            };
+            Ok(Operand { at: outer.at + before?, ty })
         })
     }
 

@@ -18,6 +18,8 @@ use crate::{Ending, Result, Streams, fault};
 const MINUS_ONE: u64 = u64::MAX;
 /// Standard output is written when this much is waiting.
 const BUFFER_SIZE: usize = 1 << 16;
+/// `atexit` fails past this many.
+const MAX_EXIT_HANDLERS: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stream {
@@ -179,7 +181,11 @@ impl Machine<'_, '_> {
                 Ok(new)
             }
             "free" | "_ZdlPv" | "_ZdaPv" | "_ZdlPvm" | "_ZdaPvm" => self.memory.free(a).map(|()| 0),
-            "atexit" => Ok((0, self.library.exit_handlers.push(a)).0),
+            "atexit" if self.library.exit_handlers.len() == MAX_EXIT_HANDLERS => Ok(MINUS_ONE),
+            "atexit" => {
+                self.library.exit_handlers.push(a);
+                Ok(0)
+            }
             "exit" | "_exit" | "_Exit" => {
                 self.frames.clear();
                 Err(Ending::Status(a as i32))
