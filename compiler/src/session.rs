@@ -1,6 +1,7 @@
 //! What every tool does alike: loads modules, writes output and reports failure.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::Path;
 
 use flint_ir::Module;
@@ -32,6 +33,9 @@ const IGNORED_FLAGS: [&str; 5] = [
     "try-experimental-debuginfo-iterators",
     "write-experimental-debuginfo",
 ];
+
+/// Stops an endless input before it takes all memory.
+const LONGEST_INPUT: u64 = 1 << 30;
 
 /// The only version of the debug-info format that is current.
 const DEBUG_INFO_VERSION: u64 = 3;
@@ -115,11 +119,17 @@ impl<'a> Session<'a> {
     pub fn read(&mut self, path: &Path) -> Result<Vec<u8>> {
         // Room that is never written costs nothing, and saves copying a large input as it arrives.
         let mut bytes = Vec::with_capacity(if self.io.threads > 1 { 4 << 20 } else { 0 });
-        let read = if is_stream(path) {
-            self.io.stdin.read_to_end(&mut bytes).map(|_| bytes)
-        } else {
-            std::fs::read(self.io.directory.join(path))
+        let read = match is_stream(path) {
+            true => (&mut self.io.stdin).take(LONGEST_INPUT).read_to_end(&mut bytes),
+            false => File::open(self.io.directory.join(path)).and_then(|file| {
+                bytes.try_reserve(file.metadata()?.len().min(LONGEST_INPUT) as usize)?;
+                file.take(LONGEST_INPUT).read_to_end(&mut bytes)
+            }),
         };
+        let read = read.and_then(|length| match length as u64 {
+            LONGEST_INPUT => Err(std::io::Error::other(format!("it exceeds the limit of {} GiB", LONGEST_INPUT >> 30))),
+            _ => Ok(bytes),
+        });
         read.map_err(|error| {
             Failure::Plain(format!("{}: error: Could not open input file: {}", display_name(path), describe(&error)))
         })
@@ -176,10 +186,11 @@ impl<'a> Session<'a> {
         if let Some(keep) = if as_text { style.use_orders.then_some(true) } else { self.use_orders_in_bitcode } {
             module.keep_use_orders(keep);
         }
-        self.write(
-            path,
-            &if as_text { flint_ir::print::module_with(module, style) } else { flint_bitcode::write(module) },
-        )
+        let bytes = match as_text {
+            true => flint_ir::print::module_with(module, style),
+            false => flint_bitcode::write(module).map_err(Failure::Error)?,
+        };
+        self.write(path, &bytes)
     }
 
     /// Writes to standard output or to a file, which then holds either all of `bytes` or what it held before.
@@ -213,7 +224,7 @@ fn replace_file(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     }
     let mut file = tempfile::Builder::new()
         .prefix(".flint")
-        .make_in(path.parent().unwrap_or(path), |path| std::fs::File::create_new(path))?;
+        .make_in(path.parent().unwrap_or(path), |path| File::create_new(path))?;
     file.write_all(bytes)?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
 }

@@ -30,6 +30,8 @@ handle! {
 impl IndexList {
     /// A `poison` lane of a shuffle mask.
     pub const POISON_LANE: u32 = u32::MAX;
+    /// The most lanes of a vector that is spelled out lane by lane, as a shuffle mask is.
+    pub const MOST_LANES: u32 = 1 << 20;
 }
 
 /// Owns a module's types, constants, attributes, metadata and data layout.

@@ -192,9 +192,8 @@ impl<'d> Mover<'d> {
     }
 
     fn comdat(&mut self, id: ComdatId) -> ComdatId {
-        let theirs = &self.from.comdats[id.index()];
-        let known = self.to.comdats.iter().position(|ours| ours.name == theirs.name);
-        known.map_or_else(|| self.to.add_comdat(theirs.clone()), ComdatId::new)
+        *self.chosen.comdats[id.index()]
+            .get_or_insert_with(|| self.to.add_comdat(self.from.comdats[id.index()].clone()))
     }
 
     fn fill(&mut self, theirs: GlobalId, ours: GlobalId) {

@@ -15,6 +15,8 @@ pub(crate) struct Chosen {
     pub roots: Vec<GlobalId>,
     /// Those that are copied as soon as another member of their comdat is.
     pub companions: FxHashMap<ComdatId, Vec<GlobalId>>,
+    /// For each comdat of the source, the destination's of the same name.
+    pub comdats: Vec<Option<ComdatId>>,
 }
 
 /// The destination's global that a source's global links against.
@@ -28,9 +30,13 @@ pub(crate) fn is_only_declared(global: &Global) -> bool {
 }
 
 pub(crate) fn resolve(destination: &mut Module, source: &mut Module, options: Options) -> Result<Chosen> {
-    let comdat_wins = (0..source.comdats.len())
-        .map(|index| resolve_comdat(destination, source, ComdatId::new(index)))
-        .collect::<Result<Vec<_>>>()?;
+    let by_name: FxHashMap<&[u8], usize> = destination.comdats.iter().map(|ours| &*ours.name).zip(0..).collect();
+    let comdats =
+        Vec::from_iter(source.comdats.iter().map(|theirs| by_name.get(&*theirs.name).copied().map(ComdatId::new)));
+    let wins = |(index, ours): (usize, &Option<ComdatId>)| {
+        ours.map_or(Ok(true), |ours| resolve_comdat(destination, ours.index(), source, ComdatId::new(index)))
+    };
+    let comdat_wins = comdats.iter().enumerate().map(wins).collect::<Result<Vec<_>>>()?;
     let globals = &source.globals;
     let order: Vec<GlobalId> = globals
         .variables()
@@ -39,7 +45,7 @@ pub(crate) fn resolve(destination: &mut Module, source: &mut Module, options: Op
         .chain(globals.ifuncs())
         .map(|(id, _)| id)
         .collect();
-    let mut chosen = Chosen::default();
+    let mut chosen = Chosen { comdats, ..Chosen::default() };
     for id in order {
         let other = counterpart(destination, &source.globals[id]);
         let appends = source.globals[id].linkage == Linkage::Appending;
@@ -118,10 +124,9 @@ fn comdat_leader<'m>(module: &'m Module, name: &[u8]) -> std::result::Result<&'m
 }
 
 /// Whether the members of a source's comdat are linked. If they replace the destination's, those become declarations.
-fn resolve_comdat(destination: &mut Module, source: &mut Module, id: ComdatId) -> Result<bool> {
+fn resolve_comdat(destination: &mut Module, index: usize, source: &mut Module, id: ComdatId) -> Result<bool> {
     use ComdatKind::*;
     let theirs = source.comdats[id.index()].clone();
-    let Some(index) = destination.comdats.iter().position(|ours| ours.name == theirs.name) else { return Ok(true) };
     let fail = |problem: &str| format!("Linking COMDATs named '{}': {problem}", theirs.name.escape_ascii());
     let kind = match (destination.comdats[index].kind, theirs.kind) {
         (Any, Largest) | (Largest, Any) => Largest,

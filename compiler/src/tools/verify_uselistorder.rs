@@ -55,7 +55,7 @@ fn rearrange(module: &mut Module, mut change: impl FnMut(&mut [u32])) -> bool {
 
 fn check_round_trips(module: &mut Module) -> Result<()> {
     let text = flint_ir::print::module_with(module, Style { use_orders: true, ..Style::default() });
-    for (form, bytes) in [("bitcode", flint_bitcode::write(module)), ("assembly", text)] {
+    for (form, bytes) in [("bitcode", flint_bitcode::write(module).map_err(Failure::Error)?), ("assembly", text)] {
         let copy = parse(&bytes, &format!("<{form} of {}>", module.id), &Options::default())?.module;
         let mut copies = copy.globals.bodies().map(|(_, body)| use_lists(body));
         for (id, body) in module.globals.bodies() {

@@ -36,6 +36,26 @@ fn an_enormous_array_is_only_an_error_once_it_needs_memory() {
 }
 
 #[test]
+fn an_enormous_splat_is_never_spelled_out() {
+    let module = b"@g = global <1073741824 x ptr> splat (ptr @g)";
+    assert!(run(Tool::LlvmDis, &[], module).unwrap().ends_with(b"splat (ptr @g)\n"));
+    assert!(run(Tool::LlvmAs, &[], module).unwrap_err().contains("limit of 1048576"));
+}
+
+#[test]
+fn every_block_of_a_function_may_have_its_address_taken() {
+    let table = |name: &str, label: fn(usize) -> String| {
+        let addresses = Vec::from_iter((0..50).rev().map(|at| format!("ptr blockaddress(@f, %{})", label(at))));
+        format!("@{name} = global [50 x ptr] [{}]\n", addresses.join(", "))
+    };
+    let tables = [table("early", |at| (at + 1).to_string()), table("late", |at| format!("b{at}"))];
+    let blocks: String = (0..50).map(|at| format!("{}: ret void\nb{at}: ret void\n", at + 1)).collect();
+    let module = format!("{}define void @f() {{\nret void\n{blocks}}}\n{}", tables[0], tables[1]);
+    let printed = run(Tool::LlvmDis, &[], &run(Tool::LlvmAs, &[], module.as_bytes()).unwrap()).unwrap();
+    assert!(String::from_utf8(printed).unwrap().contains(&tables.concat()));
+}
+
+#[test]
 fn line_endings_marks_and_comments_do_not_change_a_module() {
     let clean = run(Tool::LlvmDis, &[], b"define void @f() {\n  ret void\n}\n").unwrap();
     assert_eq!(

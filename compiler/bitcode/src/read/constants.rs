@@ -38,11 +38,12 @@ pub(super) fn comparison(number: u64) -> Result<Op> {
 
 /// The operation and result type of a shuffle of vectors of type `ty`.
 pub(super) fn shuffle(ctx: &mut Context, ty: Type, mask: Option<Constant>) -> Result<(Op, Type)> {
-    const LONGEST_MASK: u32 = 1 << 20;
     let mut build = || {
         let (mask, len) = (mask?, ctx.vector_shape(ty)?.0);
-        let count =
-            ctx.vector_shape(ctx.constant_type(mask)).map(|shape| shape.0).filter(|&count| count <= LONGEST_MASK)?;
+        let count = ctx
+            .vector_shape(ctx.constant_type(mask))
+            .map(|shape| shape.0)
+            .filter(|&count| count <= IndexList::MOST_LANES)?;
         let lane = |index: u32| match ctx.element(mask, index.into()).map(|lane| ctx.as_int(lane))? {
             Some(lane) => u32::try_from(lane.to_u64()?).ok().filter(|lane| lane / 2 < len),
             None => Some(IndexList::POISON_LANE),

@@ -64,11 +64,8 @@ impl Writer<'_> {
             }
             ConstantKind::Global(_) => (code::POISON, vec![]),
             &ConstantKind::BlockAddress(id, block) => {
-                let index = globals[id].body().and_then(|body| body.blocks().position(|other| other == block));
-                (
-                    code::BLOCK_ADDRESS,
-                    [&self.typed_value(globals[id].address)[..], &[index.unwrap_or(0) as u64]].concat(),
-                )
+                let index = self.numbering.addressed_blocks.get(&id).map_or(0, |indices| indices[block]);
+                (code::BLOCK_ADDRESS, [&self.typed_value(globals[id].address)[..], &[index]].concat())
             }
             &ConstantKind::DsoLocalEquivalent(id) => {
                 (code::DSO_LOCAL_EQUIVALENT, self.typed_value(globals[id].address).to_vec())

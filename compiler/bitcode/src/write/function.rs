@@ -4,6 +4,7 @@ use flint_ir::{Block, Body, Global, Inst, MdKind, MetaOperand, MetaValue, SideTa
 use rustc_hash::FxHashMap;
 
 use super::Writer;
+use super::numbering::block_places;
 use crate::codes::{block, inst, metadata, simple};
 use crate::debug_layout::{LOCATION_FIELDS, record_order};
 
@@ -20,9 +21,8 @@ pub(super) struct FunctionWriter<'w, 'a> {
 
 pub(super) fn write<'a>(writer: &mut Writer<'a>, global: &Global, body: &'a Body) {
     let next = (writer.numbering.values.len() + body.args().len()) as u64;
-    let (insts, blocks, meta_operands) = Default::default();
+    let (blocks, (insts, meta_operands)) = (block_places(body), Default::default());
     let mut function = FunctionWriter { writer, body, insts, blocks, meta_operands, next, numbers: Vec::new() };
-    body.blocks().zip(0..).for_each(|(block, number)| function.blocks[block] = number);
     body.all_insts()
         .filter(|&inst| body[inst].ty != Type::VOID)
         .zip(next..)

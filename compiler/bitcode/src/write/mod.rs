@@ -8,8 +8,8 @@ mod numbering;
 mod stream;
 
 use flint_ir::{
-    Align, AttrKind, AttrList, AttrSet, Attribute, Constant, Context, Global, GlobalKind, Module, Symbol, Type,
-    TypeKind,
+    Align, AttrKind, AttrList, AttrSet, Attribute, Constant, Context, Global, GlobalKind, IndexList, Module, Symbol,
+    Type, TypeKind,
 };
 
 use self::numbering::{Numbering, Ordered};
@@ -17,8 +17,11 @@ use self::stream::Stream;
 use crate::codes::{self, FUNCTION_INDEX, attribute, bit, block, simple, types};
 
 /// The module as bitcode. It gains the few constants that bitcode needs and the IR does not, such as shuffle masks.
-pub fn write(module: &mut Module) -> Vec<u8> {
+pub fn write(module: &mut Module) -> Result<Vec<u8>, String> {
     let numbering = Numbering::new(module);
+    if numbering.has_huge_splat {
+        return Err(format!("a splat of an address has more lanes than the limit of {}", IndexList::MOST_LANES));
+    }
     let mut writer =
         Writer { module, ctx: &module.ctx, numbering: &numbering, out: Stream::with_magic(), strings: Vec::new() };
     writer.block(block::IDENTIFICATION, |w| {
@@ -27,7 +30,7 @@ pub fn write(module: &mut Module) -> Vec<u8> {
     });
     writer.block(block::MODULE, Writer::module);
     writer.block(block::STRINGS, |w| w.out.blob(simple::ENTRY, &[], &w.strings));
-    writer.out.finish()
+    Ok(writer.out.finish())
 }
 
 struct Writer<'a> {

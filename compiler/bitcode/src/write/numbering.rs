@@ -2,8 +2,8 @@
 
 use flint_ir::debug_info::FieldName;
 use flint_ir::{
-    AttrList, AttrListData, AttrSet, Body, ConstExpr, Constant, ConstantKind, Context, Flags, GlobalId, GlobalKind,
-    IndexList, Inst, MdKind, Metadata, MetadataKind, Module, Op, SideTable, Symbol, Type, Value,
+    AttrList, AttrListData, AttrSet, Block, Body, ConstExpr, Constant, ConstantKind, Context, Flags, GlobalId,
+    GlobalKind, IndexList, Inst, MdKind, Metadata, MetadataKind, Module, Op, SideTable, Symbol, Type, Value,
 };
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -29,7 +29,17 @@ pub(super) struct Numbering {
     pub spelled_splats: FxHashMap<Constant, Constant>,
     /// What stands for an erased instruction of each type in debug records.
     pub poisons: FxHashMap<Type, Constant>,
+    /// The place of each block, in the functions that have the address of one taken.
+    pub addressed_blocks: FxHashMap<GlobalId, SideTable<Block, u64>>,
+    /// Whether a splat that bitcode must spell out lane by lane is too long for that.
+    pub has_huge_splat: bool,
     seen_metadata: SideTable<Metadata, bool>,
+}
+
+pub(super) fn block_places(body: &Body) -> SideTable<Block, u64> {
+    let mut places = SideTable::filled(body.block_count(), 0);
+    body.blocks().zip(0..).for_each(|(block, place)| places[block] = place);
+    places
 }
 
 impl Numbering {
@@ -61,6 +71,13 @@ impl Numbering {
         named_metadata.iter().flat_map(|named| &named.nodes).for_each(|&node| numbering.node(ctx, node));
         numbering.metadata.sort_by_key(|&metadata| ctx.md_as_string(metadata).is_none());
         numbering.all_types(ctx);
+        for &constant in &numbering.values {
+            if let ConstantKind::BlockAddress(id, _) = *ctx.constant(constant)
+                && let Some(body) = globals[id].body()
+            {
+                numbering.addressed_blocks.entry(id).or_insert_with(|| block_places(body));
+            }
+        }
         numbering
     }
 
@@ -133,10 +150,13 @@ impl Numbering {
             return;
         }
         let ty = ctx.constant_type(constant);
+        let lanes = ctx.vector_shape(ty).map_or(1, |shape| shape.0);
         let spelled = match *ctx.constant(constant) {
-            ConstantKind::Splat(lane) if ctx.is_scalable(ty) && flint_ir::fold::as_scalar(ctx, lane).is_none() => {
+            ConstantKind::Splat(lane) if flint_ir::fold::as_scalar(ctx, lane).is_some() => constant,
+            ConstantKind::Splat(_) if lanes > IndexList::MOST_LANES => return self.has_huge_splat = true,
+            ConstantKind::Splat(lane) if ctx.is_scalable(ty) => {
                 let (poison, first) = (ctx.poison(ty), ctx.zero(Type::I64));
-                let mask = ctx.index_list(&vec![0; ctx.vector_shape(ty).map_or(1, |shape| shape.0 as usize)]);
+                let mask = ctx.index_list(&vec![0; lanes as usize]);
                 let mut expression = |op, operands: &[Constant]| {
                     let expr = ConstExpr { op, flags: Flags::empty(), operands: operands.into(), inrange: None };
                     ctx.intern_constant(ty, ConstantKind::Expr(Box::new(expr)))

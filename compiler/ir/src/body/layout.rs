@@ -35,11 +35,6 @@ impl Body {
         self.blocks[block.index()].next
     }
 
-    /// The block before this one.
-    pub fn previous_block(&self, block: Block) -> Option<Block> {
-        self.blocks[block.index()].previous
-    }
-
     /// Whether the block is in the function.
     pub fn contains_block(&self, block: Block) -> bool {
         self.blocks.get(block.index()).is_some_and(|data| data.placed)

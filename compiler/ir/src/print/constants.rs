@@ -55,7 +55,11 @@ impl Printer<'_> {
                 self.text("blockaddress(").global_name(function).text(", ");
                 match self.module.globals[function].body().filter(|body| body.contains_block(block)) {
                     Some(body) if !body.name(block).is_empty() => self.text("%").identifier(body.name(block)),
-                    Some(body) => self.text("%").number(LocalNumbers::new(body).get(block.into()).unwrap_or(0).into()),
+                    Some(body) => {
+                        let numbers = self.addressed.entry(function).or_insert_with(|| LocalNumbers::new(body));
+                        let number = numbers.get(block.into()).unwrap_or(0);
+                        self.text("%").number(number.into())
+                    }
                     None => self.text("<badref>"),
                 };
                 self.text(")")
@@ -77,7 +81,9 @@ impl Printer<'_> {
 
     fn splat(&mut self, ty: Type, lane: Constant) -> &mut Self {
         let (len, scalable) = self.ctx.vector_shape(ty).unwrap_or_default();
-        if matches!(self.ctx.constant(lane), ConstantKind::Int(_) | ConstantKind::Float(_)) {
+        if matches!(self.ctx.constant(lane), ConstantKind::Int(_) | ConstantKind::Float(_))
+            || len > crate::IndexList::MOST_LANES
+        {
             self.text("splat (").typed_constant(lane).text(")")
         } else if scalable {
             self.text("shufflevector (").ty(ty).text(" insertelement (").ty(ty).text(" poison, ").typed_constant(lane);

@@ -12,9 +12,11 @@ mod use_order;
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
+use rustc_hash::FxHashMap;
+
 use self::numbering::{LocalNumbers, ModuleNumbers};
 use self::use_order::AddressMentions;
-use crate::{Body, Context, Inst, Module, SideTable, Type, Value};
+use crate::{Body, Context, GlobalId, Inst, Module, SideTable, Type, Value};
 
 /// How to print a module.
 #[derive(Clone, Copy, Debug, Default)]
@@ -57,6 +59,8 @@ pub struct Printer<'a> {
     numbers: Arc<OnceLock<ModuleNumbers>>,
     struct_order: Arc<OnceLock<Vec<Type>>>,
     locals: LocalNumbers,
+    /// The numbers in functions whose unnamed blocks have their addresses taken.
+    addressed: FxHashMap<GlobalId, LocalNumbers>,
     type_texts: SideTable<Type, Option<Box<[u8]>>>,
     /// Present if use-list orders are printed.
     address_mentions: Option<AddressMentions>,
@@ -73,6 +77,7 @@ impl<'a> Printer<'a> {
             numbers: Arc::default(),
             struct_order: Arc::default(),
             locals: LocalNumbers::default(),
+            addressed: FxHashMap::default(),
             type_texts: SideTable::new(),
             address_mentions: None,
             out: Vec::new(),

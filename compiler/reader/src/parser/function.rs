@@ -80,9 +80,7 @@ impl<'a> Parser<'a> {
         self.body = Body::new(&params.iter().map(|param| param.ty).collect::<Vec<_>>());
         self.body.reserve(self.lexer.lines_of_body());
         (self.function, self.locals.owner) = (Some(id), Some(id));
-        for (label, at) in self.symbols.early_blocks.remove(&id).unwrap_or_default() {
-            self.block_named(label, at)?;
-        }
+        self.create_early_blocks(id)?;
         for (index, param) in (0..).zip(params) {
             self.define_argument(index, param.id, param.at)?;
         }

@@ -313,10 +313,9 @@ impl Parser<'_> {
     }
 
     fn shuffle_mask(&mut self, ty: Type, mask: Value) -> Option<Vec<u32>> {
-        const LONGEST_MASK: u32 = 1 << 20;
         let (ctx, mask) = (&mut self.module.ctx, mask.as_const()?);
         let (len, scalable) = ctx.vector_shape(ty)?;
-        let &TypeKind::Vector { element: Type::I32, len: lanes @ ..=LONGEST_MASK, scalable: same } =
+        let &TypeKind::Vector { element: Type::I32, len: lanes @ ..=IndexList::MOST_LANES, scalable: same } =
             ctx.type_kind(ctx.constant_type(mask))
         else {
             return None;

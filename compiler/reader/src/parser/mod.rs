@@ -1,6 +1,7 @@
 //! A recursive-descent parser. This file holds its state and the steps over single tokens.
 
 mod attributes;
+mod block_addresses;
 mod calls;
 mod constant_expressions;
 mod constants;
@@ -22,6 +23,7 @@ use std::borrow::Cow;
 use flint_ir::{Align, Body, Context, GlobalId, Module, Symbol, Type};
 
 use self::attributes::AttributeGroups;
+use self::block_addresses::BlockAddresses;
 use self::locals::Locals;
 use self::metadata::MetadataTable;
 use self::symbols::Symbols;
@@ -49,6 +51,7 @@ struct Parser<'a> {
     notes: Vec<String>,
     types: TypeTable<'a>,
     symbols: Symbols<'a>,
+    addresses: BlockAddresses<'a>,
     groups: AttributeGroups,
     metadata: MetadataTable,
     /// The function whose body is being read.
@@ -80,6 +83,7 @@ pub(crate) fn parse(
         notes: Vec::new(),
         types: TypeTable::new(&survey.type_definitions, structural),
         symbols: Symbols::default(),
+        addresses: BlockAddresses::default(),
         groups: AttributeGroups::default(),
         metadata: MetadataTable::default(),
         function: None,

@@ -1,13 +1,11 @@
-//! References to globals, comdats and blocks, which may come before their definitions.
+//! References to globals and comdats, which may come before their definitions.
 
-use flint_ir::{
-    Block, Comdat, ComdatId, ComdatKind, Constant, ConstantKind, Function, GlobalId, GlobalKind, SideTable, Type,
-};
+use flint_ir::{Comdat, ComdatId, ComdatKind, Constant, ConstantKind, Function, GlobalId, GlobalKind, SideTable, Type};
 use rustc_hash::FxHashMap;
 
 use super::Parser;
 use crate::error::{Result, ensure, fail};
-use crate::lexer::{Id, Kind};
+use crate::lexer::Id;
 
 #[derive(Default)]
 pub(super) struct Symbols<'a> {
@@ -20,14 +18,10 @@ pub(super) struct Symbols<'a> {
     /// The C library functions that old instructions call, which are declared if the file does not.
     implied: Vec<(GlobalId, Type)>,
     comdats: FxHashMap<Box<[u8]>, (ComdatId, Option<usize>)>,
-    /// The blocks whose address was taken before their function was read. They become its first handles.
-    pub early_blocks: FxHashMap<GlobalId, Vec<(Id<'a>, usize)>>,
-    /// How many uses each block had when its address was first taken.
-    pub uses_before_address: FxHashMap<(GlobalId, Block), usize>,
 }
 
 impl<'a> Parser<'a> {
-    fn global_named(&mut self, id: Id<'a>, space: u32, at: usize) -> GlobalId {
+    pub(super) fn global_named(&mut self, id: Id<'a>, space: u32, at: usize) -> GlobalId {
         *self.symbols.globals.entry(id).or_insert_with_key(|id| {
             let global =
                 self.module.add_global(id.name(), Type::VOID, space, GlobalKind::Function(Function::default()));
@@ -62,6 +56,11 @@ impl<'a> Parser<'a> {
                 self.type_name(expected)
             ),
         )
+    }
+
+    /// Whether a global's definition, or the body that follows its header, is still to come.
+    pub(super) fn is_still_to_come(&self, global: GlobalId) -> bool {
+        self.symbols.undefined[global].is_some() || self.symbols.header == Some(global)
     }
 
     /// The global of this name if it is defined by now.
@@ -137,46 +136,6 @@ impl<'a> Parser<'a> {
         Ok(self.module.ctx.intern_constant(ty, kind))
     }
 
-    /// `blockaddress(@f, %block)`
-    pub(super) fn block_address(&mut self, ty: Type) -> Result<Constant> {
-        let at = self.advance().at;
-        self.expect(b'(', "expected '(' in block address expression")?;
-        ensure(self.token.has_sigil(b'@'), self.at(), "expected function name in blockaddress")?;
-        let name = self.advance();
-        self.expect(b',', "expected comma in block address expression")?;
-        ensure(self.token.has_sigil(b'%'), self.at(), "expected basic block name in blockaddress")?;
-        let label = self.advance();
-        self.expect(b')', "expected ')' in block address expression")?;
-        let Some(space) = self.ctx().address_space(ty) else {
-            return fail(at, format!("type of blockaddress must be a pointer and not '{}'", self.type_name(ty)));
-        };
-        let function = self.global_named(name.id(), space, name.at);
-        let global = &self.module.globals[function];
-        let ty = self.ctx().constant_type(global.address);
-        let block = if self.locals.owner == Some(function) {
-            self.block_named(label.id(), label.at)?
-        } else if self.symbols.undefined[function].is_some() || self.symbols.header == Some(function) {
-            let early = self.symbols.early_blocks.entry(function).or_default();
-            let index = early.iter().position(|block| block.0 == label.id()).unwrap_or(early.len());
-            early.extend((index == early.len()).then(|| (label.id(), label.at)));
-            Block::new(index)
-        } else {
-            ensure(global.function().is_some(), name.at, "expected function name in blockaddress")?;
-            let Some(body) = global.body() else {
-                return fail(name.at, "cannot take blockaddress inside a declaration");
-            };
-            let named = label.kind == Kind::Name(b'%');
-            ensure(named, label.at, "cannot take address of numeric label after the function is defined")?;
-            let found = body.blocks().find(|&block| *body.name(block) == *label.unescaped());
-            found.map_or_else(|| fail(label.at, "referenced value is not a basic block"), Ok)?
-        };
-        let body =
-            if self.locals.owner == Some(function) { Some(&self.body) } else { self.module.globals[function].body() };
-        let count_uses = || body.map_or(0, |body| body.ordered_uses(block.into()).count());
-        self.symbols.uses_before_address.entry((function, block)).or_insert_with(count_uses);
-        Ok(self.module.ctx.intern_constant(ty, ConstantKind::BlockAddress(function, block)))
-    }
-
     pub(super) fn comdat_named(&mut self, name: &[u8], at: usize) -> ComdatId {
         let comdat = || (self.module.add_comdat(Comdat { name: name.into(), kind: ComdatKind::Any }), Some(at));
         self.symbols.comdats.entry(name.into()).or_insert_with(comdat).0
@@ -202,9 +161,6 @@ impl<'a> Parser<'a> {
 
     /// Checks that everything named was defined. Intrinsics need no declaration.
     pub(super) fn finish_symbols(&mut self) -> Result<()> {
-        if let Some(at) = self.symbols.early_blocks.values().flatten().map(|block| block.1).min() {
-            return fail(at, "expected function name in blockaddress");
-        }
         if let Some((name, at)) = self.symbols.comdats.iter().filter_map(|(name, comdat)| Some((name, comdat.1?))).min()
         {
             return fail(at, format!("use of undefined comdat '${}'", String::from_utf8_lossy(name)));

@@ -19,6 +19,7 @@ impl Parser<'_> {
         }
         self.finish_attribute_groups();
         self.finish_types()?;
+        self.finish_block_addresses()?;
         self.finish_symbols()?;
         self.finish_metadata()?;
         if self.obsolete_debug_info {

@@ -18,7 +18,7 @@ impl Parser<'_> {
         self.expect(b',', "expected comma in uselistorder directive")?;
         let mut order = self.use_order_of(value)?;
         // How many uses the block had when its address, which counts as one more, was first taken.
-        let address = owner.zip(value.as_block()).and_then(|key| self.symbols.uses_before_address.get(&key).copied());
+        let address = owner.zip(value.as_block()).and_then(|key| self.addresses.uses_before.get(&key).copied());
         let count = match value {
             Value::Const(constant) if self.ctx().as_global(constant).is_some() => self.count_uses(constant),
             Value::Const(_) | Value::Meta(_) => return Ok(()),
