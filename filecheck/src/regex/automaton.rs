@@ -3,8 +3,14 @@
 //! Two paths in one state have the same future and have ended the same parts, so only the one whose bounds POSIX
 //! prefers has to go on.
 
-use super::Prefilter;
+use std::ops::RangeInclusive;
+
 use super::program::{Program, State, is_better_match, is_preferred};
+use super::{Budget, Prefilter, TooComplex};
+
+/// The steps at one position that cost nothing: these, and some for each state of the pattern as it was written.
+const FREE_STEPS: usize = 2000;
+const FREE_STEPS_PER_STATE: usize = 8;
 
 /// The states that are live at one position, each with the best bounds that reach it.
 struct Threads {
@@ -13,13 +19,15 @@ struct Threads {
     bounds: Vec<usize>,
     width: usize,
     pending: Vec<(usize, usize)>,
+    /// How often a state was entered for this position.
+    steps: usize,
 }
 
 impl Threads {
     fn new(program: &Program) -> Self {
         let (count, width) = (program.states.len(), program.bound_count);
         let (live, pending) = (Vec::new(), Vec::new());
-        Threads { live, is_live: vec![false; count], bounds: vec![0; count * width], width, pending }
+        Threads { live, is_live: vec![false; count], bounds: vec![0; count * width], width, pending, steps: 0 }
     }
 
     fn bounds(&self, state: usize) -> &[usize] {
@@ -27,6 +35,7 @@ impl Threads {
     }
 
     fn clear(&mut self) {
+        self.steps = 0;
         self.live.drain(..).for_each(|state| self.is_live[state] = false);
     }
 
@@ -34,6 +43,7 @@ impl Threads {
     fn add(&mut self, program: &Program, first: usize, bounds: &mut [usize], text: &[u8], at: usize) {
         let mut state = first;
         loop {
+            self.steps += 1;
             if self.enter(program.states[state], state, bounds, at) {
                 match program.states[state] {
                     State::Look(look) if look.holds(text, at) => self.pending.push((state, state + 1)),
@@ -67,7 +77,14 @@ impl Threads {
 }
 
 /// The bounds of the best match that starts at or after `from`.
-pub(super) fn find(program: &Program, prefilter: &Prefilter, text: &[u8], from: usize) -> Option<Vec<usize>> {
+pub(super) fn find(
+    program: &Program,
+    prefilter: &Prefilter,
+    budget: &Budget,
+    text: &[u8],
+    from: usize,
+) -> Result<Option<Vec<usize>>, TooComplex> {
+    let free_steps = FREE_STEPS + FREE_STEPS_PER_STATE * (program.states.len() - program.copied);
     let accept = program.states.len() - 1;
     let (mut current, mut next) = (Threads::new(program), Threads::new(program));
     let mut bounds = vec![0; program.bound_count];
@@ -77,7 +94,7 @@ pub(super) fn find(program: &Program, prefilter: &Prefilter, text: &[u8], from: 
     while at <= text.len() {
         if best.is_none() {
             if current.live.is_empty() && at >= starts.end {
-                let (first, last) = prefilter.starts(text, at)?.into_inner();
+                let Some((first, last)) = prefilter.starts(text, at).map(RangeInclusive::into_inner) else { break };
                 starts = first..last + 1;
                 at = first;
             }
@@ -86,6 +103,7 @@ pub(super) fn find(program: &Program, prefilter: &Prefilter, text: &[u8], from: 
         } else if current.live.is_empty() {
             break;
         }
+        budget.spend(current.steps.saturating_sub(free_steps))?;
         if current.is_live[accept] && best.as_ref().is_none_or(|best| is_better_match(current.bounds(accept), best)) {
             best = Some(current.bounds(accept).to_vec());
         }
@@ -103,5 +121,5 @@ pub(super) fn find(program: &Program, prefilter: &Prefilter, text: &[u8], from: 
         current.clear();
         std::mem::swap(&mut current, &mut next);
     }
-    best
+    Ok(best)
 }

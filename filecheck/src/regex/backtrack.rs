@@ -3,13 +3,12 @@
 use rustc_hash::FxHashSet;
 
 use super::program::{Program, State, is_better_match};
-use super::{Prefilter, TooComplex, has_prefix};
+use super::{Budget, Prefilter, TooComplex, has_prefix};
 
 /// After this many steps from one start, dead ends are remembered, which makes nested repetitions polynomial.
+/// Further steps come out of the budget.
 const STEPS_BEFORE_MEMO: usize = 100_000;
 const MAX_MEMO_ENTRIES: usize = 1 << 21;
-/// The steps that one start may take.
-const MAX_STEPS: usize = 50_000_000;
 const UNSET: usize = usize::MAX;
 
 enum Undo {
@@ -33,6 +32,7 @@ pub(super) fn find(
     program: &Program,
     ignore_case: bool,
     prefilter: &Prefilter,
+    budget: &Budget,
     text: &[u8],
     mut from: usize,
 ) -> Result<Option<Vec<usize>>, TooComplex> {
@@ -42,7 +42,7 @@ pub(super) fn find(
     while let Some(starts) = prefilter.starts(text, from) {
         from = starts.end() + 1;
         for start in starts {
-            search.explore(start)?;
+            search.explore(start, budget)?;
             if search.best.is_some() {
                 return Ok(search.best);
             }
@@ -52,8 +52,9 @@ pub(super) fn find(
 }
 
 impl Search<'_> {
-    fn explore(&mut self, start: usize) -> Result<(), TooComplex> {
+    fn explore(&mut self, start: usize, budget: &Budget) -> Result<(), TooComplex> {
         self.steps = 0;
+        let mut paid_for = STEPS_BEFORE_MEMO;
         self.seen = FxHashSet::default();
         self.stack.push(Undo::Resume { state: 0, at: start });
         while let Some(undo) = self.stack.pop() {
@@ -66,7 +67,10 @@ impl Search<'_> {
                     }
                 }
             }
-            if self.steps > MAX_STEPS || self.seen.len() > MAX_MEMO_ENTRIES {
+            if self.steps > paid_for {
+                budget.spend(self.steps - std::mem::replace(&mut paid_for, self.steps))?;
+            }
+            if self.seen.len() > MAX_MEMO_ENTRIES {
                 return Err(TooComplex);
             }
         }

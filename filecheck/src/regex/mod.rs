@@ -19,7 +19,7 @@ mod program;
 #[cfg(test)]
 mod tests;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::fmt;
 use std::ops::Range;
 
@@ -46,13 +46,26 @@ pub(crate) enum Part<'a> {
     BackReference(u32),
 }
 
-/// A pattern with back-references needed more steps than any sensible one does.
+/// A pattern needed more steps than any sensible one does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct TooComplex;
 
 impl fmt::Display for TooComplex {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("regular expression with back-references is too complex to match")
+        write!(f, "regular expression is too complex to match within the limit of {SPARE_STEPS} steps")
+    }
+}
+
+/// The steps that a pattern may take, in all its searches together, beyond what a matcher allows for each position.
+const SPARE_STEPS: usize = 50_000_000;
+
+/// What is left of [`SPARE_STEPS`].
+struct Budget(Cell<usize>);
+
+impl Budget {
+    fn spend(&self, steps: usize) -> Result<(), TooComplex> {
+        self.0.set(self.0.get().checked_sub(steps).ok_or(TooComplex)?);
+        Ok(())
     }
 }
 
@@ -82,6 +95,7 @@ pub(crate) struct Regex<'a> {
     steps: Option<Vec<flat::Step<'a>>>,
     prefilter: Prefilter<'a>,
     program: OnceCell<Program>,
+    budget: Budget,
 }
 
 impl<'a> Regex<'a> {
@@ -89,7 +103,7 @@ impl<'a> Regex<'a> {
     pub(crate) fn new(parts: Vec<Part<'a>>, ignore_case: bool) -> Self {
         let steps = flat::steps(&parts);
         let prefilter = Prefilter::new(&parts, ignore_case);
-        Regex { parts, ignore_case, steps, prefilter, program: OnceCell::new() }
+        Regex { parts, ignore_case, steps, prefilter, program: OnceCell::new(), budget: Budget(SPARE_STEPS.into()) }
     }
 
     /// Texts that every match holds, none of them empty. There are none if a match might span lines.
@@ -131,9 +145,9 @@ impl<'a> Regex<'a> {
         }
         let program = self.program.get_or_init(|| Program::compile(&self.parts, self.ignore_case));
         let found = if program.referenced_groups.is_empty() {
-            automaton::find(program, &self.prefilter, text, from)
+            automaton::find(program, &self.prefilter, &self.budget, text, from)?
         } else {
-            backtrack::find(program, self.ignore_case, &self.prefilter, text, from)?
+            backtrack::find(program, self.ignore_case, &self.prefilter, &self.budget, text, from)?
         };
         Ok(found.map(|bounds| {
             spans.bounds = bounds;

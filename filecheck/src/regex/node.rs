@@ -131,7 +131,7 @@ impl Node {
         }
     }
 
-    /// Roughly how many states the node has once its counted repetitions are written out.
+    /// At most how many states the node has, roughly, once its repetitions are written out.
     pub(super) fn expanded_size(&self) -> u64 {
         let copies = |min: u32, max: u32| u64::from(if max == UNBOUNDED { min + 1 } else { max.max(1) });
         match self {

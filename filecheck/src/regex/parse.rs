@@ -252,6 +252,13 @@ impl Parser<'_> {
             node = match node {
                 Node::Literal(text) => Node::Run { set: ByteSet::single(text[0], self.ignore_case), min, max },
                 Node::Run { set, min: 1, max: 1 } => Node::Run { set, min, max },
+                // To repeat `x*` or `x+` changes only how many are needed.
+                Node::Run { set, min: inner @ ..=1, max: UNBOUNDED } if max > 0 => {
+                    Node::Run { set, min: min * inner, max: UNBOUNDED }
+                }
+                Node::Repeat { body, min: inner @ ..=1, max: UNBOUNDED } if max > 0 => {
+                    Node::Repeat { body, min: min * inner, max: UNBOUNDED }
+                }
                 body => Node::Repeat { body: Box::new(body), min, max },
             };
         }

@@ -25,6 +25,8 @@ pub(super) enum State {
 
 pub(super) struct Program {
     pub(super) states: Vec<State>,
+    /// How many of the states are further copies of something that a count repeats.
+    pub(super) copied: usize,
     /// The first slots are the bounds of the parts. Only the backtracker keeps the rest.
     pub(super) bound_count: usize,
     pub(super) slot_count: usize,
@@ -35,8 +37,13 @@ pub(super) struct Program {
 impl Program {
     pub(super) fn compile(parts: &[Part], ignore_case: bool) -> Program {
         let bound_count = parts.len() + 1;
-        let mut program =
-            Program { states: Vec::new(), bound_count, slot_count: bound_count, referenced_groups: Vec::new() };
+        let mut program = Program {
+            states: Vec::new(),
+            copied: 0,
+            bound_count,
+            slot_count: bound_count,
+            referenced_groups: Vec::new(),
+        };
         for part in parts {
             match *part {
                 Part::Node(node) | Part::Group(_, node) => program.find_references(node),
@@ -124,7 +131,18 @@ impl Program {
     }
 
     fn repeat(&mut self, min: u32, max: u32, may_be_empty: bool, body: &dyn Fn(&mut Program)) {
-        (0..min).for_each(|_| body(self));
+        let mut after_first = None;
+        let mut body = |program: &mut Program| {
+            body(program);
+            after_first.get_or_insert((program.states.len(), program.copied));
+        };
+        // The last round that is required can be the loop itself, or each `+` around another would double the states.
+        // A back-reference could tell the two apart, since an empty round ends a loop.
+        let enters_loop = min > 0 && max == UNBOUNDED && may_be_empty && self.referenced_groups.is_empty();
+        (u32::from(enters_loop)..min).for_each(|_| body(self));
+        if enters_loop {
+            self.states.push(State::Jump(self.states.len() + 2));
+        }
         let mut forks = Vec::new();
         if max != UNBOUNDED {
             for _ in min..max {
@@ -146,6 +164,9 @@ impl Program {
         }
         for fork in forks {
             self.states[fork] = State::Fork(self.states.len());
+        }
+        if let Some((length, copied)) = after_first {
+            self.copied = copied + self.states.len() - length;
         }
     }
 }

@@ -136,3 +136,26 @@ fn limits_are_errors() {
     assert_eq!(error(&format!("a{}", "*".repeat(500_000))), SyntaxError::TooDeep);
     assert_eq!(error("((a{200}){200}){200}"), SyntaxError::TooBig);
 }
+
+#[test]
+fn repetitions_of_repetitions_stay_small() {
+    let nested = format!("{}ab{}", "(".repeat(15), ")+".repeat(15));
+    for (pattern, found) in [(format!("a{}", "+".repeat(100)), 1..2), ("(ab)+{2}+*+".into(), 0..0), (nested, 1..7)] {
+        let (node, _) = parse(pattern.as_bytes(), Dialect::GnuExtended, false, 0).unwrap();
+        assert!(Program::compile(&[Part::Node(&node)], false).states.len() < 100, "{pattern}");
+        let regex = Regex::new(vec![Part::Node(&node)], false);
+        assert_eq!(regex.find(b"-ababab-", 0, &mut Spans::default()), Ok(Some(found)), "{pattern}");
+    }
+}
+
+#[test]
+fn all_searches_of_a_pattern_share_one_limit_on_steps() {
+    for pattern in ["((a?){100}){100}[bc]", r"(a*)*\1[bc]"] {
+        let (node, _) = parse(pattern.as_bytes(), Dialect::FileCheck, false, 0).unwrap();
+        let regex = Regex::new(vec![Part::Node(&node)], false);
+        let find = || regex.find(&[b'a'; 20], 0, &mut Spans::default());
+        assert_eq!(find(), Ok(None), "{pattern}");
+        regex.budget.0.set(SPARE_STEPS - regex.budget.0.get() - 1);
+        assert_eq!(find(), Err(TooComplex), "{pattern}");
+    }
+}
