@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use super::{Located, Script, ScriptError, Step};
+use super::{Located, Script, ScriptError, Step, type_names};
 use crate::config::Syntax;
 use crate::text;
 
@@ -51,7 +51,8 @@ impl Script {
     /// Reads the directives in a test's bytes. As in LLVM's lit, a keyword counts anywhere in a line.
     pub fn parse(source: &[u8], syntax: Syntax) -> Result<Script, ScriptError> {
         let source = text::content(source).map_err(|error| ScriptError::new(0, error))?;
-        let mut script = Script::default();
+        let type_names = if syntax == Syntax::Tcl { type_names::find(source) } else { Vec::new() };
+        let mut script = Script { type_names, ..Script::default() };
         let mut unfinished: Vec<Unfinished> = Vec::new();
         let (mut at, mut line) = (0, 1);
         while let Some(found) = FINDER.find(&source[at..]) {

@@ -7,6 +7,7 @@ mod conditional;
 mod directives;
 mod paths;
 mod substitute;
+mod type_names;
 
 use std::fmt;
 
@@ -85,6 +86,8 @@ pub struct Script {
     pub unsupported: Vec<Located>,
     /// The value of `ALLOW_RETRIES:`.
     pub retries: Option<u32>,
+    /// In Tcl syntax, the test's IR types whose names must not be taken for `%S` or `%T`.
+    pub type_names: Vec<String>,
 }
 
 /// A RUN line, ready for a shell.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use fancy_regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::{Located, RunLine, Script, ScriptError, Step, TestPaths, conditional};
+use super::{Located, RunLine, Script, ScriptError, Step, TestPaths, conditional, type_names};
 use crate::config::{Config, Syntax};
 use crate::limits::{COMMAND_LENGTH, SUBSTITUTION_ROUNDS};
 use crate::{shell, text};
@@ -82,7 +82,7 @@ impl Script {
             | Step::Define(Located { line, text })
             | Step::Redefine(Located { line, text })) = step;
             let done = match step {
-                Step::Run(_) => expand_line(text, &rules, config, paths)
+                Step::Run(_) => expand_line(text, &self.type_names, &rules, config, paths)
                     .map(|expanded| lines.push(RunLine { line: *line, written: text.clone(), expanded })),
                 Step::Define(_) => define(text, rules.to_mut()),
                 Step::Redefine(_) => redefine(text, rules.to_mut()),
@@ -93,7 +93,13 @@ impl Script {
     }
 }
 
-fn expand_line(written: &str, rules: &[Substitution], config: &Config, paths: &TestPaths<'_>) -> Result<String> {
+fn expand_line(
+    written: &str,
+    types: &[String],
+    rules: &[Substitution],
+    config: &Config,
+    paths: &TestPaths<'_>,
+) -> Result<String> {
     let round = |line: &str| {
         let mut line = escape_percents(line.to_owned());
         if line.contains("%if ") {
@@ -103,6 +109,9 @@ fn expand_line(written: &str, rules: &[Substitution], config: &Config, paths: &T
             if let Some(rewritten) = rule.apply(&line)? {
                 line = escape_percents(rewritten);
             }
+        }
+        if !types.is_empty() {
+            line = type_names::protect(&line, types);
         }
         anyhow::Ok(paths.expand(&line))
     };
