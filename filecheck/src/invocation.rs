@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-/// A file is held whole, so an endless one needs a limit.
-const MAX_FILE_SIZE: u64 = 1 << 30;
+/// A file is held whole, so an endless one needs a limit. One byte more would fill the buffer and make it double.
+const MAX_FILE_SIZE: u64 = (1 << 30) - 1;
 
 /// The arguments, streams, directory and environment of one run of a tool.
 ///
@@ -36,7 +36,7 @@ impl Invocation<'_> {
         let source: &mut dyn Read = if let Some(file) = &mut file { file } else { self.stdin };
         let mut bytes = Vec::with_capacity(size.min(MAX_FILE_SIZE) as usize);
         if size >= MAX_FILE_SIZE || source.take(MAX_FILE_SIZE).read_to_end(&mut bytes)? as u64 == MAX_FILE_SIZE {
-            return Err(io::Error::other(format!("it exceeds the limit of {} GiB", MAX_FILE_SIZE >> 30)));
+            return Err(io::Error::other(format!("it exceeds the limit of {} GiB", MAX_FILE_SIZE.div_ceil(1 << 30))));
         }
         Ok(bytes)
     }

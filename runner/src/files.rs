@@ -1,7 +1,7 @@
 //! Reading and writing whole files, with errors that name them.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -18,6 +18,15 @@ pub fn read_text(path: &Path) -> Result<String> {
 /// Reads a file.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// All that `source` has, or `None` if that is not under `limit` bytes.
+pub fn read_under(limit: usize, source: impl Read) -> io::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::with_capacity(1 << 14);
+    // One byte more would fill the buffer and make it double.
+    let mut head = source.take(limit as u64 - 1);
+    let is_whole = head.read_to_end(&mut bytes)? < limit - 1 || head.into_inner().read(&mut [0])? == 0;
+    Ok(is_whole.then_some(bytes))
 }
 
 /// Replaces a file with `bytes`, or leaves it as it was.

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
@@ -10,11 +10,11 @@ use anyhow::{Context as _, Result};
 use super::stage::{Input, Output, Program, Stage};
 use super::{Shell, StageReport, concurrent};
 use crate::config::Syntax;
-use crate::environment;
 use crate::limits::{CAPTURED_OUTPUT, PIPE_BUFFER};
 use crate::os::{self, Status};
 use crate::pool::Journal;
 use crate::tools::{Context, Lacks, Tool};
+use crate::{environment, files};
 
 /// What a built-in produced. If both streams lead to one place, `stdout` holds both, in the order written.
 pub struct Captured {
@@ -66,11 +66,9 @@ pub fn run(stage: &Stage, from_pipe: Vec<u8>, piped: Option<&mut Vec<u8>>, shell
 
 /// Reads a built-in's input.
 pub fn read_all(file: &std::fs::File, journal: &Journal) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(1 << 14);
-    if file.take(PIPE_BUFFER as u64).read_to_end(&mut bytes)? == PIPE_BUFFER {
-        journal.abandon(format!("the input of a built-in exceeds the limit of {} MiB", PIPE_BUFFER >> 20));
-    }
-    Ok(bytes)
+    Ok(files::read_under(PIPE_BUFFER, file)?.unwrap_or_else(|| {
+        journal.abandon(format!("the input of a built-in exceeds the limit of {} MiB", PIPE_BUFFER >> 20))
+    }))
 }
 
 /// A program's call in the place of a stage, on buffers.

@@ -2,15 +2,14 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use glob::{MatchOptions, Pattern};
 
 use super::syntax::split_readfile;
 use crate::limits::COMMAND_LENGTH;
-use crate::{os, text};
+use crate::{files, os, text};
 
 /// Adds the arguments that `word` stands for. A glob that matches nothing stands for itself.
 pub fn expand(word: &str, directory: &Path, arguments: &mut Vec<OsString>) -> Result<()> {
@@ -29,16 +28,12 @@ pub fn expand(word: &str, directory: &Path, arguments: &mut Vec<OsString>) -> Re
 fn read_files(mut word: &str, directory: &Path) -> Result<OsString> {
     let mut bytes = Vec::new();
     while let Some((before, path, after)) = split_readfile(word) {
-        let (path, mut content) = (directory.join(text::to_os(path)), Vec::new());
-        File::open(&path)
-            .and_then(|file| file.take(COMMAND_LENGTH as u64).read_to_end(&mut content))
-            .with_context(|| format!("cannot read {}", path.display()))?;
-        ensure!(
-            bytes.len() + content.len() < COMMAND_LENGTH,
-            "{} makes the line longer than the limit of {} MiB",
-            path.display(),
-            COMMAND_LENGTH >> 20
-        );
+        let (path, limit) = (directory.join(text::to_os(path)), COMMAND_LENGTH >> 20);
+        let content = File::open(&path)
+            .and_then(|file| files::read_under(COMMAND_LENGTH, file))
+            .with_context(|| format!("cannot read {}", path.display()))?
+            .filter(|content| bytes.len() + content.len() < COMMAND_LENGTH)
+            .with_context(|| format!("{} makes the line longer than the limit of {limit} MiB", path.display()))?;
         bytes.extend(text::encode(before));
         bytes.extend(text::chomp(&content));
         word = after;

@@ -13,7 +13,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 use flint_compiler::Tool as CompilerTool;
 use flint_filecheck::GrepSyntax;
 use serde::{Deserialize, Serialize};
@@ -231,16 +231,14 @@ impl<'a> Context<'a> {
 
     /// The content of a file, or of standard input for `-`.
     fn read(&mut self, name: &OsStr) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        let mut fill = |source: &mut dyn Read| source.take(PIPE_BUFFER as u64).read_to_end(&mut bytes);
-        let size = if name == "-" {
-            fill(self.stdin)
+        let read = |source: &mut dyn Read| crate::files::read_under(PIPE_BUFFER, source);
+        let bytes = if name == "-" {
+            read(self.stdin)
         } else {
-            File::open(self.directory.join(name)).and_then(|mut file| fill(&mut file))
+            File::open(self.directory.join(name)).and_then(|mut file| read(&mut file))
         };
-        let size = size.with_context(|| name.display().to_string())?;
-        ensure!(size < PIPE_BUFFER, "{} exceeds the limit of {} MiB", name.display(), PIPE_BUFFER >> 20);
-        Ok(bytes)
+        let bytes = bytes.with_context(|| name.display().to_string())?;
+        bytes.with_context(|| format!("{} exceeds the limit of {} MiB", name.display(), PIPE_BUFFER >> 20))
     }
 }
 
