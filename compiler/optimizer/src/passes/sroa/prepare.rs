@@ -5,6 +5,8 @@ use crate::prelude::*;
 
 /// The most scalars that one aggregate access is split into.
 const MAX_LEAVES: usize = 256;
+/// The most members at all levels. Empty structs hold no scalar, and can be exponentially many.
+const MAX_MEMBERS: usize = 4 * MAX_LEAVES;
 
 pub(super) fn run(f: &mut Func, alloca: Inst) {
     let (mut pending, mut seen) = (vec![alloca], FxHashSet::default());
@@ -31,7 +33,9 @@ pub(super) fn run(f: &mut Func, alloca: Inst) {
 /// The path, offset and type of each scalar in a type, unless there are too many.
 fn leaves(ctx: &Context, ty: Type) -> Option<Vec<(Vec<u32>, u64, Type)>> {
     let (mut found, mut pending) = (Vec::new(), vec![(Vec::new(), 0, ty)]);
+    let mut budget = MAX_MEMBERS;
     while let Some((path, offset, ty)) = pending.pop() {
+        budget = budget.checked_sub(1)?;
         if !ctx.is_aggregate(ty) {
             found.push((path, offset, ty));
             continue;
