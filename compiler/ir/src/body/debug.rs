@@ -3,7 +3,7 @@
 //! Debug records are not instructions and their mentions of values are not uses, so a pass that knows nothing of
 //! them makes the same code with and without them.
 
-use super::{Body, Inst, Value};
+use super::{Body, Inst, Run, Value};
 use crate::{Field, Metadata};
 
 handle! {
@@ -102,7 +102,7 @@ impl Body {
     /// The debug records just before an instruction.
     #[inline]
     pub fn debug_records(&self, inst: Inst) -> &[DebugRecord] {
-        self.records.get(&inst.into()).map_or(&[], Vec::as_slice)
+        self.records.get(&inst.into()).map_or(&[], Run::as_slice)
     }
 
     /// Adds a debug record just before an instruction, after those that it has.
@@ -112,17 +112,17 @@ impl Body {
 
     /// Removes the debug records just before an instruction.
     pub fn take_debug_records(&mut self, inst: Inst) -> Vec<DebugRecord> {
-        self.records.remove(&inst.into()).unwrap_or_default()
+        self.records.remove(&inst.into()).map(Run::into_vec).unwrap_or_default()
     }
 
     /// Puts the records of `from` before those of `to`.
     #[inline]
     pub(super) fn move_records(&mut self, from: Value, to: Value) {
         if !self.records.is_empty()
-            && let Some(mut moved) = self.records.remove(&from)
+            && let Some(moved) = self.records.remove(&from)
         {
-            moved.extend(self.records.remove(&to).unwrap_or_default());
-            self.records.insert(to, moved);
+            let later = self.records.entry(to).or_default();
+            *later = moved.followed_by(std::mem::take(later));
         }
     }
 
@@ -147,7 +147,7 @@ impl Body {
                 *metadata = map(*metadata);
             }
         }
-        for record in self.records.values_mut().flatten() {
+        for record in self.records.values_mut().flat_map(Run::as_mut_slice) {
             record.location = record.location.md().map(&mut map).into();
         }
     }

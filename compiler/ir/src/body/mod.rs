@@ -7,6 +7,7 @@ mod debug;
 mod layout;
 mod names;
 mod operands;
+mod run;
 mod use_order;
 
 use rustc_hash::FxHashMap;
@@ -16,6 +17,7 @@ pub use self::layout::Position;
 use self::names::{Name, Names};
 pub use self::operands::Use;
 use self::operands::{Link, Slot};
+use self::run::Run;
 pub use self::use_order::UseOrder;
 use crate::{Constant, Context, Flags, MdKind, Metadata, Op, Type};
 
@@ -140,7 +142,7 @@ pub struct Body {
     /// Where metadata mentions each local value. These are not uses: they keep nothing alive.
     meta_mentions: FxHashMap<Value, Vec<MetaOperand>>,
     /// The debug records before an instruction, or at the end of a block that lost its terminator.
-    records: FxHashMap<Value, Vec<DebugRecord>>,
+    records: FxHashMap<Value, Run<DebugRecord>>,
 }
 
 impl std::ops::Index<Inst> for Body {
