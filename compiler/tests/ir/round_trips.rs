@@ -18,8 +18,10 @@ fn text(module: &[u8]) -> String {
 
 #[test]
 fn printed_text_reads_back_the_same() {
-    for printed in modules().map(|module| text(&module)) {
-        assert_eq!(text(printed.as_bytes()), printed);
+    // Without this flag, text loses a stated order of predecessors.
+    let text = |module: &[u8]| String::from_utf8(run(Tool::LlvmDis, &["-preserve-ll-uselistorder"], module).unwrap());
+    for printed in modules().map(|module| text(&module).unwrap()) {
+        assert_eq!(text(printed.as_bytes()).unwrap(), printed);
     }
 }
 
