@@ -34,8 +34,8 @@ const IGNORED_FLAGS: [&str; 5] = [
     "write-experimental-debuginfo",
 ];
 
-/// Stops an endless input before it takes all memory.
-const LONGEST_INPUT: u64 = 1 << 30;
+/// Stops an endless input before it takes all memory. One byte more would fill the buffer and make it double.
+const LONGEST_INPUT: u64 = (1 << 30) - 1;
 
 /// The only version of the debug-info format that is current.
 const DEBUG_INFO_VERSION: u64 = 3;
@@ -127,7 +127,9 @@ impl<'a> Session<'a> {
             }),
         };
         let read = read.and_then(|length| match length as u64 {
-            LONGEST_INPUT => Err(std::io::Error::other(format!("it exceeds the limit of {} GiB", LONGEST_INPUT >> 30))),
+            LONGEST_INPUT => {
+                Err(std::io::Error::other(format!("it exceeds the limit of {} GiB", LONGEST_INPUT.div_ceil(1 << 30))))
+            }
             _ => Ok(bytes),
         });
         read.map_err(|error| {
