@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
-const HELPER: &str = "src/os/warm/helper.rs";
+const HELPER: &str = "src/sys/warm/helper.rs";
 
 fn main() {
     println!("cargo::rustc-check-cfg=cfg(warm_start)");

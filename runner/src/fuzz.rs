@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use crate::config::{Config, Syntax};
-use crate::script::{Script, TestPaths};
-use crate::{lint, shell, text};
+use crate::model::config::{Config, Syntax};
+use crate::sys::text;
+use crate::worker::script::{Script, TestPaths};
+use crate::worker::{lint, shell};
 
 /// Parses `bytes` as a line in sh syntax.
 pub fn sh(bytes: &[u8]) {

@@ -5,44 +5,28 @@
 //! There is one way through it: `config` → `discover` → `select` → `schedule` → `pool` → `execute` → `report`.
 //! Inside a worker, `execute` has `script` read the directives and `shell` run them, on the built-in `tools`.
 
-mod cargo;
-mod child;
 mod cli;
 mod commands;
-mod config;
-mod discover;
-mod environment;
-mod execute;
-mod explain;
-mod files;
 #[doc(hidden)]
 pub mod fuzz;
-mod limits;
-mod lint;
-mod os;
-mod outcome;
-mod pool;
-mod queue;
+mod model;
 mod report;
-mod schedule;
-mod scratch;
-mod script;
-mod select;
-mod shell;
-mod state;
-mod text;
-mod tools;
-mod update;
+mod run;
+mod settings;
+mod suite;
+mod sys;
+mod worker;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-pub use cargo::Harness;
+pub use commands::Harness;
 #[doc(hidden)]
-pub use os::Allocator;
+pub use sys::Allocator;
 
-use tools::Tool;
+use run::pool;
+use worker::tools::{self, Tool};
 
 /// The `main` of `lit`: runs the command line, or the built-in tool that the program is named after.
 pub fn main() -> ExitCode {
@@ -62,7 +46,7 @@ fn serve_by_name(is_test_program: bool) -> Option<u8> {
     if is_test_program && name != "lit" && name != pool::WORKER_NAME && Tool::from_name(name).is_none() {
         return None;
     }
-    os::report_oversized_writes();
+    sys::report_oversized_writes();
     // Tools come first: they are started once per command, so no other start-up work may delay them.
     if let Some(tool) = Tool::from_name(name) {
         return Some(tools::alone::run(tool, arguments));
@@ -73,7 +57,7 @@ fn serve_by_name(is_test_program: bool) -> Option<u8> {
     {
         return Some(tools::alone::run(tool, rest));
     }
-    let outcome = if name == pool::WORKER_NAME { pool::serve() } else { commands::main(arguments) };
+    let outcome = if name == pool::WORKER_NAME { worker::serve::serve() } else { commands::main(arguments) };
     let code = outcome.inspect_err(report::complain).unwrap_or(2);
-    Some(os::interrupt().unwrap_or(code))
+    Some(sys::interrupt().unwrap_or(code))
 }

@@ -2,20 +2,16 @@
 //!
 //! One definition of a flag gives the parser, the help, the man page and the completions.
 
-mod options;
-mod output;
-
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, Parser, Subcommand};
 
-pub use options::{Execution, Order, Selection, Setup};
-pub use output::{Diagnostics, Display, Level, Reports};
-
-use crate::shell::sh;
-use crate::{files, os, report, text};
+use crate::report;
+use crate::settings::{Display, Execution, Reports, Selection, Setup};
+use crate::sys::{self, files, text};
+use crate::worker::shell::sh;
 
 /// Flags of LLVM's lit that we do not have, and what to do instead.
 const REFUSED: [(&str, &str); 6] = [
@@ -157,16 +153,16 @@ impl Cli {
     pub fn from_arguments(arguments: &[OsString]) -> Result<Option<Cli>> {
         let mut words = vec![OsString::from("lit")];
         for argument in arguments {
-            match os::bytes(argument).strip_prefix(b"@") {
+            match sys::bytes(argument).strip_prefix(b"@") {
                 Some(file) => {
-                    words.extend(files::read_text(os::string(file.into()).as_ref())?.lines().map(text::to_os))
+                    words.extend(files::read_text(sys::string(file.into()).as_ref())?.lines().map(text::to_os))
                 }
                 None => words.push(argument.clone()),
             }
         }
         let is_run = !arguments.first().and_then(|word| word.to_str()).is_some_and(Command::has_subcommand);
         if let Some(extra) = std::env::var_os("LIT_OPTS").filter(|_| is_run) {
-            let extra = sh::split_words(&text::decode(os::bytes(&extra))).context("in LIT_OPTS")?;
+            let extra = sh::split_words(&text::decode(sys::bytes(&extra))).context("in LIT_OPTS")?;
             let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
             words.splice(end..end, extra.iter().map(|word| text::to_os(word)));
         }

@@ -11,14 +11,16 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::cli::{Bisect, Execution, Setup};
-use crate::config::toml::{BisectKeys, Keys};
-use crate::discover::{Discovered, config_file_for, discover, is_toml};
-use crate::outcome::Code;
+use crate::cli::Bisect;
+use crate::model::outcome::Code;
 use crate::report::{Record, print};
-use crate::schedule::Plan;
-use crate::scratch::Scratch;
-use crate::{child, explain, files, os, text};
+use crate::run::schedule::Plan;
+use crate::settings::{Execution, Setup};
+use crate::suite::discover::{Discovered, config_file_for, discover, is_toml};
+use crate::suite::toml::{BisectKeys, Keys};
+use crate::sys::scratch::Scratch;
+use crate::sys::{self, child, files, text};
+use crate::worker::explain;
 
 /// What a commit's tools made of the tests.
 #[derive(Clone)]
@@ -64,7 +66,7 @@ pub fn main(options: &Bisect) -> Result<u8> {
     ensure!(good != bad, "the good and the bad commit are the same");
 
     let worktree = Worktree::add(&repository, scratch.folder("bisect")?.join("worktree"), &bad)?;
-    let hash = text::stable_hash(os::bytes(repository.as_os_str()).iter().copied());
+    let hash = text::stable_hash(sys::bytes(repository.as_os_str()).iter().copied());
     let cache = files::cache_folder().join(format!("bisect-{hash:016x}"));
     let build = options.build.clone().or(defaults.build);
     let mut search =
@@ -83,7 +85,7 @@ fn git<A: AsRef<OsStr>>(folder: &Path, arguments: impl IntoIterator<Item = A>) -
 
 fn git_command(folder: &Path) -> Command {
     let mut command = Command::new("git");
-    command.current_dir(folder).env("LC_ALL", "C").arg("-c").arg(format!("core.hooksPath={}", os::NULL_DEVICE));
+    command.current_dir(folder).env("LC_ALL", "C").arg("-c").arg(format!("core.hooksPath={}", sys::NULL_DEVICE));
     leave_callers_repository(&mut command);
     command
 }
@@ -213,7 +215,7 @@ impl Search<'_> {
     fn run_tests(&self) -> Result<Verdict> {
         let tools = self.worktree.join(&self.tools);
         let setup = Setup {
-            compiler_server: Some(tools.join("lit")).filter(|lit| os::is_executable(lit)),
+            compiler_server: Some(tools.join("lit")).filter(|lit| sys::is_executable(lit)),
             path: [&[tools], &self.options.setup.path[..]].concat(),
             ..self.options.setup.clone()
         };
@@ -225,7 +227,7 @@ impl Search<'_> {
         Plan::new(&tests, &execution, self.scratch)?.run_all(
             &tests,
             execution.worker_count().min(tests.len()),
-            &|| os::interrupt().is_some(),
+            &|| sys::interrupt().is_some(),
             &collect,
         )?;
         child::check_interrupt()?;

@@ -2,17 +2,18 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::cli::{Bisect, Execution};
-use crate::config::Syntax;
-use crate::discover::discover;
-use crate::outcome::Code;
-use crate::pool::{Mode, Worker};
+use crate::cli::Bisect;
+use crate::model::config::Syntax;
+use crate::model::outcome::Code;
 use crate::report::{Record, print};
-use crate::schedule::Plan;
-use crate::scratch::Scratch;
-use crate::shell::passes::PassProbe;
-use crate::tools::unified_diff;
-use crate::{child, os};
+use crate::run::pool::{Mode, Worker};
+use crate::run::schedule::Plan;
+use crate::settings::Execution;
+use crate::suite::discover::discover;
+use crate::sys::scratch::Scratch;
+use crate::sys::{self, child};
+use crate::worker::shell::passes::PassProbe;
+use crate::worker::tools::unified_diff;
 
 /// Runs the command.
 pub fn main(options: &Bisect) -> Result<u8> {
@@ -25,7 +26,7 @@ pub fn main(options: &Bisect) -> Result<u8> {
     let mut worker = Worker::default();
     let mut run = |limit, wants_ir| -> Result<Record> {
         plan.template.mode = Mode::Probe(PassProbe { limit, wants_ir, ..PassProbe::default() });
-        let record = plan.run(test, &mut worker, &|| os::interrupt().is_some());
+        let record = plan.run(test, &mut worker, &|| sys::interrupt().is_some());
         child::check_interrupt()?;
         Ok(record)
     };

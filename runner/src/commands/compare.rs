@@ -6,11 +6,11 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::child;
 use crate::cli::Run;
-use crate::outcome::Code;
+use crate::model::outcome::Code;
 use crate::report::{Results, json, print};
-use crate::scratch::Scratch;
+use crate::sys::child;
+use crate::sys::scratch::Scratch;
 
 /// Runs `other`, and returns 1 if any verdict differs from `ours`.
 pub fn main(other: &Path, ours: &Results, options: &Run, scratch: &Scratch) -> Result<u8> {

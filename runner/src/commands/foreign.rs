@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::cli::Execution;
-use crate::config::Test;
-use crate::config::python::Bridge;
-use crate::outcome::{Code, Outcome};
+use crate::model::config::Test;
+use crate::model::outcome::{Code, Outcome};
 use crate::report::{Record, warn};
-use crate::{explain, os, text};
+use crate::settings::Execution;
+use crate::suite::python::Bridge;
+use crate::sys::{self, text};
+use crate::worker::explain;
 
 /// Has Python lit run the tests that only it can. They come first, because only then is their number known.
 pub fn run_foreign(tests: &[Test], bridge: Option<Bridge>, execution: &Execution) -> Result<Vec<Record>> {
@@ -28,7 +29,7 @@ pub fn run_foreign(tests: &[Test], bridge: Option<Bridge>, execution: &Execution
     }
     let numbers: Vec<_> = tests.iter().filter_map(|test| test.foreign).collect();
     let results = match bridge.context("Python is no longer running")?.run(&numbers, &execution.for_python_lit()) {
-        Err(_) if os::interrupt().is_some() => {
+        Err(_) if sys::interrupt().is_some() => {
             return Ok(tests.iter().map(|test| Record::not_run(test, Code::Skipped)).collect());
         }
         results => results?,

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::config::toml::FILE_NAME;
 use crate::report::print;
-use crate::{files, text};
+use crate::suite::toml::FILE_NAME;
+use crate::sys::{files, text};
 
 const CONFIG: &str = r#"suffixes = [".ll", ".test"]
 excludes = ["Inputs"]

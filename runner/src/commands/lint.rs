@@ -1,18 +1,19 @@
-//! `lit lint`: prints the findings of [`crate::lint`] for each test.
+//! `lit lint`: prints the findings of [`crate::worker::lint`] for each test.
 
 use std::ffi::OsString;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use crate::cli::Setup;
-use crate::config::Test;
-use crate::discover::discover;
-use crate::execute::read_test;
+use crate::model::config::Test;
 use crate::report::print;
-use crate::scratch::Scratch;
-use crate::script::{Script, ScriptError};
-use crate::{files, lint};
+use crate::settings::Setup;
+use crate::suite::discover::discover;
+use crate::sys::files;
+use crate::sys::scratch::Scratch;
+use crate::worker::execute::read_test;
+use crate::worker::lint;
+use crate::worker::script::{Script, ScriptError};
 
 /// Runs the command.
 pub fn main(inputs: &[OsString], setup: &Setup) -> Result<u8> {

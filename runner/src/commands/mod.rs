@@ -4,6 +4,7 @@ mod bisect;
 mod bisect_passes;
 mod compare;
 mod foreign;
+mod harness;
 mod init;
 mod lint;
 mod manual;
@@ -17,15 +18,16 @@ use std::ffi::OsString;
 use anyhow::{Result, bail};
 
 pub use foreign::run_foreign;
+pub use harness::Harness;
 
 use crate::cli::{Cli, Command};
-use crate::os;
-use crate::tools::{Family, ToolSet};
+use crate::sys;
+use crate::worker::tools::{Family, ToolSet};
 
 /// Runs the command that `arguments` ask for.
 pub fn main(arguments: &[OsString]) -> Result<u8> {
     let Some(cli) = Cli::from_arguments(arguments)? else { return Ok(0) };
-    os::catch_interrupts();
+    sys::catch_interrupts();
     match (&cli.command, cli.run.completions) {
         (None, Some(shell)) => manual::completions(shell, &cli.run.inputs),
         (None, None) if cli.run.man_page => manual::man_page(&cli.run.inputs),

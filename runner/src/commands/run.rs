@@ -8,15 +8,17 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use super::run_foreign;
-use crate::cli::{Level, Run, Setup};
-use crate::config::python::Bridge;
-use crate::discover::{Discovered, discover};
-use crate::outcome::Code;
+use crate::cli::Run;
+use crate::model::config;
+use crate::model::outcome::Code;
 use crate::report::{self, Audience, Event, HistoryKeeper, Record, Results, warn};
-use crate::schedule::Plan;
-use crate::scratch::Scratch;
-use crate::select::{Selected, select};
-use crate::{config, os, text};
+use crate::run::schedule::Plan;
+use crate::settings::{Level, Setup};
+use crate::suite::discover::{Discovered, discover};
+use crate::suite::python::Bridge;
+use crate::suite::select::{Selected, select};
+use crate::sys::scratch::Scratch;
+use crate::sys::{self, text};
 
 /// Runs the command, and returns its exit code.
 pub fn main(options: &Run) -> Result<u8> {
@@ -79,7 +81,7 @@ pub fn run_selected(
     let time_limit = execution.max_time.and_then(config::timeout);
     let should_stop = || {
         is_stopped.load(Ordering::Relaxed)
-            || os::interrupt().is_some()
+            || sys::interrupt().is_some()
             || time_limit.is_some_and(|limit| start.elapsed() > limit)
     };
     foreign.into_iter().for_each(finished);
@@ -89,7 +91,7 @@ pub fn run_selected(
     records.extend(unstarted.into_iter().map(|test| Record::not_run(test, Code::Skipped)));
     records.extend(excluded.iter().map(|test| Record::not_run(test, Code::Excluded)));
     records.sort_unstable_by(|one, other| one.name.cmp(&other.name));
-    let results = Results { records, elapsed: start.elapsed(), shard, interrupted: os::interrupt().is_some() };
+    let results = Results { records, elapsed: start.elapsed(), shard, interrupted: sys::interrupt().is_some() };
     if let skipped @ 1.. = results.records.iter().filter(|record| record.code() == Code::Skipped).count() {
         let cause = match () {
             () if results.interrupted => "interrupted",

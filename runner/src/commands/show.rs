@@ -6,15 +6,15 @@ use std::fmt::Write;
 use anyhow::{Result, anyhow, ensure};
 
 use crate::cli::Run;
-use crate::config::{Syntax, Test, suites};
-use crate::execute::read_test;
+use crate::model::config::{Syntax, Test, suites};
 use crate::report::{print, warn};
-use crate::scratch::Scratch;
-use crate::script::{Script, ScriptError, TestPaths};
-use crate::shell::bash;
-use crate::state::OutputSlot;
-use crate::text;
-use crate::tools::Tool;
+use crate::run::state::OutputSlot;
+use crate::sys::scratch::Scratch;
+use crate::sys::text;
+use crate::worker::execute::read_test;
+use crate::worker::script::{Script, ScriptError, TestPaths};
+use crate::worker::shell::bash;
+use crate::worker::tools::Tool;
 
 /// `--show-suites`, `--show-tests` and `--show-used-features`.
 pub fn listings(tests: &[Test], options: &Run) -> Result<u8> {

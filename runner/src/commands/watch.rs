@@ -13,13 +13,13 @@ use walkdir::WalkDir;
 
 use super::run::run_selected;
 use crate::cli::Run;
-use crate::config::{self, Test};
-use crate::discover::{Discovered, config_file_for, discover, is_hidden};
-use crate::limits::TICK;
+use crate::model::config::{self, Test};
 use crate::report::{complain, print};
-use crate::scratch::Scratch;
-use crate::select::select;
-use crate::{files, os};
+use crate::suite::discover::{Discovered, config_file_for, discover, is_hidden};
+use crate::suite::select::select;
+use crate::sys::limits::TICK;
+use crate::sys::scratch::Scratch;
+use crate::sys::{self, files};
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 const SHELLS: [&str; 3] = ["sh", "bash", "xargs"];
@@ -50,15 +50,15 @@ pub fn main(options: &Run, scratch: &Scratch) -> Result<u8> {
             Err(error) if changed.is_some() => complain(&error),
             other => other?,
         }
-        if os::interrupt().is_some() {
+        if sys::interrupt().is_some() {
             return Ok(0);
         }
         print("\nWatching for changes. Press Ctrl-C to stop.\n")?;
         let Some(paths) = watcher.wait_for_change(&mut snapshot) else { return Ok(0) };
-        if paths.contains(&own_program) && os::is_executable(&own_program) {
+        if paths.contains(&own_program) && sys::is_executable(&own_program) {
             // The built-in tools have changed, and we are they.
             scratch.remove();
-            return Err(os::replace_process(Command::new(own_program).args(std::env::args_os().skip(1))).into());
+            return Err(sys::replace_process(Command::new(own_program).args(std::env::args_os().skip(1))).into());
         }
         changed = Some(paths);
     }
@@ -134,9 +134,9 @@ impl Watcher {
     }
 
     fn is_output(&self, path: &Path) -> bool {
-        os::is_special(path)
+        sys::is_special(path)
             || self.exec_roots.iter().any(|root| path.starts_with(root))
-            || path.iter().any(crate::state::is_output_folder)
+            || path.iter().any(crate::run::state::is_output_folder)
     }
 
     fn is_known_input(&self, path: &Path) -> bool {
@@ -202,7 +202,7 @@ impl Watcher {
             let until = Instant::now() + SHORTEST_INTERVAL.max(start.elapsed() * 5);
             while Instant::now() < until {
                 std::thread::sleep(TICK);
-                if os::interrupt().is_some() {
+                if sys::interrupt().is_some() {
                     return None;
                 }
             }

@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 
 use super::summary::list;
 use super::{Event, Record, Reporter, print};
-use crate::config::NAME_SEPARATOR;
-use crate::outcome::Code;
-use crate::{files, text};
+use crate::model::config::NAME_SEPARATOR;
+use crate::model::outcome::Code;
+use crate::sys::{files, text};
 
 const VERSION_PREFIX: &str = "# flint baseline ";
 const VERSION: &str = "1";

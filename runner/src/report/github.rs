@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::baseline::Baseline;
 use super::{Event, Record, Reporter, Results, escape_markup, print, summary};
-use crate::files;
+use crate::sys::files;
 
 /// GitHub refuses a summary over 1 MiB.
 const SUMMARY_BYTES: usize = 900 << 10;

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Event, Record, Reporter, warn};
-use crate::config::{self, Suite, Test};
-use crate::state::{self, History, LastRun};
+use crate::model::config::{self, Suite, Test};
+use crate::run::state::{self, History, LastRun};
 
 /// The reporter that does so.
 pub struct HistoryKeeper {

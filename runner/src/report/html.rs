@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use super::style::Style;
 use super::{Record, Results, escape_markup, summary};
-use crate::outcome::Code;
+use crate::model::outcome::Code;
 
 pub fn write(results: &Results, records: &[&Record], out: &mut dyn Write) -> io::Result<()> {
     let mut records: Vec<_> = records.iter().copied().filter(|record| record.code() != Code::Excluded).collect();

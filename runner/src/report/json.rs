@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Record, Results};
-use crate::files;
-use crate::outcome::{Code, Outcome};
-use crate::select::Shard;
+use crate::model::outcome::{Code, Outcome};
+use crate::suite::select::Shard;
+use crate::sys::files;
 
 /// The release of LLVM's lit whose format this is.
 const LIT_VERSION: [u32; 3] = [23, 1, 0];
@@ -91,7 +91,7 @@ pub(super) fn write(results: &Results, records: &[&Record], out: &mut dyn Write)
 /// Reads a report of ours or of LLVM's lit.
 pub fn read(path: &Path) -> Result<Results> {
     let parse = || {
-        let report: Report<'_> = serde_json::from_slice(crate::text::content(&std::fs::read(path)?)?)?;
+        let report: Report<'_> = serde_json::from_slice(crate::sys::text::content(&std::fs::read(path)?)?)?;
         let seconds = |seconds: f64| Duration::try_from_secs_f64(seconds).unwrap_or_default();
         let mut results = Results { elapsed: seconds(report.elapsed), ..Results::default() };
         for entry in report.tests {

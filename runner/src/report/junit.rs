@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Record, Results, escape_markup};
-use crate::outcome::Code;
+use crate::model::outcome::Code;
 
 pub fn write(results: &Results, records: &[&Record], out: &mut dyn Write) -> io::Result<()> {
     writeln!(

@@ -21,11 +21,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::cli::{Diagnostics, Display, Reports};
-use crate::config::{NAME_SEPARATOR, Test};
-use crate::outcome::{Code, Outcome};
-use crate::select::Shard;
-use crate::{files, os};
+use crate::model::config::{NAME_SEPARATOR, Test};
+use crate::model::outcome::{Code, Outcome};
+use crate::settings::{Diagnostics, Display, Reports};
+use crate::suite::select::Shard;
+use crate::sys::{self, files};
 use baseline::Baseline;
 pub use history::HistoryKeeper;
 
@@ -50,7 +50,7 @@ pub fn complain(error: &anyhow::Error) {
 
 /// Prints to standard output. Unlike `print!`, this does not panic if that is closed or full.
 pub fn print(text: &str) -> Result<()> {
-    static STDOUT: LazyLock<Option<File>> = LazyLock::new(|| os::stdout_file().ok());
+    static STDOUT: LazyLock<Option<File>> = LazyLock::new(|| sys::stdout_file().ok());
     let mut stdout = STDOUT.as_ref().context("cannot open standard output")?;
     stdout.write_all(text.as_bytes()).context("cannot write to standard output")
 }

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use clap::ColorChoice;
 
-use crate::outcome::Code;
+use crate::model::outcome::Code;
 
 /// A meaning.
 #[derive(Clone, Copy, PartialEq, Eq)]

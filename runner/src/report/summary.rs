@@ -8,9 +8,9 @@ use std::fmt::Write;
 use super::style::{Painter, Style};
 use super::terminal::RULE;
 use super::{Record, Results};
-use crate::cli::Display;
-use crate::files;
-use crate::outcome::Code;
+use crate::model::outcome::Code;
+use crate::settings::Display;
+use crate::sys::files;
 
 const HISTOGRAM_BARS: usize = 10;
 const HISTOGRAM_WIDTH: usize = 40;

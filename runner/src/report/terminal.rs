@@ -7,9 +7,9 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::style::{Painter, Style};
 use super::{Event, Record, Reporter, print, summary};
-use crate::cli::{Display, Level};
-use crate::outcome::Code;
-use crate::{files, text};
+use crate::model::outcome::Code;
+use crate::settings::{Display, Level};
+use crate::sys::{files, text};
 
 pub const RULE: &str = "********************";
 

@@ -1,0 +1,4 @@
+//! Data.
+
+pub mod config;
+pub mod outcome;

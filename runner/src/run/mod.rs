@@ -1,0 +1,6 @@
+//! Runs.
+
+pub mod pool;
+mod queue;
+pub mod schedule;
+pub mod state;

@@ -1,0 +1,7 @@
+//! Settings.
+
+mod options;
+mod output;
+
+pub use options::{Execution, Order, Selection, Setup};
+pub use output::{Diagnostics, Display, Level, Reports};

@@ -1,0 +1,268 @@
+//! From the paths and test names on a command line to tests.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use walkdir::WalkDir;
+
+use crate::model::config::{NAME_SEPARATOR, Test};
+use crate::report::warn;
+use crate::run::state::{self, is_output_folder};
+use crate::settings::Setup;
+use crate::suite::python::{self, Bridge};
+use crate::suite::toml::{self, Keys, TomlSuite};
+use crate::sys::scratch::Scratch;
+use crate::sys::{child, files};
+
+/// What discovery found.
+#[derive(Default)]
+pub struct Discovered {
+    /// Sorted by name, each file once.
+    pub tests: Vec<Test>,
+    /// The Python process, if some tests are its to run.
+    pub bridge: Option<Bridge>,
+}
+
+/// Finds the tests that `inputs` name. Each input is a path, or `suite :: path`.
+pub fn discover(inputs: &[OsString], setup: &Setup, scratch: &Scratch) -> Result<Discovered> {
+    let mut finder = Finder::new(setup, scratch)?;
+    for input in join_names(inputs) {
+        let name =
+            input.to_str().and_then(|name| name.split_once(NAME_SEPARATOR)).filter(|_| !Path::new(&input).exists());
+        match name {
+            Some((suite, path)) => finder.add_named(suite, path)?,
+            None => finder.add_path(Path::new(&input))?,
+        }
+    }
+    finder.finish()
+}
+
+/// The config file of the suite that `path` is in.
+pub fn config_file_for(path: &Path, setup: &Setup) -> Option<PathBuf> {
+    setup.config.clone().or_else(|| path.ancestors().find_map(|folder| config_file_in(folder, setup)))
+}
+
+fn config_file_in(folder: &Path, setup: &Setup) -> Option<PathBuf> {
+    let python =
+        [".site.cfg.py", ".site.cfg", ".cfg.py", ".cfg"].map(|ending| format!("{}{ending}", setup.config_prefix));
+    let names = std::iter::once(toml::FILE_NAME).chain(python.iter().map(String::as_str));
+    names.map(|name| folder.join(name)).find(|file| file.symlink_metadata().is_ok())
+}
+
+/// Whether a config file is TOML and not Python.
+pub fn is_toml(config_file: &Path) -> bool {
+    config_file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+/// Makes one input of a test's name that was pasted without quotes.
+fn join_names(mut inputs: &[OsString]) -> Vec<OsString> {
+    let mut joined = Vec::with_capacity(inputs.len());
+    while !inputs.is_empty() {
+        let length = if inputs.len() >= 3 && inputs[1] == "::" { 3 } else { 1 };
+        joined.push(inputs[..length].join(OsStr::new(" ")));
+        inputs = &inputs[length..];
+    }
+    joined
+}
+
+struct Finder<'a> {
+    setup: &'a Setup,
+    scratch: &'a Scratch,
+    /// The file of `--config`, as an absolute path.
+    named_config: Option<PathBuf>,
+    /// By config file, or by root for a suite on the defaults.
+    suites: HashMap<PathBuf, TomlSuite<'a>>,
+    /// For a folder as an input spelled it: its real path, and its config file.
+    places: HashMap<PathBuf, (PathBuf, Option<PathBuf>)>,
+    /// The nested suites that were walked. Links can lead to one many times.
+    walked: HashSet<PathBuf>,
+    python_inputs: Vec<(PathBuf, PathBuf)>,
+    tests: Vec<Test>,
+}
+
+impl<'a> Finder<'a> {
+    fn new(setup: &'a Setup, scratch: &'a Scratch) -> Result<Finder<'a>> {
+        let real = |file: &Path| file.canonicalize().with_context(|| format!("cannot read {}", file.display()));
+        let named_config = setup.config.as_deref().map(real).transpose()?;
+        let (suites, places) = Default::default();
+        Ok(Finder {
+            setup,
+            scratch,
+            named_config,
+            suites,
+            places,
+            walked: HashSet::new(),
+            python_inputs: Vec::new(),
+            tests: Vec::new(),
+        })
+    }
+
+    fn add_path(&mut self, input: &Path) -> Result<()> {
+        let file_name = input.file_name().filter(|_| !input.is_dir());
+        let spelled = if file_name.is_some() { input.parent().unwrap_or(input) } else { input };
+        let (folder, config_file) = self.places.entry(spelled.into()).or_insert_with(|| {
+            let absolute = std::env::current_dir().unwrap_or_default().join(spelled);
+            let folder = absolute.canonicalize().unwrap_or_else(|_| files::normalize(&absolute));
+            let config_file = self.named_config.clone().or_else(|| config_file_for(&folder, self.setup));
+            (folder, config_file)
+        });
+        let (path, config_file) =
+            (file_name.map_or_else(|| folder.clone(), |name| folder.join(name)), config_file.clone());
+        self.add(config_file, path)
+    }
+
+    /// Adds the tests at the absolute `path`, in the suite of `config_file`.
+    fn add(&mut self, config_file: Option<PathBuf>, path: PathBuf) -> Result<()> {
+        if let Some(python) = config_file.as_ref().filter(|file| !is_toml(file)) {
+            // In a build tree, the path of a test need not exist.
+            self.python_inputs.push((python.clone(), path));
+            return Ok(());
+        }
+        match path.symlink_metadata() {
+            Ok(_) => {}
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                bail!("{}: no such file or folder", files::shorten(&path).display())
+            }
+            Err(error) => bail!("cannot read {}: {error}", files::shorten(&path).display()),
+        }
+        let is_folder = path.is_dir();
+        let folder = if is_folder { &path } else { path.parent().unwrap_or(&path) };
+        let suite = load(&mut self.suites, config_file.as_deref(), folder, self.setup, self.scratch)?;
+        if !is_folder {
+            let folder = suite.folder(folder)?;
+            self.tests.push(suite.test(&folder, path));
+            return Ok(());
+        }
+        let start = if suite.suite.source_root.starts_with(&path) { suite.suite.source_root.clone() } else { path };
+        for nested in walk(suite, &start, self.setup, &mut self.tests)? {
+            let root = nested.parent().unwrap_or(&nested).to_owned();
+            if self.walked.insert(nested.clone()) {
+                self.add(Some(nested), root)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_named(&mut self, name: &str, path_in_suite: &str) -> Result<()> {
+        let current = std::env::current_dir()?;
+        let nearest = self.named_config.clone().or_else(|| config_file_for(&current, self.setup));
+        let entries = WalkDir::new(&current).sort_by_file_name().into_iter();
+        let below = entries
+            .filter_entry(|entry| entry.file_type().is_dir() && (entry.depth() == 0 || !is_hidden(entry.file_name())));
+        let setup = self.setup;
+        let below = below.flatten().filter_map(|entry| config_file_in(entry.path(), setup));
+        for file in nearest.into_iter().chain(below.take(MOST_CONFIGS_TRIED)).chain(state::recall_suite(name)) {
+            let root = file.parent().unwrap_or(&file).to_owned();
+            let source_root = if is_toml(&file) {
+                let keys = Keys::read(&file).ok().filter(|keys| toml::suite_name(keys, &root) == name);
+                // Another suite may have the same name, so it is the test that has to be there.
+                let mut roots = keys.into_iter().flat_map(|keys| keys.source_root.into_iter().chain([root.clone()]));
+                roots.find(|root| root.join(path_in_suite).symlink_metadata().is_ok())
+            } else {
+                let found = python::discover(&[(file.clone(), root.join(path_in_suite))], self.setup, self.scratch);
+                found.is_ok_and(|(tests, _)| tests.iter().any(|test| test.suite.name == name)).then_some(root)
+            };
+            child::check_interrupt()?;
+            if let Some(source_root) = source_root {
+                return self.add(Some(file), source_root.join(path_in_suite));
+            }
+        }
+        // A suite on the defaults is named after its folder.
+        match [current.join(name), current].into_iter().find(|folder| folder.ends_with(name) && folder.is_dir()) {
+            Some(folder) => self.add_path(&folder.join(path_in_suite)),
+            None => bail!(
+                "cannot find '{name}{NAME_SEPARATOR}{path_in_suite}' from here; give the test's path, or --config"
+            ),
+        }
+    }
+
+    fn finish(mut self) -> Result<Discovered> {
+        let mut bridge = None;
+        if !self.python_inputs.is_empty() {
+            let (tests, process) = python::discover(&self.python_inputs, self.setup, self.scratch)?;
+            self.tests.extend(tests);
+            bridge = process;
+        }
+        let mut tests = self.tests;
+        tests.sort_unstable_by(|one, other| {
+            (&one.name, &one.suite.exec_root).cmp(&(&other.name, &other.suite.exec_root))
+        });
+        tests.dedup_by(|one, other| {
+            one.name == other.name && one.source == other.source && one.suite.exec_root == other.suite.exec_root
+        });
+        Ok(Discovered { tests, bridge })
+    }
+}
+
+/// A name is looked for in this many config files below the current folder.
+const MOST_CONFIGS_TRIED: usize = 200;
+
+fn load<'s, 'a>(
+    suites: &'s mut HashMap<PathBuf, TomlSuite<'a>>,
+    config_file: Option<&Path>,
+    folder: &Path,
+    setup: &'a Setup,
+    scratch: &'a Scratch,
+) -> Result<&'s mut TomlSuite<'a>> {
+    Ok(match suites.entry(config_file.unwrap_or(folder).into()) {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(new) => {
+            let root = config_file.and_then(Path::parent).unwrap_or(folder);
+            new.insert(TomlSuite::load(config_file, root, setup, scratch)?)
+        }
+    })
+}
+
+/// Whether a file or folder never holds tests.
+pub fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".") || is_output_folder(name)
+}
+
+/// Adds the tests below `start`, and returns the config files of the suites that are nested there.
+fn walk(suite: &mut TomlSuite<'_>, start: &Path, setup: &Setup, tests: &mut Vec<Test>) -> Result<Vec<PathBuf>> {
+    let mut nested = Vec::new();
+    // The folder at each depth, down to the entry in hand.
+    let mut folders = vec![suite.folder(start)?];
+    let mut entries = WalkDir::new(start).min_depth(1).follow_links(true).into_iter();
+    while let Some(entry) = entries.next() {
+        let (depth, path, is_folder, fault) = match entry {
+            Ok(entry) => (entry.depth(), entry.path().to_owned(), entry.file_type().is_dir(), None),
+            Err(error) => (error.depth(), error.path().unwrap_or(start).to_owned(), false, Some(error)),
+        };
+        folders.truncate(depth.max(1));
+        let (folder, name) = (&folders[folders.len() - 1], path.file_name().unwrap_or_default());
+        let is_wanted = !is_hidden(name) && !folder.excludes(name) && path != suite.suite.exec_root;
+        if is_folder {
+            child::check_interrupt()?;
+            let config_file = (is_wanted && setup.config.is_none()).then(|| config_file_in(&path, setup)).flatten();
+            let own_config = config_file.clone().unwrap_or_else(|| path.join(toml::LOCAL_FILE_NAME));
+            if is_wanted && own_config.symlink_metadata().is_ok() && File::open(&own_config).is_err() {
+                // Without it the folder's tests are unknown. It takes their place, and is reported as unreadable.
+                tests.push(suite.test(folder, own_config));
+                entries.skip_current_dir();
+            } else if is_wanted && config_file.is_none() {
+                folders.push(suite.folder(&path)?);
+            } else {
+                // A link back into a suite that we are in would be walked without end.
+                let real = path.canonicalize().ok().filter(|real| !start.starts_with(real));
+                nested.extend(config_file.zip(real).and_then(|(file, real)| Some(real.join(file.file_name()?))));
+                entries.skip_current_dir();
+            }
+        } else if is_wanted && folder.is_test(name) {
+            // A broken link is still a test: it is reported when it cannot be read.
+            tests.push(suite.test(folder, path));
+        } else if let Some(fault) = fault.filter(|_| is_wanted) {
+            warn(format_args!(
+                "skipping {}: {}",
+                path.display(),
+                fault.io_error().map_or("it is a link cycle".into(), ToString::to_string)
+            ));
+        }
+    }
+    Ok(nested)
+}

@@ -1,0 +1,7 @@
+//! Suites.
+
+pub mod discover;
+pub mod python;
+mod schema;
+pub mod select;
+pub mod toml;

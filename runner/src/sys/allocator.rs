@@ -1,0 +1,55 @@
+//! The allocator of the `lit` program.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::LazyLock;
+
+use mimalloc::MiMalloc;
+
+use crate::worker::tools::Tool;
+
+/// mimalloc, except in a process that is started as one of the small tools.
+///
+/// mimalloc and its huge pages make the compiler a third faster. But setting them up takes about as long as a whole run of
+/// FileCheck or `not`.
+#[derive(Debug)]
+pub struct Allocator;
+
+/// Never changes, so memory is always freed by the allocator that gave it. Working it out allocates nothing.
+static IS_SMALL_TOOL: LazyLock<bool> =
+    LazyLock::new(|| program_name().and_then(Tool::from_name).is_some_and(|tool| !matches!(tool, Tool::Compiler(_))));
+
+#[cfg(target_os = "linux")]
+fn program_name() -> Option<&'static str> {
+    unsafe extern "C" {
+        static program_invocation_short_name: *const libc::c_char;
+    }
+    // SAFETY: the C library points this at the first argument before any of our code runs, and nothing changes it.
+    unsafe { std::ffi::CStr::from_ptr(Some(program_invocation_short_name).filter(|name| !name.is_null())?) }
+        .to_str()
+        .ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn program_name() -> Option<&'static str> {
+    None
+}
+
+macro_rules! forward {
+    ($($method:ident($($name:ident: $kind:ty),*) -> $result:ty;)*) => {$(
+        #[inline]
+        unsafe fn $method(&self, $($name: $kind),*) -> $result {
+            // SAFETY: the caller's promises are passed on, always to the same allocator.
+            unsafe { if *IS_SMALL_TOOL { System.$method($($name),*) } else { MiMalloc.$method($($name),*) } }
+        }
+    )*};
+}
+
+// SAFETY: every call goes to one allocator that keeps the trait's promises.
+unsafe impl GlobalAlloc for Allocator {
+    forward! {
+        alloc(layout: Layout) -> *mut u8;
+        alloc_zeroed(layout: Layout) -> *mut u8;
+        dealloc(memory: *mut u8, layout: Layout) -> ();
+        realloc(memory: *mut u8, layout: Layout, size: usize) -> *mut u8;
+    }
+}

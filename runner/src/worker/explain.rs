@@ -1,0 +1,180 @@
+//! Puts what a test did into words: a short account of a failure, and the full transcript in the format of LLVM's lit.
+
+use std::fmt::Write;
+use std::io::Read;
+use std::path::Path;
+
+use crate::model::outcome::{Code, Outcome};
+use crate::sys::limits::{CAPTURED_OUTPUT, REPORTED_OUTPUT};
+use crate::sys::{Status, files, text};
+use crate::worker::execute::Trace;
+use crate::worker::script::RunLine;
+use crate::worker::shell::{LineReport, StageReport};
+use crate::worker::tools::Tool;
+
+/// How much of one stream the short account shows.
+const EXCERPT_LINES: usize = 60;
+const EXCERPT_LINE_BYTES: usize = 500;
+
+/// The outcome of the test in `source`. A pass has a transcript only if that is wanted.
+pub fn outcome(source: &Path, trace: &Trace, wants_transcript: bool) -> Outcome {
+    let Some((line, report)) = trace.failure() else {
+        let transcript = if wants_transcript { transcript(trace) } else { String::new() };
+        return Outcome { code: Code::Pass, transcript, ..Outcome::default() };
+    };
+    let stages = report.pipelines.last().filter(|_| report.error.is_none()).map_or(&[][..], Vec::as_slice);
+    let culprit = culprit(stages);
+    let blamed = culprit.and_then(|index| failed_check_line(source, &stages[index])).unwrap_or(line.line);
+    Outcome {
+        code: if report.is_unresolved { Code::Unresolved } else { Code::Fail },
+        summary: summary(source, line, report, stages, culprit),
+        transcript: transcript(trace),
+        line: Some(blamed).filter(|line| *line > 0),
+        ..Outcome::default()
+    }
+}
+
+/// `file:line`, or the file alone for line 0.
+pub fn place(file: &Path, line: u32) -> String {
+    let file = files::shorten(file).display();
+    if line == 0 { file.to_string() } else { format!("{file}:{line}") }
+}
+
+/// The first line of the account of a failure.
+pub fn run_line(source: &Path, line: u32, written: &str) -> String {
+    if written.is_empty() {
+        format!("{}: ", place(source, line))
+    } else {
+        format!("{}: RUN: {}\n", place(source, line), text::display(written))
+    }
+}
+
+/// The start and end of some output, each line behind a bar.
+pub fn excerpt(bytes: &[u8]) -> String {
+    let count = text::lines(bytes).count();
+    let left_out = if count > EXCERPT_LINES { EXCERPT_LINES * 2 / 3..count - EXCERPT_LINES / 3 } else { 0..0 };
+    let mut out = String::new();
+    for (index, line) in text::lines(bytes).map(text::chomp).enumerate() {
+        if !left_out.contains(&index) {
+            let (shown, cut) = line.split_at(line.len().min(EXCERPT_LINE_BYTES));
+            out.extend(["| ", &String::from_utf8_lossy(shown), if cut.is_empty() { "\n" } else { "...\n" }]);
+        } else if index == left_out.start {
+            let _ = writeln!(out, "| ... {} more lines", left_out.len());
+        }
+    }
+    out
+}
+
+/// The stage to blame for a failed pipeline: the first that failed, since the later ones only lacked their input.
+pub fn culprit(stages: &[StageReport]) -> Option<usize> {
+    stages
+        .iter()
+        .position(|stage| !stage.status.is_success())
+        .or_else(|| stages.iter().position(|stage| !stage.stderr.is_empty()))
+}
+
+/// The line of `source` that a FileCheck error points to.
+fn failed_check_line(source: &Path, stage: &StageReport) -> Option<u32> {
+    let first = String::from_utf8_lossy(text::lines(&stage.stderr).next()?);
+    first.strip_prefix(source.to_str()?)?.strip_prefix(':')?.split(':').next()?.parse().ok()
+}
+
+fn summary(
+    source: &Path,
+    line: &RunLine,
+    report: &LineReport,
+    stages: &[StageReport],
+    culprit: Option<usize>,
+) -> String {
+    let mut out = run_line(source, line.line, &line.written);
+    let Some((index, stage)) = culprit.map(|index| (index, &stages[index])) else {
+        return out + report.error.as_deref().unwrap_or("the pipeline succeeded, but '!' expected it to fail") + "\n";
+    };
+    let what = match (stage.status.is_success(), stage.own_status) {
+        (true, _) => "wrote to stderr, which fails a line in Tcl syntax".into(),
+        (false, Status::SUCCESS) => "succeeded, but was expected to fail".into(),
+        (false, Status::BROKEN_PIPE) if index + 1 < stages.len() => {
+            format!("was cut off at the limit of {} MiB that the next stage may leave unread", CAPTURED_OUTPUT >> 20)
+        }
+        (false, status @ Status::Signal(_)) => format!("crashed with {status}"),
+        (false, status) if stage.words.iter().take(stage.name_at).any(|word| word == "--crash") => {
+            format!("ended with {status}, but was expected to crash")
+        }
+        (false, status) => format!("failed with {status}"),
+    };
+    let which =
+        if stages.len() > 1 { format!("stage {} of {}", index + 1, stages.len()) } else { "the command".into() };
+    let words = stage.words.iter().map(|word| files::shorten(word.as_ref()));
+    let _ = writeln!(out, "{which} {what}: {}", text::quote_all(words));
+    out += &excerpt(&stage.stdout);
+    out += &excerpt(&stage.stderr);
+    // These tools fail without showing what they were given.
+    match stage.tool {
+        Some(Tool::Grep(_)) if stage.own_status == Status::Code(1) => {
+            let file = stage.arguments().last().map(|name| stage.directory.join(name)).filter(|path| path.is_file());
+            let content = file.filter(|_| stage.input.is_empty()).and_then(|path| std::fs::read(path).ok());
+            out += "expected a matching line; ";
+            out += &actual_input(content.as_deref().unwrap_or(&stage.input));
+        }
+        Some(Tool::Count) if stage.own_status == Status::Code(1) => out += &actual_input(&stage.input),
+        Some(Tool::FileCheck) => out.extend(misread_files(stage)),
+        _ => {}
+    }
+    out
+}
+
+/// A note for each file of the stage that is saved in a form which FileCheck, like LLVM's, takes for mere bytes.
+fn misread_files(stage: &StageReport) -> impl Iterator<Item = String> {
+    stage.mentioned_paths().filter(|path| path.is_file()).filter_map(|path| {
+        let mut start = [0; 4];
+        std::fs::File::open(&path).and_then(|mut file| file.read_exact(&mut start)).ok()?;
+        text::is_wide(&start).then(|| format!("{} is UTF-16 or UTF-32; save it as UTF-8\n", place(&path, 0)))
+    })
+}
+
+fn actual_input(input: &[u8]) -> String {
+    if input.is_empty() {
+        "the actual input was empty\n".into()
+    } else {
+        format!("the actual input was:\n{}", excerpt(input))
+    }
+}
+
+fn transcript(trace: &Trace) -> String {
+    let status = trace.failure().map_or(Status::SUCCESS, |(_, report)| report.status);
+    let mut out = format!("Exit Code: {}\n\nCommand Output (stdout):\n--\n", status.number());
+    for (line, report) in &trace.0 {
+        let _ = match line.line {
+            0 => writeln!(out, "# preamble command line"),
+            number => writeln!(out, "# RUN: at line {number}"),
+        };
+        let _ = writeln!(out, "{}", text::display(&line.expanded));
+        for stage in report.pipelines.iter().flatten() {
+            let _ = writeln!(out, "# executed command: {}", text::quote_all(&stage.words));
+            stream(&mut out, "stdout", &stage.stdout);
+            stream(&mut out, "stderr", &stage.stderr);
+            if !stage.status.is_success() {
+                if stage.stdout.is_empty() && stage.stderr.is_empty() {
+                    out += "# note: command had no output on stdout or stderr\n";
+                }
+                let _ = writeln!(out, "# error: command failed with exit status: {}", stage.status.number());
+            }
+        }
+        out.extend(report.error.iter().map(|error| format!("# error: {error}\n")));
+    }
+    out + "\n--\n"
+}
+
+fn stream(out: &mut String, name: &str, bytes: &[u8]) {
+    if bytes.is_empty() {
+        return;
+    }
+    let _ = writeln!(out, "# .---command {name}------------");
+    let left_out = bytes.len().saturating_sub(REPORTED_OUTPUT);
+    let (start, rest) = bytes.split_at(if left_out > 0 { REPORTED_OUTPUT / 2 } else { bytes.len() });
+    let gap = if left_out > 0 { format!("... {left_out} more bytes") } else { String::new() };
+    for line in [start, gap.as_bytes(), &rest[left_out..]].into_iter().flat_map(text::lines) {
+        out.extend(["# | ", &String::from_utf8_lossy(text::chomp(line)), "\n"]);
+    }
+    *out += "# `-----------------------------\n";
+}

@@ -1,0 +1,81 @@
+//! Runs a test's `opt` commands under `-opt-bisect-limit`, for `lit bisect --passes`.
+//!
+//! The passes of all `opt` commands in a test are numbered as one series. The test never sees the `BISECT:` lines.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::builtin::{Call, Captured};
+use super::stage::Program;
+use crate::sys::text;
+
+/// What to do with a test's passes, and what came of it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct PassProbe {
+    /// How many passes may run.
+    pub limit: usize,
+    /// Whether to record the IR before and after the last pass that may run.
+    pub wants_ir: bool,
+    /// Each pass that ran, as in "InstCombinePass on main".
+    pub passes: Vec<String>,
+    /// The first pass that the limit kept from running.
+    pub first_skipped: Option<String>,
+    /// The IR before and after.
+    pub ir: Option<[String; 2]>,
+}
+
+/// Whether a command is `opt`, perhaps with a folder or a version.
+pub fn is_opt(name: &OsStr) -> bool {
+    let suffix = Path::new(name).file_name().and_then(|name| name.to_str()?.strip_prefix("opt"));
+    suffix.is_some_and(|suffix| suffix.chars().all(|c| c.is_ascii_digit() || c == '-' || c == '.'))
+}
+
+/// Runs `opt` with as many passes as the probe has left.
+pub(super) fn run(call: Call<'_>, opt: &Program, arguments: &[OsString]) -> Result<Captured> {
+    // A stage gets here with all its input, so the `opt` before it has finished and let go.
+    let mut probe =
+        call.shell.pass_probe.as_ref().and_then(|probe| probe.lock().ok()).context("no pass limit is set")?;
+    let left = probe.limit.saturating_sub(probe.passes.len()).min(i32::MAX as usize - 1);
+    let limited = |limit: usize, arguments: &[OsString]| {
+        let arguments = [&[format!("-opt-bisect-limit={limit}").into()], arguments].concat();
+        Call { merge: false, ..call }.run(opt, &arguments)
+    };
+    let mut captured = limited(left, arguments)?;
+    let all_errors = std::mem::take(&mut captured.stderr);
+    let (log, errors): (Vec<_>, Vec<_>) = text::lines(&all_errors).partition(|line| line.starts_with(b"BISECT: "));
+    if call.merge {
+        captured.stdout.splice(..0, errors.concat());
+    } else {
+        captured.stderr = errors.concat();
+    }
+    let passes = |prefix: &'static [u8]| {
+        log.iter().filter_map(move |line| {
+            Some(String::from_utf8_lossy(line.strip_prefix(prefix)?).split_once(") ")?.1.trim_end().to_owned())
+        })
+    };
+    probe.passes.extend(passes(b"BISECT: running pass ("));
+    probe.first_skipped = probe.first_skipped.take().or_else(|| passes(b"BISECT: NOT running pass (").next());
+    if probe.wants_ir && left > 0 && probe.passes.len() == probe.limit {
+        let print =
+            |limit| anyhow::Ok(String::from_utf8_lossy(&limited(limit, &printing(arguments))?.stdout).into_owned());
+        probe.ir = Some([print(left - 1)?, print(left)?]);
+    }
+    Ok(captured)
+}
+
+/// `arguments`, changed to print the IR as text on standard output.
+fn printing(arguments: &[OsString]) -> Vec<OsString> {
+    let mut kept = vec!["-S".into()];
+    let mut arguments = arguments.iter();
+    while let Some(argument) = arguments.next() {
+        match argument.to_string_lossy().strip_prefix('-').map(|flag| flag.trim_start_matches('-')) {
+            Some("o") => drop(arguments.next()),
+            Some(flag) if flag == "S" || flag == "disable-output" || flag.starts_with("o=") => {}
+            _ => kept.push(argument.clone()),
+        }
+    }
+    kept
+}
