@@ -7,8 +7,8 @@ use std::process::Command;
 const HELPER: &str = "src/sys/warm/helper.rs";
 
 fn main() {
-    println!("cargo::rustc-check-cfg=cfg(warm_start)");
-    println!("cargo::rerun-if-changed={HELPER}");
+    println!("cargo::rustc-check-cfg=cfg(warm_start, warm_helper)");
+    println!("cargo::rerun-if-changed=src/sys/warm");
     let variable = |name: &str| env::var(name).unwrap_or_default();
     // The helper declares the little of glibc that it needs, as it is on these systems.
     let is_supported = variable("CARGO_CFG_TARGET_OS") == "linux"
@@ -26,7 +26,15 @@ fn main() {
         println!("cargo::rustc-link-arg-bins=-Wl,--push-state,--whole-archive,-lgcc_eh,--pop-state");
     }
     let mut rustc = Command::new(variable("RUSTC"));
-    rustc.args(["--edition=2024", "--crate-type=cdylib", "-Copt-level=s", "-Cpanic=abort", "-Clto", "-Cstrip=symbols"]);
+    rustc.args([
+        "--edition=2024",
+        "--cfg=warm_helper",
+        "--crate-type=cdylib",
+        "-Copt-level=s",
+        "-Cpanic=abort",
+        "-Clto",
+        "-Cstrip=symbols",
+    ]);
     rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
     rustc
         .args(["--target", &variable("TARGET"), HELPER, "-o"])

@@ -2,26 +2,21 @@
 //!
 //! One definition of a flag gives the parser, the help, the man page and the completions.
 
+mod rerun;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
-use clap::{Args, Parser, Subcommand};
+use anyhow::{Context, Result};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::report;
-use crate::settings::{Display, Execution, Reports, Selection, Setup};
+use crate::settings::{Display, Execution, Launcher, Reports, Selection, Setup};
+use crate::sys::console::print;
 use crate::sys::{self, files, text};
 use crate::worker::shell::sh;
 
-/// Flags of LLVM's lit that we do not have, and what to do instead.
-const REFUSED: [(&str, &str); 6] = [
-    ("--vg", "put valgrind in a substitution"),
-    ("--vg-leak", "put valgrind in a substitution"),
-    ("--vg-arg", "put valgrind in a substitution"),
-    ("--resultdb-output", "use -o or --xunit-xml-output"),
-    ("--per-test-coverage", "set LLVM_PROFILE_FILE in a RUN line"),
-    ("--debug", "see --show-suites and --show-commands"),
-];
+/// The first argument from a launcher, which its path, its original and its interpreter follow. The number is the version.
+pub const LAUNCHED: &str = "--launched-1";
 
 /// Runs LLVM-style lit tests, with FileCheck and an LLVM IR compiler built in
 #[derive(Parser, Debug)]
@@ -58,11 +53,17 @@ pub enum Command {
     },
     /// Join the JSON results of shards, and report them as one run
     Merge(Box<Merge>),
-    /// Write a starter config and test
+    /// Write a starter config and test, or a launcher that stands in for llvm-lit
     Init {
-        /// Where to put them
-        #[arg(default_value = ".")]
+        /// Where to put the config and the test
+        #[arg(default_value = ".", conflicts_with = "launcher")]
         folder: PathBuf,
+        /// Write a launcher to this file
+        #[arg(long, value_name = "OUT", requires = "from")]
+        launcher: Option<PathBuf>,
+        /// The script that the launcher stands in for
+        #[arg(long, value_name = "LLVM_LIT", requires = "launcher")]
+        from: Option<PathBuf>,
     },
 }
 
@@ -97,6 +98,9 @@ pub struct Run {
     /// Print the man page of lit, or of FileCheck if that is the PATH, and exit
     #[arg(long)]
     pub man_page: bool,
+    /// This program with the flags that decide how a test runs.
+    #[arg(skip)]
+    pub rerun: String,
     #[command(flatten)]
     pub setup: Setup,
     #[command(flatten)]
@@ -151,6 +155,12 @@ impl Cli {
     ///
     /// Prints and exits for a usage error.
     pub fn from_arguments(arguments: &[OsString]) -> Result<Option<Cli>> {
+        let (launcher, arguments) = match arguments {
+            [first, path, original, python, rest @ ..] if first == LAUNCHED => {
+                (Some(Launcher { path: path.into(), original: original.into(), python: python.into() }), rest)
+            }
+            _ => (None, arguments),
+        };
         let mut words = vec![OsString::from("lit")];
         for argument in arguments {
             match sys::bytes(argument).strip_prefix(b"@") {
@@ -166,15 +176,23 @@ impl Cli {
             let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
             words.splice(end..end, extra.iter().map(|word| text::to_os(word)));
         }
-        for word in words.iter().take_while(|word| *word != "--").filter_map(|word| word.to_str()?.split('=').next()) {
-            if let Some((flag, advice)) = REFUSED.iter().find(|(flag, _)| *flag == word) {
-                bail!("the flag {flag} of LLVM's lit is not supported: {advice}");
-            }
-        }
-        match Cli::try_parse_from(words) {
-            Ok(cli) => Ok(Some(cli)),
+        let matches = match Cli::command().try_get_matches_from(words) {
+            Ok(matches) => matches,
             Err(fault) if fault.use_stderr() => fault.exit(),
-            Err(answer) => report::print(&answer.to_string()).map(|()| None),
+            Err(answer) => return print(&answer.to_string()).map(|()| None),
+        };
+        let mut cli = Cli::from_arg_matches(&matches)?;
+        let program = match &launcher {
+            Some(launcher) => launcher.path.clone().into(),
+            None => std::env::args_os().next().unwrap_or_else(|| "lit".into()),
+        };
+        cli.run.rerun = rerun::command(&program, &matches);
+        cli.run.setup.will_update = cli.run.execution.update_tests;
+        match &mut cli.command {
+            None => cli.run.setup.launcher = launcher,
+            Some(Command::Bisect(Bisect { setup, .. }) | Command::Lint { setup, .. }) => setup.launcher = launcher,
+            Some(Command::Tool { .. } | Command::Merge(_) | Command::Init { .. }) => {}
         }
+        Ok(Some(cli))
     }
 }

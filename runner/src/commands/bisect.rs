@@ -12,15 +12,17 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::cli::Bisect;
+use crate::model::account;
+use crate::model::event::Record;
 use crate::model::outcome::Code;
-use crate::report::{Record, print};
+use crate::report;
 use crate::run::schedule::Plan;
 use crate::settings::{Execution, Setup};
 use crate::suite::discover::{Discovered, config_file_for, discover, is_toml};
 use crate::suite::toml::{BisectKeys, Keys};
+use crate::sys::console::print;
 use crate::sys::scratch::Scratch;
 use crate::sys::{self, child, files, text};
-use crate::worker::explain;
 
 /// What a commit's tools made of the tests.
 #[derive(Clone)]
@@ -76,16 +78,18 @@ pub fn main(options: &Bisect) -> Result<u8> {
     search.narrow(&good, &bad)
 }
 
-/// Runs git, and returns its standard output and error.
+/// Runs git, and returns its standard output. Its warnings are no part of an answer.
 fn git<A: AsRef<OsStr>>(folder: &Path, arguments: impl IntoIterator<Item = A>) -> Result<String> {
-    let (status, output) = child::run(git_command(folder).args(arguments), None)?;
-    ensure!(status.is_success(), "git failed: {}", output.trim());
+    let (status, output, errors) = child::run_apart(git_command(folder).args(arguments), None)?;
+    ensure!(status.is_success(), "git failed: {}", (errors + &output).trim());
     Ok(output.trim_end().to_owned())
 }
 
 fn git_command(folder: &Path) -> Command {
     let mut command = Command::new("git");
     command.current_dir(folder).env("LC_ALL", "C").arg("-c").arg(format!("core.hooksPath={}", sys::NULL_DEVICE));
+    // A new worktree has no submodules to recurse into. A build that needs them fetches them.
+    command.args(["-c", "submodule.recurse=false"]);
     leave_callers_repository(&mut command);
     command
 }
@@ -206,7 +210,7 @@ impl Search<'_> {
             let (status, log) =
                 child::run(command.current_dir(self.worktree).env("LIT_BISECT_CACHE", &self.cache), None)?;
             if !status.is_success() {
-                return Ok(Some(format!("the build failed with {status}\n{}", explain::excerpt(log.as_bytes()))));
+                return Ok(Some(format!("the build failed with {status}\n{}", account::excerpt(log.as_bytes()))));
             }
         }
         Ok((!self.worktree.join(&self.tools).is_dir()).then(|| format!("there is no folder {}", self.tools.display())))
@@ -219,28 +223,25 @@ impl Search<'_> {
             path: [&[tools], &self.options.setup.path[..]].concat(),
             ..self.options.setup.clone()
         };
-        let Discovered { mut tests, bridge } = discover(&self.options.inputs, &setup, self.scratch)?;
-        let execution = Execution::default();
-        let foreign = Vec::from_iter(tests.extract_if(.., |test| test.foreign.is_some()));
-        let records = Mutex::new(super::run_foreign(&foreign, bridge, &execution)?);
-        let collect = |record| records.lock().unwrap_or_else(PoisonError::into_inner).push(record);
-        Plan::new(&tests, &execution, self.scratch)?.run_all(
+        let Discovered { tests, python } = discover(&self.options.inputs, &setup, self.scratch)?;
+        let (execution, records) = (Execution::default(), Mutex::new(Vec::new()));
+        Plan::new(&tests, &execution, python.as_ref())?.run_all(
             &tests,
-            execution.worker_count().min(tests.len()),
             &|| sys::interrupt().is_some(),
-            &collect,
+            &|verdict| {
+                records.lock().unwrap_or_else(PoisonError::into_inner).push(Record::from(verdict));
+            },
         )?;
         child::check_interrupt()?;
-        let mut records: Vec<Record> = records.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut records = records.into_inner().unwrap_or_else(PoisonError::into_inner);
         records.sort_by(|one, other| one.name.cmp(&other.name));
-        let failures: String =
-            records.iter().filter(|record| record.code().is_failure()).map(Record::account).collect();
-        Ok(match () {
-            () if !failures.is_empty() => Verdict::Bad(failures),
-            () if records.iter().all(|record| record.code() == Code::Unsupported) => {
-                Verdict::Skip("the tests are unsupported there".into())
-            }
-            () => Verdict::Good,
-        })
+        let failures: String = records.iter().filter(|record| record.code.is_failure()).map(report::account).collect();
+        if !failures.is_empty() {
+            Ok(Verdict::Bad(failures))
+        } else if records.iter().all(|record| record.code <= Code::Unsupported) {
+            Ok(Verdict::Skip("the tests are unsupported there".into()))
+        } else {
+            Ok(Verdict::Good)
+        }
     }
 }

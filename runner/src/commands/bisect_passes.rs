@@ -3,45 +3,52 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::cli::Bisect;
-use crate::model::config::Syntax;
+use crate::model::event::Verdict;
+use crate::model::job::{Mode, PassProbe};
 use crate::model::outcome::Code;
-use crate::report::{Record, print};
-use crate::run::pool::{Mode, Worker};
+use crate::report;
 use crate::run::schedule::Plan;
 use crate::settings::Execution;
-use crate::suite::discover::discover;
+use crate::suite::discover::{Discovered, discover};
+use crate::sys::console::print;
+use crate::sys::difference::unified_diff;
 use crate::sys::scratch::Scratch;
 use crate::sys::{self, child};
-use crate::worker::shell::passes::PassProbe;
-use crate::worker::tools::unified_diff;
+
+fn account(verdict: &Verdict<'_>) -> String {
+    report::account(&verdict.clone().into())
+}
 
 /// Runs the command.
 pub fn main(options: &Bisect) -> Result<u8> {
     let scratch = Scratch::new()?;
-    let tests = discover(&options.inputs, &options.setup, &scratch)?.tests;
+    let Discovered { tests, python } = discover(&options.inputs, &options.setup, &scratch)?;
     let [test] = tests.as_slice() else { bail!("--passes takes one test, but the paths name {}", tests.len()) };
-    ensure!(test.foreign.is_none() && test.config.syntax != Syntax::Bash, "--passes needs a test in sh or Tcl syntax");
+    ensure!(test.format.has_script(), "--passes needs a test with RUN lines");
     let execution = Execution::default();
-    let mut plan = Plan::new(&tests, &execution, &scratch)?;
-    let mut worker = Worker::default();
-    let mut run = |limit, wants_ir| -> Result<Record> {
-        plan.template.mode = Mode::Probe(PassProbe { limit, wants_ir, ..PassProbe::default() });
-        let record = plan.run(test, &mut worker, &|| sys::interrupt().is_some());
+    let mut plan = Plan::new(&tests, &execution, python.as_ref())?;
+    let mut run = |limit, wants_ir| -> Result<Verdict<'_>> {
+        plan.options.mode = Mode::Probe(PassProbe { limit, wants_ir, ..PassProbe::default() });
+        let verdict = plan.run_one(test, &mut plan.seat(0, &|| sys::interrupt().is_some()));
         child::check_interrupt()?;
-        Ok(record)
+        Ok(verdict)
     };
     // An expected failure has a guilty pass as well.
-    let fails = |record: &Record| matches!(record.code(), Code::Fail | Code::Timeout | Code::Xfail);
+    let fails = |verdict: &Verdict<'_>| matches!(verdict.outcome.code, Code::Fail | Code::Timeout | Code::Xfail);
 
     let whole = run(usize::MAX, false)?;
-    ensure!(fails(&whole), "the test does not fail, so there is nothing to find:\n{}", whole.account());
+    ensure!(fails(&whole), "the test does not fail, so there is nothing to find:\n{}", account(&whole));
     let total = whole.outcome.pass_probe.as_ref().map(|probe| probe.passes.len());
-    ensure!(total != Some(0), "the test fails before any 'opt' command runs a pass:\n{}", whole.account());
+    ensure!(
+        total != Some(0),
+        "the test fails before any 'opt' command runs a pass, or needs a real bash:\n{}",
+        account(&whole)
+    );
     let unoptimised = run(0, false)?;
     ensure!(
         !fails(&unoptimised),
         "the test also fails when no pass runs, so no pass is to blame:\n{}",
-        unoptimised.account()
+        account(&unoptimised)
     );
 
     // A worker that crashed or hung has not told how many passes there are, so the limit is doubled until it fails.
@@ -55,8 +62,8 @@ pub fn main(options: &Bisect) -> Result<u8> {
     }
 
     let guilty = good + 1;
-    let record = run(guilty, true)?;
-    let probe = record.outcome.pass_probe.clone().unwrap_or_default();
+    let verdict = run(guilty, true)?;
+    let probe = verdict.outcome.pass_probe.clone().unwrap_or_default();
     let name = match probe.passes.get(good) {
         Some(name) => name.clone(),
         // The pass took the worker down, but the run that stopped short of it saw it being skipped.
@@ -74,6 +81,6 @@ pub fn main(options: &Bisect) -> Result<u8> {
         _ => "It does not finish, so there is no IR after it.\n".into(),
     };
     let of = total.map(|total| format!(" of {total}")).unwrap_or_default();
-    print(&format!("\nPass {guilty}{of} is the first bad pass: {name}\n{change}\n{}", record.account()))?;
+    print(&format!("\nPass {guilty}{of} is the first bad pass: {name}\n{change}\n{}", account(&verdict)))?;
     Ok(0)
 }

@@ -7,9 +7,11 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use crate::cli::Run;
+use crate::model::event::Results;
 use crate::model::outcome::Code;
-use crate::report::{Results, json, print};
+use crate::report::json;
 use crate::sys::child;
+use crate::sys::console::print;
 use crate::sys::scratch::Scratch;
 
 /// Runs `other`, and returns 1 if any verdict differs from `ours`.
@@ -23,7 +25,7 @@ pub fn main(other: &Path, ours: &Results, options: &Run, scratch: &Scratch) -> R
     command.args(options.execution.for_python_lit());
     command.args(setup.timeout.map(|seconds| format!("--timeout={}", seconds.ceil())));
     for (flag, filter) in [("--filter", &options.selection.filter), ("--filter-out", &options.selection.filter_out)] {
-        command.args(filter.as_ref().map(|filter| format!("{flag}={filter}")));
+        command.args(filter.as_ref().map(|filter| format!("{flag}={}", filter.written)));
     }
 
     // The other runner may not know our flags, and must not split the tests in its own way.
@@ -36,9 +38,12 @@ pub fn main(other: &Path, ours: &Results, options: &Run, scratch: &Scratch) -> R
 
     let mut verdicts: BTreeMap<&str, [Option<Code>; 2]> = BTreeMap::new();
     for (side, results) in [ours, &theirs].into_iter().enumerate() {
-        results.records.iter().for_each(|record| verdicts.entry(&record.name).or_default()[side] = Some(record.code()));
+        for record in &results.records {
+            verdicts.entry(&record.name).or_default()[side] = Some(record.code);
+        }
     }
-    verdicts.retain(|_, [ours, _]| ours.is_none_or(Code::was_run));
+    // LLVM's lit leaves skipped tests out of its report.
+    verdicts.retain(|_, [ours, _]| ours.is_none_or(|code| code > Code::Skipped));
     let name = |code: Option<Code>| code.map_or("not found", Code::name);
     let differing = verdicts.iter().filter(|(_, [ours, theirs])| ours != theirs);
     let lines: Vec<_> = differing

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::report::print;
 use crate::suite::toml::FILE_NAME;
+use crate::sys::console::print;
 use crate::sys::{files, text};
 
 const CONFIG: &str = r#"suffixes = [".ll", ".test"]

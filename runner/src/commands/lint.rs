@@ -5,10 +5,10 @@ use std::ffi::OsString;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use crate::model::config::Test;
-use crate::report::print;
+use crate::model::test::Test;
 use crate::settings::Setup;
 use crate::suite::discover::discover;
+use crate::sys::console::print;
 use crate::sys::files;
 use crate::sys::scratch::Scratch;
 use crate::worker::execute::read_test;
@@ -18,7 +18,7 @@ use crate::worker::script::{Script, ScriptError};
 /// Runs the command.
 pub fn main(inputs: &[OsString], setup: &Setup) -> Result<u8> {
     let mut tests = discover(inputs, setup, &Scratch::new()?)?.tests;
-    tests.retain(|test| test.foreign.is_none());
+    tests.retain(|test| test.format.has_script());
     ensure!(!tests.is_empty(), "did not discover any tests for the given paths");
     let findings: Vec<String> = tests.par_iter().flat_map_iter(findings).collect();
     print(&findings.iter().flat_map(|finding| [finding, "\n"]).collect::<String>())?;

@@ -8,7 +8,7 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
 use crate::cli::Cli;
-use crate::report::print;
+use crate::sys::console::print;
 
 /// `--completions`
 pub fn completions(shell: clap_complete::Shell, program: &[OsString]) -> Result<u8> {

@@ -6,30 +6,43 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::cli::Merge;
-use crate::report::{Audience, Event, Results, json};
+use crate::model::event::{Event, Results};
+use crate::report::baseline::Places;
+use crate::report::{Audience, json};
 
 /// Runs the command.
 pub fn main(options: &Merge) -> Result<u8> {
     let shards =
         options.shards.iter().map(|path| Ok((path.as_path(), json::read(path)?))).collect::<Result<Vec<_>>>()?;
     check_complete(&shards)?;
+    ensure!(shards.iter().any(|(_, shard)| shard.judged > 0 || !shard.records.is_empty()), "the shards ran no tests");
     let mut all = Results::default();
-    let mut workers = 0;
+    let (mut workers, mut places) = (0, Places::new());
     for (_, mut shard) in shards {
         let first_worker = workers;
         for record in &mut shard.records {
-            record.worker = record.worker.saturating_add(first_worker);
-            workers = workers.max(record.worker.saturating_add(1));
+            record.timing.worker = record.timing.worker.saturating_add(first_worker);
+            workers = workers.max(record.timing.worker.saturating_add(1));
+            if let Some(place) = &record.place {
+                places.entry(record.split_name().0.into()).or_default().insert(place.clone(), (**place).into());
+            }
         }
         all.records.append(&mut shard.records);
+        all.judged += shard.judged;
         all.elapsed = all.elapsed.max(shard.elapsed);
     }
-    all.records.sort_by(|one, other| one.name.cmp(&other.name));
+    all.records.sort_by(|one, other| one.identity().cmp(&other.identity()));
 
-    let mut audience = Audience::new(&options.display, &options.reports, "lit".into())?;
+    let mut audience = Audience::new(&options.display, &options.reports, "lit".into(), &places)?;
     audience.tell(&Event::Started { selected: all.records.len(), discovered: all.records.len(), workers });
-    all.records.iter().for_each(|record| audience.tell(&Event::Finished(record)));
-    Ok(audience.conclude(&all))
+    for record in &all.records {
+        audience.tell(&Event::Finished(record));
+    }
+    let code = audience.conclude(&all);
+    // A shard that stopped at its limit of failures has said enough.
+    let stopped = all.records.iter().filter(|record| record.was_stopped).count();
+    ensure!(code != 0 || stopped == 0, "{stopped} tests have no verdict, because their shard stopped early");
+    Ok(code)
 }
 
 /// Fails unless the files are all the shards of one run, each once and run to its end.
@@ -41,6 +54,7 @@ fn check_complete(files: &[(&Path, Results)]) -> Result<()> {
     for (path, results) in files {
         let path = path.display();
         ensure!(!results.interrupted, "{path} is from a run that was interrupted");
+        ensure!(!results.is_dry_run, "{path} is from a run with --no-execute");
         ensure!(
             split(results) == split(first),
             "{path} and {} are not shards of the same set of tests",
@@ -49,7 +63,7 @@ fn check_complete(files: &[(&Path, Results)]) -> Result<()> {
         if let Some(shard) = &results.shard {
             ensure!(numbers.insert(shard.number), "shard {} is given twice, the second time in {path}", shard.number);
         } else {
-            let repeated = results.records.iter().find(|record| !names.insert(&record.name));
+            let repeated = results.records.iter().find(|record| !names.insert(record.identity()));
             ensure!(
                 repeated.is_none(),
                 "'{}' is given twice, the second time in {path}",

@@ -3,9 +3,9 @@
 mod bisect;
 mod bisect_passes;
 mod compare;
-mod foreign;
 mod harness;
 mod init;
+mod launcher;
 mod lint;
 mod manual;
 mod merge;
@@ -14,18 +14,22 @@ mod show;
 mod watch;
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::{Result, bail};
 
-pub use foreign::run_foreign;
 pub use harness::Harness;
 
 use crate::cli::{Cli, Command};
+use crate::model::protocol::WORKER_NAME;
+use crate::model::tool::Tool;
+use crate::model::tool::{Family, ToolSet};
 use crate::sys;
-use crate::worker::tools::{Family, ToolSet};
+use crate::sys::console::complain;
+use crate::worker::{self, tools};
 
 /// Runs the command that `arguments` ask for.
-pub fn main(arguments: &[OsString]) -> Result<u8> {
+fn main(arguments: &[OsString]) -> Result<u8> {
     let Some(cli) = Cli::from_arguments(arguments)? else { return Ok(0) };
     sys::catch_interrupts();
     match (&cli.command, cli.run.completions) {
@@ -36,7 +40,10 @@ pub fn main(arguments: &[OsString]) -> Result<u8> {
         (Some(Command::Bisect(options)), _) => bisect::main(options),
         (Some(Command::Lint { inputs, setup }), _) => lint::main(inputs, setup),
         (Some(Command::Merge(options)), _) => merge::main(options),
-        (Some(Command::Init { folder }), _) => init::main(folder),
+        (Some(Command::Init { launcher: Some(launcher), from: Some(original), .. }), _) => {
+            launcher::main(launcher, original)
+        }
+        (Some(Command::Init { folder, .. }), _) => init::main(folder),
         // A tool that exists was started before any of this.
         (Some(Command::Tool { name, .. }), _) => {
             let tools = ToolSet::of(&[Family::Utility, Family::Compiler, Family::System]);
@@ -46,4 +53,28 @@ pub fn main(arguments: &[OsString]) -> Result<u8> {
             )
         }
     }
+}
+
+/// Does what the program's name asks for, and returns the exit code. Any name means `lit`, except in a test program.
+pub fn serve_by_name(is_test_program: bool) -> Option<u8> {
+    let words: Vec<OsString> = std::env::args_os().collect();
+    let (program, arguments) = words.split_first()?;
+    let name = Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    if is_test_program && name != "lit" && name != WORKER_NAME && Tool::from_name(name).is_none() {
+        return None;
+    }
+    sys::prepare_signals();
+    // Tools come first: they are started once per command, so no other start-up work may delay them.
+    if let Some(tool) = Tool::from_name(name) {
+        return Some(tools::alone::run(tool, arguments));
+    }
+    if let [first, tool, rest @ ..] = arguments
+        && first == "tool"
+        && let Some(tool) = tool.to_str().and_then(Tool::from_name)
+    {
+        return Some(tools::alone::run(tool, rest));
+    }
+    let outcome = if name == WORKER_NAME { worker::serve() } else { main(arguments) };
+    let code = outcome.inspect_err(complain).unwrap_or(2);
+    Some(sys::interrupt().unwrap_or(code))
 }

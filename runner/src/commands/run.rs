@@ -1,82 +1,117 @@
 //! `lit PATH...`: config, discovery, selection, execution and reports, in that order.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
-use clap::ValueEnum;
 
-use super::run_foreign;
 use crate::cli::Run;
 use crate::model::config;
-use crate::model::outcome::Code;
-use crate::report::{self, Audience, Event, HistoryKeeper, Record, Results, warn};
+use crate::model::event::{Event, Record, Results, Verdict};
+use crate::model::outcome::{Code, Outcome};
+use crate::model::test::{Test, suites};
+use crate::report::baseline::Places;
+use crate::report::history::{self, HistoryKeeper};
+use crate::report::{Audience, summary};
 use crate::run::schedule::Plan;
-use crate::settings::{Level, Setup};
+use crate::run::update::{Ledger, Sharing, Updater};
+use crate::settings::Level;
 use crate::suite::discover::{Discovered, discover};
-use crate::suite::python::Bridge;
+use crate::suite::registry;
 use crate::suite::select::{Selected, select};
+use crate::sys::console::{self, Severity, warn};
+use crate::sys::mailbox::ForkServer;
 use crate::sys::scratch::Scratch;
-use crate::sys::{self, text};
+use crate::sys::{self, files};
 
 /// Runs the command, and returns its exit code.
 pub fn main(options: &Run) -> Result<u8> {
-    report::set_diagnostics(options.display.diagnostic_level);
+    console::show_down_to(options.display.remarks());
     let scratch = Scratch::new()?;
     if options.watch {
         return super::watch::main(options, &scratch);
     }
-    let Discovered { tests, bridge } = discover(&options.inputs, &options.setup, &scratch)?;
+    let Discovered { tests, python } = discover(&options.inputs, &options.setup, &scratch)?;
     if options.show_suites || options.show_tests || options.show_used_features {
         return super::show::listings(&tests, options);
     }
-    let selected = select(tests, &options.selection)?;
+    let selected = select(tests, &options.selection, history::load)?;
     if options.show_commands {
         return super::show::commands(&selected.tests, &scratch);
     }
-    let (results, code) = run_selected(selected, bridge, options, &scratch)?;
+    let (results, code) = run_selected(&selected, python.as_ref(), options, &scratch, &|_| {})?;
+    drop(python);
     match &options.compare_with {
-        Some(other) if !results.interrupted => super::compare::main(other, &results, options, &scratch),
+        Some(other) if !results.interrupted => {
+            let comparison = super::compare::main(other, &results, options, &scratch)?;
+            // Tests may fail on both sides, but a report that is missing is missing.
+            Ok(if code == 2 { code } else { comparison })
+        }
         _ => Ok(code),
     }
 }
 
-/// Runs tests and reports them. Returns the results and the exit code.
+/// What is gathered as tests finish.
+struct Tally<'a> {
+    audience: Audience<'a>,
+    records: Vec<Record>,
+    new_failures: usize,
+    /// Each remark, with how many tests made it and the name of the first.
+    notes: BTreeMap<(Severity, String), (usize, String)>,
+}
+
+impl Tally<'_> {
+    fn add(&mut self, mut verdict: Verdict<'_>) {
+        for note in std::mem::take(&mut verdict.outcome.notes) {
+            self.notes.entry(note).or_insert_with(|| (0, verdict.test.name.clone())).0 += 1;
+        }
+        let record = Record::from(verdict);
+        self.audience.tell(&Event::Finished(&record));
+        self.new_failures += usize::from(self.audience.is_new_failure(&record));
+        self.records.push(record);
+    }
+}
+
+/// Runs tests and reports them, and shows each verdict to `witness`. Returns the results and the exit code.
 pub fn run_selected(
-    selected: Selected,
-    bridge: Option<Bridge>,
+    selected: &Selected,
+    python: Option<&ForkServer>,
     options: &Run,
     scratch: &Scratch,
+    witness: &(dyn Fn(&Verdict<'_>) + Sync),
 ) -> Result<(Results, u8)> {
-    let Selected { mut tests, excluded, shard } = selected;
-    let (start, execution) = (Instant::now(), &options.execution);
-    let mut audience = Audience::new(&options.display, &options.reports, rerun_command(&options.setup))?;
-    if !execution.skip_test_time_recording && !execution.no_execute {
-        audience.add(HistoryKeeper::new(&tests));
+    let Selected { tests, excluded, shard } = selected;
+    let (start, execution, reports) = (Instant::now(), &options.execution, &options.reports);
+    let mut places = Places::new();
+    for (Test { suite, .. }, _) in suites(tests).into_iter().chain(suites(excluded)) {
+        places.entry(suite.name.clone()).or_default().insert(Arc::clone(&suite.place), suite.source_root.clone());
+        registry::remember(suite);
     }
-    let mut plan = Plan::new(&tests, execution, scratch)?;
-    plan.template.wants_inputs = options.watch;
-    plan.template.wants_transcript = options.display.transcripts() == Level::All
-        || options.reports.output.is_some()
-        || options.reports.html_report.is_some();
-
-    let foreign: Vec<_> = tests.extract_if(.., |test| test.foreign.is_some()).collect();
-    let foreign = run_foreign(&foreign, bridge, execution)?;
-    let total = tests.len() + foreign.len();
-    let workers = execution.worker_count().min(total);
-    audience.tell(&Event::Started { selected: total, discovered: total + excluded.len(), workers });
+    let mut audience = Audience::new(&options.display, reports, options.rerun.clone(), &places)?;
+    if !execution.skip_test_time_recording && !execution.no_execute {
+        audience.add(HistoryKeeper);
+    }
+    let mut plan = Plan::new(tests, execution, python)?;
+    plan.options.wants_mentions |= options.watch;
+    plan.options.wants_transcript = options.display.transcripts() == Level::All
+        || [&reports.output, &reports.html_report, &reports.resultdb_output].iter().any(|file| file.is_some());
+    let (total, workers) = (tests.len() + excluded.len(), execution.worker_count().min(tests.len()));
+    audience.tell(&Event::Started { selected: tests.len(), discovered: total, workers });
 
     let is_stopped = AtomicBool::new(audience.has_failed());
-    let shared = Mutex::new((audience, Vec::with_capacity(total + excluded.len()), 0));
-    let finished = |record: Record| {
-        let (audience, records, failures) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
-        audience.tell(&Event::Finished(&record));
-        *failures += usize::from(audience.is_new_failure(&record));
-        if audience.has_failed() || execution.max_failures.is_some_and(|most| *failures >= most.get()) {
+    let tally =
+        Mutex::new(Tally { audience, records: Vec::with_capacity(total), new_failures: 0, notes: BTreeMap::new() });
+    let finished = |verdict: Verdict<'_>| {
+        witness(&verdict);
+        let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
+        tally.add(verdict);
+        if tally.audience.has_failed() || execution.max_failures.is_some_and(|most| tally.new_failures >= most.get()) {
             is_stopped.store(true, Ordering::Relaxed);
         }
-        records.push(record);
     };
     let time_limit = execution.max_time.and_then(config::timeout);
     let should_stop = || {
@@ -84,46 +119,75 @@ pub fn run_selected(
             || sys::interrupt().is_some()
             || time_limit.is_some_and(|limit| start.elapsed() > limit)
     };
-    foreign.into_iter().for_each(finished);
-    let unstarted = plan.run_all(&tests, workers.min(tests.len()), &should_stop, &finished)?;
+    let ledger = Ledger::new();
+    if execution.update_tests && !execution.no_execute {
+        let whole_suites = OnceLock::new();
+        let find_all = || whole_suites.get_or_init(|| discover_whole_suites(tests, options, scratch)).tests.as_slice();
+        let updater = Updater { plan: &plan, ledger: &ledger, sharing: Sharing::new(&find_all) };
+        updater.run_all(tests, &should_stop, &finished)?;
+    } else {
+        plan.run_all(tests, &should_stop, &finished)?;
+    }
 
-    let (audience, mut records, _) = shared.into_inner().unwrap_or_else(PoisonError::into_inner);
-    records.extend(unstarted.into_iter().map(|test| Record::not_run(test, Code::Skipped)));
-    records.extend(excluded.iter().map(|test| Record::not_run(test, Code::Excluded)));
-    records.sort_unstable_by(|one, other| one.name.cmp(&other.name));
-    let results = Results { records, elapsed: start.elapsed(), shard, interrupted: sys::interrupt().is_some() };
-    if let skipped @ 1.. = results.records.iter().filter(|record| record.code() == Code::Skipped).count() {
-        let cause = match () {
-            () if results.interrupted => "interrupted",
-            () if audience.has_failed() => "cannot report",
-            () if is_stopped.into_inner() => "reached the maximum number of test failures",
-            () => "reached the time limit",
+    let Tally { audience, mut records, notes, .. } = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+    assert_eq!(records.len(), tests.len(), "each selected test has one record");
+    records.extend(
+        excluded.iter().map(|test| Record::not_run(test, Outcome { code: Code::Excluded, ..Outcome::default() })),
+    );
+    records.sort_unstable_by(|one, other| one.identity().cmp(&other.identity()));
+    let interrupted = sys::interrupt().is_some();
+    let judged = records.iter().filter(|record| record.has_verdict()).count();
+    let results = Results {
+        records,
+        judged,
+        elapsed: start.elapsed(),
+        shard: shard.clone(),
+        interrupted,
+        is_dry_run: execution.no_execute,
+    };
+    for ((severity, message), (count, first)) in notes {
+        let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
+        console::remark(severity, "", format_args!("{message} ({first}{others})"));
+    }
+    if let skipped @ 1.. = results.records.iter().filter(|record| record.was_stopped).count() {
+        let cause = if interrupted {
+            "interrupted"
+        } else if audience.has_failed() {
+            "cannot report"
+        } else if is_stopped.into_inner() {
+            "reached the maximum number of test failures"
+        } else {
+            "reached the time limit"
         };
         warn(format_args!("{cause}, skipping the {skipped} remaining tests"));
     }
+    let updated = ledger.changed();
+    let listed = console::print(&summary::list(
+        "Updated Files",
+        updated.iter().map(|path| files::shorten(path).to_string_lossy()),
+    ));
     let code = audience.conclude(&results);
+    listed?;
     Ok((results, code))
 }
 
-/// This program with the flags that decide how a test runs.
-fn rerun_command(setup: &Setup) -> String {
-    let mut words = vec![text::quote(std::env::args_os().next().unwrap_or_else(|| "lit".into()))];
-    let mut add = |flag: &str, value: &std::ffi::OsStr| words.push(format!("{flag}{}", text::quote(value)));
-    let paths = [("--config=", &setup.config), ("--python=", &setup.python), ("--lit-package=", &setup.lit_package)];
-    paths.into_iter().for_each(|(flag, path)| path.iter().for_each(|path| add(flag, path.as_ref())));
-    setup.path.iter().for_each(|folder| add("--path=", folder.as_ref()));
-    setup.parameters.iter().for_each(|parameter| add("-D", parameter.as_ref()));
-    setup.builtin.iter().for_each(|tool| add("--builtin=", tool.name().as_ref()));
-    setup.warm_start.iter().for_each(|tool| add("--warm-start=", tool.as_ref()));
-    setup.timeout.iter().for_each(|seconds| add("--timeout=", seconds.to_string().as_ref()));
-    let choices = [
-        ("--compiler=", setup.compiler.and_then(|value| value.to_possible_value())),
-        ("--syntax=", setup.syntax.and_then(|value| value.to_possible_value())),
-    ];
-    choices.into_iter().for_each(|(flag, value)| value.iter().for_each(|value| add(flag, value.get_name().as_ref())));
-    if setup.config_prefix != "lit" {
-        add("--config-prefix=", setup.config_prefix.as_ref());
+/// Every test in the suites of `tests`. Any of them may share a file with one that is updated.
+fn discover_whole_suites(tests: &[Test], options: &Run, scratch: &Scratch) -> Discovered {
+    let mut tops: Vec<OsString> = Vec::new();
+    for (Test { suite, .. }, _) in suites(tests) {
+        let config_folder =
+            suite.config_file.as_deref().and_then(Path::parent).filter(|_| options.setup.config.is_none());
+        tops.push(config_folder.unwrap_or(&suite.source_root).into());
     }
-    words.extend(setup.strict.then(|| "--strict".into()));
-    words.join(" ")
+    match console::quietly(|| discover(&tops, &options.setup, scratch)) {
+        Ok(mut found) => {
+            let known = suites(tests);
+            found.tests.retain(|test| known.iter().any(|(first, _)| first.suite.exec_root == test.suite.exec_root));
+            found
+        }
+        Err(error) => {
+            warn(format_args!("cannot look for tests that share a file and were not selected: {error:#}"));
+            Discovered { tests: tests.to_vec(), python: None }
+        }
+    }
 }

@@ -6,15 +6,15 @@ use std::fmt::Write;
 use anyhow::{Result, anyhow, ensure};
 
 use crate::cli::Run;
-use crate::model::config::{Syntax, Test, suites};
-use crate::report::{print, warn};
-use crate::run::state::OutputSlot;
+use crate::model::config::Syntax;
+use crate::model::test::{Test, suites};
+use crate::run::output_slot::OutputSlot;
+use crate::sys::console::{print, warn};
 use crate::sys::scratch::Scratch;
 use crate::sys::text;
 use crate::worker::execute::read_test;
 use crate::worker::script::{Script, ScriptError, TestPaths};
 use crate::worker::shell::bash;
-use crate::worker::tools::Tool;
 
 /// `--show-suites`, `--show-tests` and `--show-used-features`.
 pub fn listings(tests: &[Test], options: &Run) -> Result<u8> {
@@ -45,7 +45,7 @@ pub fn listings(tests: &[Test], options: &Run) -> Result<u8> {
         out.extend(tests.iter().flat_map(|test| ["  ", &test.name, "\n"]));
     }
     if options.show_used_features {
-        let native = tests.iter().filter(|test| test.foreign.is_none());
+        let native = tests.iter().filter(|test| test.format.has_script());
         let scripts = native.filter_map(|test| {
             let script = read_test(&test.source).and_then(|source| Script::parse(&source, test.config.syntax));
             script.inspect_err(|error| warn(format_args!("{}", error.in_file(&test.source)))).ok()
@@ -62,7 +62,7 @@ pub fn listings(tests: &[Test], options: &Run) -> Result<u8> {
 pub fn commands(tests: &[Test], scratch: &Scratch) -> Result<u8> {
     let lit = std::env::current_exe()?;
     for test in tests {
-        ensure!(test.foreign.is_none(), "'{}' is run by Python lit, and has no commands to show", test.name);
+        ensure!(test.format.has_script(), "'{}' has no RUN lines, and so no commands to show", test.name);
         print(&script_for_pasting(test, &lit, scratch).map_err(|error| anyhow!(error.in_file(&test.source)))?)?;
     }
     Ok(0)
@@ -84,9 +84,8 @@ fn script_for_pasting(test: &Test, lit: &std::path::Path, scratch: &Scratch) -> 
         out += "(set -o pipefail) 2>/dev/null && set -o pipefail\n";
     }
     // The run's own temporary folder will be gone, so the links to the built-ins are made again in one that lasts.
-    let tools = (config.builtins | config.forced_builtins).iter().filter(|tool| tool.has_link());
     let links = output_folder.join(".bin");
-    let names = Vec::from_iter(tools.map(Tool::name)).join(" ");
+    let names = (config.builtins | config.forced_builtins).link_names().join(" ");
     let _ = writeln!(
         out,
         "rm -rf {0} && mkdir {0} && for tool in {names}; do ln -s {1} {0}/$tool; done",

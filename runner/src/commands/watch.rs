@@ -13,10 +13,10 @@ use walkdir::WalkDir;
 
 use super::run::run_selected;
 use crate::cli::Run;
-use crate::model::config::{self, Test};
-use crate::report::{complain, print};
+use crate::model::test::Test;
 use crate::suite::discover::{Discovered, config_file_for, discover, is_hidden};
 use crate::suite::select::select;
+use crate::sys::console::{complain, print};
 use crate::sys::limits::TICK;
 use crate::sys::scratch::Scratch;
 use crate::sys::{self, files};
@@ -73,8 +73,8 @@ impl Watcher {
         changed: Option<&BTreeSet<PathBuf>>,
         snapshot: &mut Snapshot,
     ) -> Result<()> {
-        let Discovered { tests, bridge } = discover(&options.inputs, &options.setup, scratch)?;
-        for (test, _) in config::suites(&tests) {
+        let Discovered { tests, python } = discover(&options.inputs, &options.setup, scratch)?;
+        for (test, _) in crate::model::test::suites(&tests) {
             self.roots.insert(test.suite.source_root.clone());
             self.roots.extend(test.suite.config_file.clone().or_else(|| config_file_for(&test.source, &options.setup)));
             self.exec_roots
@@ -85,7 +85,7 @@ impl Watcher {
             snapshot.entry(path).or_insert(stamp);
         }
         let sources: BTreeSet<_> = tests.iter().map(|test| test.source.clone()).collect();
-        let mut selected = select(tests, &options.selection)?;
+        let mut selected = select(tests, &options.selection, crate::report::history::load)?;
         if let Some(changed) = changed {
             let unexplained: Vec<_> =
                 changed.iter().filter(|path| !sources.contains(*path) && !self.is_known_input(path)).collect();
@@ -99,25 +99,28 @@ impl Watcher {
         }
         let tools: HashMap<_, _> =
             selected.tests.iter().map(|test| (test.name.clone(), tool_folders(test, scratch))).collect();
-        for record in run_selected(selected, bridge, options, scratch)?
-            .0
-            .records
-            .into_iter()
-            .filter(|record| record.code().was_run())
-        {
-            let mentioned = record.outcome.inputs.into_iter().map(PathBuf::from);
+        let ran = std::sync::Mutex::new(Vec::new());
+        run_selected(&selected, python.as_ref(), options, scratch, &|verdict| {
+            if !verdict.outcome.was_stopped {
+                ran.lock().unwrap().push((
+                    verdict.test.name.clone(),
+                    verdict.outcome.code,
+                    verdict.outcome.mentioned.clone(),
+                ));
+            }
+        })?;
+        for (name, code, mentioned) in ran.into_inner()? {
+            let mentioned = mentioned.into_iter().map(PathBuf::from);
             let mut inputs: Vec<_> =
                 mentioned.filter(|path| !self.is_output(path) && !scratch.contains(path)).collect();
             // A failed test stopped early, and may not have found its tool at all. What a shell starts, we do not see.
-            if record.outcome.code.is_failure()
-                || inputs.iter().any(|path| SHELLS.iter().any(|shell| path.ends_with(shell)))
-            {
-                inputs.extend(self.inputs.remove(&record.name).into_iter().flatten());
-                inputs.extend(tools.get(&record.name).into_iter().flatten().cloned());
+            if code.is_failure() || inputs.iter().any(|path| SHELLS.iter().any(|shell| path.ends_with(shell))) {
+                inputs.extend(self.inputs.remove(&name).into_iter().flatten());
+                inputs.extend(tools.get(&name).into_iter().flatten().cloned());
             }
             inputs.sort();
             inputs.dedup();
-            self.inputs.insert(record.name, inputs);
+            self.inputs.insert(name, inputs);
         }
         // A file that set off this round and changed again during it is one that a test writes. It must not set off more.
         let is_self_written = |path: &PathBuf| {
@@ -136,7 +139,7 @@ impl Watcher {
     fn is_output(&self, path: &Path) -> bool {
         sys::is_special(path)
             || self.exec_roots.iter().any(|root| path.starts_with(root))
-            || path.iter().any(crate::run::state::is_output_folder)
+            || path.iter().any(crate::model::test::is_output_folder)
     }
 
     fn is_known_input(&self, path: &Path) -> bool {

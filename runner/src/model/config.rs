@@ -1,19 +1,19 @@
 //! What a suite's config files say, whichever language they are in.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::tool::{Tool, ToolSet};
 use crate::sys::environment::Variables;
-use crate::worker::script::Substitution;
-use crate::worker::tools::{Tool, ToolSet};
+use crate::sys::resources::Limit;
 
 /// The language of RUN lines.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Syntax {
     /// lit's internal shell
@@ -26,7 +26,7 @@ pub enum Syntax {
 }
 
 /// Which `opt`, `llc` and other compiler tools the tests get.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Compiler {
     /// Those on PATH
@@ -36,17 +36,43 @@ pub enum Compiler {
     Builtin,
 }
 
-/// A tree of tests under one config file.
-#[derive(Debug)]
-pub struct Suite {
-    /// What comes before ` :: ` in a test's name.
-    pub name: String,
-    /// The config file, unless the suite runs on the defaults.
-    pub config_file: Option<PathBuf>,
-    /// Where the tests are.
-    pub source_root: PathBuf,
-    /// Where tests run, and where `%t` and saved state live.
-    pub exec_root: PathBuf,
+/// One rule for rewriting RUN lines.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Substitution {
+    /// The key as the config wrote it.
+    pub key: String,
+    /// Text that every match contains. Without a `regex`, this is all of the match.
+    pub literal: String,
+    /// The key in the syntax of `fancy-regex`, if it is more than plain text.
+    pub regex: Option<String>,
+    /// What a match becomes.
+    pub replacement: String,
+    /// Whether `${N}` in the replacement stands for a group, and `$$` for a dollar.
+    pub uses_groups: bool,
+    /// Whether the config gave something other than text, which `replacement` then shows.
+    #[serde(default)]
+    pub is_broken: bool,
+}
+
+impl Substitution {
+    /// A rule that replaces plain text with plain text.
+    pub fn plain(key: &str, replacement: &str) -> Substitution {
+        Substitution {
+            key: key.into(),
+            literal: key.into(),
+            regex: None,
+            replacement: replacement.into(),
+            uses_groups: false,
+            is_broken: false,
+        }
+    }
+}
+
+/// What a config set on its own process, for its tests to inherit.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inheritance {
+    pub limits: Vec<Limit>,
+    pub umask: Option<u32>,
 }
 
 /// How the tests of one folder run. This is all that a worker knows of a config.
@@ -69,6 +95,15 @@ pub struct Config {
     pub forced_builtins: ToolSet,
     /// The file names of the programs to start warm.
     pub warm_start: Vec<String>,
+    /// Whether to take every short cut that cannot change a verdict, without being told which.
+    pub is_fast: bool,
+    /// The command, such as valgrind, that each program is run under.
+    pub run_under: Vec<String>,
+    /// Whether each RUN line gets an `LLVM_PROFILE_FILE` of its own.
+    pub per_test_coverage: bool,
+    pub inheritance: Inheritance,
+    /// Whether a Python config has functions that update failing tests.
+    pub has_updaters: bool,
     pub pipefail: bool,
     pub retries: Option<u32>,
     pub timeout: Option<Duration>,
@@ -78,67 +113,17 @@ pub struct Config {
 }
 
 impl Config {
+    /// Whether the user named tools to start warm or to build in, and so expects to hear if that cannot be done.
+    pub fn names_speed_ups(&self) -> bool {
+        !self.warm_start.is_empty() || self.forced_builtins != ToolSet::default()
+    }
+
     /// The built-in that a command's first word calls, if it calls one.
     pub fn builtin(&self, command: &OsStr) -> Option<Tool> {
         let name = Path::new(command).file_name()?;
         let tools = if name == command { self.builtins | self.forced_builtins } else { self.forced_builtins };
         Tool::from_name(name.to_str()?).filter(|tool| tools.contains(*tool))
     }
-}
-
-/// A limit on how many tests of one kind run at once.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub struct ParallelismGroup {
-    pub name: String,
-    pub size: usize,
-}
-
-/// One test.
-#[derive(Clone, Debug)]
-pub struct Test {
-    pub suite: Arc<Suite>,
-    pub config: Arc<Config>,
-    /// `suite :: path`
-    pub name: String,
-    /// The file.
-    pub source: PathBuf,
-    pub group: Option<Arc<ParallelismGroup>>,
-    /// Set if the test is in a format that only Python lit can run.
-    pub foreign: Option<crate::suite::python::ForeignTest>,
-}
-
-/// What separates the suite from the path in a test's name.
-pub const NAME_SEPARATOR: &str = " :: ";
-
-impl Test {
-    /// The test in the file `source`, which the suite knows as `path_in_suite`.
-    pub fn new(suite: &Arc<Suite>, config: &Arc<Config>, path_in_suite: &Path, source: PathBuf) -> Test {
-        let name = format!("{}{NAME_SEPARATOR}{}", suite.name, path_in_suite.display());
-        Test { suite: Arc::clone(suite), config: Arc::clone(config), name, source, group: None, foreign: None }
-    }
-
-    /// The part of the name after the suite.
-    pub fn path_in_suite(&self) -> &str {
-        &self.name[self.suite.name.len() + NAME_SEPARATOR.len()..]
-    }
-
-    /// The folder that the test's commands start in.
-    pub fn directory(&self) -> PathBuf {
-        let mut directory = self.suite.exec_root.join(self.path_in_suite());
-        directory.pop();
-        directory
-    }
-}
-
-/// The first test of each suite, and how many tests the suite has, sorted by the name of the suite.
-pub fn suites(tests: &[Test]) -> Vec<(&Test, usize)> {
-    let mut suites: HashMap<_, (&Test, usize)> = HashMap::new();
-    for test in tests {
-        suites.entry(Arc::as_ptr(&test.suite)).or_insert((test, 0)).1 += 1;
-    }
-    let mut suites = Vec::from_iter(suites.into_values());
-    suites.sort_by_key(|(test, _)| &test.suite.name);
-    suites
 }
 
 /// A timeout in seconds, of which 0 means none.

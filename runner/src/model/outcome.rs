@@ -1,10 +1,13 @@
 //! What comes of running a test.
 
 use std::ffi::OsString;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::worker::shell::passes::PassProbe;
+use super::failure::{Failure, FailureKind};
+use super::job::PassProbe;
+use crate::sys::console::Severity;
 
 /// A result code, in the order of the summary.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -23,45 +26,57 @@ pub enum Code {
     Xpass,
 }
 
-/// Each code, its name in result lines, and its label in the summary.
-const CODES: [(Code, &str, &str); 11] = [
-    (Code::Excluded, "EXCLUDED", "Excluded"),
-    (Code::Skipped, "SKIPPED", "Skipped"),
-    (Code::Unsupported, "UNSUPPORTED", "Unsupported"),
-    (Code::Pass, "PASS", "Passed"),
-    (Code::FlakyPass, "FLAKYPASS", "Passed With Retry"),
-    (Code::Fixed, "FIXED", "Passed After Update"),
-    (Code::Xfail, "XFAIL", "Expectedly Failed"),
-    (Code::Unresolved, "UNRESOLVED", "Unresolved"),
-    (Code::Timeout, "TIMEOUT", "Timed Out"),
-    (Code::Fail, "FAIL", "Failed"),
-    (Code::Xpass, "XPASS", "Unexpectedly Passed"),
-];
-
 impl Code {
+    const ALL: [Code; 11] = {
+        use Code::*;
+        [Excluded, Skipped, Unsupported, Pass, FlakyPass, Fixed, Xfail, Unresolved, Timeout, Fail, Xpass]
+    };
+
+    /// The code's name in result lines, and its label in the summary.
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Code::Excluded => ("EXCLUDED", "Excluded"),
+            Code::Skipped => ("SKIPPED", "Skipped"),
+            Code::Unsupported => ("UNSUPPORTED", "Unsupported"),
+            Code::Pass => ("PASS", "Passed"),
+            Code::FlakyPass => ("FLAKYPASS", "Passed With Retry"),
+            Code::Fixed => ("FIXED", "Passed After Update"),
+            Code::Xfail => ("XFAIL", "Expectedly Failed"),
+            Code::Unresolved => ("UNRESOLVED", "Unresolved"),
+            Code::Timeout => ("TIMEOUT", "Timed Out"),
+            Code::Fail => ("FAIL", "Failed"),
+            Code::Xpass => ("XPASS", "Unexpectedly Passed"),
+        }
+    }
+
     /// The code with this name.
     pub fn from_name(name: &str) -> Option<Code> {
-        CODES.iter().find(|entry| entry.1 == name).map(|entry| entry.0)
+        Code::ALL.into_iter().find(|code| code.name() == name)
     }
 
     /// As in `FLAKYPASS`.
     pub fn name(self) -> &'static str {
-        CODES[self as usize].1
+        self.words().0
     }
 
     /// As in `Passed With Retry`.
     pub fn label(self) -> &'static str {
-        CODES[self as usize].2
+        self.words().1
+    }
+
+    /// The kind of failure that the code alone tells.
+    pub fn failure_kind(self) -> FailureKind {
+        match self {
+            Code::Unresolved => FailureKind::Unresolved,
+            Code::Timeout => FailureKind::Timeout,
+            Code::Xpass => FailureKind::Xpass,
+            _ => FailureKind::Wrong,
+        }
     }
 
     /// Whether the code makes the run fail.
     pub fn is_failure(self) -> bool {
         self >= Code::Unresolved
-    }
-
-    /// Whether the test was looked at.
-    pub fn was_run(self) -> bool {
-        self > Code::Skipped
     }
 }
 
@@ -82,16 +97,77 @@ pub struct Outcome {
     pub summary: String,
     /// Every command with its output, in the format of LLVM's lit.
     pub transcript: String,
-    /// The line of the test that is to blame.
-    pub line: Option<u32>,
+    /// More about a failure than its code tells.
+    pub failure: Option<Box<Failure>>,
     pub expectation: Expectation,
+    /// Whether the run ended before the test had a verdict. A test that skips itself has one.
+    pub was_stopped: bool,
+    /// How long the test took, if it shared its job with others.
+    pub elapsed: Option<Duration>,
+    /// What a Python format measured.
+    pub measurements: Option<Box<Measurements>>,
+    /// Remarks for the end of the run, where each is printed once.
+    pub notes: Vec<(Severity, String)>,
     /// Every program, argument and redirected input of the test, as a path, if the job asked for them.
-    pub inputs: Vec<OsString>,
+    pub mentioned: Vec<OsString>,
     /// What became of the job's probe.
-    pub pass_probe: Option<PassProbe>,
+    pub pass_probe: Option<Box<PassProbe>>,
+    /// How the test could be updated, if the job asked.
+    pub proposal: Option<Box<Proposal>>,
+}
+
+/// The metrics and micro-results of a test.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Measurements {
+    /// A JSON object.
+    pub metrics: String,
+    /// The tests inside the test, each as the JSON object of its entry in a report.
+    pub micro_results: Vec<String>,
+}
+
+/// What a worker has to say about updating a failing test.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Proposal {
+    pub change: Change,
+    /// The test's RUN lines after substitution, which a config's updaters are given.
+    pub commands: Vec<String>,
+}
+
+/// How a failing test could be updated.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Change {
+    /// Replace a file, if it still is as it was read.
+    Edit {
+        path: OsString,
+        /// `None` if there was no such file.
+        old: Option<Vec<u8>>,
+        new: Vec<u8>,
+        /// The name of the part that changes, in a file that `split-file` splits.
+        part: Option<OsString>,
+    },
+    /// Leave it to the script that the test's header names.
+    Generator(String),
+    /// It cannot be updated, for this reason.
+    Refusal(String),
+}
+
+impl Default for Change {
+    fn default() -> Change {
+        Change::Refusal("only the golden file of a 'diff' and generated checks are rewritten".into())
+    }
 }
 
 impl Outcome {
+    /// The outcome of a test that the end of the run cut off.
+    pub fn stopped() -> Outcome {
+        Outcome { code: Code::Skipped, was_stopped: true, ..Outcome::default() }
+    }
+
+    /// The outcome with more about its failure.
+    pub fn because(self, failure: Failure) -> Outcome {
+        Outcome { failure: Some(Box::new(failure)), ..self }
+    }
+
     /// An outcome that one message explains.
     pub fn with_message(code: Code, message: String) -> Outcome {
         Outcome { code, summary: message.clone(), transcript: message, ..Outcome::default() }

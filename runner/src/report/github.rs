@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::baseline::Baseline;
-use super::{Event, Record, Reporter, Results, escape_markup, print, summary};
+use super::{Reporter, escape_markup, summary};
+use crate::model::event::{Event, Record, Results};
+use crate::sys::console::print;
 use crate::sys::files;
 
-/// GitHub refuses a summary over 1 MiB.
+/// GitHub refuses a summary over 1 MiB. The rest is left for the counts, and for other commands of the step.
 const SUMMARY_BYTES: usize = 900 << 10;
 
 pub struct Github {
@@ -38,7 +40,12 @@ impl Reporter for Github {
                     failures.iter().map(|record| annotation(record)).collect::<String>()
                 ))?;
                 let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY") else { return Ok(()) };
-                files::append(path.as_ref(), step_summary(results, &failures).as_bytes())
+                // Earlier commands of the step have written to the same file.
+                let used = std::fs::metadata(&path).map_or(0, |file| file.len() as usize);
+                files::append(
+                    path.as_ref(),
+                    step_summary(results, &failures, SUMMARY_BYTES.saturating_sub(used)).as_bytes(),
+                )
             }
         }
     }
@@ -53,29 +60,31 @@ fn annotation(record: &Record) -> String {
         .and_then(|folder| record.source.strip_prefix(folder).ok())
         .unwrap_or_else(|| files::shorten(&record.source));
     let (file, title) =
-        (property(&file.to_string_lossy()), property(&format!("{}: {}", record.code().name(), record.name)));
+        (property(&file.to_string_lossy()), property(&format!("{}: {}", record.code.name(), record.name)));
     format!(
         "::error file={file},line={},title={title}::{}\n",
-        record.outcome.line.unwrap_or(1),
-        data(record.outcome.summary.trim_end())
+        record.line().unwrap_or(1),
+        data(record.summary.load().trim_end())
     )
 }
 
-fn step_summary(results: &Results, failures: &[&Record]) -> String {
+/// The counts, and as many failures as fit in `room` bytes.
+fn step_summary(results: &Results, failures: &[&Record], room: usize) -> String {
     let mut out = String::from("### lit\n\n| Result | Tests |\n|---|--:|\n");
     for (code, records) in summary::by_code(&results.records) {
         let _ = writeln!(out, "| {} | {} |", code.label(), records.len());
     }
     for (index, record) in failures.iter().enumerate() {
-        if out.len() > SUMMARY_BYTES {
+        // On one line, the block stays HTML to its end, so no output is read as Markdown.
+        let [name, text] =
+            [record.name.as_str(), &record.summary.load()].map(|text| escape_markup(text).replace('\n', "&#10;"));
+        let block =
+            format!("\n<details><summary>{}: {name}</summary><pre>{text}</pre></details>\n", record.code.name());
+        if out.len() + block.len() > room {
             let _ = writeln!(out, "\nThe log has {} more failures.", failures.len() - index);
             break;
         }
-        // On one line, the block stays HTML to its end, so no output is read as Markdown.
-        let [name, text] =
-            [&record.name, &record.outcome.summary].map(|text| escape_markup(text).replace('\n', "&#10;"));
-        let _ =
-            writeln!(out, "\n<details><summary>{}: {name}</summary><pre>{text}</pre></details>", record.code().name());
+        out += &block;
     }
     out + "\n"
 }

@@ -1,51 +1,94 @@
-//! Saves each suite's history at the end of a run.
+//! Each suite's saved history: `.lit_history` in its exec root.
 
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
-use std::sync::Arc;
+use std::path::Path;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
-use super::{Event, Record, Reporter, warn};
-use crate::model::config::{self, Suite, Test};
-use crate::run::state::{self, History, LastRun};
+use super::Reporter;
+use crate::model::event::{Event, Record};
+use crate::model::history::{History, LastRun};
+use crate::model::test::Suite;
+use crate::sys::console::warn;
+use crate::sys::files;
 
-/// The reporter that does so.
-pub struct HistoryKeeper {
-    /// Sorted by name.
-    suites: Vec<Arc<Suite>>,
+const FILE_NAME: &str = ".lit_history";
+const HEADER: &str = "flint history 1";
+
+/// The saved history. If it is damaged, warns and starts afresh.
+pub fn load(suite: &Suite) -> History {
+    let path = suite.exec_root.join(FILE_NAME);
+    read(&path).unwrap_or_else(|error| {
+        warn(format_args!("ignoring the damaged saved state in {}: {error:#}", path.display()));
+        History::default()
+    })
 }
 
-impl HistoryKeeper {
-    /// A keeper for the suites of `tests`.
-    pub fn new(tests: &[Test]) -> HistoryKeeper {
-        HistoryKeeper { suites: config::suites(tests).into_iter().map(|(test, _)| Arc::clone(&test.suite)).collect() }
+fn read(path: &Path) -> Result<History> {
+    let mut history = History::default();
+    if !path.exists() {
+        return Ok(history);
     }
+    let content = std::fs::read_to_string(path)?;
+    let mut lines = content.lines();
+    ensure!(lines.next() == Some(HEADER), "it does not start with '{HEADER}'");
+    ensure!(content.ends_with('\n'), "it is cut short");
+    for (line, number) in lines.zip(2..) {
+        let (test, run) = parse_line(line).with_context(|| format!("line {number} is malformed"))?;
+        history.insert(test.into(), run);
+    }
+    Ok(history)
 }
+
+fn parse_line(line: &str) -> Option<(&str, LastRun)> {
+    let (verdict, rest) = line.split_once(' ')?;
+    let (microseconds, test) = rest.split_once(' ')?;
+    let failed = match verdict {
+        "pass" => false,
+        "fail" => true,
+        _ => return None,
+    };
+    Some((test, LastRun { failed, elapsed: Duration::from_micros(microseconds.parse().ok()?) }))
+}
+
+/// Adds `records` to the saved history. What other runs have saved meanwhile is kept.
+fn save(exec_root: &Path, records: &[&Record]) -> Result<()> {
+    let path = exec_root.join(FILE_NAME);
+    let _lock = files::lock_for_change(&path);
+    let saved = read(&path).unwrap_or_default();
+    let mut all: HashMap<&str, LastRun> = saved.iter().map(|(test, run)| (test.as_str(), *run)).collect();
+    for record in records {
+        all.insert(record.split_name().1, LastRun { failed: record.code.is_failure(), elapsed: record.timing.elapsed });
+    }
+    files::write_with(&path, |out| {
+        writeln!(out, "{HEADER}")?;
+        for (test, run) in all {
+            writeln!(out, "{} {} {test}", if run.failed { "fail" } else { "pass" }, run.elapsed.as_micros())?;
+        }
+        Ok(())
+    })
+}
+
+/// Saves the histories at the end of a run.
+pub struct HistoryKeeper;
 
 impl Reporter for HistoryKeeper {
     fn report(&mut self, event: &Event<'_>) -> Result<()> {
         let Event::Ended(results) = event else { return Ok(()) };
-        let mut by_suite: HashMap<&str, Vec<&Record>> = HashMap::new();
-        for record in results.records.iter().filter(|record| record.code().was_run()) {
-            by_suite.entry(record.split_name().0).or_default().push(record);
+        let mut by_root: HashMap<_, Vec<&Record>> = HashMap::new();
+        for record in results.records.iter().filter(|record| record.has_verdict()) {
+            if let Some(suite) = &record.suite {
+                by_root.entry(suite.exec_root.as_os_str()).or_default().push(record);
+            }
         }
-        // Two suites may share a name, as a site config and its copy in another build do.
-        for namesakes in self.suites.chunk_by(|one, other| one.name == other.name) {
-            for suite in namesakes {
-                let records = by_suite.get(suite.name.as_str()).into_iter().flatten();
-                let own =
-                    records.filter(|record| namesakes.len() == 1 || record.source.starts_with(&suite.source_root));
-                let runs = own.map(|record| {
-                    (record.split_name().1, LastRun { failed: record.code().is_failure(), elapsed: record.elapsed })
-                });
-                match History::save(&suite.exec_root, runs) {
-                    Err(error) if is_out_of_space(&error) => return Err(error),
-                    // A file that belongs to another user says nothing against the verdicts.
-                    Err(error) => warn(format_args!("{error:#}")),
-                    Ok(()) => {}
-                }
-                state::remember_suite(suite);
+        for (exec_root, records) in by_root {
+            match save(exec_root.as_ref(), &records) {
+                Err(error) if is_out_of_space(&error) => return Err(error),
+                // A file that belongs to another user says nothing against the verdicts.
+                Err(error) => warn(format_args!("{error:#}")),
+                Ok(()) => {}
             }
         }
         Ok(())

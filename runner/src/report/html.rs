@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::style::Style;
-use super::{Record, Results, escape_markup, summary};
+use super::{escape_markup, summary};
+use crate::model::event::{Record, Results};
 use crate::model::outcome::Code;
 
 pub fn write(results: &Results, records: &[&Record], out: &mut dyn Write) -> io::Result<()> {
-    let mut records: Vec<_> = records.iter().copied().filter(|record| record.code() != Code::Excluded).collect();
+    let mut records: Vec<_> = records.iter().copied().filter(|record| record.code != Code::Excluded).collect();
     // Failures, then what deserves a look, then the rest. Names stay sorted within each.
     records.sort_by_key(|record| {
-        Reverse((record.code().is_failure(), matches!(record.code(), Code::FlakyPass | Code::Fixed)))
+        Reverse((record.code.is_failure(), matches!(record.code, Code::FlakyPass | Code::Fixed)))
     });
-    let (failed, total) = (records.iter().filter(|record| record.code().is_failure()).count(), records.len());
+    let (failed, total) = (records.iter().filter(|record| record.code.is_failure()).count(), records.len());
     let title =
         if failed > 0 { format!("{failed} of {total} tests failed") } else { format!("No failures in {total} tests") };
     writeln!(out, "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><title>lit: {title}</title>")?;
@@ -47,16 +48,18 @@ pub fn write(results: &Results, records: &[&Record], out: &mut dyn Write) -> io:
 fn write_timeline(records: &[&Record], out: &mut dyn Write) -> io::Result<()> {
     let mut rows: BTreeMap<usize, Vec<_>> = BTreeMap::new();
     // Failures are drawn last, so that no neighbour hides one.
-    for (index, record) in records.iter().enumerate().rev().filter(|(_, record)| record.code().was_run()) {
-        rows.entry(record.worker).or_default().push((index, record));
+    for (index, record) in records.iter().enumerate().rev().filter(|(_, record)| record.has_verdict()) {
+        rows.entry(record.timing.worker).or_default().push((index, record));
     }
-    let end = records.iter().map(|record| (record.start + record.elapsed).as_secs_f64()).fold(1e-6, f64::max);
+    let end =
+        records.iter().map(|record| (record.timing.start + record.timing.elapsed).as_secs_f64()).fold(1e-6, f64::max);
     writeln!(out, r#"<section id="timeline" aria-label="Timeline">"#)?;
     for (worker, row) in rows {
         write!(out, "<span>worker {}</span><div>", worker + 1)?;
         for (index, record) in row {
-            let [left, width] = [record.start, record.elapsed].map(|time| 100.0 * time.as_secs_f64() / end);
-            let (class, name) = (Style::of_code(record.code()).class(), escape_markup(&record.name));
+            let [left, width] =
+                [record.timing.start, record.timing.elapsed].map(|time| 100.0 * time.as_secs_f64() / end);
+            let (class, name) = (Style::of_code(record.code).class(), escape_markup(&record.name));
             write!(
                 out,
                 r##"<a href="#t{index}" class="{class}" style="left:{left:.3}%;width:{width:.3}%" title="{name}"></a>"##
@@ -68,7 +71,7 @@ fn write_timeline(records: &[&Record], out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn write_test(index: usize, record: &Record, out: &mut dyn Write) -> io::Result<()> {
-    let (code, outcome) = (record.code(), &record.outcome);
+    let (code, summary, transcript) = (record.code, record.summary.load(), record.transcript.load());
     let (class, open) = (Style::of_code(code).class(), if code.is_failure() { " open" } else { "" });
     write!(
         out,
@@ -79,16 +82,12 @@ fn write_test(index: usize, record: &Record, out: &mut dyn Write) -> io::Result<
         out,
         "<span>{}</span> <time>{:.3} s</time></summary>",
         escape_markup(&record.name),
-        record.elapsed.as_secs_f64()
+        record.timing.elapsed.as_secs_f64()
     )?;
-    write_output(&outcome.summary, out)?;
-    if !outcome.transcript.is_empty() && outcome.transcript != outcome.summary {
-        write!(
-            out,
-            "<details{}><summary>All commands</summary>",
-            if outcome.summary.is_empty() { " open" } else { "" }
-        )?;
-        write_output(&outcome.transcript, out)?;
+    write_output(&summary, out)?;
+    if !transcript.is_empty() && transcript != summary {
+        write!(out, "<details{}><summary>All commands</summary>", if summary.is_empty() { " open" } else { "" })?;
+        write_output(&transcript, out)?;
         write!(out, "</details>")?;
     }
     writeln!(out, "</details>")

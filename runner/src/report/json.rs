@@ -6,25 +6,27 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeSeq;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
 
-use super::{Record, Results};
-use crate::model::outcome::{Code, Outcome};
-use crate::suite::select::Shard;
-use crate::sys::files;
+use crate::model::event::{Record, Results, Shard, Timing};
+use crate::model::failure::Failure;
+use crate::model::outcome::{Code, Measurements};
+use crate::sys::{files, text};
 
 /// The release of LLVM's lit whose format this is.
-const LIT_VERSION: [u32; 3] = [23, 1, 0];
-/// The version of our additions.
-const VERSION: u32 = 1;
+pub(super) const LIT_VERSION: [u32; 3] = [23, 1, 0];
+/// The version of our additions. Version 1 lacks the keys that have a default here.
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
-struct Report<'a> {
+struct Report<'a, Tests> {
     #[serde(rename = "__version__", skip_deserializing)]
     lit_version: [u32; 3],
     elapsed: f64,
     flint: Option<Additions<'a>>,
-    tests: Vec<Entry<'a>>,
+    tests: Tests,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -32,98 +34,163 @@ struct Additions<'a> {
     version: u32,
     shard: Option<Shard>,
     interrupted: bool,
+    #[serde(default)]
+    no_execute: bool,
+    /// How many tests have a verdict.
+    #[serde(default)]
+    judged: Option<usize>,
     /// The tests that were selected but did not run, which LLVM's format leaves out.
     skipped: Vec<Cow<'a, str>>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Entry<'a> {
     name: Cow<'a, str>,
     code: Cow<'a, str>,
     elapsed: Option<f64>,
-    #[serde(default)]
     output: Cow<'a, str>,
-    #[serde(default, skip_serializing_if = "str::is_empty")]
+    #[serde(skip_serializing_if = "str::is_empty")]
     summary: Cow<'a, str>,
-    #[serde(default)]
     file: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    place: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<u32>,
-    #[serde(default)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure: Option<Box<Failure>>,
     start: f64,
-    #[serde(default)]
     worker: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     attempts: Option<(u32, u32)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metrics: Option<Value>,
+    /// Whether this is a micro-result of the next entry that is none.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    micro: bool,
+}
+
+/// Written one by one, so that only one test's output is in memory at a time.
+struct Entries<'a>(&'a [&'a Record]);
+
+impl Serialize for Entries<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut entries = serializer.serialize_seq(None)?;
+        for record in self.0.iter().filter(|record| record.has_verdict()) {
+            let Measurements { metrics, micro_results } = record.measurements.as_deref().cloned().unwrap_or_default();
+            for micro_result in micro_results {
+                let entry: Entry<'_> = serde_json::from_str(&micro_result).map_err(serde::ser::Error::custom)?;
+                entries.serialize_element(&Entry { micro: true, ..entry })?;
+            }
+            entries.serialize_element(&Entry {
+                name: record.name.as_str().into(),
+                code: record.code.name().into(),
+                elapsed: Some(record.timing.elapsed.as_secs_f64()),
+                output: record.transcript.load(),
+                summary: record.summary.load(),
+                file: files::shorten(&record.source).to_string_lossy(),
+                place: record.place.as_deref().map(Cow::from),
+                line: record.line(),
+                failure: record.failure.clone(),
+                start: record.timing.start.as_secs_f64(),
+                worker: record.timing.worker,
+                attempts: record.attempts,
+                metrics: serde_json::from_str(&metrics).ok(),
+                micro: false,
+            })?;
+        }
+        entries.end()
+    }
 }
 
 pub(super) fn write(results: &Results, records: &[&Record], out: &mut dyn Write) -> io::Result<()> {
-    let entries = records.iter().filter(|record| record.code().was_run()).map(|record| Entry {
-        name: record.name.as_str().into(),
-        code: record.code().name().into(),
-        elapsed: Some(record.elapsed.as_secs_f64()),
-        output: record.outcome.transcript.as_str().into(),
-        summary: record.outcome.summary.as_str().into(),
-        file: files::shorten(&record.source).to_string_lossy(),
-        line: record.outcome.line,
-        start: record.start.as_secs_f64(),
-        worker: record.worker,
-        attempts: record.attempts,
-    });
-    let skipped =
-        records.iter().filter(|record| record.code() == Code::Skipped).map(|record| record.name.as_str().into());
     let flint = Additions {
         version: VERSION,
         shard: results.shard.clone(),
         interrupted: results.interrupted,
-        skipped: skipped.collect(),
+        no_execute: results.is_dry_run,
+        judged: Some(results.judged),
+        // From all records, so that not even a report of failures alone can hide them.
+        skipped: results
+            .records
+            .iter()
+            .filter(|record| record.was_stopped)
+            .map(|record| (&record.name).into())
+            .collect(),
     };
-    let report = Report {
-        lit_version: LIT_VERSION,
-        elapsed: results.elapsed.as_secs_f64(),
-        flint: Some(flint),
-        tests: entries.collect(),
-    };
+    let elapsed = results.elapsed.as_secs_f64();
+    let report = Report { lit_version: LIT_VERSION, elapsed, flint: Some(flint), tests: Entries(records) };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     writeln!(out)
 }
 
+fn seconds(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or_default()
+}
+
 /// Reads a report of ours or of LLVM's lit.
 pub fn read(path: &Path) -> Result<Results> {
-    let parse = || {
-        let report: Report<'_> = serde_json::from_slice(crate::sys::text::content(&std::fs::read(path)?)?)?;
-        let seconds = |seconds: f64| Duration::try_from_secs_f64(seconds).unwrap_or_default();
-        let mut results = Results { elapsed: seconds(report.elapsed), ..Results::default() };
-        for entry in report.tests {
-            let code = Code::from_name(&entry.code).with_context(|| format!("unknown result code '{}'", entry.code))?;
+    parse(path).with_context(|| format!("cannot read the results in {}", path.display()))
+}
+
+fn parse(path: &Path) -> Result<Results> {
+    let report: Report<'_, Vec<Entry<'_>>> = serde_json::from_slice(text::content(&std::fs::read(path)?)?)?;
+    let mut results = Results { elapsed: seconds(report.elapsed), ..Results::default() };
+    let mut micro_results = Vec::new();
+    for entry in report.tests {
+        if entry.micro {
+            micro_results.push(serde_json::to_string(&entry)?);
+        } else {
+            results.records.push(entry.into_record(std::mem::take(&mut micro_results))?);
+        }
+    }
+    results.judged = results.records.len();
+    if let Some(Additions { version, shard, interrupted, no_execute, judged, skipped }) = report.flint {
+        ensure!(
+            (1..=VERSION).contains(&version),
+            "it has version {version}, and this lit reads up to version {VERSION}"
+        );
+        (results.shard, results.interrupted, results.is_dry_run) = (shard, interrupted, no_execute);
+        // A report of version 1 that is empty may be one of failures alone.
+        results.judged = judged.unwrap_or(results.judged.max(1));
+        for name in skipped {
             results.records.push(Record {
-                name: entry.name.into(),
-                source: entry.file.as_ref().into(),
-                needs_name: false,
-                outcome: Outcome {
-                    code,
-                    summary: entry.summary.into(),
-                    transcript: entry.output.into(),
-                    line: entry.line,
-                    ..Outcome::default()
-                },
-                start: seconds(entry.start),
-                elapsed: seconds(entry.elapsed.unwrap_or_default()),
-                worker: entry.worker,
-                attempts: entry.attempts,
+                name: name.into(),
+                code: Code::Skipped,
+                was_stopped: true,
+                ..Record::default()
             });
         }
-        if let Some(Additions { version, shard, interrupted, skipped }) = report.flint {
-            ensure!(version == VERSION, "it has version {version}, and this lit reads version {VERSION}");
-            (results.shard, results.interrupted) = (shard, interrupted);
-            let outcome = Outcome { code: Code::Skipped, ..Outcome::default() };
-            results.records.extend(skipped.into_iter().map(|name| Record {
-                name: name.into(),
-                outcome: outcome.clone(),
-                ..Record::default()
-            }));
+    }
+    Ok(results)
+}
+
+impl Entry<'_> {
+    fn into_record(self, micro_results: Vec<String>) -> Result<Record> {
+        let code = Code::from_name(&self.code).with_context(|| format!("unknown result code '{}'", self.code))?;
+        ensure!(!self.name.is_empty(), "a test has no name");
+        let mut measurements = None;
+        if self.metrics.is_some() || !micro_results.is_empty() {
+            let metrics = self.metrics.map_or("{}".into(), |metrics| metrics.to_string());
+            measurements = Some(Box::new(Measurements { metrics, micro_results }));
         }
-        Ok(results)
-    };
-    parse().with_context(|| format!("cannot read the results in {}", path.display()))
+        let only_a_line = self.line.map(|line| Box::new(Failure::at(code.failure_kind(), line)));
+        Ok(Record {
+            name: self.name.into(),
+            place: self.place.map(Into::into),
+            source: self.file.as_ref().into(),
+            code,
+            summary: self.summary.into_owned().into(),
+            transcript: self.output.into_owned().into(),
+            failure: self.failure.or(only_a_line),
+            measurements,
+            timing: Timing {
+                start: seconds(self.start),
+                elapsed: seconds(self.elapsed.unwrap_or_default()),
+                worker: self.worker,
+            },
+            attempts: self.attempts,
+            ..Record::default()
+        })
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::{Record, Results, escape_markup};
+use super::escape_markup;
+use crate::model::event::{Record, Results};
 use crate::model::outcome::Code;
 
 pub fn write(results: &Results, records: &[&Record], out: &mut dyn Write) -> io::Result<()> {
@@ -13,9 +14,9 @@ pub fn write(results: &Results, records: &[&Record], out: &mut dyn Write) -> io:
     )?;
     for suite in records.chunk_by(|one, other| one.split_name().0 == other.split_name().0) {
         let name = escape_markup(&suite[0].split_name().0.replace('.', "-"));
-        let failures = suite.iter().filter(|record| record.code().is_failure()).count();
-        let skipped = suite.iter().filter(|record| record.code() <= Code::Unsupported).count();
-        let (tests, time) = (suite.len(), suite.iter().map(|record| record.elapsed.as_secs_f64()).sum::<f64>());
+        let failures = suite.iter().filter(|record| record.code.is_failure()).count();
+        let skipped = suite.iter().filter(|record| record.code <= Code::Unsupported).count();
+        let (tests, time) = (suite.len(), suite.iter().map(|record| record.timing.elapsed.as_secs_f64()).sum::<f64>());
         writeln!(
             out,
             r#"<testsuite name="{name}" tests="{tests}" failures="{failures}" skipped="{skipped}" time="{time:.2}">"#
@@ -36,12 +37,13 @@ fn write_case(suite: &str, record: &Record, out: &mut dyn Write) -> io::Result<(
         out,
         r#"<testcase classname="{suite}.{class}" name="{}" time="{:.3}""#,
         escape_markup(name),
-        record.elapsed.as_secs_f64()
+        record.timing.elapsed.as_secs_f64()
     )?;
-    let output = || escape_markup(&record.outcome.transcript);
-    let body = match record.code() {
+    let output = || escape_markup(&record.transcript.load());
+    let body = match record.code {
         code if code.is_failure() => format!(r#"<failure message="{}">{}</failure>"#, code.name(), output()),
         Code::Excluded => r#"<skipped message="Test not selected (--filter, --max-tests)"/>"#.into(),
+        Code::Skipped if !record.was_stopped => r#"<skipped message="The test skipped itself"/>"#.into(),
         Code::Skipped => r#"<skipped message="The run stopped before this test"/>"#.into(),
         Code::Unsupported => format!(r#"<skipped message="{}"/>"#, output()),
         Code::FlakyPass | Code::Fixed => format!("<system-out>{}</system-out>", output()),

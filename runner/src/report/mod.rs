@@ -1,125 +1,33 @@
-//! One ordered stream of events, and the reporters that listen to it.
+//! In the parent: the listeners to a run's one ordered stream of events, and the state that they save.
 
 pub mod baseline;
 mod github;
-mod history;
+pub mod history;
 mod html;
 pub mod json;
 mod junit;
+mod resultdb;
 mod style;
-mod summary;
+pub mod summary;
 mod terminal;
 mod trace;
 
-use std::fmt;
-use std::fs::File;
 use std::io::{self, Write};
-use std::path::PathBuf;
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::model::config::{NAME_SEPARATOR, Test};
-use crate::model::outcome::{Code, Outcome};
-use crate::settings::{Diagnostics, Display, Reports};
-use crate::suite::select::Shard;
-use crate::sys::{self, files};
-use baseline::Baseline;
-pub use history::HistoryKeeper;
+use crate::model::event::{Event, Record, Results};
+use crate::model::outcome::Code;
+use crate::settings::{Display, Reports};
+use crate::sys::console::complain;
+use crate::sys::files;
+use baseline::{Baseline, Places};
 
-static SHOW_WARNINGS: AtomicBool = AtomicBool::new(true);
-
-/// Applies `--diagnostic-level` to [`warn`].
-pub fn set_diagnostics(level: Option<Diagnostics>) {
-    SHOW_WARNINGS.store(level != Some(Diagnostics::Error), Ordering::Relaxed);
-}
-
-/// Prints a warning.
-pub fn warn(message: fmt::Arguments<'_>) {
-    if SHOW_WARNINGS.load(Ordering::Relaxed) {
-        let _ = writeln!(io::stderr(), "lit: warning: {message}");
-    }
-}
-
-/// Prints an error.
-pub fn complain(error: &anyhow::Error) {
-    let _ = writeln!(io::stderr(), "lit: error: {error:#}");
-}
-
-/// Prints to standard output. Unlike `print!`, this does not panic if that is closed or full.
-pub fn print(text: &str) -> Result<()> {
-    static STDOUT: LazyLock<Option<File>> = LazyLock::new(|| sys::stdout_file().ok());
-    let mut stdout = STDOUT.as_ref().context("cannot open standard output")?;
-    stdout.write_all(text.as_bytes()).context("cannot write to standard output")
-}
-
-/// One test's result.
-#[derive(Clone, Debug, Default)]
-pub struct Record {
-    /// `suite :: path`
-    pub name: String,
-    /// The test's file.
-    pub source: PathBuf,
-    /// Whether the config is not above the file, so that the test is rerun by name and not by path.
-    pub needs_name: bool,
-    pub outcome: Outcome,
-    /// When it started, from the start of the run.
-    pub start: Duration,
-    pub elapsed: Duration,
-    /// The number of the worker that ran it, counted from 0.
-    pub worker: usize,
-    /// If it was retried, the number of attempts made and allowed.
-    pub attempts: Option<(u32, u32)>,
-}
-
-impl Record {
-    /// A record that took no time.
-    pub fn new(test: &Test, outcome: Outcome) -> Record {
-        let config_folder = test.suite.config_file.as_ref().and_then(|file| file.parent());
-        let needs_name = config_folder.is_some_and(|folder| !test.source.starts_with(folder));
-        Record { name: test.name.clone(), source: test.source.clone(), needs_name, outcome, ..Record::default() }
-    }
-
-    /// The record of a test whose commands never ran.
-    pub fn not_run(test: &Test, code: Code) -> Record {
-        Record::new(test, Outcome { code, ..Outcome::default() })
-    }
-
-    /// The result code.
-    pub fn code(&self) -> Code {
-        self.outcome.code
-    }
-
-    /// The result line and the short account under it, without colour.
-    pub fn account(&self) -> String {
-        let summary = style::Painter::new(clap::ColorChoice::Never).output(&self.outcome.summary, "  ");
-        format!("{}: {}\n{summary}", self.code().name(), self.name)
-    }
-
-    /// The suite's name, and the path in it.
-    pub fn split_name(&self) -> (&str, &str) {
-        self.name.split_once(NAME_SEPARATOR).unwrap_or(("", &self.name))
-    }
-}
-
-/// A whole run.
-#[derive(Default)]
-pub struct Results {
-    /// One for each discovered test, sorted by name.
-    pub records: Vec<Record>,
-    pub elapsed: Duration,
-    pub shard: Option<Shard>,
-    /// Whether Ctrl-C or a signal cut the run short.
-    pub interrupted: bool,
-}
-
-/// Something that happened in a run. Events come in this order.
-pub enum Event<'a> {
-    Started { selected: usize, discovered: usize, workers: usize },
-    Finished(&'a Record),
-    Ended(&'a Results),
+/// The result line of a test and the short account under it, without colour.
+pub fn account(record: &Record) -> String {
+    let summary = style::Painter::new(clap::ColorChoice::Never).output(&record.summary.load(), "  ");
+    format!("{}: {}\n{summary}", record.code.name(), record.name)
 }
 
 /// A listener to events.
@@ -135,18 +43,36 @@ struct FileReporter {
     path: PathBuf,
     format: Format,
     failures_only: bool,
+    /// Whether to write a new file beside `path`.
+    is_unique: bool,
+}
+
+/// Makes an empty file with a random word between the stem of `path` and its extension.
+fn new_file_beside(path: &Path) -> Result<PathBuf> {
+    let create = || {
+        let path = std::path::absolute(path)?;
+        let folder = path.parent().unwrap_or(&path);
+        std::fs::create_dir_all(folder)?;
+        let prefix = format!("{}.", path.file_stem().unwrap_or_default().display());
+        let suffix = path.extension().map(|extension| format!(".{}", extension.display())).unwrap_or_default();
+        let mut builder = tempfile::Builder::new();
+        let file = builder.prefix(&prefix).suffix(&suffix).make_in(folder, |name| std::fs::File::create_new(name))?;
+        io::Result::Ok(file.keep()?.1)
+    };
+    create().with_context(|| format!("cannot write beside {}", path.display()))
 }
 
 impl Reporter for FileReporter {
     fn report(&mut self, event: &Event<'_>) -> Result<()> {
         let Event::Ended(results) = event else { return Ok(()) };
         // Another shard reports the tests that this one left out.
-        let belongs = |record: &&Record| match record.code() {
+        let belongs = |record: &&Record| match record.code {
             Code::Excluded if results.shard.is_some() => false,
             code => code.is_failure() || !self.failures_only,
         };
         let records: Vec<_> = results.records.iter().filter(belongs).collect();
-        files::write_with(&self.path, |out| (self.format)(results, &records, out))
+        let path = if self.is_unique { new_file_beside(&self.path)? } else { self.path.clone() };
+        files::write_with(&path, |out| (self.format)(results, &records, out))
     }
 }
 
@@ -160,18 +86,23 @@ pub struct Audience<'a> {
 
 impl<'a> Audience<'a> {
     /// The reporters that the flags ask for. `rerun` is the start of a command that reruns a test.
-    pub fn new(display: &'a Display, options: &'a Reports, rerun: String) -> Result<Audience<'a>> {
-        let baseline = options.baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default();
+    ///
+    /// `suites` are the names and places of the run's suites.
+    pub fn new(display: &'a Display, options: &'a Reports, rerun: String, suites: &Places) -> Result<Audience<'a>> {
+        let baseline =
+            options.baseline.as_deref().map(|path| Baseline::read(path, suites)).transpose()?.unwrap_or_default();
         let mut reporters: Vec<Box<dyn Reporter + 'a>> = Vec::new();
-        let formats: [(_, Format); 4] = [
+        let formats: [(_, Format); 5] = [
             (&options.output, json::write),
             (&options.xunit_xml_output, junit::write),
             (&options.time_trace_output, trace::write),
+            (&options.resultdb_output, resultdb::write),
             (&options.html_report, html::write),
         ];
         for (path, format) in formats {
             if let Some(path) = path.clone() {
-                reporters.push(Box::new(FileReporter { path, format, failures_only: options.report_failures_only }));
+                let (failures_only, is_unique) = (options.report_failures_only, options.use_unique_output_file_name);
+                reporters.push(Box::new(FileReporter { path, format, failures_only, is_unique }));
             }
         }
         reporters.push(Box::new(terminal::Terminal::new(display, rerun)));
@@ -179,7 +110,7 @@ impl<'a> Audience<'a> {
             reporters.push(Box::new(baseline::Comparison(baseline.clone())));
         }
         if let Some(path) = &options.write_baseline {
-            reporters.push(Box::new(baseline::Recorder::new(path, &baseline)?));
+            reporters.push(Box::new(baseline::Recorder::new(path, &baseline, suites)?));
         }
         if options.github
             || !options.no_github && std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
@@ -227,7 +158,7 @@ impl<'a> Audience<'a> {
 /// `text` with the characters that mean something in XML or HTML escaped, and those that XML forbids made visible.
 fn escape_markup(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
+    for character in style::without_colours(text).chars() {
         match character {
             '&' => escaped += "&amp;",
             '<' => escaped += "&lt;",

@@ -1,8 +1,11 @@
 //! What a piece of a report means, which the terminal and the web page each show in colour.
 
+use std::borrow::Cow;
 use std::io::IsTerminal;
+use std::sync::LazyLock;
 
 use clap::ColorChoice;
+use regex::Regex;
 
 use crate::model::outcome::Code;
 
@@ -47,8 +50,21 @@ impl Style {
 
     /// The name of the style's CSS class.
     pub fn class(self) -> &'static str {
-        ["plain", "good", "bad", "doubtful", "heading"][self as usize]
+        match self {
+            Style::Plain => "plain",
+            Style::Good => "good",
+            Style::Bad => "bad",
+            Style::Doubtful => "doubtful",
+            Style::Heading => "heading",
+        }
     }
+}
+
+/// `text` without the escape sequences that set colours.
+pub fn without_colours(text: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1B\[[0-9;:]*[mK]").expect("a fixed, valid pattern"));
+    if text.contains('\x1B') { COLOUR.replace_all(text, "") } else { text.into() }
 }
 
 /// Colours text for standard output, or leaves it alone.
@@ -68,14 +84,22 @@ impl Painter {
     }
 
     pub fn paint(self, style: Style, text: &str) -> String {
-        let code = ["", "32", "31", "33", "36"][style as usize];
-        if self.0 && style != Style::Plain { format!("\x1B[{code}m{text}\x1B[0m") } else { text.to_owned() }
+        let code = match style {
+            Style::Good => 32,
+            Style::Bad => 31,
+            Style::Doubtful => 33,
+            Style::Heading => 36,
+            Style::Plain => return text.into(),
+        };
+        if self.0 { format!("\x1B[{code}m{text}\x1B[0m") } else { text.into() }
     }
 
-    /// A test's output, each line after `indent`. Its control characters are made visible, so it cannot drive the terminal.
+    /// A test's output, each line after `indent`.
+    ///
+    /// Its own colours are dropped, and its other control characters are made visible, so it cannot drive the terminal.
     pub fn output(self, text: &str, indent: &str) -> String {
         let mut out = String::new();
-        for (style, line) in Style::of_lines(text) {
+        for (style, line) in Style::of_lines(&without_colours(text)) {
             let mut visible = String::new();
             for character in line.chars() {
                 if character.is_control() && character != '\t' {

@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use super::style::{Painter, Style};
 use super::terminal::RULE;
-use super::{Record, Results};
+use crate::model::event::{Record, Results};
 use crate::model::outcome::Code;
 use crate::settings::Display;
 use crate::sys::files;
@@ -24,7 +24,7 @@ pub fn name<'a>(record: &'a Record, options: &Display) -> Cow<'a, str> {
 pub fn by_code<'a>(records: impl IntoIterator<Item = &'a Record>) -> BTreeMap<Code, Vec<&'a Record>> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for record in records {
-        groups.entry(record.code()).or_default().push(record);
+        groups.entry(record.code).or_default().push(record);
     }
     groups
 }
@@ -59,18 +59,18 @@ pub fn summarize(results: &Results, options: &Display, painter: Painter) -> Stri
 }
 
 fn times(results: &Results, count: usize, options: &Display) -> String {
-    let mut timed: Vec<_> = results.records.iter().filter(|record| record.code().was_run()).collect();
-    timed.sort_by_key(|record| Reverse(record.elapsed));
+    let mut timed: Vec<_> = results.records.iter().filter(|record| record.has_verdict()).collect();
+    timed.sort_by_key(|record| Reverse(record.timing.elapsed));
     let Some(slowest) = timed.first() else { return String::new() };
     let (rule, total) = ("-".repeat(74), timed.len());
     let mut out = format!("Slowest Tests ({} of {total}):\n{rule}\n", count.min(total));
     for record in timed.iter().take(count) {
-        let _ = writeln!(out, "{:.2}s: {}", record.elapsed.as_secs_f64(), name(record, options));
+        let _ = writeln!(out, "{:.2}s: {}", record.timing.elapsed.as_secs_f64(), name(record, options));
     }
-    let step = (slowest.elapsed.as_secs_f64() / HISTOGRAM_BARS as f64).max(1e-4);
+    let step = (slowest.timing.elapsed.as_secs_f64() / HISTOGRAM_BARS as f64).max(1e-4);
     let mut bars = [0; HISTOGRAM_BARS];
     for record in &timed {
-        bars[((record.elapsed.as_secs_f64() / step) as usize).min(HISTOGRAM_BARS - 1)] += 1;
+        bars[((record.timing.elapsed.as_secs_f64() / step) as usize).min(HISTOGRAM_BARS - 1)] += 1;
     }
     let _ = writeln!(out, "\nTest Times ({total}):\n{rule}");
     for (index, tests) in bars.into_iter().enumerate().rev() {

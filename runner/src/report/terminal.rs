@@ -6,9 +6,10 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::style::{Painter, Style};
-use super::{Event, Record, Reporter, print, summary};
-use crate::model::outcome::Code;
+use super::{Reporter, summary};
+use crate::model::event::{Event, Record};
 use crate::settings::{Display, Level};
+use crate::sys::console::print;
 use crate::sys::{files, text};
 
 pub const RULE: &str = "********************";
@@ -39,7 +40,7 @@ impl<'a> Terminal<'a> {
     }
 
     fn describe(&self, record: &Record) -> String {
-        let (options, painter, code) = (self.options, self.painter, record.code());
+        let (options, painter, code) = (self.options, self.painter, record.code);
         let name = summary::name(record, options);
         let attempts =
             record.attempts.map(|(made, allowed)| format!(", {made} of {allowed} attempts")).unwrap_or_default();
@@ -52,21 +53,26 @@ impl<'a> Terminal<'a> {
             if code.is_failure() {
                 out += &format!("{RULE} TEST '{name}' FAILED {RULE}\n");
             }
-            out += &painter.output(&record.outcome.transcript, "");
+            out += &painter.output(&record.transcript.load(), "");
             out += &format!("{RULE}\n");
         } else if shows_summary {
-            out += &painter.output(&record.outcome.summary, "  ");
+            out += &painter.output(&record.summary.load(), "  ");
         }
         if code.is_failure() && (shows_transcript || shows_summary) {
-            // A test of a build tree or of GoogleTest has no path that leads to its config.
-            let is_path_enough =
-                record.source.is_file() && record.source.ends_with(record.split_name().1) && !record.needs_name;
-            let test =
-                if is_path_enough { as_argument(files::shorten(&record.source)) } else { text::quote(&record.name) };
-            out += &format!("  rerun: {} {test}\n", self.rerun);
+            out += &format!("  rerun: {} {}\n", self.rerun, test_argument(record));
         }
         out
     }
+}
+
+/// How to name the test on a command line.
+fn test_argument(record: &Record) -> String {
+    // A test of a build tree or of GoogleTest has no path that leads to its config.
+    let config_folder = record.suite.as_ref().and_then(|suite| suite.config_file.as_ref()?.parent());
+    let is_path_enough = record.source.is_file()
+        && record.source.ends_with(text::unescape_name(record.split_name().1))
+        && config_folder.is_none_or(|folder| record.source.starts_with(folder));
+    if is_path_enough { as_argument(files::shorten(&record.source)) } else { text::quote(&record.name) }
 }
 
 /// A path that cannot be taken for a flag or a subcommand.
@@ -84,13 +90,13 @@ impl Reporter for Terminal<'_> {
                 print(&format!("-- Testing: {selected}{of} tests, {workers} workers --\n"))?;
                 self.start_bar()
             }
-            Event::Finished(record) if record.code() == Code::Skipped => Ok(()),
+            Event::Finished(record) if record.was_stopped => Ok(()),
             Event::Finished(record) => {
                 self.finished += 1;
-                self.failed += usize::from(record.code().is_failure());
-                let text = self.options.result_lines().covers(record.code()).then(|| self.describe(record));
+                self.failed += usize::from(record.code.is_failure());
+                let text = self.options.result_lines().covers(record.code).then(|| self.describe(record));
                 let Some(bar) = &self.bar else { return text.map_or(Ok(()), |text| print(&text)) };
-                if record.code().is_failure() {
+                if record.code.is_failure() {
                     bar.set_message(self.painter.paint(Style::Bad, &format!("{} failed", self.failed)));
                 }
                 bar.inc(1);

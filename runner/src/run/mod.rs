@@ -1,6 +1,9 @@
-//! Runs.
+//! In the parent: hands jobs to executors, and turns their outcomes into verdicts.
 
-pub mod pool;
+mod executor;
+pub mod output_slot;
+mod python;
 mod queue;
 pub mod schedule;
-pub mod state;
+pub mod update;
+mod worker;

@@ -1,162 +1,221 @@
-//! Hands tests to workers in order, and turns their attempts into verdicts.
+//! Hands tests to executors in order, and turns their attempts into verdicts.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
 
-use crate::model::config::{NAME_SEPARATOR, Test};
+use super::executor::{Executor, Local, ShouldStop};
+use super::output_slot::OutputSlot;
+use super::queue::{Limit, Queue};
+use super::worker::FILES_PER_WORKER;
+use crate::model::event::{Timing, Verdict};
+use crate::model::format;
+use crate::model::job::{Job, JobOptions, Mode};
 use crate::model::outcome::{Code, Outcome};
-use crate::report::Record;
-use crate::run::pool::{FILES_PER_WORKER, Job, Mode, Worker};
-use crate::run::queue::Queue;
-use crate::run::state::OutputSlot;
+use crate::model::test::{NAME_SEPARATOR, Test};
 use crate::settings::Execution;
-use crate::sys::scratch::Scratch;
-use crate::sys::{self, files};
+use crate::sys::mailbox::ForkServer;
+use crate::sys::{files, resources};
 
 /// How the tests of one run are run.
 pub struct Plan<'a> {
     execution: &'a Execution,
+    python: Option<&'a ForkServer>,
     /// What all jobs have in common.
-    pub template: Job,
+    pub options: JobOptions,
     /// By exec root.
-    slots: HashMap<PathBuf, OutputSlot>,
+    slots: HashMap<OsString, OutputSlot>,
     start: Instant,
+}
+
+/// One of the places where jobs run, with the means to stop them.
+pub struct Seat<'a> {
+    pub executor: Box<dyn Executor + 'a>,
+    /// Counted from 0.
+    pub number: usize,
+    pub should_stop: ShouldStop<'a>,
 }
 
 impl<'a> Plan<'a> {
     /// Claims the folders that `tests` will write in.
-    pub fn new(tests: &[Test], execution: &'a Execution, scratch: &Scratch) -> Result<Plan<'a>> {
+    pub fn new(tests: &[Test], execution: &'a Execution, python: Option<&'a ForkServer>) -> Result<Plan<'a>> {
         let mut slots = HashMap::new();
-        for test in tests {
-            if !slots.contains_key(&test.suite.exec_root) {
-                slots.insert(test.suite.exec_root.clone(), OutputSlot::claim(&test.suite.exec_root)?);
+        for root in tests.iter().map(|test| &test.suite.exec_root) {
+            if !slots.contains_key(root.as_os_str()) {
+                slots.insert(root.into(), OutputSlot::claim(root)?);
             }
         }
-        let mode = match execution {
-            Execution { no_execute: true, .. } => Mode::NoExecute,
-            Execution { update_tests: true, .. } => Mode::Update,
-            _ => Mode::Run,
-        };
-        Ok(Plan {
-            execution,
-            template: Job { mode, lit: scratch.lit().into(), ..Job::default() },
-            slots,
-            start: Instant::now(),
-        })
+        let mut options = JobOptions::default();
+        if execution.no_execute {
+            options.mode = Mode::NoExecute;
+        } else if execution.update_tests {
+            (options.mode, options.wants_mentions) = (Mode::Propose, true);
+        }
+        Ok(Plan { execution, python, options, slots, start: Instant::now() })
     }
 
-    /// Runs `tests` on `workers` processes, and calls `finished` for each. Once `should_stop` holds, returns the rest.
+    /// A seat with an executor of its own.
+    pub fn seat<'s>(&'s self, number: usize, should_stop: ShouldStop<'s>) -> Seat<'s> {
+        Seat { executor: Box::new(Local::new(self.python)), number, should_stop }
+    }
+
+    /// Runs `tests`, and calls `finished` for each. Once `should_stop` holds, the rest finish as stopped.
     pub fn run_all<'t>(
         &self,
         tests: &'t [Test],
-        workers: usize,
-        should_stop: &(dyn Fn() -> bool + Sync),
-        finished: &(dyn Fn(Record) + Sync),
-    ) -> Result<Vec<&'t Test>> {
-        let queue = Queue::new(tests);
-        sys::allow_open_files(workers * FILES_PER_WORKER);
+        should_stop: ShouldStop<'_>,
+        finished: &(dyn Fn(Verdict<'t>) + Sync),
+    ) -> Result<()> {
+        let batches = format::batches(tests, self.execution.worker_count());
+        let batches = Vec::from_iter(batches.into_iter().map(|batch| (batch[0].group.as_deref(), batch)));
+        let unstarted = self.share_out(batches, should_stop, &|batch, seat| {
+            for verdict in self.run(&batch, seat) {
+                finished(verdict);
+            }
+        })?;
+        for test in unstarted.into_iter().flatten() {
+            finished(Verdict { test, outcome: Outcome::stopped(), timing: Timing::default(), attempts: None });
+        }
+        Ok(())
+    }
+
+    /// Does `work` for each of `items`, on as many seats as there may be workers. Returns those that were not started.
+    pub fn share_out<T: Send>(
+        &self,
+        items: Vec<(Limit<'_>, T)>,
+        should_stop: ShouldStop<'_>,
+        work: &(dyn Fn(T, &mut Seat<'_>) + Sync),
+    ) -> Result<Vec<T>> {
+        let workers = self.execution.worker_count().min(items.len());
+        resources::allow_open_files(workers * FILES_PER_WORKER);
+        let queue = Queue::new(items);
         let threads = rayon::ThreadPoolBuilder::new().num_threads(workers.max(1)).build()?;
         threads.broadcast(|thread| {
-            let mut worker = Worker::default();
-            while let Some(test) = queue.take(should_stop) {
-                let record = self.run(test, &mut worker, should_stop);
-                queue.release(test);
-                finished(Record { worker: thread.index(), ..record });
-            }
-            if sys::interrupt().is_some() {
-                worker.kill();
+            let mut seat = self.seat(thread.index(), should_stop);
+            while let Some((limit, item)) = queue.take(should_stop) {
+                work(item, &mut seat);
+                queue.release(limit);
             }
         });
         Ok(queue.into_rest())
     }
 
-    /// Runs one test to its verdict, with its retries and repeats.
-    pub fn run(&self, test: &Test, worker: &mut Worker, should_stop: &dyn Fn() -> bool) -> Record {
-        let start = self.start.elapsed();
-        let job = self.job(test);
-        let mut run_once = || self.run_with_retries(test, &job, worker, should_stop);
-        let (mut outcome, mut attempts) = run_once();
+    /// Runs one test to its verdict.
+    pub fn run_one<'t>(&self, test: &'t Test, seat: &mut Seat<'_>) -> Verdict<'t> {
+        self.run(&[test], seat).pop().expect("each test has a verdict")
+    }
+
+    /// Runs a batch once as a whole, and then each of its tests alone for its retries and repeats.
+    fn run<'t>(&self, batch: &[&'t Test], seat: &mut Seat<'_>) -> Vec<Verdict<'t>> {
+        let mut timing = Timing { start: self.start.elapsed(), worker: seat.number, ..Timing::default() };
+        let (mut verdicts, mut runnable) = (Vec::with_capacity(batch.len()), Vec::with_capacity(batch.len()));
+        for &test in batch {
+            match self.settled_by_flags(test) {
+                Some(outcome) => verdicts.push(Verdict { test, outcome, timing, attempts: None }),
+                None => runnable.push(test),
+            }
+        }
+        let Some(first) = runnable.first() else { return verdicts };
+        let outcomes = seat.executor.execute(&self.job(&runnable), &first.config, seat.should_stop);
+        let whole = self.start.elapsed() - timing.start;
+        for (test, outcome) in runnable.into_iter().zip(outcomes) {
+            let (first_attempt, start) = (outcome.elapsed.unwrap_or(whole), Instant::now());
+            let (outcome, attempts) = self.repeat(test, outcome, seat);
+            timing.elapsed = first_attempt + start.elapsed();
+            verdicts.push(Verdict { test, outcome, timing, attempts });
+            timing.start += timing.elapsed;
+        }
+        verdicts
+    }
+
+    /// The job that makes one attempt at a batch.
+    pub fn job(&self, batch: &[&Test]) -> Job {
+        let (test, execution) = (batch[0], self.execution);
+        let mut options = self.options.clone();
+        options.assume_supported = is_listed(test, &execution.unsupported_not);
+        options.exclude_xfail = execution.exclude_xfail && !is_listed(test, &execution.xfail_not);
+        Job::new(batch, &self.slots[test.suite.exec_root.as_os_str()].name, options)
+    }
+
+    fn attempt(&self, test: &Test, seat: &mut Seat<'_>) -> Outcome {
+        seat.executor.execute(&self.job(&[test]), &test.config, seat.should_stop).remove(0)
+    }
+
+    fn is_marked_xfail(&self, test: &Test) -> bool {
+        is_listed(test, &self.execution.xfail) && !is_listed(test, &self.execution.xfail_not)
+    }
+
+    fn settled_by_flags(&self, test: &Test) -> Option<Outcome> {
+        let execution = self.execution;
+        if is_listed(test, &execution.unsupported) && !is_listed(test, &execution.unsupported_not) {
+            return Some(Outcome::with_message(
+                Code::Unsupported,
+                "Test is marked unsupported on the command line".into(),
+            ));
+        }
+        if execution.exclude_xfail && self.is_marked_xfail(test) {
+            return Some(Outcome::with_message(Code::Excluded, "excluding XFAIL tests".into()));
+        }
+        None
+    }
+
+    /// The worst verdict of all the runs that `--repeat` asks for, given the first attempt of the first.
+    fn repeat(&self, test: &Test, first: Outcome, seat: &mut Seat<'_>) -> (Outcome, Option<(u32, u32)>) {
+        let (mut outcome, mut attempts) = self.retry(test, first, seat);
         let repeat = self.execution.repeat.map_or(1, usize::from);
-        if repeat > 1 && outcome.code > Code::Unsupported {
-            let mut failures = usize::from(outcome.code.is_failure());
-            let mut runs = 1;
-            for (next, next_attempts) in
-                std::iter::repeat_with(run_once).take(repeat - 1).take_while(|(next, _)| next.code.was_run())
-            {
-                runs += 1;
-                failures += usize::from(next.code.is_failure());
-                if !outcome.code.is_failure() && next.code > outcome.code {
-                    (outcome, attempts) = (next, next_attempts);
-                }
+        if repeat == 1 || outcome.code <= Code::Unsupported {
+            return (outcome, attempts);
+        }
+        let (mut runs, mut failures) = (1, usize::from(outcome.code.is_failure()));
+        while runs < repeat {
+            let next = self.attempt(test, seat);
+            let (next, next_attempts) = self.retry(test, next, seat);
+            if next.was_stopped {
+                break;
             }
-            if failures > 0 {
-                outcome = outcome.prefaced(&format!("failed {failures} of {runs} runs; the first failure:\n"));
+            runs += 1;
+            failures += usize::from(next.code.is_failure());
+            if !outcome.code.is_failure() && next.code > outcome.code {
+                (outcome, attempts) = (next, next_attempts);
             }
         }
-        Record { start, elapsed: self.start.elapsed() - start, attempts, ..Record::new(test, outcome) }
+        if failures > 0 {
+            outcome = outcome.prefaced(&format!("failed {failures} of {runs} runs; the first failure:\n"));
+        }
+        (outcome, attempts)
     }
 
-    fn job(&self, test: &Test) -> Job {
-        let directory = test.directory();
-        Job {
-            name: test.name.clone(),
-            source: test.source.clone().into(),
-            output_folder: directory.join(&self.slots[&test.suite.exec_root].name).into(),
-            directory: directory.into(),
-            assume_supported: is_listed(test, &self.execution.unsupported_not),
-            exclude_xfail: self.execution.exclude_xfail && !is_listed(test, &self.execution.xfail_not),
-            ..self.template.clone()
-        }
-    }
-
-    /// The verdict, and if there were retries, the number of attempts made and allowed.
-    fn run_with_retries(
-        &self,
-        test: &Test,
-        job: &Job,
-        worker: &mut Worker,
-        should_stop: &dyn Fn() -> bool,
-    ) -> (Outcome, Option<(u32, u32)>) {
-        let options = self.execution;
-        if is_listed(test, &options.unsupported) && !job.assume_supported {
-            return (
-                Outcome::with_message(Code::Unsupported, "Test is marked unsupported on the command line".into()),
-                None,
-            );
-        }
-        let marked = is_listed(test, &options.xfail) && !is_listed(test, &options.xfail_not);
-        if marked && job.exclude_xfail {
-            return (Outcome::with_message(Code::Excluded, "excluding XFAIL tests".into()), None);
-        }
-        let (mut summaries, mut transcripts) = (String::new(), String::new());
-        let mut attempt = 1;
-        loop {
-            let mut outcome = worker.run(&test.config, job, should_stop);
-            let retries = outcome.expectation.retries.or(test.config.retries).or(options.max_retries_per_test);
-            let allowed = retries.unwrap_or(0).saturating_add(1);
-            if outcome.code == Code::Fail && attempt < allowed && !should_stop() {
-                summaries += &format!("attempt {attempt} of {allowed} failed:\n{}", outcome.summary);
-                transcripts += &format!("Attempt {attempt} of {allowed} failed:\n{}\n", outcome.transcript);
-                attempt += 1;
-                continue;
+    /// The verdict of one run, given its first attempt. If there were retries, also the attempts made and allowed.
+    fn retry(&self, test: &Test, mut outcome: Outcome, seat: &mut Seat<'_>) -> (Outcome, Option<(u32, u32)>) {
+        let retries = outcome.expectation.retries.or(test.config.retries).or(self.execution.max_retries_per_test);
+        let allowed = retries.unwrap_or(0).saturating_add(1);
+        let (mut summaries, mut transcripts, mut attempt) = (String::new(), String::new(), 1);
+        while outcome.code == Code::Fail && attempt < allowed && !(seat.should_stop)() {
+            let next = self.attempt(test, seat);
+            if next.was_stopped {
+                break;
             }
-            let expects_failure = marked || outcome.expectation.fails && !is_listed(test, &options.xfail_not);
-            match outcome.code {
-                Code::Pass if expects_failure => {
-                    outcome.code = Code::Xpass;
-                    outcome.summary =
-                        format!("{}: the test passed, but is expected to fail", files::shorten(&test.source).display());
-                }
-                Code::Pass if attempt > 1 => (outcome.code, outcome.summary) = (Code::FlakyPass, summaries),
-                Code::Fail if expects_failure => outcome.code = Code::Xfail,
-                _ => {}
-            }
-            outcome.transcript.insert_str(0, &transcripts);
-            return (outcome, (attempt > 1).then_some((attempt, allowed)));
+            summaries += &format!("attempt {attempt} of {allowed} failed:\n{}", outcome.summary);
+            transcripts += &format!("Attempt {attempt} of {allowed} failed:\n{}\n", outcome.transcript);
+            (outcome, attempt) = (next, attempt + 1);
         }
+        let expects_failure =
+            self.is_marked_xfail(test) || outcome.expectation.fails && !is_listed(test, &self.execution.xfail_not);
+        match outcome.code {
+            Code::Pass if expects_failure => {
+                outcome.code = Code::Xpass;
+                let file = files::shorten(&test.source).display();
+                outcome.summary = format!("{file}: the test passed, but is expected to fail");
+            }
+            Code::Pass if attempt > 1 => (outcome.code, outcome.summary) = (Code::FlakyPass, summaries),
+            Code::Fail if expects_failure => outcome.code = Code::Xfail,
+            _ => {}
+        }
+        outcome.transcript.insert_str(0, &transcripts);
+        (outcome, if attempt > 1 { Some((attempt, allowed)) } else { None })
     }
 }
 

@@ -6,26 +6,27 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use walkdir::WalkDir;
 
-use crate::model::config::{NAME_SEPARATOR, Test};
-use crate::report::warn;
-use crate::run::state::{self, is_output_folder};
+use super::toml::{self, Keys, TomlSuite};
+use super::{python, registry};
+use crate::model::test::{NAME_SEPARATOR, Suite, Test, is_output_folder, suites};
 use crate::settings::Setup;
-use crate::suite::python::{self, Bridge};
-use crate::suite::toml::{self, Keys, TomlSuite};
+use crate::sys::console::{self, Severity, warn};
+use crate::sys::mailbox::ForkServer;
 use crate::sys::scratch::Scratch;
-use crate::sys::{child, files};
+use crate::sys::{child, files, text};
 
 /// What discovery found.
 #[derive(Default)]
 pub struct Discovered {
     /// Sorted by name, each file once.
     pub tests: Vec<Test>,
-    /// The Python process, if some tests are its to run.
-    pub bridge: Option<Bridge>,
+    /// The process that evaluated the Python configs. It must outlive the tests.
+    pub python: Option<ForkServer>,
 }
 
 /// Finds the tests that `inputs` name. Each input is a path, or `suite :: path`.
@@ -87,7 +88,17 @@ struct Finder<'a> {
 
 impl<'a> Finder<'a> {
     fn new(setup: &'a Setup, scratch: &'a Scratch) -> Result<Finder<'a>> {
-        let real = |file: &Path| file.canonicalize().with_context(|| format!("cannot read {}", file.display()));
+        // A config that is a link roots its suite where the link is, so only the folder is resolved.
+        let real = |file: &Path| {
+            let resolve = || {
+                file.metadata()?;
+                let file = std::path::absolute(file)?;
+                std::io::Result::Ok(
+                    file.parent().unwrap_or(&file).canonicalize()?.join(file.file_name().unwrap_or_default()),
+                )
+            };
+            resolve().with_context(|| format!("cannot read {}", file.display()))
+        };
         let named_config = setup.config.as_deref().map(real).transpose()?;
         let (suites, places) = Default::default();
         Ok(Finder {
@@ -113,7 +124,12 @@ impl<'a> Finder<'a> {
         });
         let (path, config_file) =
             (file_name.map_or_else(|| folder.clone(), |name| folder.join(name)), config_file.clone());
-        self.add(config_file, path)
+        let before = self.tests.len() + self.python_inputs.len();
+        self.add(config_file, path)?;
+        if self.tests.len() + self.python_inputs.len() == before {
+            warn(format_args!("{} holds no tests", input.display()));
+        }
+        Ok(())
     }
 
     /// Adds the tests at the absolute `path`, in the suite of `config_file`.
@@ -148,7 +164,8 @@ impl<'a> Finder<'a> {
         Ok(())
     }
 
-    fn add_named(&mut self, name: &str, path_in_suite: &str) -> Result<()> {
+    fn add_named(&mut self, name: &str, written_path: &str) -> Result<()> {
+        let path_in_suite = &text::unescape_name(written_path);
         let current = std::env::current_dir()?;
         let nearest = self.named_config.clone().or_else(|| config_file_for(&current, self.setup));
         let entries = WalkDir::new(&current).sort_by_file_name().into_iter();
@@ -156,7 +173,13 @@ impl<'a> Finder<'a> {
             .filter_entry(|entry| entry.file_type().is_dir() && (entry.depth() == 0 || !is_hidden(entry.file_name())));
         let setup = self.setup;
         let below = below.flatten().filter_map(|entry| config_file_in(entry.path(), setup));
-        for file in nearest.into_iter().chain(below.take(MOST_CONFIGS_TRIED)).chain(state::recall_suite(name)) {
+        let mut files = Vec::from_iter(nearest.into_iter().chain(below.take(MOST_CONFIGS_TRIED)));
+        // Each Python config is slow to try, so the one that ran last goes first if it is among them.
+        if let Some(recalled) = registry::config_of(name) {
+            let place = if files.contains(&recalled) && !is_toml(&recalled) { 0 } else { files.len() };
+            files.insert(place, recalled);
+        }
+        for file in files {
             let root = file.parent().unwrap_or(&file).to_owned();
             let source_root = if is_toml(&file) {
                 let keys = Keys::read(&file).ok().filter(|keys| toml::suite_name(keys, &root) == name);
@@ -164,8 +187,11 @@ impl<'a> Finder<'a> {
                 let mut roots = keys.into_iter().flat_map(|keys| keys.source_root.into_iter().chain([root.clone()]));
                 roots.find(|root| root.join(path_in_suite).symlink_metadata().is_ok())
             } else {
-                let found = python::discover(&[(file.clone(), root.join(path_in_suite))], self.setup, self.scratch);
-                found.is_ok_and(|(tests, _)| tests.iter().any(|test| test.suite.name == name)).then_some(root)
+                let input = [(file.clone(), root.join(path_in_suite))];
+                match console::quietly(|| python::discover(&input, self.setup, self.scratch)) {
+                    Ok((tests, _)) if tests.iter().any(|test| test.suite.name == name) => Some(root),
+                    _ => None,
+                }
             };
             child::check_interrupt()?;
             if let Some(source_root) = source_root {
@@ -175,27 +201,52 @@ impl<'a> Finder<'a> {
         // A suite on the defaults is named after its folder.
         match [current.join(name), current].into_iter().find(|folder| folder.ends_with(name) && folder.is_dir()) {
             Some(folder) => self.add_path(&folder.join(path_in_suite)),
-            None => bail!(
-                "cannot find '{name}{NAME_SEPARATOR}{path_in_suite}' from here; give the test's path, or --config"
-            ),
+            None => {
+                bail!("cannot find '{name}{NAME_SEPARATOR}{written_path}' from here; give the test's path, or --config")
+            }
         }
     }
 
     fn finish(mut self) -> Result<Discovered> {
-        let mut bridge = None;
+        let mut python = None;
         if !self.python_inputs.is_empty() {
             let (tests, process) = python::discover(&self.python_inputs, self.setup, self.scratch)?;
             self.tests.extend(tests);
-            bridge = process;
+            python = Some(process);
         }
         let mut tests = self.tests;
-        tests.sort_unstable_by(|one, other| {
-            (&one.name, &one.suite.exec_root).cmp(&(&other.name, &other.suite.exec_root))
-        });
-        tests.dedup_by(|one, other| {
-            one.name == other.name && one.source == other.source && one.suite.exec_root == other.suite.exec_root
-        });
-        Ok(Discovered { tests, bridge })
+        tell_builds_apart(&mut tests);
+        tests.sort_unstable_by(|one, other| one.identity().cmp(&other.identity()));
+        tests.dedup_by(|one, other| one.identity() == other.identity() && one.source == other.source);
+        Ok(Discovered { tests, python })
+    }
+}
+
+/// Gives suites of one name and place, such as two builds of one source, places that differ.
+fn tell_builds_apart(tests: &mut [Test]) {
+    let all = Vec::from_iter(suites(tests).into_iter().map(|(test, _)| Arc::clone(&test.suite)));
+    let mut renamed = HashMap::new();
+    for twins in all.chunk_by(|one, other| (&one.name, &one.place) == (&other.name, &other.place)) {
+        if twins.iter().all(|suite| suite.exec_root == twins[0].exec_root && suite.source_root == twins[0].source_root)
+        {
+            continue;
+        }
+        let home = |suite: &'_ Suite| {
+            suite.config_file.as_deref().and_then(Path::parent).unwrap_or(&suite.exec_root).to_owned()
+        };
+        let first = home(&twins[0]);
+        let common = first.ancestors().find(|folder| twins.iter().all(|suite| home(suite).starts_with(folder)));
+        for suite in twins {
+            let home = home(suite);
+            let place = home.strip_prefix(common.expect("the root holds them all")).unwrap_or(&home);
+            let place = text::escape_name(place.as_os_str()).into();
+            renamed.insert(Arc::as_ptr(suite), Arc::new(Suite { place, ..Suite::clone(suite) }));
+        }
+    }
+    for test in tests {
+        if let Some(suite) = renamed.get(&Arc::as_ptr(&test.suite)) {
+            test.suite = Arc::clone(suite);
+        }
     }
 }
 
@@ -213,6 +264,9 @@ fn load<'s, 'a>(
         Entry::Occupied(known) => known.into_mut(),
         Entry::Vacant(new) => {
             let root = config_file.and_then(Path::parent).unwrap_or(folder);
+            if let Some(file) = config_file {
+                console::remark(Severity::Debug, "", format_args!("reading {}", file.display()));
+            }
             new.insert(TomlSuite::load(config_file, root, setup, scratch)?)
         }
     })
@@ -236,7 +290,7 @@ fn walk(suite: &mut TomlSuite<'_>, start: &Path, setup: &Setup, tests: &mut Vec<
         };
         folders.truncate(depth.max(1));
         let (folder, name) = (&folders[folders.len() - 1], path.file_name().unwrap_or_default());
-        let is_wanted = !is_hidden(name) && !folder.excludes(name) && path != suite.suite.exec_root;
+        let is_wanted = !is_hidden(name) && !folder.excludes(&path) && path != suite.suite.exec_root;
         if is_folder {
             child::check_interrupt()?;
             let config_file = (is_wanted && setup.config.is_none()).then(|| config_file_in(&path, setup)).flatten();

@@ -1,7 +1,9 @@
-//! Suites.
+//! In the parent: reads configs, and finds and chooses tests.
 
 pub mod discover;
-pub mod python;
+mod googletest;
+mod python;
+pub mod registry;
 mod schema;
 pub mod select;
 pub mod toml;

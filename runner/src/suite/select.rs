@@ -5,22 +5,12 @@ use std::collections::HashMap;
 use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
 
-use crate::model::config::Test;
-use crate::run::state::History;
-use crate::settings::{Order, Selection};
+use crate::model::event::Shard;
+use crate::model::history::History;
+use crate::model::test::{Suite, Test};
+use crate::settings::{Filter, Order, Selection};
 use crate::sys::{files, text};
-
-/// One of the parts into which a run is split.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Shard {
-    /// Counted from 1.
-    pub number: usize,
-    pub count: usize,
-    /// A hash of the names of the tests that were split. It tells shards of different runs apart.
-    pub tests: String,
-}
 
 /// The discovered tests, sorted out.
 pub struct Selected {
@@ -38,7 +28,7 @@ impl Selected {
 }
 
 /// Selects from `tests`, which are sorted by name. Selecting none is an error unless that is allowed.
-pub fn select(tests: Vec<Test>, options: &Selection) -> Result<Selected> {
+pub fn select(tests: Vec<Test>, options: &Selection, load_history: impl Fn(&Suite) -> History) -> Result<Selected> {
     let discovered = tests.len();
     let mut selected = Selected { tests, excluded: Vec::new(), shard: None };
     let require_some = |selected: &Selected, fault: &str| {
@@ -49,10 +39,16 @@ pub fn select(tests: Vec<Test>, options: &Selection) -> Result<Selected> {
         Ok(())
     };
     require_some(&selected, "did not discover any tests for the given paths")?;
-    selected.keep(|_, test| {
-        let matches = |filter: &regex::Regex| filter.is_match(&test.name);
-        options.filter.as_ref().is_none_or(matches) && !options.filter_out.as_ref().is_some_and(matches)
-    });
+    // Bazel passes its --test_filter in this variable.
+    let from_bazel = std::env::var("TESTBRIDGE_TEST_ONLY").ok().map(|pattern| Filter::new(&pattern));
+    let from_bazel = from_bazel.transpose().context("in TESTBRIDGE_TEST_ONLY")?;
+    for (filter, wants_match) in [(&options.filter, true), (&from_bazel, true), (&options.filter_out, false)] {
+        if let Some(filter) = filter {
+            let matches: Result<Vec<_>> = selected.tests.iter().map(|test| filter.matches(&test.name)).collect();
+            let matches = matches.with_context(|| format!("in the filter '{}'", filter.written))?;
+            selected.keep(|index, _| matches[index] == wants_match);
+        }
+    }
     require_some(&selected, &format!("filter did not match any tests (of {discovered} discovered)"))?;
 
     // Shards come before all that depends on local history, so that every machine splits alike.
@@ -67,19 +63,14 @@ pub fn select(tests: Vec<Test>, options: &Selection) -> Result<Selected> {
     }
 
     let mut histories = HashMap::new();
-    for root in selected.tests.iter().map(|test| &test.suite.exec_root) {
-        if !histories.contains_key(root) {
-            histories.insert(root.clone(), History::load(root));
+    for suite in selected.tests.iter().map(|test| &test.suite) {
+        if !histories.contains_key(suite.exec_root.as_os_str()) {
+            histories.insert(suite.exec_root.as_os_str().to_owned(), load_history(suite));
         }
     }
-    let last_run = |test: &Test| histories[&test.suite.exec_root].get(test.path_in_suite());
+    let last_run = |test: &Test| histories[test.suite.exec_root.as_os_str()].get(test.path_in_suite()).copied();
     if options.filter_failed {
-        selected.keep(|_, test| {
-            let in_shard = || {
-                test.foreign.is_some() && histories[&test.suite.exec_root].has_failure_in_shard(test.path_in_suite())
-            };
-            last_run(test).map_or_else(in_shard, |run| run.failed)
-        });
+        selected.keep(|_, test| last_run(test).is_some_and(|run| run.failed));
         require_some(&selected, "none of these tests failed when it last ran")?;
     }
     match options.order() {

@@ -8,14 +8,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 pub use super::schema::{BisectKeys, Keys};
-use crate::model::config::{Compiler, Config, Suite, Syntax, Test};
+use crate::model::config::{self, Compiler, Config, Substitution, Syntax};
+use crate::model::test::{Suite, Test};
+use crate::model::tool::{Family, ToolSet};
 use crate::settings::Setup;
 use crate::sys::environment::{self, Variables};
 use crate::sys::limits::PROBE_TIME;
 use crate::sys::scratch::Scratch;
 use crate::sys::{self, child, files, text};
-use crate::worker::script::Substitution;
-use crate::worker::tools::{Family, ToolSet, alone};
 
 /// The file that defines a suite.
 pub const FILE_NAME: &str = "lit.toml";
@@ -30,9 +30,10 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Whether discovery passes over the file or folder with this name.
-    pub fn excludes(&self, name: &OsStr) -> bool {
-        self.keys.excludes.iter().flatten().any(|excluded| name == excluded.as_str())
+    /// Whether discovery passes over the file or folder at `path`. An entry is a name, or the end of a path.
+    pub fn excludes(&self, path: &Path) -> bool {
+        let mut entries = self.keys.excludes.iter().flatten().map(|entry| entry.trim_start_matches("./"));
+        entries.any(|entry| !entry.is_empty() && path.ends_with(entry))
     }
 
     /// Whether a file with this name is a test.
@@ -72,7 +73,7 @@ impl<'a> TomlSuite<'a> {
         let source_root = keys.source_root.as_deref().unwrap_or(root);
         let source_root =
             source_root.canonicalize().with_context(|| format!("cannot open {}", source_root.display()))?;
-        let suite = Arc::new(Suite { name, config_file: file.map(Path::to_owned), source_root, exec_root });
+        let suite = Arc::new(Suite::new(name, file.map(Path::to_owned), source_root, exec_root, scratch.root()));
         let mut builder = Builder { setup, scratch, probed: HashMap::new() };
         let top = builder.folder(keys, root)?;
         Ok(TomlSuite { suite, root: root.into(), top, folders: HashMap::new(), builder })
@@ -123,7 +124,9 @@ impl Builder<'_> {
         let compiler = if has_compiler { ToolSet::of(&[Family::Compiler]) } else { ToolSet::default() };
         let syntax = setup.syntax.or(keys.syntax).unwrap_or_default();
         let mut environment = self.environment(&keys, compiler)?;
-        environment.extend((syntax == Syntax::Tcl).then(|| (alone::NOTES_VARIABLE.into(), "off".into())));
+        if syntax == Syntax::Tcl {
+            environment.insert(environment::NOTES_VARIABLE.into(), "off".into());
+        }
 
         let mut config = Config {
             syntax,
@@ -135,7 +138,7 @@ impl Builder<'_> {
             warm_start: keys.warm_start.clone().unwrap_or_default(),
             pipefail: keys.pipefail.unwrap_or(true),
             retries: keys.retries,
-            timeout: keys.timeout.and_then(crate::model::config::timeout),
+            timeout: keys.timeout.and_then(config::timeout),
             unsupported: keys.unsupported.unwrap_or(false),
             strict: keys.strict.unwrap_or(false),
             ..Config::default()
@@ -167,11 +170,11 @@ impl Builder<'_> {
         environment.extend(keys.environment.iter().map(|(name, value)| (text::to_os(name), text::to_os(value))));
         let inherited = environment.remove(OsStr::new("PATH")).unwrap_or_else(|| sys::DEFAULT_PATH.into());
         // The compiler comes before all else, so that not even `sh -c opt` can reach another.
-        let mut folders = Vec::from_iter(scratch.links(compiler, setup.compiler_server.as_deref())?);
-        folders.extend(scratch.links(setup.forced_builtins(), None)?);
+        let mut folders = Vec::from_iter(scratch.links(&compiler.link_names(), setup.compiler_server.as_deref())?);
+        folders.extend(scratch.links(&setup.forced_builtins().link_names(), None)?);
         folders.extend(setup.search_folders()?);
         folders.extend(keys.path.iter().flatten().cloned());
-        folders.extend(scratch.links(ToolSet::of(&[Family::System, Family::Utility]), None)?);
+        folders.extend(scratch.links(&ToolSet::of(&[Family::System, Family::Utility]).link_names(), None)?);
         folders.extend(std::env::split_paths(&inherited));
         folders.extend(scratch.lit().parent().map(Path::to_owned));
         environment

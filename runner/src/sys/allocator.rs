@@ -1,11 +1,13 @@
-//! The allocator of the `lit` program.
+//! The allocator of the `lit` program. Implementing one is `unsafe` by nature.
+#![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::LazyLock;
 
 use mimalloc::MiMalloc;
 
-use crate::worker::tools::Tool;
+/// The names under which `lit` does so little that mimalloc does not pay.
+const SMALL_TOOLS: [&str; 8] = ["FileCheck", "not", "count", "split-file", "ignore", "grep", "egrep", "fgrep"];
 
 /// mimalloc, except in a process that is started as one of the small tools.
 ///
@@ -15,13 +17,12 @@ use crate::worker::tools::Tool;
 pub struct Allocator;
 
 /// Never changes, so memory is always freed by the allocator that gave it. Working it out allocates nothing.
-static IS_SMALL_TOOL: LazyLock<bool> =
-    LazyLock::new(|| program_name().and_then(Tool::from_name).is_some_and(|tool| !matches!(tool, Tool::Compiler(_))));
+static IS_SMALL_TOOL: LazyLock<bool> = LazyLock::new(|| program_name().is_some_and(|name| SMALL_TOOLS.contains(&name)));
 
 #[cfg(target_os = "linux")]
 fn program_name() -> Option<&'static str> {
     unsafe extern "C" {
-        static program_invocation_short_name: *const libc::c_char;
+        static program_invocation_short_name: *const std::ffi::c_char;
     }
     // SAFETY: the C library points this at the first argument before any of our code runs, and nothing changes it.
     unsafe { std::ffi::CStr::from_ptr(Some(program_invocation_short_name).filter(|name| !name.is_null())?) }

@@ -4,10 +4,24 @@ use std::io;
 
 use super::{Launch, Status};
 
+#[path = "warm/terms.rs"]
+mod terms;
+pub use terms::{Cold, Vouched};
+
 /// Never exists on this system.
 pub enum WarmCommand {}
 
 impl WarmCommand {
+    /// Whether the command ends within `time`.
+    pub fn ends_within(&mut self, _: std::time::Duration) -> io::Result<bool> {
+        match *self {}
+    }
+
+    /// Kills the command.
+    pub fn kill(&mut self) -> io::Result<()> {
+        match *self {}
+    }
+
     /// Waits for the command to end.
     pub fn wait(self) -> io::Result<Status> {
         match self {}
@@ -15,6 +29,6 @@ impl WarmCommand {
 }
 
 /// Declines to start the command.
-pub fn start(_: &Launch<'_>) -> Option<WarmCommand> {
-    None
+pub fn start(_: &Launch<'_>, _: Vouched, _: &std::path::Path) -> Result<WarmCommand, Cold> {
+    Err(Cold::Unfit("that needs Linux with glibc".into()))
 }

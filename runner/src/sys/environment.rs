@@ -21,6 +21,9 @@ const PASSED_ON: &str = "ADB ADB_SERVER_SOCKET ANDROID_SERIAL AVRLIT_BOARD AVRLI
 /// The variables that name the folder for temporary files.
 pub const TEMPORARY_FOLDER: [&str; 4] = ["TMPDIR", "TMP", "TEMP", "TEMPDIR"];
 
+/// Set to `off` for the tests of a suite in Tcl syntax, so that compiler tools started as processes print no remarks.
+pub const NOTES_VARIABLE: &str = "FLINT_NOTES";
+
 /// What a test inherits from our own environment.
 pub fn scrubbed(temporary_folder: &Path) -> Variables {
     let inherited = PASSED_ON.split(' ').filter_map(|name| Some((name.into(), std::env::var_os(name)?)));

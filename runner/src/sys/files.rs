@@ -60,6 +60,17 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<(
     replace().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Waits until no other run is changing `path`, and keeps the others waiting until the result is dropped.
+///
+/// The lock is on the folder, because the file itself is replaced. A file system without locks goes unprotected.
+pub fn lock_for_change(path: &Path) -> Option<File> {
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok()?;
+    fs::create_dir_all(target.parent()?).ok()?;
+    let folder = File::open(target.parent()?).ok()?;
+    folder.lock().ok()?;
+    Some(folder)
+}
+
 /// Adds `bytes` to the end of a file, or leaves it as it was.
 pub fn append(path: &Path, bytes: &[u8]) -> Result<()> {
     let append = || {
@@ -86,6 +97,14 @@ pub fn normalize(path: &Path) -> PathBuf {
         }
     }
     normal
+}
+
+/// `path` with links resolved, as far as it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => real_path(folder).join(name),
+        _ => path.into(),
+    })
 }
 
 /// `path` from the current directory, if it is below it.

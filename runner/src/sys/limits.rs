@@ -12,6 +12,10 @@ pub const REDIRECTED_OUTPUT: u64 = 1 << 30;
 pub const DIFF_LINES: usize = 4_000_000;
 /// Bytes of one stream that a report shows. The middle is left out.
 pub const REPORTED_OUTPUT: usize = 256 << 10;
+/// Bytes that a test keeps of the output of its lines that succeeded. Past this, each stream keeps [`BRIEF_OUTPUT`].
+pub const KEPT_OUTPUT: usize = 8 << 20;
+/// Bytes that are kept of a stream once a test has printed much.
+pub const BRIEF_OUTPUT: usize = 1 << 10;
 /// Bytes of one RUN line after substitution.
 pub const COMMAND_LENGTH: usize = 16 << 20;
 /// Depth of `%if` and of parentheses in a condition.
@@ -22,5 +26,7 @@ pub const SUBSTITUTION_ROUNDS: u32 = 1000;
 pub const LEFTOVER_GRACE: Duration = Duration::from_secs(10);
 /// How long a feature probe may take.
 pub const PROBE_TIME: Duration = Duration::from_secs(60);
+/// How long the exit hooks of a Python config may take.
+pub const EXIT_HOOK_TIME: Duration = Duration::from_secs(30);
 /// How often a waiting thread looks for a timeout or an interrupt.
 pub const TICK: Duration = Duration::from_millis(25);

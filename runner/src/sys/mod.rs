@@ -1,21 +1,35 @@
-//! Everything that depends on the operating system. The rest of the crate is portable.
+//! The lowest layer: processes, files, signals, limits, and bytes as text.
 //!
-//! This is also the crate's only `unsafe` code: system calls that the standard library does not wrap.
-#![allow(unsafe_code)]
+//! It exports intentions, such as a process tree or a channel, and the layers above it are portable. The modules that allow
+//! `unsafe` code are the crate's only ones, and each says why it needs it.
 
 #[cfg(not(unix))]
-compile_error!("the runner needs a Unix system: port src/os to support another");
+compile_error!("the runner needs a Unix system: port src/sys to support another");
 
 mod allocator;
 pub mod child;
+pub mod difference;
 pub mod environment;
 pub mod files;
 pub mod limits;
+pub mod mailbox;
 pub mod scratch;
 pub mod text;
 
+pub mod console;
+#[cfg(warm_start)]
+mod maps;
 mod process;
+#[cfg(warm_start)]
+mod ptrace;
+pub mod resources;
+mod signals;
+pub mod spill;
+pub mod stamp;
 mod streams;
+#[cfg(warm_start)]
+mod syscalls;
+mod tree;
 #[cfg_attr(not(warm_start), path = "cold.rs")]
 pub mod warm;
 
@@ -28,7 +42,9 @@ pub use std::os::unix::fs::symlink;
 
 pub use allocator::Allocator;
 pub use process::*;
+pub use signals::*;
 pub use streams::*;
+pub use tree::*;
 
 /// The system's POSIX shell.
 pub const SHELL: &str = "/bin/sh";
@@ -55,26 +71,13 @@ pub fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
+/// Lets everyone who may read `path` run it.
+pub fn make_executable(path: &Path) -> std::io::Result<()> {
+    let mode = path.metadata()?.permissions().mode();
+    std::fs::set_permissions(path, std::fs::Permissions::from_mode(mode | (mode & 0o444) >> 2))
+}
+
 /// A number that tells this user's files from those of others in a shared folder.
 pub fn user_id() -> u32 {
-    // SAFETY: takes no arguments and cannot fail.
-    unsafe { libc::getuid() }
-}
-
-/// Sets the file mode mask of this process, and returns the one before.
-pub fn set_umask(mask: u32) -> u32 {
-    // SAFETY: takes a plain number and cannot fail.
-    unsafe { libc::umask(mask as libc::mode_t) as _ }
-}
-
-/// Raises the limit on open files as far as the system allows, if `count` more might pass it.
-pub fn allow_open_files(count: usize) {
-    const ALWAYS_OPEN: usize = 64;
-    let (mut limit, wanted) = (libc::rlimit { rlim_cur: 0, rlim_max: 0 }, (count + ALWAYS_OPEN) as libc::rlim_t);
-    // SAFETY: both calls get a pointer to a live value.
-    unsafe {
-        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 && limit.rlim_cur < wanted {
-            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: wanted.min(limit.rlim_max), ..limit });
-        }
-    }
+    rustix::process::getuid().as_raw()
 }

@@ -6,7 +6,11 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use crate::sys::{self, files, text};
-use crate::worker::tools::ToolSet;
+
+/// Where in the folder the tests' temporary files go.
+pub const TEMPORARY_FOLDER: &str = "tmp";
+/// Where in the folder the link to this program is.
+pub const LIT_LINK: &str = "self/lit";
 
 /// The folder. It is removed when this is dropped.
 pub struct Scratch {
@@ -17,9 +21,11 @@ pub struct Scratch {
 impl Scratch {
     /// Makes the folder.
     pub fn new() -> Result<Scratch> {
-        let root = tempfile::Builder::new().prefix("lit-").tempdir().context("cannot make a temporary folder")?;
+        // The real path, because that is what the system reports when a test is observed.
+        let make = || tempfile::Builder::new().prefix("lit-").tempdir_in(std::env::temp_dir().canonicalize()?);
+        let root = make().context("cannot make a temporary folder")?;
         let scratch = Scratch { root, program: std::env::current_exe().context("cannot find our own program")? };
-        scratch.folder("tmp")?;
+        scratch.folder(TEMPORARY_FOLDER)?;
         sys::symlink(&scratch.program, scratch.folder("self")?.join("lit"))?;
         Ok(scratch)
     }
@@ -43,19 +49,25 @@ impl Scratch {
 
     /// The tests' `TMPDIR`.
     pub fn temporary_folder(&self) -> PathBuf {
-        self.root.path().join("tmp")
+        self.root.path().join(TEMPORARY_FOLDER)
     }
 
     /// A link to this program under the name `lit`, alone in its folder.
     pub fn lit(&self) -> PathBuf {
-        self.root.path().join("self/lit")
+        self.root.path().join(LIT_LINK)
     }
 
-    /// A folder with a link for each of `tools` that has one, to `server` or else to this program. `None` if none has.
-    pub fn links(&self, tools: ToolSet, server: Option<&Path>) -> Result<Option<PathBuf>> {
-        let names: Vec<_> = tools.iter().filter(|tool| tool.has_link()).map(|tool| tool.name()).collect();
+    /// The folder itself.
+    pub fn root(&self) -> &Path {
+        self.root.path()
+    }
+
+    /// A folder with a link for each of `names`, to `server` or else to this program. `None` if there are no names.
+    pub fn links(&self, names: &[&str], server: Option<&Path>) -> Result<Option<PathBuf>> {
         let server = server.unwrap_or(&self.program);
-        let identity = names.iter().flat_map(|name| name.bytes()).chain(sys::bytes(server.as_os_str()).iter().copied());
+        // Our own path is left out, so that the name is the same wherever we are installed.
+        let other = if server == self.program { &[] } else { sys::bytes(server.as_os_str()) };
+        let identity = names.iter().flat_map(|name| name.bytes()).chain(other.iter().copied());
         let folder = self.root.path().join(format!("bin-{:08x}", text::stable_hash(identity) as u32));
         if !names.is_empty() && !folder.exists() {
             files::create_folder(&folder)?;

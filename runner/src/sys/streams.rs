@@ -2,12 +2,16 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::io::{self, IoSlice};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 
 /// A two-way connection to a child process.
 pub type Channel = std::os::unix::net::UnixStream;
@@ -39,18 +43,25 @@ pub fn stdin_file() -> io::Result<File> {
 /// This runs before it, and puts a file there that cannot be written.
 #[cfg(target_os = "linux")]
 #[used]
+#[allow(unsafe_code, reason = "only a section of the program can run code before the runtime")]
 #[unsafe(link_section = ".init_array")]
 static KEEP_CLOSED_STDOUT_UNWRITABLE: extern "C" fn() = {
     extern "C" fn before_main() {
-        // SAFETY: takes plain numbers and a C string, and replaces only a descriptor that is not open.
-        unsafe {
-            if libc::fcntl(libc::STDOUT_FILENO, libc::F_GETFD) < 0 {
-                libc::dup2(libc::open(c"/dev/null".as_ptr(), libc::O_RDONLY), libc::STDOUT_FILENO);
-            }
+        // A new file gets the lowest free descriptor, so this fills the gaps up to standard output.
+        while rustix::io::fcntl_getfd(rustix::stdio::stdout()).is_err() {
+            let Ok(file) = rustix::fs::open(c"/dev/null", rustix::fs::OFlags::RDONLY, rustix::fs::Mode::empty()) else {
+                return;
+            };
+            std::mem::forget(file);
         }
     }
     before_main
 };
+
+/// Standard error, unbuffered.
+pub fn stderr_file() -> io::Result<File> {
+    Ok(io::stderr().as_fd().try_clone_to_owned()?.into())
+}
 
 /// Standard output, unbuffered. Unlike `io::stdout`, it reports every error.
 pub fn stdout_file() -> io::Result<File> {
@@ -66,14 +77,8 @@ pub fn pipe() -> io::Result<(File, File)> {
 /// A file without a name, in memory where the system allows.
 pub fn anonymous_file() -> io::Result<File> {
     #[cfg(target_os = "linux")]
-    {
-        // SAFETY: the name is a C string, and a descriptor that the call returns is ours alone.
-        unsafe {
-            let descriptor = libc::memfd_create(c"lit".as_ptr(), libc::MFD_CLOEXEC);
-            if descriptor >= 0 {
-                return Ok(std::os::fd::FromRawFd::from_raw_fd(descriptor));
-            }
-        }
+    if let Ok(file) = rustix::fs::memfd_create(c"lit", rustix::fs::MemfdFlags::CLOEXEC) {
+        return Ok(file.into());
     }
     tempfile::tempfile()
 }
@@ -81,6 +86,11 @@ pub fn anonymous_file() -> io::Result<File> {
 /// Writes at the start of `file`, whatever its position.
 pub fn write_at_start(file: &File, bytes: &[u8]) -> io::Result<()> {
     file.write_all_at(bytes, 0)
+}
+
+/// Fills `bytes` from `offset` in `file`, whatever its position.
+pub fn read_at(file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+    file.read_exact_at(bytes, offset)
 }
 
 /// The first `limit` bytes of `file`, whatever its position.
@@ -92,7 +102,12 @@ pub fn read_from_start(file: &File, limit: usize) -> io::Result<Vec<u8>> {
 
 /// Empties a file and opens it so that several writers do not overwrite each other.
 pub fn create_for_appending(path: &Path) -> io::Result<File> {
-    File::options().write(true).create(true).truncate(true).custom_flags(libc::O_APPEND).open(path)
+    File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .custom_flags(rustix::fs::OFlags::APPEND.bits() as i32)
+        .open(path)
 }
 
 /// Whether an argument names a standard stream of whichever process opens it.
@@ -102,26 +117,34 @@ pub fn names_own_stream(argument: &OsStr) -> bool {
     [&b"/dev/std"[..], b"/dev/fd/", b"/proc/self/fd/"].iter().any(|prefix| path.starts_with(prefix))
 }
 
-fn poll(watched: &mut [libc::pollfd], milliseconds: i32) -> io::Result<()> {
-    // SAFETY: the pointer and the length describe one live slice.
-    while unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, milliseconds) } < 0 {
-        let error = io::Error::last_os_error();
-        if error.kind() != io::ErrorKind::Interrupted {
-            return Err(error);
-        }
-    }
-    Ok(())
+/// Sends `bytes`, and with them copies of up to three open files.
+pub fn send_with_files(channel: &Channel, bytes: &[u8], files: &[BorrowedFd<'_>]) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    assert!(control.push(SendAncillaryMessage::ScmRights(files)), "there is room for three files");
+    let send = || rustix::net::sendmsg(channel, &[IoSlice::new(bytes)], &mut control, SendFlags::empty());
+    let sent = rustix::io::retry_on_intr(send)?;
+    io::Write::write_all(&mut &*channel, &bytes[sent..])
+}
+
+fn poll(watched: &mut [PollFd<'_>], timeout: Option<Duration>) -> io::Result<usize> {
+    let timeout = timeout.map(|timeout| Timespec::try_from(timeout).expect("our timeouts are short"));
+    Ok(rustix::io::retry_on_intr(|| rustix::event::poll(watched, timeout.as_ref()))?)
 }
 
 /// Waits until a read from one of `pipes` would not block, and tells for each whether it would not.
-pub fn wait_readable(pipes: &[&File], timeout: Duration) -> io::Result<Vec<bool>> {
-    let mut watched: Vec<_> =
-        pipes.iter().map(|pipe| libc::pollfd { fd: pipe.as_raw_fd(), events: libc::POLLIN, revents: 0 }).collect();
-    poll(&mut watched, timeout.as_millis() as i32)?;
-    Ok(watched.iter().map(|entry| entry.revents != 0).collect())
+pub fn wait_readable(pipes: &[impl AsFd], timeout: Duration) -> io::Result<Vec<bool>> {
+    let mut watched = Vec::from_iter(pipes.iter().map(|pipe| PollFd::new(pipe, PollFlags::IN)));
+    poll(&mut watched, Some(timeout))?;
+    Ok(watched.iter().map(|entry| !entry.revents().is_empty()).collect())
+}
+
+/// Waits until a short write to `file` would not block, and tells whether that came in time.
+pub fn wait_writable(file: &File, timeout: Duration) -> io::Result<bool> {
+    Ok(poll(&mut [PollFd::new(file, PollFlags::OUT)], Some(timeout))? > 0)
 }
 
 /// Blocks until the other end of `channel` is closed, without reading from it.
 pub fn wait_for_hangup(channel: &Channel) -> io::Result<()> {
-    poll(&mut [libc::pollfd { fd: channel.as_raw_fd(), events: 0, revents: 0 }], -1)
+    poll(&mut [PollFd::new(channel, PollFlags::empty())], None).map(drop)
 }

@@ -83,12 +83,53 @@ pub fn is_plain(byte: u8) -> bool {
 
 /// One word, quoted for a POSIX shell if it needs to be.
 pub fn quote(word: impl AsRef<OsStr>) -> String {
-    let word = word.as_ref().to_string_lossy();
-    if !word.is_empty() && word.bytes().all(|byte| is_plain(byte) || byte == b'%' || !byte.is_ascii()) {
-        word.into_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
+    let word = sys::bytes(word.as_ref());
+    let mut quoted = String::new();
+    for chunk in word.utf8_chunks() {
+        if chunk.valid().bytes().all(|byte| is_plain(byte) || byte == b'%' || !byte.is_ascii()) {
+            quoted += chunk.valid();
+        } else {
+            quoted += &format!("'{}'", chunk.valid().replace('\'', r"'\''"));
+        }
+        // Such a byte would not survive a terminal and a clipboard.
+        for byte in chunk.invalid() {
+            quoted += &format!(r"$(printf '\{byte:o}')");
+        }
     }
+    if word.is_empty() { "''".into() } else { quoted }
+}
+
+/// A path as part of a test's name: one printable line. Other bytes, and white space at the end, become `\xNN`.
+pub fn escape_name(path: &OsStr) -> String {
+    let path = sys::bytes(path);
+    let (start, blanks) = path.split_at(path.trim_ascii_end().len());
+    let mut name = String::with_capacity(path.len());
+    let push_escaped = |name: &mut String, bytes: &[u8]| name.extend(bytes.iter().map(|byte| format!(r"\x{byte:02X}")));
+    for chunk in start.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            if character.is_ascii_control() {
+                push_escaped(&mut name, &[character as u8]);
+            } else {
+                name.push(character);
+            }
+        }
+        push_escaped(&mut name, chunk.invalid());
+    }
+    push_escaped(&mut name, blanks);
+    name
+}
+
+/// The path that [`escape_name`] made `name` from.
+pub fn unescape_name(name: &str) -> OsString {
+    let mut pieces = name.split(r"\x");
+    let mut path = pieces.next().unwrap_or_default().as_bytes().to_vec();
+    for piece in pieces {
+        match piece.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+            Some(byte) if !byte.is_ascii_graphic() => path.extend([byte].into_iter().chain(piece.bytes().skip(2))),
+            _ => path.extend(r"\x".bytes().chain(piece.bytes())),
+        }
+    }
+    sys::string(path)
 }
 
 /// A command line, quoted for a POSIX shell.
@@ -113,7 +154,9 @@ pub fn content(bytes: &[u8]) -> Result<&[u8]> {
     if is_wide(bytes) {
         bail!("the file is UTF-16 or UTF-32; save it as UTF-8");
     }
-    if memchr::memchr(b'\n', bytes).is_none() && bytes.trim_ascii_end().contains(&b'\r') {
+    // A tool that "fixes" the end of a file adds one LF to it.
+    let body = bytes.trim_ascii_end();
+    if memchr::memchr(b'\n', body).is_none() && body.contains(&b'\r') {
         bail!("the file's lines end in a lone CR; save it with LF or CRLF");
     }
     Ok(bytes.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(bytes))
@@ -122,6 +165,17 @@ pub fn content(bytes: &[u8]) -> Result<&[u8]> {
 /// The lines of `bytes`, each with its terminator.
 pub fn lines(bytes: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     bytes.split_inclusive(|&byte| byte == b'\n')
+}
+
+/// `bytes`, or if there are more than `limit`, their start and end around a line that counts the rest.
+pub fn abridge(bytes: &[u8], limit: usize) -> Cow<'_, [u8]> {
+    /// Room for that line, so that abridging twice changes nothing more.
+    const SLACK: usize = 64;
+    if bytes.len() <= limit + SLACK {
+        return bytes.into();
+    }
+    let gap = format!("\n... {} more bytes\n", bytes.len() - limit);
+    [&bytes[..limit / 2], gap.as_bytes(), &bytes[bytes.len() - limit / 2..]].concat().into()
 }
 
 /// `line` without its LF or CRLF.

@@ -1,20 +1,24 @@
-//! Runs one attempt at one test, inside a worker.
+//! Runs one attempt at one script, inside a worker.
 
-use std::collections::HashSet;
-use std::ffi::OsString;
-use std::path::Path;
-use std::sync::Mutex;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::journal::Journal;
+use super::passes::PassLimiter;
+use super::script::{RunLine, Script, ScriptError, Step, TestPaths};
+use super::shell::hook::StageHook;
+use super::shell::syntax::Sequence;
+use super::shell::{self, LineReport, Shell, StageReport, bash};
+use super::{explain, lint, update};
 use crate::model::config::{Config, Syntax};
+use crate::model::failure::{Failure, FailureKind};
+use crate::model::job::{Job, Mode};
 use crate::model::outcome::{Code, Expectation, Outcome};
-use crate::run::pool::{Job, Mode};
-use crate::sys::files;
-use crate::worker::journal::Journal;
-use crate::worker::script::{RunLine, Script, ScriptError, Step, TestPaths};
-use crate::worker::shell::{self, LineReport, Shell, StageReport};
-use crate::worker::{explain, lint, update};
+use crate::sys::console::Severity;
+use crate::sys::environment::{self, Environment};
+use crate::sys::{files, scratch, text};
 
 /// The lines of a test that ran, in order. Only the last can have failed.
 #[derive(Default)]
@@ -32,126 +36,158 @@ impl Trace {
     }
 }
 
-/// What a worker keeps between tests.
-pub struct Executor<'a> {
-    journal: &'a Journal,
-    /// The working directories that are known to exist.
-    directories: HashSet<OsString>,
+/// Does a job. Retries and `XFAIL:` are left to the parent, which must apply them to a crash as well.
+pub fn run(job: &Job, config: &Config, journal: &Journal) -> Outcome {
+    let attempt = Attempt { job, config, journal };
+    match &job.options.mode {
+        Mode::Run | Mode::NoExecute => attempt.make(None).0,
+        Mode::Propose => update::run_and_propose(&attempt),
+        Mode::Probe(probe) => {
+            let limiter = Arc::new(PassLimiter::new(probe.clone()));
+            let (outcome, _) = attempt.make(Some(limiter.clone()));
+            Outcome { pass_probe: Some(Box::new(limiter.result())), ..outcome }
+        }
+    }
 }
 
-impl<'a> Executor<'a> {
-    /// An executor that notes its progress in `journal`.
-    pub fn new(journal: &'a Journal) -> Executor<'a> {
-        Executor { journal, directories: HashSet::new() }
-    }
-
-    /// Does a job. Retries and `XFAIL:` are left to the parent, which must apply them to a crash as well.
-    pub fn run(&mut self, job: &Job, config: &Config) -> Outcome {
-        let (outcome, trace) = self.attempt(job, config, false);
-        if matches!(job.mode, Mode::Update) && outcome.code == Code::Fail && !outcome.expectation.fails {
-            if config.syntax == Syntax::Bash {
-                return outcome.prefaced("not updated: in bash syntax, the commands of a line cannot be told apart\n");
-            }
-            return update::repair(job, outcome, trace, |record_checks| self.attempt(job, config, record_checks));
+/// The variables that a job's programs start with.
+pub fn environment_of(job: &Job, config: &Config) -> Environment {
+    let mut variables = Environment::new(Arc::clone(&config.environment));
+    let (shared, own) = (job.scratch().join(scratch::TEMPORARY_FOLDER), temporary_folder(job));
+    for name in environment::TEMPORARY_FOLDER {
+        if variables.get(name) == Some(shared.as_os_str()) {
+            variables.set(name.into(), Some(own.clone().into()));
         }
-        outcome
     }
+    variables
+}
 
-    fn attempt(&mut self, job: &Job, config: &Config, record_checks: bool) -> (Outcome, Trace) {
+/// Each worker has its own, so that a test which removes it harms no other.
+pub fn temporary_folder(job: &Job) -> PathBuf {
+    job.scratch().join(scratch::TEMPORARY_FOLDER).join(std::process::id().to_string())
+}
+
+/// The means to run a job's script.
+pub struct Attempt<'a> {
+    pub job: &'a Job,
+    pub config: &'a Config,
+    journal: &'a Journal,
+}
+
+impl Attempt<'_> {
+    /// Runs the script once, with `hook` watching its commands.
+    pub fn make(&self, hook: Option<Arc<dyn StageHook>>) -> (Outcome, Trace) {
         let mut trace = Trace::default();
-        let outcome = self.try_attempt(job, config, record_checks, &mut trace).unwrap_or_else(|error| {
-            let line = Some(error.line).filter(|line| *line > 0);
-            Outcome { line, ..Outcome::with_message(Code::Unresolved, error.in_file(job.source.as_ref())) }
+        let outcome = self.try_make(hook, &mut trace).unwrap_or_else(|error| {
+            let outcome = Outcome::with_message(Code::Unresolved, error.in_file(&self.job.source()));
+            outcome.because(Failure::at(FailureKind::Unresolved, error.line))
         });
         (outcome, trace)
     }
 
-    fn try_attempt(
-        &mut self,
-        job: &Job,
-        config: &Config,
-        record_checks: bool,
-        trace: &mut Trace,
-    ) -> Result<Outcome, ScriptError> {
-        if config.unsupported && !job.assume_supported {
+    fn try_make(&self, hook: Option<Arc<dyn StageHook>>, trace: &mut Trace) -> Result<Outcome, ScriptError> {
+        let Attempt { job, config, journal } = *self;
+        let options = &job.options;
+        if config.unsupported && !options.assume_supported {
             return Ok(Outcome::with_message(Code::Unsupported, "Test is unsupported".into()));
         }
-        let path = Path::new(&job.source);
-        let source = read_test(path)?;
+        let path = job.source();
+        let source = read_test(&path)?;
         let script = Script::parse(&source, config.syntax)?;
-        if !script.steps.iter().any(|step| matches!(step, Step::Run(_))) {
+        if config.preamble.is_empty() && !script.steps.iter().any(|step| matches!(step, Step::Run(_))) {
             return Err(ScriptError::new(0, "Test has no 'RUN:' line"));
         }
         let expectation = Expectation { fails: script.expects_failure(config)?, retries: script.retries };
-        if let Some(reason) = script.why_unsupported(config)?.filter(|_| !job.assume_supported) {
+        if let Some(reason) = script.why_unsupported(config)?.filter(|_| !options.assume_supported) {
             return Ok(Outcome::with_message(Code::Unsupported, reason));
         }
-
-        if expectation.fails && job.exclude_xfail {
+        if expectation.fails && options.exclude_xfail {
             return Ok(Outcome::with_message(Code::Excluded, "excluding XFAIL tests".into()));
         }
         if config.strict
             && let findings @ [first, ..] = lint::check(&source, &script, config).as_slice()
         {
-            let message = findings.iter().map(|finding| finding.in_file(path) + "\n").collect();
-            return Ok(Outcome { line: Some(first.line), ..Outcome::with_message(Code::Fail, message) });
+            let message = findings.iter().map(|finding| finding.in_file(&path) + "\n").collect();
+            return Ok(Outcome::with_message(Code::Fail, message).because(Failure::at(FailureKind::Wrong, first.line)));
         }
-        if matches!(job.mode, Mode::NoExecute) {
+        if matches!(options.mode, Mode::NoExecute) {
             return Ok(Outcome { code: Code::Pass, ..Outcome::default() });
         }
 
-        let paths = TestPaths::new(path, job.output_folder.as_ref(), job.lit.as_ref());
-        let lines = script.expand(config, &paths)?;
-        let bash_script = (config.syntax == Syntax::Bash).then(|| paths.temporary());
-        self.create_folders(job, paths.uses_output())
-            .map_err(|error| ScriptError::new(0, format_args!("{error:#}")))?;
-        self.journal.enter_test(&job.name, expectation);
-        let mut shell = Shell::new(config, self.journal, job);
-        shell.record_checks = record_checks;
-        if let Mode::Probe(probe) = &job.mode {
-            shell.pass_probe = Some(Mutex::new(probe.clone()));
+        let (output_folder, lit) = (job.output_folder(), job.lit());
+        let paths = TestPaths::new(&path, &output_folder, &lit);
+        let mut lines = script.expand(config, &paths)?;
+        if config.per_test_coverage {
+            add_profile_files(&mut lines, &path);
         }
-        *trace = match bash_script {
-            Some(temporary) => run_in_bash(&shell, lines, &temporary)?,
-            None => self.run_lines(&mut shell, lines, config.syntax)?,
-        };
+        let sequences = self.parse(&lines, hook.is_some())?;
+        let bash_script = if sequences.is_err() { paths.temporary() } else { PathBuf::new() };
+        // An earlier test may have removed either.
+        for folder in [if paths.uses_output() { output_folder.clone() } else { job.directory() }, temporary_folder(job)]
+        {
+            if !folder.is_dir() {
+                files::create_folder(&folder).map_err(|error| ScriptError::new(0, format_args!("{error:#}")))?;
+            }
+        }
 
-        let mut outcome = explain::outcome(path, trace, job.wants_transcript || expectation.fails);
+        journal.enter_test(&job.names[0], expectation);
+        let mut shell = Shell::new(config, journal, job, environment_of(job, config), &lines);
+        shell.hook = hook;
+        *trace = Trace(match sequences {
+            Ok(sequences) => shell.run_lines(lines, &sequences),
+            Err(doubt) => {
+                self.note_real_bash(&shell, doubt);
+                shell
+                    .run_in_bash(lines, &bash_script)
+                    .map_err(|error| ScriptError::new(0, format_args!("{error:#}")))?
+            }
+        });
+
+        let mut outcome = explain::outcome(&path, trace, config.syntax, options.wants_transcript || expectation.fails);
         outcome.expectation = expectation;
-        outcome.pass_probe = shell.pass_probe.and_then(|probe| probe.into_inner().ok());
-        if job.wants_inputs {
-            outcome.inputs = trace.stages().flat_map(StageReport::mentioned_paths).map(Into::into).collect();
+        outcome.notes = shell.into_notes();
+        if options.wants_mentions {
+            outcome.mentioned = trace.stages().flat_map(StageReport::mentioned_paths).map(Into::into).collect();
         }
         Ok(outcome)
     }
 
-    fn create_folders(&mut self, job: &Job, uses_output: bool) -> Result<()> {
-        if uses_output {
-            files::create_folder(job.output_folder.as_ref())?;
-        } else if !self.directories.contains(&job.directory) {
-            files::create_folder(job.directory.as_ref())?;
-            self.directories.insert(job.directory.clone());
+    /// The commands of each line, or why the script needs a real bash.
+    fn parse(&self, lines: &[RunLine], has_hook: bool) -> Result<Result<Vec<Sequence>, bash::Doubt>, ScriptError> {
+        let config = self.config;
+        if config.syntax != Syntax::Bash {
+            return Ok(Ok(lines.iter().map(|line| line.parse(config.syntax)).collect::<Result<_, _>>()?));
         }
-        Ok(())
+        if !config.run_under.is_empty() || !(config.is_fast || config.names_speed_ups() || has_hook) {
+            return Ok(Err(bash::Doubt::NotAsked));
+        }
+        Ok(bash::parse_plain(lines, &config.environment))
     }
 
-    fn run_lines(&self, shell: &mut Shell<'_>, lines: Vec<RunLine>, syntax: Syntax) -> Result<Trace, ScriptError> {
-        let sequences = lines.iter().map(|line| line.parse(syntax)).collect::<Result<Vec<_>, _>>()?;
-        let mut trace = Trace::default();
-        for (line, sequence) in lines.into_iter().zip(sequences) {
-            self.journal.enter_line(line.line, &line.written);
-            trace.0.push((line, shell.run(&sequence)));
-            if trace.failure().is_some() {
-                break;
-            }
+    fn note_real_bash(&self, shell: &Shell<'_>, doubt: bash::Doubt) {
+        if self.config.names_speed_ups() {
+            shell.note(
+                Severity::Warning,
+                "--warm-start and --builtin cannot apply in a test that needs a real bash".into(),
+            );
         }
-        Ok(trace)
+        if let bash::Doubt::Uses(what) = doubt {
+            shell.note(Severity::Debug, format!("ran in a real bash, because of {what}"));
+        }
+    }
+}
+
+/// Gives each line a profile of its own, named as LLVM's lit names it.
+fn add_profile_files(lines: &mut [RunLine], source: &Path) {
+    let stem = text::protect(source.file_stem().unwrap_or_default());
+    for (index, line) in lines.iter_mut().enumerate() {
+        line.expanded = format!("export LLVM_PROFILE_FILE={stem}{index}.profraw; {}", line.expanded);
     }
 }
 
 impl RunLine {
     /// The commands of the line.
-    pub fn parse(&self, syntax: Syntax) -> Result<shell::syntax::Sequence, ScriptError> {
+    pub fn parse(&self, syntax: Syntax) -> Result<Sequence, ScriptError> {
         shell::parse(&self.expanded, syntax)
             .map_err(|error| ScriptError::new(self.line, format_args!("shell parser error: {error}")))
     }
@@ -164,16 +200,4 @@ pub fn read_test(path: &Path) -> Result<Vec<u8>, ScriptError> {
         if file.is_file() { std::fs::read(path) } else { Err(std::io::Error::other("it is not a regular file")) }
     };
     path.metadata().and_then(read).map_err(|error| ScriptError::new(0, format_args!("cannot read the test: {error}")))
-}
-
-/// Bash runs the lines as one script, so all its output goes with the last line that started.
-fn run_in_bash(shell: &Shell<'_>, lines: Vec<RunLine>, temporary: &Path) -> Result<Trace, ScriptError> {
-    let (last, report) =
-        shell.run_in_bash(&lines, temporary).map_err(|error| ScriptError::new(0, format_args!("{error:#}")))?;
-    let started = lines.iter().rposition(|line| line.line == last).map_or(1, |index| index + 1);
-    let mut trace = Trace(lines.into_iter().take(started).map(|line| (line, LineReport::default())).collect());
-    if let Some((_, last_report)) = trace.0.last_mut() {
-        *last_report = report;
-    }
-    Ok(trace)
 }

@@ -4,20 +4,19 @@ use std::fmt::Write;
 use std::io::Read;
 use std::path::Path;
 
+use super::execute::Trace;
+use super::script::RunLine;
+use super::shell::{LineReport, StageReport};
+use crate::model::account::{excerpt, place, run_line};
+use crate::model::config::Syntax;
+use crate::model::failure::{self, Failure, FailureKind};
 use crate::model::outcome::{Code, Outcome};
+use crate::model::tool::Tool;
 use crate::sys::limits::{CAPTURED_OUTPUT, REPORTED_OUTPUT};
 use crate::sys::{Status, files, text};
-use crate::worker::execute::Trace;
-use crate::worker::script::RunLine;
-use crate::worker::shell::{LineReport, StageReport};
-use crate::worker::tools::Tool;
-
-/// How much of one stream the short account shows.
-const EXCERPT_LINES: usize = 60;
-const EXCERPT_LINE_BYTES: usize = 500;
 
 /// The outcome of the test in `source`. A pass has a transcript only if that is wanted.
-pub fn outcome(source: &Path, trace: &Trace, wants_transcript: bool) -> Outcome {
+pub fn outcome(source: &Path, trace: &Trace, syntax: Syntax, wants_transcript: bool) -> Outcome {
     let Some((line, report)) = trace.failure() else {
         let transcript = if wants_transcript { transcript(trace) } else { String::new() };
         return Outcome { code: Code::Pass, transcript, ..Outcome::default() };
@@ -25,44 +24,22 @@ pub fn outcome(source: &Path, trace: &Trace, wants_transcript: bool) -> Outcome 
     let stages = report.pipelines.last().filter(|_| report.error.is_none()).map_or(&[][..], Vec::as_slice);
     let culprit = culprit(stages);
     let blamed = culprit.and_then(|index| failed_check_line(source, &stages[index])).unwrap_or(line.line);
-    Outcome {
-        code: if report.is_unresolved { Code::Unresolved } else { Code::Fail },
-        summary: summary(source, line, report, stages, culprit),
-        transcript: transcript(trace),
-        line: Some(blamed).filter(|line| *line > 0),
-        ..Outcome::default()
+    let code = if report.is_unresolved { Code::Unresolved } else { Code::Fail };
+    let mut failure = Failure::at(code.failure_kind(), blamed);
+    // A crash matters more than the failure of an earlier stage.
+    let crashed = stages.iter().position(|stage| !stage.status.is_success() && stage.own_status.is_crash());
+    if let Some(index) = crashed.or(culprit) {
+        let stage = &stages[index];
+        failure.stage = Some(index + 1);
+        failure.program = Some(stage.name().to_string_lossy().into());
+        failure.status = Some(stage.own_status);
+        failure.site = failure::crash_site(&stage.stderr);
     }
-}
-
-/// `file:line`, or the file alone for line 0.
-pub fn place(file: &Path, line: u32) -> String {
-    let file = files::shorten(file).display();
-    if line == 0 { file.to_string() } else { format!("{file}:{line}") }
-}
-
-/// The first line of the account of a failure.
-pub fn run_line(source: &Path, line: u32, written: &str) -> String {
-    if written.is_empty() {
-        format!("{}: ", place(source, line))
-    } else {
-        format!("{}: RUN: {}\n", place(source, line), text::display(written))
+    if crashed.is_some() || failure.site.is_some() {
+        failure.kind = FailureKind::Crash;
     }
-}
-
-/// The start and end of some output, each line behind a bar.
-pub fn excerpt(bytes: &[u8]) -> String {
-    let count = text::lines(bytes).count();
-    let left_out = if count > EXCERPT_LINES { EXCERPT_LINES * 2 / 3..count - EXCERPT_LINES / 3 } else { 0..0 };
-    let mut out = String::new();
-    for (index, line) in text::lines(bytes).map(text::chomp).enumerate() {
-        if !left_out.contains(&index) {
-            let (shown, cut) = line.split_at(line.len().min(EXCERPT_LINE_BYTES));
-            out.extend(["| ", &String::from_utf8_lossy(shown), if cut.is_empty() { "\n" } else { "...\n" }]);
-        } else if index == left_out.start {
-            let _ = writeln!(out, "| ... {} more lines", left_out.len());
-        }
-    }
-    out
+    let summary = summary(source, line, report, stages, syntax);
+    Outcome { code, summary, transcript: transcript(trace), ..Outcome::default() }.because(failure)
 }
 
 /// The stage to blame for a failed pipeline: the first that failed, since the later ones only lacked their input.
@@ -79,21 +56,15 @@ fn failed_check_line(source: &Path, stage: &StageReport) -> Option<u32> {
     first.strip_prefix(source.to_str()?)?.strip_prefix(':')?.split(':').next()?.parse().ok()
 }
 
-fn summary(
-    source: &Path,
-    line: &RunLine,
-    report: &LineReport,
-    stages: &[StageReport],
-    culprit: Option<usize>,
-) -> String {
+fn summary(source: &Path, line: &RunLine, report: &LineReport, stages: &[StageReport], syntax: Syntax) -> String {
     let mut out = run_line(source, line.line, &line.written);
-    let Some((index, stage)) = culprit.map(|index| (index, &stages[index])) else {
+    let Some((index, stage)) = culprit(stages).map(|index| (index, &stages[index])) else {
         return out + report.error.as_deref().unwrap_or("the pipeline succeeded, but '!' expected it to fail") + "\n";
     };
     let what = match (stage.status.is_success(), stage.own_status) {
         (true, _) => "wrote to stderr, which fails a line in Tcl syntax".into(),
         (false, Status::SUCCESS) => "succeeded, but was expected to fail".into(),
-        (false, Status::BROKEN_PIPE) if index + 1 < stages.len() => {
+        (false, Status::BROKEN_PIPE) if index + 1 < stages.len() && syntax != Syntax::Bash => {
             format!("was cut off at the limit of {} MiB that the next stage may leave unread", CAPTURED_OUTPUT >> 20)
         }
         (false, status @ Status::Signal(_)) => format!("crashed with {status}"),
@@ -170,10 +141,7 @@ fn stream(out: &mut String, name: &str, bytes: &[u8]) {
         return;
     }
     let _ = writeln!(out, "# .---command {name}------------");
-    let left_out = bytes.len().saturating_sub(REPORTED_OUTPUT);
-    let (start, rest) = bytes.split_at(if left_out > 0 { REPORTED_OUTPUT / 2 } else { bytes.len() });
-    let gap = if left_out > 0 { format!("... {left_out} more bytes") } else { String::new() };
-    for line in [start, gap.as_bytes(), &rest[left_out..]].into_iter().flat_map(text::lines) {
+    for line in text::lines(&text::abridge(bytes, REPORTED_OUTPUT)) {
         out.extend(["# | ", &String::from_utf8_lossy(text::chomp(line)), "\n"]);
     }
     *out += "# `-----------------------------\n";

@@ -2,49 +2,13 @@
 //!
 //! The note is overwritten in a file that both share. That costs one system call, and does not wake the parent.
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use serde::{Deserialize, Serialize};
-
 use crate::model::outcome::Expectation;
+use crate::model::protocol::{Abandoned, Progress};
 use crate::sys;
-use crate::sys::limits::COMMAND_LENGTH;
-use crate::worker::shell::bash;
-
-/// The note.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Progress {
-    test: String,
-    pub expectation: Expectation,
-    /// The RUN line's number and text.
-    pub line: u32,
-    pub written: String,
-    /// The program that is running, if known.
-    pub stage: String,
-    /// The end of what it has printed.
-    pub output: Vec<u8>,
-    /// Why the worker ended itself.
-    pub abandoned: Option<String>,
-    /// The file in which a bash script notes its own line.
-    marker: Option<OsString>,
-}
-
-impl Progress {
-    /// The last note in `file`, if it is about `test`.
-    pub fn read(file: &File, test: &str) -> Progress {
-        let note = sys::read_from_start(file, 2 * COMMAND_LENGTH)
-            .ok()
-            .and_then(|bytes| postcard::from_bytes::<Progress>(&bytes).ok());
-        let mut progress = note.filter(|note| note.test == test).unwrap_or_default();
-        if let Some(place) = progress.marker.as_ref().and_then(|marker| bash::read_marker(marker.as_ref())) {
-            (progress.line, progress.written) = place;
-        }
-        progress
-    }
-}
 
 /// The worker's side.
 pub struct Journal {
@@ -99,7 +63,12 @@ impl Journal {
 
     /// Fails the test by ending the worker and all that it started.
     pub fn abandon(&self, reason: String) -> ! {
-        self.note(|progress| progress.abandoned = Some(reason));
+        self.end(Abandoned::Because(reason))
+    }
+
+    /// Ends the worker and all that it started.
+    pub fn end(&self, cause: Abandoned) -> ! {
+        self.note(|progress| progress.abandoned = Some(cause));
         sys::end_own_tree()
     }
 }

@@ -1,11 +1,15 @@
-//! One job in a worker process.
+//! One job in a worker process: a script is read, its lines go to a shell, and the shell calls the built-in tools.
 
 pub mod execute;
-pub mod explain;
-pub mod journal;
+mod explain;
+mod googletest;
+mod journal;
 pub mod lint;
+mod passes;
 pub mod script;
-pub mod serve;
+mod serve;
 pub mod shell;
 pub mod tools;
-pub mod update;
+mod update;
+
+pub use serve::serve;

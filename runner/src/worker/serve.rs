@@ -6,23 +6,26 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::journal::Journal;
-use crate::model::config::Config;
-use crate::run::pool::{Job, Request};
-use crate::sys;
-use crate::sys::child::Mailbox;
-use crate::worker::execute::Executor;
+use super::{execute, googletest};
+use crate::model::config::{Config, Inheritance};
+use crate::model::job::{Job, Task};
+use crate::model::protocol::{Abandoned, Reply, Request};
+use crate::sys::mailbox::Mailbox;
+use crate::sys::{self, resources};
 
 /// The `main` of a worker. Standard input is the channel to the parent, and standard output is the journal.
 pub fn serve() -> Result<u8> {
     let channel = sys::parent_channel()?;
     let journal = Arc::new(Journal::new(sys::stdout_file()?));
     sys::adopt_orphans();
+    // It is safe to ask for only while we have one thread.
+    resources::umask();
 
     // A panic is a bug in the tool, so it must fail the test even under `not` or `ignore`.
     let (print_panic, witness) = (std::panic::take_hook(), Arc::clone(&journal));
     std::panic::set_hook(Box::new(move |panic| {
         print_panic(panic);
-        witness.abandon("a built-in tool panicked".into());
+        witness.end(Abandoned::Panic);
     }));
 
     let mailbox = Mailbox::new(channel.try_clone()?);
@@ -40,15 +43,35 @@ pub fn serve() -> Result<u8> {
 
 fn take_jobs(mut mailbox: Mailbox, journal: &Journal) -> Result<()> {
     let mut configs = HashMap::new();
-    let mut executor = Executor::new(journal);
     while let Ok(message) = mailbox.receive(|| false) {
-        let (number, config, job): Request<Config, Job> = postcard::from_bytes(message)?;
-        configs.extend(config.map(|config| (number, config)));
-        let outcome = executor.run(&job, configs.get(&number).context("the job's config was never sent")?);
+        let (number, new_config, job): Request<Config, Job> = postcard::from_bytes(message)?;
+        if let Some(config) = new_config {
+            // The parent gives one worker only configs that agree on this.
+            if configs.is_empty() {
+                inherit(&config.inheritance)?;
+            }
+            configs.insert(number, config);
+        }
+        let config = configs.get(&number).context("the job's config was never sent")?;
+        let outcomes = match &job.task {
+            Task::Script => vec![execute::run(&job, config, journal)],
+            Task::GoogleTest { prefix, cases } => googletest::run(&job, prefix, cases, config)?,
+            Task::Python(_) | Task::PythonUpdate { .. } => unreachable!("the config's own process runs these"),
+        };
         sys::reap_orphans();
-        if mailbox.send(&postcard::to_stdvec(&outcome)?).is_err() {
+        if mailbox.send(&postcard::to_stdvec(&Reply { outcomes })?).is_err() {
             break;
         }
+    }
+    Ok(())
+}
+
+fn inherit(inheritance: &Inheritance) -> Result<()> {
+    for limit in &inheritance.limits {
+        limit.apply().with_context(|| format!("cannot set the config's limit on {:?}", limit.resource))?;
+    }
+    if let Some(mask) = inheritance.umask {
+        resources::set_umask(mask);
     }
     Ok(())
 }

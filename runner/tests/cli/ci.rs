@@ -12,7 +12,7 @@ fn a_baseline_excuses_known_failures_and_keeps_its_reasons() {
     project.write("c.t", "RUN: false");
     project.run("lit --baseline known .").expect(1, &["Now Pass (1):\n  s :: b #1.t", "New Failures (1):\n  s :: c.t"]);
     project.run("lit --write-baseline known c.t b*.t").expect(0, &[]);
-    assert!(project.read("known").ends_with("why\n# a group\ns :: a.t  # slow disk\ns :: c.t\n"));
+    assert!(project.read("known").ends_with("why\n[s in .]\n# a group\ns :: a.t  # slow disk\ns :: c.t\n"));
     project.write("known", "a.t");
     project.run("lit --baseline known .").expect(2, &["known:1: expected 'suite :: path'"]);
 }

@@ -75,7 +75,6 @@ fn usage_errors_exit_with_2() {
     project.run("lit empty").expect(2, &["did not discover any tests"]);
     project.run("lit --filter zzz .").expect(2, &["filter did not match"]);
     project.run("lit --filter zzz --allow-empty-runs .").expect(0, &[]);
-    project.run("lit --vg .").expect(2, &["--vg", "not supported"]);
     project.run("lit --frobnicate .").expect(2, &["--frobnicate"]);
     project.run("lit tool nothing").expect(2, &["no built-in tool 'nothing'"]);
     project.run("lit ./tool").expect(0, &["PASS: s :: tool/b.t"]);

@@ -54,7 +54,7 @@ fn a_file_that_cannot_be_written_whole_stays_as_it_was() {
         on_full_disk(&format!("lit --no-execute {flag} old .")).expect(2, &["cannot write old"]);
     }
     on_full_disk("GITHUB_STEP_SUMMARY=old lit --no-execute --github .").expect(2, &["cannot write old"]);
-    on_full_disk("lit --update-tests .").expect(2, &["cannot update the test", "cannot write", ".lit_history"]);
+    on_full_disk("lit --update-tests .").expect(2, &["not updated: cannot write", "cannot write", ".lit_history"]);
     assert_eq!(project.run("ls -A; cat old").text, "a.t\nlit.toml\nold\n# old\n");
     project.run("lit --filter-failed .").expect(1, &["FAIL: s :: a.t"]).lacks("warning");
 }

@@ -106,7 +106,6 @@ fn a_byte_order_mark_or_a_missing_newline_does_not_spoil_an_update() {
     let split = "RUN: split-file %s %t\nRUN: echo new | diff %t/want -\n#--- want";
     let generated = format!("\u{FEFF}define void @f() {{\n  ret void\n}}\n{MARKER}; RUN: opt -S %s | FileCheck %s");
     let project = Project::bare(&[("split.test", split), ("generated.ll", &generated)]);
-    project.run("lit --update-tests --syntax bash split.test").expect(1, &["not updated: in bash syntax"]);
     project.run("lit --update-tests .").expect(0, &["Passed After Update: 2"]);
     assert_eq!(project.read("split.test"), format!("{split}\nnew\n"));
     assert!(project.read("generated.ll").starts_with("\u{FEFF}define void @f() {\n; CHECK-LABEL:"));

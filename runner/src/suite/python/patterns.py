@@ -124,5 +124,6 @@ def describe(key, value):
         value = re.sub(r"\\g<(\w+)>", lambda m: "\\g<%s>" % pattern.groupindex.get(m[1], m[1]), str(value))
         value = group_template(value)
     elif not isinstance(value, (str, os.PathLike)):
-        raise TypeError(f"the substitution {key!r} has the replacement {value!r}, which is not a string")
+        # Configs leave None for a tool that they did not find. That is a fault only in a test that gets as far as running.
+        return {**described, "replacement": repr(value), "uses_groups": False, "is_broken": True}
     return {**described, "replacement": value, "uses_groups": uses_groups}

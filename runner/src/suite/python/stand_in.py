@@ -40,8 +40,9 @@ class LitConfig:
         self.parallelism_groups = {}
         self.valgrindArgs = []
         self.numErrors = self.numWarnings = self.maxIndividualTestTime = 0
-        self.debug = self.quiet = self.isWindows = self.noExecute = self.useValgrind = self.valgrindLeakCheck = False
-        self.update_tests = self.per_test_coverage = False
+        self.debug = self.quiet = self.isWindows = self.noExecute = False
+        self.per_test_coverage = False
+        self.useValgrind, self.valgrindLeakCheck = "--vg" in request["flags"], "--vg-leak" in request["flags"]
 
     @property
     def _maxIndividualTestTime(self):
@@ -57,23 +58,22 @@ class LitConfig:
     def getBashPath(self):
         return which("bash", os.pathsep.join([*self.path, os.environ.get("PATH", "")])) or ""
 
-    def _say(self, kind, message):
-        caller = sys._getframe(2)
-        print(f"lit: {caller.f_code.co_filename}:{caller.f_lineno}: {kind}: {message}", file=sys.stderr)
+    def _write_message(self, kind, message):
+        print(f"lit: {kind}: {message}", file=sys.stderr)
 
     def note(self, message):
-        self._say("note", message)
+        self._write_message("note", message)
 
     def warning(self, message):
         self.numWarnings += 1
-        self._say("warning", message)
+        self._write_message("warning", message)
 
     def error(self, message):
         self.numErrors += 1
-        self._say("error", message)
+        self._write_message("error", message)
 
     def fatal(self, message):
-        self._say("fatal", message)
+        self._write_message("fatal", message)
         sys.exit(2)
 
 
@@ -112,6 +112,11 @@ class TestSuite:
 
     def getExecPath(self, parts):
         return os.path.join(self.exec_root, *parts)
+
+
+class Result:
+    def __init__(self, code, output=""):
+        self.code, self.output = code, output
 
 
 class Test:
@@ -214,7 +219,7 @@ def use_platform_sdk_on_darwin(config, lit_config):
 MODULES = {
     "formats": {"ShTest": ShTest},
     "TestingConfig": {"TestingConfig": TestingConfig, "SubstituteCaptures": SubstituteCaptures},
-    "Test": {"Test": Test, "TestSuite": TestSuite},
+    "Test": {"Test": Test, "TestSuite": TestSuite, "Result": Result, "FAIL": "FAIL"},
     "discovery": {"getTestsInSuite": tests_in_suite},
     "util": {
         "which": which, "whichTools": which_tools, "checkToolsPath": has_tools, "pythonize_bool": pythonize_bool,

@@ -1,60 +1,40 @@
 //! Tells whether the helper will get control of a program.
 //!
-//! This has to be known beforehand: a program that ignores the helper would run for real, with no arguments.
+//! This has to be known beforehand: a program that ignores the helper would run for real, without its arguments.
 
 use std::fs::File;
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use memchr::memmem;
+use anyhow::{Context, Result, ensure};
+use object::read::ReadCache;
+use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};
+use object::{Endianness, Object, ObjectSymbol};
 
-const PT_LOAD: u64 = 1;
-const PT_DYNAMIC: u64 = 2;
-const PT_INTERP: u64 = 3;
-const DT_STRTAB: u64 = 5;
-const DT_STRSZ: u64 = 10;
 const SET_USER_OR_GROUP: u32 = 0o6000;
-const LARGEST_TABLE: u64 = 256 << 20;
+/// A sanitizer's runtime insists on being loaded first, and reads its options before `main`.
+const SANITIZER_ENTRIES: [&str; 4] = ["__asan_init", "__tsan_init", "__msan_init", "__hwasan_init"];
 
-/// Whether `program` is for the helper's machine, is loaded by glibc, and starts through `__libc_start_main`.
-pub fn accepts_helper(program: &Path, helper: &[u8]) -> bool {
-    inspect(program, helper).unwrap_or(false)
-}
+/// Fails unless `program` is for the helper's machine, is loaded by glibc, and starts through `__libc_start_main`.
+pub fn check(program: &Path, helper: &[u8]) -> Result<()> {
+    let file = File::open(program).context("it cannot be read")?;
+    ensure!(file.metadata()?.permissions().mode() & SET_USER_OR_GROUP == 0, "it is setuid or setgid");
+    let content = ReadCache::new(file);
+    let header =
+        object::elf::FileHeader64::<Endianness>::parse(&content).ok().context("it is no 64-bit ELF program")?;
+    let endian = header.endian()?;
+    let ours = ElfFile64::<Endianness>::parse(helper)?;
+    ensure!(header.e_machine(endian) == ours.elf_header().e_machine(ours.endian()), "it is for another machine");
+    let segments = header.program_headers(endian, &content)?;
+    let loader = segments.iter().find_map(|segment| segment.interpreter(endian, &content).ok()?);
+    ensure!(memchr::memmem::find(loader.context("it is static")?, b"ld-linux").is_some(), "glibc does not load it");
 
-fn number(bytes: &[u8], at: usize, size: usize) -> u64 {
-    bytes.iter().skip(at).take(size).rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
-}
-
-fn inspect(program: &Path, helper: &[u8]) -> Option<bool> {
-    let file = File::open(program).ok()?;
-    let read = |offset: u64, size: u64| {
-        let mut bytes = vec![0; size.min(LARGEST_TABLE) as usize];
-        file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
-    };
-    let header = read(0, 64)?;
-    // The magic number, word size and byte order, and then the machine.
-    let is_same_kind = header[..6] == helper[..6] && header[18..20] == helper[18..20];
-    if !is_same_kind || file.metadata().ok()?.permissions().mode() & SET_USER_OR_GROUP != 0 {
-        return None;
+    let mut has_entry = false;
+    for symbol in ElfFile64::<Endianness, _>::parse(&content)?.dynamic_symbols() {
+        let name = symbol.name().unwrap_or_default();
+        ensure!(!SANITIZER_ENTRIES.contains(&name), "it has a sanitizer");
+        has_entry |= name == "__libc_start_main" && symbol.is_undefined();
     }
-    let table = read(number(&header, 32, 8), 56 * number(&header, 56, 2))?;
-    // Each segment's file offset, address and size.
-    let segments = |kind| {
-        let of_kind = table.chunks(56).filter(move |entry| number(entry, 0, 4) == kind);
-        of_kind.map(|entry| (number(entry, 8, 8), number(entry, 16, 8), number(entry, 32, 8)))
-    };
-    let content = |kind| segments(kind).next().and_then(|(offset, _, size)| read(offset, size));
-    memmem::find(&content(PT_INTERP)?, b"ld-linux")?;
-    let dynamic = content(PT_DYNAMIC)?;
-    let value = |tag| dynamic.chunks(16).find(|entry| number(entry, 0, 8) == tag).map(|entry| number(entry, 8, 8));
-    let address = value(DT_STRTAB)?;
-    let offset = segments(PT_LOAD).find_map(|(offset, start, size)| {
-        offset.checked_add(address.checked_sub(start).filter(|inside| *inside < size)?)
-    })?;
-    let names = read(offset, value(DT_STRSZ)?)?;
-    // A sanitizer's runtime insists on being loaded first, and reads its options before `main`.
-    let is_sanitized = [&b"__asan_init"[..], b"__tsan_init", b"__msan_init", b"__hwasan_init"]
-        .iter()
-        .any(|name| memmem::find(&names, name).is_some());
-    Some(memmem::find(&names, b"__libc_start_main\0").is_some() && !is_sanitized)
+    ensure!(has_entry, "it does not start through glibc");
+    Ok(())
 }

@@ -14,7 +14,6 @@ use std::fmt;
 pub use condition::Condition;
 pub use directives::KEYWORDS;
 pub use paths::TestPaths;
-pub use substitute::Substitution;
 
 use crate::model::config::{Config, Syntax};
 
@@ -35,7 +34,7 @@ impl ScriptError {
 
     /// The message, after the file and line.
     pub fn in_file(&self, path: &std::path::Path) -> String {
-        format!("{}: {}", crate::worker::explain::place(path, self.line), crate::sys::text::display(&self.message))
+        format!("{}: {}", crate::model::account::place(path, self.line), crate::sys::text::display(&self.message))
     }
 }
 

@@ -89,7 +89,7 @@ impl<'a> TestPaths<'a> {
                 let (letter, form) = name.strip_prefix('/').unwrap_or(name).split_once(':')?;
                 let path = self.by_letter(letter)?;
                 match form {
-                    "real" => real_path(&path).into(),
+                    "real" => crate::sys::files::real_path(&path).into(),
                     "regex_replacement" => {
                         let plain = text::decode(crate::sys::bytes(path.as_os_str()));
                         text::to_os(&plain.replace('&', r"\&").replace('@', r"\@"))
@@ -99,12 +99,4 @@ impl<'a> TestPaths<'a> {
             }
         })
     }
-}
-
-/// `path` with links resolved, as far as it exists.
-fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) => real_path(folder).join(name),
-        _ => path.into(),
-    })
 }

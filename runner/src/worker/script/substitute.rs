@@ -6,28 +6,12 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use fancy_regex::Regex;
-use serde::{Deserialize, Serialize};
 
 use super::{Located, RunLine, Script, ScriptError, Step, TestPaths, conditional, type_names};
-use crate::model::config::{Config, Syntax};
+use crate::model::config::{Config, Substitution, Syntax};
 use crate::sys::limits::{COMMAND_LENGTH, SUBSTITUTION_ROUNDS};
 use crate::sys::text;
 use crate::worker::shell;
-
-/// One rule for rewriting RUN lines.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Substitution {
-    /// The key as the config wrote it.
-    pub key: String,
-    /// Text that every match contains. Without a `regex`, this is all of the match.
-    pub literal: String,
-    /// The key in the syntax of `fancy-regex`, if it is more than plain text.
-    pub regex: Option<String>,
-    /// What a match becomes.
-    pub replacement: String,
-    /// Whether `${N}` in the replacement stands for a group, and `$$` for a dollar.
-    pub uses_groups: bool,
-}
 
 thread_local! {
     /// A suite has about 100 regexes and a test uses two or three, so each is compiled on first use.
@@ -35,22 +19,17 @@ thread_local! {
 }
 
 impl Substitution {
-    /// A rule that replaces plain text with plain text.
-    pub fn plain(key: &str, replacement: &str) -> Substitution {
-        Substitution {
-            key: key.into(),
-            literal: key.into(),
-            regex: None,
-            replacement: replacement.into(),
-            uses_groups: false,
-        }
-    }
-
     /// The rewritten line, or `None` if the rule does not apply.
     fn apply(&self, line: &str) -> Result<Option<String>> {
         if !line.contains(&self.literal) {
             return Ok(None);
         }
+        ensure!(
+            !self.is_broken,
+            "the substitution '{}' has the replacement {}, which is not text",
+            self.key,
+            self.replacement
+        );
         let growth = line.matches(&self.literal).count().saturating_mul(self.replacement.len());
         ensure!(
             line.len() + growth <= COMMAND_LENGTH,

@@ -10,12 +10,14 @@ use anyhow::{Context as _, Result};
 use super::stage::{Input, Output, Program, Stage};
 use super::{Shell, StageReport, concurrent};
 use crate::model::config::Syntax;
+use crate::model::tool::Tool;
 use crate::sys::limits::{CAPTURED_OUTPUT, PIPE_BUFFER};
 use crate::sys::{self, Status, environment, files};
 use crate::worker::journal::Journal;
-use crate::worker::tools::{Context, Lacks, Tool};
+use crate::worker::tools::{Context, Lacks};
 
 /// What a built-in produced. If both streams lead to one place, `stdout` holds both, in the order written.
+#[derive(Default)]
 pub struct Captured {
     pub status: Status,
     pub stdout: Vec<u8>,
@@ -56,8 +58,12 @@ pub fn run(stage: &Stage, from_pipe: Vec<u8>, piped: Option<&mut Vec<u8>>, shell
     };
     let limit = if piped.is_none() && matches!(stage.stdout, Output::Pipe) { CAPTURED_OUTPUT } else { PIPE_BUFFER };
     let call = Call { stage, shell, input: &input, merge: stage.stdout.is_same(&stage.stderr), limit };
-    let mut report = stage.deliver(call.run(&stage.program, stage.arguments())?, piped);
-    if !report.status.is_success() || shell.record_checks && report.tool == Some(Tool::FileCheck) {
+    let captured = match &stage.hook {
+        Some(hook) => hook.run(call)?,
+        None => call.run()?,
+    };
+    let mut report = stage.deliver(captured, piped);
+    if !report.status.is_success() {
         report.input = input;
     }
     Ok(report)
@@ -82,15 +88,22 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
-    pub fn run(self, program: &Program, arguments: &[OsString]) -> Result<Captured> {
+    /// Runs the stage's own program.
+    pub fn run(self) -> Result<Captured> {
+        self.run_with(self.stage.arguments())
+    }
+
+    /// Runs the stage's own program with other arguments.
+    pub fn run_with(self, arguments: &[OsString]) -> Result<Captured> {
         let Call { stage, shell, .. } = self;
-        match *program {
-            Program::Probed(ref opt) => super::passes::run(self, opt, arguments),
-            Program::External(_) => self.run_external(program.clone(), arguments),
+        match stage.program {
+            Program::External(_) => self.run_external(stage.program.clone(), arguments),
+            Program::Broken(code, ref message) => {
+                Ok(Captured { status: Status::Code(code), stdout: Vec::new(), stderr: format!("{message}\n").into() })
+            }
             Program::Builtin(Tool::State(command)) => {
                 Ok(Captured::from_outcome(stage, shell.state.subshell().change(command, arguments)))
             }
-            Program::Builtin(Tool::FileCheck) if shell.record_checks => Ok(Captured::from_outcome(stage, Ok(()))),
             Program::Builtin(Tool::Env) => {
                 let lines = stage.environment.all().into_iter();
                 let lines = lines.flat_map(|(name, value)| [sys::bytes(name), b"=", sys::bytes(value), b"\n"].concat());
@@ -107,7 +120,8 @@ impl Call<'_> {
         }
     }
 
-    fn run_tool(self, tool: Tool, arguments: &[OsString]) -> Result<Captured, Lacks> {
+    /// Runs a built-in in the place of the stage's program.
+    pub fn run_tool(self, tool: Tool, arguments: &[OsString]) -> Result<Captured, Lacks> {
         let Call { stage, shell, mut input, merge, limit } = self;
         if let Tool::Compiler(_) = tool {
             shell.journal.enter_stage(tool.name());

@@ -3,6 +3,7 @@
 //! Each stage has a thread, which runs the built-in or waits for the program. The calling thread collects unredirected
 //! output. It stops when the stages end and not when their pipes close, so a leftover child cannot hold up the test.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::thread;
@@ -12,9 +13,11 @@ use anyhow::{Result, anyhow};
 
 use super::stage::{Input, Output, Program, Stage};
 use super::{Shell, StageReport, builtin, external};
+use crate::model::config::Syntax;
+use crate::model::tool::Tool;
 use crate::sys;
 use crate::sys::limits::{CAPTURED_OUTPUT, LEFTOVER_GRACE, REDIRECTED_OUTPUT};
-use crate::worker::tools::Tool;
+use crate::sys::stamp::Stamp;
 
 /// How often a slow pipeline's output is saved for the report of a timeout.
 const SAVE_INTERVAL: Duration = Duration::from_millis(100);
@@ -27,6 +30,7 @@ enum Role {
     Stdout,
     Stderr,
     /// The stage's input. What it leaves unread is discarded, as in LLVM's lit, so that the writer gets no SIGPIPE.
+    /// In bash syntax it is closed, and the writer does.
     Input,
 }
 
@@ -44,6 +48,8 @@ struct Collector<'a> {
     ended: Vec<Option<Instant>>,
     /// The files that output is redirected to, each with its size at the start.
     redirected: Vec<(&'a Stage, &'a File, u64)>,
+    /// By device and inode: the size that each file had when a descendant was first seen writing to it.
+    seen_files: HashMap<(u64, u64), u64>,
     captured_bytes: usize,
     discarded_bytes: usize,
 }
@@ -56,6 +62,7 @@ pub fn run(stages: &[Stage], shell: &Shell<'_>) -> Result<Vec<StageReport>> {
         captured: vec![Default::default(); stages.len()],
         ended: vec![None; stages.len()],
         redirected: stages.iter().flat_map(redirected_files).collect(),
+        seen_files: HashMap::new(),
         captured_bytes: 0,
         discarded_bytes: 0,
     };
@@ -84,9 +91,9 @@ pub fn run(stages: &[Stage], shell: &Shell<'_>) -> Result<Vec<StageReport>> {
                 run_stage(stage, streams, is_last, shell)
             };
             let stack = match stage.program {
-                Program::Builtin(Tool::Compiler(_)) | Program::Probed(_) => flint_compiler::STACK_SIZE,
-                Program::Builtin(_) => 8 << 20,
-                Program::External(_) => 1 << 20,
+                Program::Builtin(Tool::Compiler(_)) => flint_compiler::STACK_SIZE,
+                _ if stage.process().is_some() => 1 << 20,
+                _ => 8 << 20,
             };
             let spawned = thread::Builder::new().stack_size(stack).spawn_scoped(scope, body);
             threads
@@ -118,7 +125,7 @@ fn run_stage(
     is_last: bool,
     shell: &Shell<'_>,
 ) -> Result<StageReport> {
-    let Program::External(program) = &stage.program else {
+    let Some(program) = stage.process() else {
         let from_pipe =
             if let Input::Pipe = stage.stdin { builtin::read_all(&input, shell.journal)? } else { Vec::new() };
         let mut piped = Vec::new();
@@ -162,6 +169,9 @@ impl Collector<'_> {
                 saved = Instant::now();
                 self.save_progress(stages);
                 self.refuse_endless_files();
+                if self.shell.config.syntax == Syntax::Bash {
+                    self.refuse_endless_files_of_bash();
+                }
                 self.refuse_leftovers(stages)?;
             }
         }
@@ -177,6 +187,9 @@ impl Collector<'_> {
 
     /// Reads once from each pipe that is ready. Returns whether any was.
     fn read_ready(&mut self, timeout: Duration) -> Result<bool> {
+        if self.shell.config.syntax == Syntax::Bash {
+            self.taps.retain(|tap| tap.role != Role::Input || self.ended[tap.stage].is_none());
+        }
         let is_watched = |tap: &Tap| tap.role != Role::Input || self.ended[tap.stage].is_some();
         let (places, pipes): (Vec<_>, Vec<_>) = self
             .taps
@@ -224,6 +237,20 @@ impl Collector<'_> {
                 self.shell
                     .journal
                     .abandon(format!("the redirected output of '{name}' exceeds the limit of {limit} GiB"));
+            }
+        }
+    }
+
+    /// The same for the redirections of a real bash, which only its children's descriptors show.
+    fn refuse_endless_files_of_bash(&mut self) {
+        for path in sys::outputs_of_descendants() {
+            let Some(file) = path.metadata().ok().filter(|file| file.is_file()) else { continue };
+            let size = *self.seen_files.entry(Stamp::from(&file).identity()).or_insert(file.len());
+            if file.len() > size + REDIRECTED_OUTPUT {
+                let (name, limit) = (path.read_link().unwrap_or_default(), REDIRECTED_OUTPUT >> 30);
+                let _ = File::options().write(true).open(&path).and_then(|file| file.set_len(size));
+                let reason = format!("the output redirected to {} exceeds the limit of {limit} GiB", name.display());
+                self.shell.journal.abandon(reason);
             }
         }
     }

@@ -7,28 +7,34 @@ pub mod bash;
 mod builtin;
 mod concurrent;
 mod external;
-pub mod passes;
+pub mod hook;
+mod lookup;
 pub mod sh;
 mod stage;
+mod stand_in;
 mod state;
 pub mod syntax;
 pub mod tcl;
 mod words;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 
+use super::journal::Journal;
+use super::script::RunLine;
 use crate::model::config::{Config, Syntax};
-use crate::run::pool::Job;
+use crate::model::job::Job;
+use crate::model::tool::Tool;
+use crate::sys::console::Severity;
 use crate::sys::environment::Environment;
-use crate::sys::{Status, files};
-use crate::worker::journal::Journal;
-use crate::worker::tools::Tool;
-use passes::PassProbe;
+use crate::sys::limits::{BRIEF_OUTPUT, KEPT_OUTPUT, REPORTED_OUTPUT};
+use crate::sys::{Status, files, text};
+use hook::StageHook;
 use stage::{Program, Stage};
+use stand_in::StandIns;
 use state::State;
 use syntax::{Pipeline, Sequence, When};
 
@@ -58,7 +64,7 @@ pub struct StageReport {
     pub own_status: Status,
     /// The status after `not` and `ignore`.
     pub status: Status,
-    /// What a built-in read. Kept only if it failed, or if it is a FileCheck that only records.
+    /// What a built-in read. Kept only if it failed.
     pub input: Vec<u8>,
     /// Output that went to no pipe or file.
     pub stdout: Vec<u8>,
@@ -67,6 +73,11 @@ pub struct StageReport {
 }
 
 impl StageReport {
+    /// The program's name, without its folder.
+    pub fn name(&self) -> &OsStr {
+        Path::new(&self.words[self.name_at]).file_name().unwrap_or_default()
+    }
+
     /// The program's arguments.
     pub fn arguments(&self) -> &[OsString] {
         &self.words[self.name_at + 1..]
@@ -99,32 +110,77 @@ pub struct LineReport {
 pub struct Shell<'a> {
     config: &'a Config,
     journal: &'a Journal,
-    /// A link to this program, for a built-in that has to run as a process.
-    lit: &'a Path,
+    job: &'a Job,
     state: State,
-    /// Makes FileCheck keep its input and succeed, so that checks can be generated from it.
-    pub record_checks: bool,
-    /// Limits the passes that `opt` runs.
-    pub pass_probe: Option<Mutex<PassProbe>>,
+    /// What watches or replaces commands, besides the stand-ins.
+    pub hook: Option<Arc<dyn StageHook>>,
+    stand_ins: Option<Arc<StandIns>>,
+    /// Bytes of output that the reports of the pipelines so far hold.
+    kept_output: usize,
+    notes: Mutex<Vec<(Severity, String)>>,
 }
 
 impl<'a> Shell<'a> {
-    /// A shell for the test of `job`.
-    pub fn new(config: &'a Config, journal: &'a Journal, job: &'a Job) -> Shell<'a> {
-        let mut environment = Environment::new(Arc::clone(&config.environment));
-        environment.set("LIT_CURRENT_TESTCASE".into(), Some(job.name.as_str().into()));
-        Shell {
-            config,
-            journal,
-            lit: job.lit.as_ref(),
-            state: State::new(job.directory.as_ref(), environment),
-            record_checks: false,
-            pass_probe: None,
+    /// A shell for the test of `job`, whose commands are `lines`.
+    pub fn new(
+        config: &'a Config,
+        journal: &'a Journal,
+        job: &'a Job,
+        mut environment: Environment,
+        lines: &[RunLine],
+    ) -> Shell<'a> {
+        environment.set("LIT_CURRENT_TESTCASE".into(), Some(job.names[0].as_str().into()));
+        let state = State::new(&job.directory(), environment, config.syntax);
+        let stand_ins = if config.is_fast { Some(Arc::new(StandIns::new(job, lines))) } else { None };
+        Shell { config, journal, job, state, hook: None, stand_ins, kept_output: 0, notes: Mutex::default() }
+    }
+
+    /// Leaves a remark for the end of the run.
+    pub fn note(&self, severity: Severity, message: String) {
+        let (mut notes, note) = (self.notes.lock().unwrap_or_else(PoisonError::into_inner), (severity, message));
+        if !notes.contains(&note) {
+            notes.push(note);
         }
     }
 
-    /// Runs one line.
-    pub fn run(&mut self, sequence: &Sequence) -> LineReport {
+    /// The remarks that were left.
+    pub fn into_notes(self) -> Vec<(Severity, String)> {
+        self.notes.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs `lines`, which parse to `sequences`, up to the first that fails.
+    pub fn run_lines(&mut self, lines: Vec<RunLine>, sequences: &[Sequence]) -> Vec<(RunLine, LineReport)> {
+        if self.config.syntax == Syntax::Bash {
+            self.state.start_as_bash();
+        }
+        let mut reports = Vec::new();
+        for (line, sequence) in lines.into_iter().zip(sequences) {
+            self.journal.enter_line(line.line, &line.written);
+            let report = self.run(sequence);
+            let has_failed = !report.status.is_success();
+            reports.push((line, report));
+            if has_failed {
+                break;
+            }
+        }
+        reports
+    }
+
+    /// Drops what no report would show of a pipeline that the test has gone on from.
+    fn forget_excess(&mut self, stages: &mut [StageReport]) {
+        for stage in stages {
+            stage.input = Vec::new();
+            for stream in [&mut stage.stdout, &mut stage.stderr] {
+                let limit = if self.kept_output < KEPT_OUTPUT { REPORTED_OUTPUT } else { BRIEF_OUTPUT };
+                if stream.capacity() > limit {
+                    *stream = text::abridge(stream, limit).into_owned();
+                }
+                self.kept_output += stream.len();
+            }
+        }
+    }
+
+    fn run(&mut self, sequence: &Sequence) -> LineReport {
         let mut report = LineReport::default();
         for (when, pipeline) in &sequence.0 {
             let skipped = match when {
@@ -134,6 +190,9 @@ impl<'a> Shell<'a> {
             };
             if skipped {
                 continue;
+            }
+            if let Some(before) = report.pipelines.last_mut() {
+                self.forget_excess(before);
             }
             match self.run_pipeline(pipeline) {
                 Ok(stages) => {
@@ -150,19 +209,27 @@ impl<'a> Shell<'a> {
                 }
             }
         }
+        if report.status.is_success()
+            && let Some(last) = report.pipelines.last_mut()
+        {
+            self.forget_excess(last);
+        }
         report
     }
 
     fn run_pipeline(&mut self, pipeline: &Pipeline) -> Result<Vec<StageReport>> {
-        let stages =
-            pipeline.commands.iter().map(|command| Stage::prepare(command, self)).collect::<Result<Vec<_>>>()?;
+        let mut stages = Vec::with_capacity(pipeline.commands.len());
+        for (index, command) in pipeline.commands.iter().enumerate() {
+            let is_last = index + 1 == pipeline.commands.len();
+            stages.push(Stage::prepare(command, self, is_last)?);
+        }
         if let [stage] = stages.as_slice()
             && let Program::Builtin(Tool::State(command)) = stage.program
         {
             let outcome = self.state.change(command, stage.arguments());
             return Ok(vec![stage.deliver(builtin::Captured::from_outcome(stage, outcome), None)]);
         }
-        if stages.iter().all(|stage| !matches!(stage.program, Program::External(_))) {
+        if stages.iter().all(|stage| stage.process().is_none()) {
             builtin::run_in_turn(&stages, self)
         } else {
             concurrent::run(&stages, self)

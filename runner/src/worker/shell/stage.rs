@@ -1,4 +1,4 @@
-//! Gets one command ready to run: expands its words, peels off `not` and `env`, finds the program and opens its files.
+//! Gets one command ready to run: expands its words, opens its files, and has its program looked up.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -6,22 +6,25 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::builtin::Captured;
+use super::hook::StageHook;
 use super::syntax::{Command, Redirect, Stream};
 use super::{Shell, StageReport, words};
-use crate::sys::environment::{self, Environment};
+use crate::model::config::Syntax;
+use crate::model::tool::Tool;
+use crate::sys::environment::Environment;
 use crate::sys::{self, Status, text};
-use crate::worker::tools::{Tool, Wrapper};
+use crate::worker::tools::Wrapper;
 
 /// What runs.
 #[derive(Clone)]
 pub enum Program {
     Builtin(Tool),
     External(PathBuf),
-    /// An `opt` whose passes are counted and limited.
-    Probed(Box<Program>),
+    /// Nothing: as in bash, the stage prints this and ends with this code, and the line goes on.
+    Broken(u8, String),
 }
 
 /// Where standard input comes from.
@@ -67,8 +70,10 @@ pub struct Stage {
     pub words: Vec<OsString>,
     pub name_at: usize,
     pub program: Program,
+    /// What runs in the program's place.
+    pub hook: Option<Arc<dyn StageHook>>,
     /// Outermost first.
-    wrappers: Vec<Wrapper>,
+    pub wrappers: Vec<Wrapper>,
     pub environment: Environment,
     pub directory: Arc<Path>,
     pub stdin: Input,
@@ -85,6 +90,7 @@ impl Stage {
             words,
             name_at: 0,
             program,
+            hook: None,
             wrappers: Vec::new(),
             environment,
             directory,
@@ -95,20 +101,48 @@ impl Stage {
         }
     }
 
-    pub fn prepare(command: &Command, shell: &Shell<'_>) -> Result<Stage> {
-        let directory = &shell.state.directory;
+    /// `is_last` tells whether the command ends its pipeline.
+    pub fn prepare(command: &Command, shell: &Shell<'_>, is_last: bool) -> Result<Stage> {
+        let (directory, syntax) = (&shell.state.directory, shell.config.syntax);
         let mut words = Vec::with_capacity(command.words.len());
         for word in &command.words {
-            words::expand(word, directory, &mut words)?;
+            words::expand(word, directory, syntax, &mut words)?;
         }
         let mut stage =
             Stage::new(Program::Builtin(Tool::True), words, shell.state.environment.clone(), Arc::clone(directory));
-        command.redirects.iter().try_for_each(|redirect| stage.redirect(redirect))?;
-        stage.program = stage.find_program(shell)?;
-        if shell.pass_probe.is_some() && super::passes::is_opt(stage.name()) {
-            stage.program = Program::Probed(Box::new(stage.program));
+        for redirect in &command.redirects {
+            match stage.redirect(redirect, syntax) {
+                Err(error) if syntax == Syntax::Bash => {
+                    stage.program = Program::Broken(1, format!("{error:#}"));
+                    return Ok(stage);
+                }
+                result => result?,
+            }
+        }
+        stage.program = super::lookup::find_program(&mut stage, shell)?;
+        if let Some(hook) = shell.hook.as_ref().filter(|hook| hook.claims(&stage)) {
+            stage.hook = Some(Arc::clone(hook));
+        } else if let Some(stand_ins) = &shell.stand_ins
+            && is_last
+            && shell.state.limits.is_empty()
+            && stand_ins.claims(&stage)
+        {
+            stage.hook = Some(stand_ins.clone());
         }
         Ok(stage)
+    }
+
+    /// The program to start on the stage's own streams, unless the stage runs on buffers.
+    pub fn process(&self) -> Option<&Path> {
+        match &self.program {
+            Program::External(path) if self.hook.is_none() => Some(path),
+            _ => None,
+        }
+    }
+
+    /// Whether the command's own name, without its folder, is `name`.
+    pub fn is_named(&self, name: &str) -> bool {
+        Path::new(self.name()).ends_with(name)
     }
 
     pub fn name(&self) -> &OsStr {
@@ -119,69 +153,11 @@ impl Stage {
         &self.words[self.name_at + 1..]
     }
 
-    fn find_program(&mut self, shell: &Shell<'_>) -> Result<Program> {
-        loop {
-            let next = self.arguments().first().and_then(|word| Tool::from_name(word.to_str()?));
-            let tool = match shell.config.builtin(self.name()) {
-                // No external `not` could run `cd`.
-                None if self.name() == "not" && matches!(next, Some(Tool::State(_))) => Tool::Not,
-                None if shell.record_checks && Path::new(self.name()).ends_with("FileCheck") => Tool::FileCheck,
-                None => return self.find_external(),
-                Some(tool) => tool,
-            };
-            let skipped = match tool {
-                Tool::Not | Tool::Ignore => {
-                    let (wrapper, flags) = Wrapper::parse(tool, self.arguments())?;
-                    if wrapper == Wrapper::NotCrash {
-                        // LLVM's tools would spend most of their time on a backtrace that no one reads.
-                        self.environment.set("LLVM_DISABLE_SYMBOLIZATION".into(), Some("1".into()));
-                    }
-                    self.wrappers.push(wrapper);
-                    flags
-                }
-                Tool::Env => match apply_env(&self.words[self.name_at + 1..], &self.environment) {
-                    None => return self.find_external(),
-                    Some((environment, used)) => {
-                        self.environment = environment;
-                        if used == self.arguments().len() {
-                            return Ok(Program::Builtin(Tool::Env));
-                        }
-                        used
-                    }
-                },
-                // In process, /dev/stdout would be the worker's, and a limit would not hold.
-                _ if tool.opens_arguments()
-                    && !shell.record_checks
-                    && (!shell.state.limits.is_empty()
-                        || self.arguments().iter().any(|word| sys::names_own_stream(word))) =>
-                {
-                    return if tool.has_link() {
-                        Ok(Program::External(shell.lit.into()))
-                    } else {
-                        self.find_external()
-                    };
-                }
-                _ => return Ok(Program::Builtin(tool)),
-            };
-            self.name_at += 1 + skipped;
-        }
-    }
-
-    fn find_external(&self) -> Result<Program> {
-        let name = self.name();
-        let found = if sys::bytes(name).contains(&b'/') {
-            Some(self.directory.join(name)).filter(|path| path.exists())
-        } else {
-            environment::programs(name, self.search_path(), &self.directory).next()
-        };
-        found.map(Program::External).with_context(|| format!("'{}': command not found", name.display()))
-    }
-
     pub fn search_path(&self) -> &OsStr {
         self.environment.get("PATH").unwrap_or(sys::DEFAULT_PATH.as_ref())
     }
 
-    fn redirect(&mut self, redirect: &Redirect) -> Result<()> {
+    fn redirect(&mut self, redirect: &Redirect, syntax: Syntax) -> Result<()> {
         let (stream, output) = match redirect {
             Redirect::Text(text) => {
                 self.stdin = Input::Bytes(text::encode(text));
@@ -206,7 +182,9 @@ impl Stage {
                         File::options().create(true).append(true).open(&path).map(Output::from)
                     }
                     // In Tcl syntax, the stages of a pipeline share one file for their errors.
-                    _ if *stream == Stream::Stderr => sys::create_for_appending(&path).map(Output::from),
+                    _ if *stream == Stream::Stderr && syntax != Syntax::Bash => {
+                        sys::create_for_appending(&path).map(Output::from)
+                    }
                     _ => File::create(&path).map(Output::from),
                 };
                 let output = output.with_context(|| CannotRedirect("write", path.clone()))?;
@@ -220,19 +198,19 @@ impl Stage {
 
     fn redirected_path(&self, word: &str) -> Result<PathBuf> {
         let mut paths = Vec::new();
-        words::expand(word, &self.directory, &mut paths)?;
+        words::expand(word, &self.directory, Syntax::Sh, &mut paths)?;
         let [path] = paths.as_slice() else { bail!("'{}' names more than one file to redirect", text::display(word)) };
+        ensure!(!path.is_empty(), "the name of a file to redirect is empty");
         Ok(self.directory.join(path))
     }
 
     /// The report of a stage that ended with `own_status`, without its streams.
     pub fn report(&self, own_status: Status) -> StageReport {
-        let inner = if let Program::Probed(inner) = &self.program { inner } else { &self.program };
         StageReport {
             words: self.words.clone(),
             name_at: self.name_at,
-            tool: if let Program::Builtin(tool) = inner { Some(*tool) } else { None },
-            program: if let Program::External(path) = inner { Some(path.clone()) } else { None },
+            tool: if let Program::Builtin(tool) = &self.program { Some(*tool) } else { None },
+            program: if let Program::External(path) = &self.program { Some(path.clone()) } else { None },
             directory: Arc::clone(&self.directory),
             input_file: if let Input::File(path, _) = &self.stdin { Some(path.clone()) } else { None },
             output_file: self.output_file.clone(),
@@ -269,24 +247,4 @@ impl From<File> for Output {
     fn from(file: File) -> Output {
         Output::File(Arc::new(file))
     }
-}
-
-/// The environment that `env ARGUMENTS` makes, and how many arguments that took. `None` if it has a flag that we lack.
-fn apply_env(arguments: &[OsString], environment: &Environment) -> Option<(Environment, usize)> {
-    let mut environment = environment.clone();
-    let mut used = 0;
-    while let Some(word) = arguments.get(used) {
-        match sys::bytes(word) {
-            b"-i" => environment = Environment::default(),
-            b"-u" => {
-                used += 1;
-                environment.set(arguments.get(used)?.clone(), None);
-            }
-            [b'-', ..] => return None,
-            _ if environment.assign(word) => {}
-            _ => break,
-        }
-        used += 1;
-    }
-    Some((environment, used))
 }

@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::model::config::Syntax;
+use crate::model::tool::StateCommand;
 use crate::sys::environment::Environment;
+use crate::sys::resources;
 use crate::sys::{self, files};
-use crate::worker::tools::StateCommand;
 
 /// The directory, variables and limits that commands start with.
 pub struct State {
@@ -16,31 +18,46 @@ pub struct State {
     pub environment: Environment,
     /// `ulimit` commands for the system's shell to run before each external program.
     pub limits: String,
+    syntax: Syntax,
     pushed: Vec<Arc<Path>>,
     /// The mask belongs to the process, so the worker gets its own back after the test.
     original_umask: Option<u32>,
 }
 
 impl State {
-    pub fn new(directory: &Path, environment: Environment) -> State {
+    pub fn new(directory: &Path, environment: Environment, syntax: Syntax) -> State {
         State {
             directory: directory.into(),
             environment,
             limits: String::new(),
+            syntax,
             pushed: Vec::new(),
             original_umask: None,
         }
     }
 
+    /// Exports what a bash exports when it starts.
+    pub fn start_as_bash(&mut self) {
+        self.directory = files::real_path(&self.directory).into();
+        self.environment.set("PWD".into(), Some(self.directory.as_os_str().into()));
+        self.environment.set("SHLVL".into(), Some("1".into()));
+    }
+
     /// A state whose changes are lost, for a stage of a longer pipeline.
     pub fn subshell(&self) -> State {
-        let mut state = State::new(&self.directory, self.environment.clone());
+        let mut state = State::new(&self.directory, self.environment.clone(), self.syntax);
         state.pushed.clone_from(&self.pushed);
         state
     }
 
     pub fn change(&mut self, command: StateCommand, arguments: &[OsString]) -> Result<()> {
         match (command, arguments) {
+            (StateCommand::Cd, [folder]) if self.syntax == Syntax::Bash => {
+                let folder = self.folder(folder)?;
+                self.environment.set("OLDPWD".into(), Some(self.directory.as_os_str().into()));
+                self.environment.set("PWD".into(), Some(folder.as_os_str().into()));
+                self.directory = folder;
+            }
             (StateCommand::Cd, [folder]) => self.directory = self.folder(folder)?,
             (StateCommand::Pushd, [folder]) => {
                 let folder = self.folder(folder)?;
@@ -61,7 +78,7 @@ impl State {
             (StateCommand::Umask, _) => {
                 let mask =
                     if let [mask] = arguments { u32::from_str_radix(&mask.to_string_lossy(), 8).ok() } else { None };
-                let before = sys::set_umask(mask.context("takes one octal mask")?);
+                let before = resources::set_umask(mask.context("takes one octal mask")?);
                 self.original_umask.get_or_insert(before);
             }
             (StateCommand::Ulimit, [flag, value])
@@ -85,7 +102,7 @@ impl State {
 impl Drop for State {
     fn drop(&mut self) {
         if let Some(mask) = self.original_umask {
-            sys::set_umask(mask);
+            resources::set_umask(mask);
         }
     }
 }

@@ -8,16 +8,25 @@ use anyhow::{Context, Result};
 use glob::{MatchOptions, Pattern};
 
 use super::syntax::split_readfile;
+use crate::model::config::Syntax;
 use crate::sys::limits::COMMAND_LENGTH;
 use crate::sys::{self, files, text};
 
 /// Adds the arguments that `word` stands for. A glob that matches nothing stands for itself.
-pub fn expand(word: &str, directory: &Path, arguments: &mut Vec<OsString>) -> Result<()> {
+pub fn expand(word: &str, directory: &Path, syntax: Syntax, arguments: &mut Vec<OsString>) -> Result<()> {
     if split_readfile(word).is_some() {
         arguments.push(read_files(word, directory)?);
         return Ok(());
     }
-    let matches = if word.contains(['*', '?']) { glob_matches(word, directory) } else { Vec::new() };
+    let mut matches = if word.contains(['*', '?']) { glob_matches(word, directory) } else { Vec::new() };
+    if syntax == Syntax::Bash {
+        // Bash leaves a relative word relative, and sorts whole paths.
+        let start = if word.starts_with('/') { 0 } else { directory.join("").as_os_str().len() };
+        for path in &mut matches {
+            *path = sys::string(sys::bytes(path.as_os_str())[start..].to_vec()).into();
+        }
+        matches.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
+    }
     if matches.is_empty() {
         arguments.push(text::to_os(word));
     }

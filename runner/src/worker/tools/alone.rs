@@ -8,11 +8,10 @@ use std::process::Command;
 
 use anyhow::{Context as _, Result, anyhow};
 
-use super::{Context, Lacks, Tool, Wrapper};
-use crate::sys::{self, Status, environment};
-
-/// Set to `off` for the tests of a suite in Tcl syntax, so that compiler tools started as processes print no remarks.
-pub const NOTES_VARIABLE: &str = "FLINT_NOTES";
+use super::{Context, Lacks, Wrapper};
+use crate::model::tool::Tool;
+use crate::sys::environment::{self, NOTES_VARIABLE};
+use crate::sys::{self, Status};
 
 /// Runs `tool` on the streams of this process.
 pub fn run(tool: Tool, arguments: &[OsString]) -> u8 {

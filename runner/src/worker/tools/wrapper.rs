@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use anyhow::{Result, ensure};
 
-use super::Tool;
+use crate::model::tool::Tool;
 use crate::sys::Status;
 
 /// A command that runs another and changes its status.
@@ -14,6 +14,8 @@ pub enum Wrapper {
     Not,
     /// Succeeds if a signal kills the command.
     NotCrash,
+    /// LLVM's program `not`. It takes the codes 126 and 127 for a command that did not start, and that for a crash.
+    LlvmNot { expects_crash: bool },
     /// Always succeeds.
     Ignore,
 }
@@ -30,11 +32,31 @@ impl Wrapper {
         Ok(parsed)
     }
 
+    /// `not` as LLVM's program has it.
+    pub fn as_llvms_program(self) -> Wrapper {
+        Wrapper::LlvmNot { expects_crash: self.expects_crash() }
+    }
+
+    /// Whether the wrapper stands in for that program.
+    pub fn is_llvms_program(self) -> bool {
+        matches!(self, Wrapper::LlvmNot { .. })
+    }
+
+    /// Whether the command is meant to crash.
+    pub fn expects_crash(self) -> bool {
+        matches!(self, Wrapper::NotCrash | Wrapper::LlvmNot { expects_crash: true })
+    }
+
     /// The wrapper's status, given the command's.
     pub fn apply(self, status: Status) -> Status {
         Status::from_success(match self {
             Wrapper::Not => matches!(status, Status::Code(1..)),
             Wrapper::NotCrash => matches!(status, Status::Signal(_)),
+            Wrapper::LlvmNot { expects_crash } => match status {
+                Status::SUCCESS => false,
+                Status::Signal(_) | Status::Code(126 | 127) => expects_crash,
+                Status::Code(_) => !expects_crash,
+            },
             Wrapper::Ignore => true,
         })
     }

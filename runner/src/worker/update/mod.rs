@@ -1,185 +1,137 @@
-//! `--update-tests`: rewrites what a failing test expects, and runs it again to confirm.
+//! The worker's half of `--update-tests`: works out what a failing test should expect. It writes nothing.
 
 mod checks;
 mod functions;
+mod golden;
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use crate::model::outcome::{Code, Outcome};
-use crate::run::pool::Job;
+use super::execute::{Attempt, Trace};
+use super::script::{Script, Step};
+use super::shell::hook::{Call, Captured, Stage, StageHook};
+use super::{explain, lint, tools};
+use crate::model::config::Syntax;
+use crate::model::outcome::{Change, Code, Outcome, Proposal};
 use crate::sys::{self, files, text};
-use crate::worker::execute::Trace;
-use crate::worker::shell::StageReport;
-use crate::worker::tools::{self, Tool};
-use crate::worker::{explain, lint};
 
-/// Each round mends one `diff`, or all generated checks.
-const MOST_ROUNDS: usize = 100;
-
-/// New content for a file.
-struct Edit {
-    path: PathBuf,
-    content: Vec<u8>,
+/// Runs the test, and if it fails, adds a proposal to its outcome.
+pub fn run_and_propose(attempt: &Attempt<'_>) -> Outcome {
+    let (mut outcome, trace) = attempt.make(Some(Arc::new(BufferDiffs)));
+    if outcome.code == Code::Fail {
+        let change = propose(attempt, &trace).unwrap_or_else(|error| Change::Refusal(format!("{error:#}")));
+        let commands = trace.0.iter().map(|(line, _)| text::display(&line.expanded).into_owned()).collect();
+        outcome.proposal = Some(Box::new(Proposal { change, commands }));
+    }
+    outcome
 }
 
-/// Mends a test that failed. `rerun(true)` must run it with a FileCheck that only records its input.
-pub fn repair(
-    job: &Job,
-    mut outcome: Outcome,
-    mut trace: Trace,
-    mut rerun: impl FnMut(bool) -> (Outcome, Trace),
-) -> Outcome {
-    let mut log = String::new();
-    let mut mended = Vec::new();
-    while outcome.code == Code::Fail && mended.len() < MOST_ROUNDS {
-        let step = propose(job, &trace, &mut rerun).and_then(|edit| {
-            // A line that fails again after its update has output that changes from run to run.
-            let attempt = edit.as_ref().map(|edit| (edit.path.clone(), trace.0.len()));
-            let Some(edit) = edit.filter(|_| !mended.contains(&attempt)) else { return Ok(None) };
-            mended.push(attempt);
-            apply(&edit)
-        });
-        match step {
-            Ok(Some(diff)) => log += &diff,
-            Ok(None) => break,
-            Err(error) => {
-                log += &format!("cannot update the test: {error:#}\n");
-                break;
-            }
-        }
-        (outcome, trace) = rerun(false);
-    }
-    if outcome.code == Code::Pass {
-        outcome.code = Code::Fixed;
-    } else if log.is_empty() {
-        log = "not updated: only the golden file of a 'diff' and generated checks are rewritten\n".into();
-    }
-    outcome.prefaced(&log)
-}
-
-/// Writes the file, and returns the account of the change. `None` if there is no change.
-fn apply(Edit { path, content }: &Edit) -> Result<Option<String>> {
-    let old = if path.exists() { files::read(path)? } else { Vec::new() };
-    if old == *content && path.exists() {
-        return Ok(None);
-    }
-    files::write(path, content)?;
-    let name = files::shorten(path).display().to_string();
-    Ok(Some(format!("updated {name}\n{}", tools::unified_diff([&name, &name], &old, content))))
-}
-
-fn propose(job: &Job, trace: &Trace, rerun: &mut impl FnMut(bool) -> (Outcome, Trace)) -> Result<Option<Edit>> {
-    let Some(stages) =
-        trace.failure().filter(|(_, report)| report.error.is_none()).and_then(|(_, report)| report.pipelines.last())
-    else {
-        return Ok(None);
+fn propose(attempt: &Attempt<'_>, trace: &Trace) -> Result<Change> {
+    let failed_line = trace.failure().filter(|(_, report)| report.error.is_none());
+    let Some(stages) = failed_line.and_then(|(_, report)| report.pipelines.last()) else {
+        return Ok(Change::default());
     };
     // If the compiler failed, its output is nothing to record. If a `not diff` failed, there is nothing to mend.
-    let Some(stage) =
-        explain::culprit(stages).map(|index| &stages[index]).filter(|stage| !stage.own_status.is_success())
-    else {
-        return Ok(None);
-    };
-    if stage.tool == Some(Tool::Diff) {
-        return golden_file(job, stage, trace);
-    }
-    let path = PathBuf::from(&job.source);
+    let culprit = explain::culprit(stages).map(|index| &stages[index]).filter(|stage| !stage.own_status.is_success());
+    let Some(stage) = culprit else { return Ok(Change::default()) };
+    let path = attempt.job.source();
     let source = files::read(&path)?;
-    if !Path::new(&stage.words[stage.name_at]).ends_with("FileCheck") || !checks::is_generated(&source) {
-        return Ok(None);
+    let is_real_bash = attempt.config.syntax == Syntax::Bash && stage.name() == "bash";
+    let change = match checks::generator(&source) {
+        _ if stage.name() == "diff" => golden::propose(attempt.job, stage, trace)?,
+        Some(checks::Generator::Other(script)) if stage.name() == "FileCheck" || is_real_bash => {
+            Change::Generator(script)
+        }
+        Some(checks::Generator::Ours) if stage.name() == "FileCheck" => regenerate(attempt, path, source)?,
+        _ if is_real_bash => {
+            Change::Refusal("the test needs a real bash, in which its commands cannot be told apart".into())
+        }
+        _ => Change::default(),
+    };
+    if let Change::Edit { path, old: Some(old), new, .. } = &change {
+        let name = files::shorten(path.as_ref()).display();
+        ensure!(
+            structure(old) == structure(new) || !is_test(old),
+            "the new text would add directives or parts to {name}"
+        );
     }
-    let (recorded, trace) = rerun(true);
-    anyhow::ensure!(recorded.code == Code::Pass, "a command other than FileCheck fails:\n{}", recorded.summary);
-    let runs =
-        trace.stages().filter_map(|stage| checked_output(stage, &path).transpose()).collect::<Result<Vec<_>>>()?;
-    Ok(Some(Edit { content: text::encode(&checks::regenerate(&text::decode(&source), &runs)?), path }))
+    Ok(change)
 }
 
-/// What a stage gave FileCheck, if it is one that checks against the test file and expects a match.
-fn checked_output(stage: &StageReport, test: &Path) -> Result<Option<checks::Run>> {
-    let names_test = stage.arguments().iter().any(|argument| stage.directory.join(argument) == test);
-    if stage.tool != Some(Tool::FileCheck) || !names_test {
-        return Ok(None);
+fn is_test(content: &[u8]) -> bool {
+    Script::parse(content, Syntax::Sh).is_ok_and(|script| !script.steps.is_empty())
+        || !tools::split_file_parts(content).is_empty()
+}
+
+/// What lit and `split-file` make of a file, without line numbers.
+fn structure(content: &[u8]) -> Option<(Vec<String>, Vec<&[u8]>)> {
+    let script = Script::parse(content, Syntax::Tcl).ok()?;
+    let mut directives = vec![format!("{:?}", script.retries)];
+    for step in &script.steps {
+        let (Step::Run(located) | Step::Define(located) | Step::Redefine(located)) = step;
+        // `%(line)` has been replaced, and may move.
+        directives.push(located.text.replace(|c: char| c.is_ascii_digit(), ""));
     }
-    let arguments = Vec::from_iter(stage.arguments().iter().map(|argument| text::decode(sys::bytes(argument))));
-    let input_file = arguments.iter().enumerate().find_map(|(index, word)| {
+    for conditions in [script.xfail, script.xtarget, script.requires, script.unsupported] {
+        directives.extend(conditions.into_iter().map(|condition| condition.text));
+    }
+    Some((directives, tools::split_file_parts(content).iter().map(|part| part.name).collect()))
+}
+
+fn regenerate(attempt: &Attempt<'_>, path: PathBuf, source: Vec<u8>) -> Result<Change> {
+    let recorder = Arc::new(RecordChecks { test: path.clone(), runs: Mutex::default() });
+    let (recorded, _) = attempt.make(Some(recorder.clone()));
+    ensure!(recorded.code == Code::Pass, "a command other than FileCheck fails:\n{}", recorded.summary);
+    let runs = recorder.runs.lock().unwrap_or_else(PoisonError::into_inner);
+    let new = text::encode(&checks::regenerate(&text::decode(&source), &runs)?);
+    Ok(Change::Edit { path: path.into(), old: Some(source), new, part: None })
+}
+
+/// Runs even an external `diff` on buffers, so that its report has what it was given.
+struct BufferDiffs;
+
+impl StageHook for BufferDiffs {
+    fn claims(&self, stage: &Stage) -> bool {
+        stage.is_named("diff")
+    }
+
+    fn run(&self, call: Call<'_>) -> Result<Captured> {
+        call.run()
+    }
+}
+
+/// Makes each FileCheck that checks against the test file keep its input and succeed.
+struct RecordChecks {
+    test: PathBuf,
+    runs: Mutex<Vec<checks::Run>>,
+}
+
+impl StageHook for RecordChecks {
+    fn claims(&self, stage: &Stage) -> bool {
+        let names_test = stage.arguments().iter().any(|argument| stage.directory.join(argument) == self.test);
+        stage.is_named("FileCheck") && stage.wrappers.is_empty() && names_test
+    }
+
+    fn run(&self, call: Call<'_>) -> Result<Captured> {
+        let arguments = Vec::from_iter(call.stage.arguments().iter().map(|word| text::decode(sys::bytes(word))));
+        let output = match input_file(&arguments) {
+            Some(file) => text::decode(&files::read(&call.stage.directory.join(Path::new(&text::to_os(file))))?),
+            None => text::decode(call.input),
+        };
+        let run = checks::Run { prefixes: lint::prefixes_in(&arguments), output };
+        self.runs.lock().unwrap_or_else(PoisonError::into_inner).push(run);
+        Ok(Captured::default())
+    }
+}
+
+/// The value of FileCheck's `--input-file`.
+fn input_file(arguments: &[String]) -> Option<&str> {
+    arguments.iter().enumerate().find_map(|(index, word)| {
         match word.trim_start_matches('-').strip_prefix("input-file")? {
             "" => arguments.get(index + 1).map(String::as_str),
             attached => attached.strip_prefix('='),
         }
-    });
-    let output = input_file
-        .map_or_else(|| Ok(stage.input.clone()), |file| files::read(&stage.directory.join(text::to_os(file))))?;
-    Ok(Some(checks::Run { prefixes: lint::prefixes_in(&arguments), output: text::decode(&output) }))
-}
-
-/// The update for a failed `diff` of one file that is kept with the test against one that the test produced.
-fn golden_file(job: &Job, stage: &StageReport, trace: &Trace) -> Result<Option<Edit>> {
-    let Some(operands) = tools::diff_operands(stage.arguments()) else { return Ok(None) };
-    let paths =
-        operands.map(|name| if name == "-" { stage.input_file.clone() } else { Some(stage.directory.join(name)) });
-    let paths = paths.map(|path| path.map(|path| files::normalize(&path)));
-    let homes = paths.each_ref().map(|path| path.as_deref().and_then(|path| home(job, path, trace)));
-    let ((file, part), actual) = match homes {
-        [Some(home), None] => (home, &paths[1]),
-        [None, Some(home)] => (home, &paths[0]),
-        _ => return Ok(None),
-    };
-    let actual = actual.as_deref().map_or_else(|| Ok(stage.input.clone()), files::read)?;
-    let mut content = if file.exists() { files::read(&file)? } else { Vec::new() };
-    let range = match &part {
-        Some(name) => tools::split_file_parts(&content)
-            .into_iter()
-            .find(|part| part.name == sys::bytes(name.as_os_str()))
-            .map(|part| part.range),
-        None => Some(0..content.len()),
-    };
-    let Some(range) = range else { return Ok(None) };
-    // Where CRs never reach the diff, or it overlooks them, the file keeps its own.
-    let keeps_crlf = text::is_all_crlf(&content) && (part.is_some() || tools::diff_ignores_cr(stage.arguments()));
-    let convert = |line: &[u8]| {
-        if keeps_crlf && line.ends_with(b"\n") { [text::chomp(line), b"\r\n"].concat() } else { line.to_vec() }
-    };
-    anyhow::ensure!(
-        range.end == content.len() || actual.last().is_none_or(|last| *last == b'\n'),
-        "the output has no final newline, so it cannot be a part of a split file"
-    );
-    // The marker of an empty last part may lack its newline.
-    let separator: &[u8] = if content[..range.start].last().is_some_and(|last| *last != b'\n') { b"\n" } else { b"" };
-    content.splice(range, text::lines(separator).chain(text::lines(&actual)).flat_map(convert));
-    Ok(Some(Edit { path: file, content }))
-}
-
-/// Where the content of `path` is kept: in that file, or in a named part of one that `split-file` split.
-/// `None` if the test made it, or if it is no file of the project.
-fn home(job: &Job, path: &Path, trace: &Trace) -> Option<(PathBuf, Option<PathBuf>)> {
-    let is_kept = |path: &Path| {
-        let is_written = trace.stages().any(|stage| {
-            stage.output_file.as_deref() == Some(path)
-                || stage.words.windows(2).any(|pair| pair[0] == "-o" && stage.directory.join(&pair[1]) == path)
-        });
-        let in_exec_tree = path.starts_with(&job.directory) && !Path::new(&job.source).starts_with(&job.directory);
-        !path.starts_with(&job.output_folder)
-            && !in_exec_tree
-            && !is_written
-            && !sys::is_special(path)
-            && !path.is_dir()
-            && path != job.source
-    };
-    let part = trace.stages().filter(|stage| Path::new(&stage.words[stage.name_at]).ends_with("split-file")).find_map(
-        |stage| {
-            let [.., source, folder] = stage.arguments() else { return None };
-            let (source, name) = (
-                stage.directory.join(source),
-                path.strip_prefix(files::normalize(&stage.directory.join(folder))).ok()?,
-            );
-            let has_part = tools::split_file_parts(&std::fs::read(&source).ok()?)
-                .iter()
-                .any(|part| part.name == sys::bytes(name.as_os_str()));
-            (has_part && !source.starts_with(&job.output_folder)).then(|| (source, Some(name.to_owned())))
-        },
-    );
-    part.or_else(|| is_kept(path).then(|| (path.to_owned(), None)))
+    })
 }

@@ -4,44 +4,52 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
+use anyhow::Result;
 
-use super::builtin::{Call, Captured};
-use super::stage::Program;
+use super::shell::hook::{Call, Captured, Stage, StageHook};
+use crate::model::job::PassProbe;
 use crate::sys::text;
 
-/// What to do with a test's passes, and what came of it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct PassProbe {
-    /// How many passes may run.
-    pub limit: usize,
-    /// Whether to record the IR before and after the last pass that may run.
-    pub wants_ir: bool,
-    /// Each pass that ran, as in "InstCombinePass on main".
-    pub passes: Vec<String>,
-    /// The first pass that the limit kept from running.
-    pub first_skipped: Option<String>,
-    /// The IR before and after.
-    pub ir: Option<[String; 2]>,
+/// The hook that counts and limits passes.
+pub struct PassLimiter(Mutex<PassProbe>);
+
+impl PassLimiter {
+    pub fn new(probe: PassProbe) -> PassLimiter {
+        PassLimiter(Mutex::new(probe))
+    }
+
+    /// What has come of the probe.
+    pub fn result(&self) -> PassProbe {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl StageHook for PassLimiter {
+    fn claims(&self, stage: &Stage) -> bool {
+        is_opt(stage.name())
+    }
+
+    fn run(&self, call: Call<'_>) -> Result<Captured> {
+        // A stage gets here with all its input, so the `opt` before it has finished and let go.
+        run(call, &mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
 }
 
 /// Whether a command is `opt`, perhaps with a folder or a version.
-pub fn is_opt(name: &OsStr) -> bool {
+fn is_opt(name: &OsStr) -> bool {
     let suffix = Path::new(name).file_name().and_then(|name| name.to_str()?.strip_prefix("opt"));
     suffix.is_some_and(|suffix| suffix.chars().all(|c| c.is_ascii_digit() || c == '-' || c == '.'))
 }
 
 /// Runs `opt` with as many passes as the probe has left.
-pub(super) fn run(call: Call<'_>, opt: &Program, arguments: &[OsString]) -> Result<Captured> {
-    // A stage gets here with all its input, so the `opt` before it has finished and let go.
-    let mut probe =
-        call.shell.pass_probe.as_ref().and_then(|probe| probe.lock().ok()).context("no pass limit is set")?;
+fn run(call: Call<'_>, probe: &mut PassProbe) -> Result<Captured> {
+    let arguments = call.stage.arguments();
     let left = probe.limit.saturating_sub(probe.passes.len()).min(i32::MAX as usize - 1);
     let limited = |limit: usize, arguments: &[OsString]| {
         let arguments = [&[format!("-opt-bisect-limit={limit}").into()], arguments].concat();
-        Call { merge: false, ..call }.run(opt, &arguments)
+        Call { merge: false, ..call }.run_with(&arguments)
     };
     let mut captured = limited(left, arguments)?;
     let all_errors = std::mem::take(&mut captured.stderr);

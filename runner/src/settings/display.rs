@@ -1,11 +1,10 @@
-//! The flags that say what a run prints, and which reports it writes.
-
-use std::path::PathBuf;
+//! The flags that say what a run prints.
 
 use clap::{ArgAction, Args, ValueEnum};
 
-use super::options::seconds;
+use super::seconds;
 use crate::model::outcome::Code;
+use crate::sys::console::Severity;
 
 /// For which tests something is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
@@ -61,6 +60,9 @@ pub struct Display {
     /// Which of the runner's own remarks to print
     #[arg(long, value_name = "LEVEL")]
     pub diagnostic_level: Option<Diagnostics>,
+    /// Also say why a short cut was not taken, and which configs are read
+    #[arg(long)]
+    pub debug: bool,
     /// Count only failures in the summary
     #[arg(long, overrides_with = "no_terse_summary")]
     pub terse_summary: bool,
@@ -114,6 +116,17 @@ fn count_or_all(text: &str) -> Result<usize, std::num::ParseIntError> {
 }
 
 impl Display {
+    /// The least severe remarks that are printed.
+    pub fn remarks(&self) -> Severity {
+        match self.diagnostic_level {
+            _ if self.debug => Severity::Debug,
+            Some(Diagnostics::Error) => Severity::Error,
+            Some(Diagnostics::Warning) => Severity::Warning,
+            None if self.quiet => Severity::Warning,
+            Some(Diagnostics::Note) | None => Severity::Note,
+        }
+    }
+
     /// For which tests the transcript is printed.
     pub fn transcripts(&self) -> Level {
         let implied = if self.show_all {
@@ -145,40 +158,4 @@ impl Display {
             Code::Unresolved | Code::Timeout | Code::Fail | Code::Xpass => true,
         }
     }
-}
-
-// The files that a run writes, and what decides its exit code.
-#[derive(Args, Clone, Debug)]
-#[command(next_help_heading = "Reports")]
-pub struct Reports {
-    /// Write the results as JSON
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-    /// Write the results as JUnit XML
-    #[arg(long, value_name = "FILE", env = "XML_OUTPUT_FILE")]
-    pub xunit_xml_output: Option<PathBuf>,
-    /// Write a timeline for Perfetto or chrome://tracing
-    #[arg(long, value_name = "FILE")]
-    pub time_trace_output: Option<PathBuf>,
-    /// Write the results as one self-contained web page
-    #[arg(long, value_name = "FILE")]
-    pub html_report: Option<PathBuf>,
-    /// Print annotations for GitHub, and add to the step summary [default: on in GitHub Actions]
-    #[arg(long, overrides_with = "no_github")]
-    pub github: bool,
-    /// Print no annotations, even in GitHub Actions
-    #[arg(long)]
-    pub no_github: bool,
-    /// Put only failures in the report files
-    #[arg(long)]
-    pub report_failures_only: bool,
-    /// Fail only for failures that this file does not list
-    #[arg(long, value_name = "FILE")]
-    pub baseline: Option<PathBuf>,
-    /// Record the failures in this file as known
-    #[arg(long, value_name = "FILE")]
-    pub write_baseline: Option<PathBuf>,
-    /// Exit with 0 even if tests fail
-    #[arg(long)]
-    pub ignore_fail: bool,
 }

@@ -1,0 +1,51 @@
+//! Where jobs run.
+
+use std::sync::Arc;
+
+use super::python::PythonWorker;
+use super::worker::Worker;
+use crate::model::config::Config;
+use crate::model::job::{Job, Mode, Task};
+use crate::model::outcome::{Code, Outcome};
+use crate::sys::mailbox::ForkServer;
+
+/// Tells whether the run is over, and a job should be cut off.
+pub type ShouldStop<'a> = &'a (dyn Fn() -> bool + Sync);
+
+/// Takes one job at a time, and gives an outcome for each of its tests.
+pub trait Executor: Send {
+    /// Does a job. Whatever goes wrong is told in the outcomes.
+    fn execute(&mut self, job: &Job, config: &Arc<Config>, should_stop: ShouldStop<'_>) -> Vec<Outcome>;
+}
+
+/// Runs jobs on this machine, in processes that are started on first use.
+pub struct Local<'a> {
+    worker: Worker,
+    python: PythonWorker<'a>,
+}
+
+impl<'a> Local<'a> {
+    /// `python` is the process that evaluated the Python configs, if there are any.
+    pub fn new(python: Option<&'a ForkServer>) -> Local<'a> {
+        Local { worker: Worker::default(), python: PythonWorker::new(python) }
+    }
+}
+
+impl Executor for Local<'_> {
+    fn execute(&mut self, job: &Job, config: &Arc<Config>, should_stop: ShouldStop<'_>) -> Vec<Outcome> {
+        let outcomes = match (&job.task, &job.options.mode) {
+            (Task::GoogleTest { .. } | Task::Python(_), Mode::NoExecute) => {
+                Ok(vec![Outcome { code: Code::Pass, ..Outcome::default() }; job.names.len()])
+            }
+            (Task::Script | Task::GoogleTest { .. }, _) => self.worker.run(job, config, should_stop),
+            (Task::Python(_) | Task::PythonUpdate { .. }, _) => {
+                self.python.run(job, config, should_stop).map(|outcome| vec![outcome])
+            }
+        };
+        let outcomes = outcomes.unwrap_or_else(|error| {
+            vec![Outcome::with_message(Code::Unresolved, format!("{error:#}")); job.names.len()]
+        });
+        assert_eq!(outcomes.len(), job.names.len(), "each test of a job has one outcome");
+        outcomes
+    }
+}
