@@ -1,16 +1,21 @@
 //! Black-box tests of the built `lit`. The language of tests itself is tested in `suites/runner`.
 
+mod bash;
 mod bisect;
 mod ci;
 mod config;
 mod failures;
 mod files;
+mod flags;
+mod googletest;
+mod launcher;
 mod limits;
 mod lint;
 mod manual;
 mod project;
 mod python;
 mod reruns;
+mod stand_ins;
 mod stopping;
 mod update;
 mod warm;

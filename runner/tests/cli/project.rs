@@ -113,6 +113,16 @@ impl Project {
     }
 }
 
+/// How many rounds a seeded test makes: `usual`, unless `FLINT_TEST_ROUNDS` says otherwise.
+pub fn rounds(usual: u64) -> u64 {
+    std::env::var("FLINT_TEST_ROUNDS").map_or(usual, |rounds| rounds.parse().expect("FLINT_TEST_ROUNDS is a number"))
+}
+
+/// The folder of LLVM's programs.
+pub fn llvm_bin() -> String {
+    std::env::var("LLVM_BIN").unwrap_or_else(|_| "/usr/lib/llvm-22/bin".into())
+}
+
 fn eventually(holds: impl Fn() -> bool) -> bool {
     let start = Instant::now();
     while !holds() {

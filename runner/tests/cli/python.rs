@@ -97,7 +97,7 @@ fn an_error_shows_the_configs_file_and_line() {
             [("1 / 0", "ZeroDivisionError"), ("if", "SyntaxError"), ("lit_config.fatal('no')", "the config stopped")]
         {
             project.write("lit.cfg.py", format!("{BASE}{line}\n"));
-            project.run(&format!("lit {flags} .")).expect(2, &[&format!("lit.cfg.py:5: {message}")]);
+            project.run(&format!("lit {flags} .")).expect(2, &[&format!("lit.cfg.py:5: {message}")]).lacks("Traceback");
         }
     }
 }
@@ -163,27 +163,31 @@ fn other_formats_are_run_by_python_lit_and_merged() {
     }
 }
 
-/// As much of a GoogleTest program as lit asks for: `S.a` passes and `S.b` fails.
-const GTEST: &str = r#"#!/usr/bin/env python3
-import json, os, sys
-if "--gtest_list_tests" in sys.argv:
-    sys.exit(print("S.\n  a\n  b"))
-tests = [{"name": "a"}, {"name": "b", "failures": [{"failure": "boom"}]}]
-tests = tests[int(os.environ["GTEST_SHARD_INDEX"])::int(os.environ["GTEST_TOTAL_SHARDS"])]
-tests = [{**test, "result": "COMPLETED", "time": "0s"} for test in tests]
-with open(os.environ["GTEST_OUTPUT"][len("json:"):], "w") as report:
-    json.dump({"random_seed": 1, "testsuites": [{"name": "S", "testsuite": tests}]}, report)
-sys.exit(any("failures" in test for test in tests))
-"#;
-
 #[test]
-fn google_tests_are_merged_and_can_be_rerun() {
-    let config = format!("{BASE}config.test_format = lit.formats.GoogleTest('.', 'Tests')");
-    let project = Project::bare(&[("lit.cfg.py", &config), ("sub/UnitTests", GTEST)]);
+fn a_python_format_has_timeouts_crashes_and_micro_results() {
+    let format = "import os, time, lit.formats, lit.Test
+class Own(lit.formats.FileBasedTest):
+    def execute(self, test, lit_config):
+        exec(open(test.getSourcePath()).read())
+        result = lit.Test.Result(lit.Test.PASS, '')
+        result.addMicroResult('part', lit.Test.Result(lit.Test.FAIL, 'slow'))
+        return result
+";
+    let config = "import sys\nsys.path.insert(0, os.path.dirname(__file__))\nimport own\nconfig.test_format = own.Own()";
+    let project = Project::bare(&[
+        ("lit.cfg.py", &format!("{BASE}{config}")),
+        ("own.py", format),
+        ("a.t", "time.sleep(600)"),
+        ("b.t", "os._exit(3)"),
+        ("c.t", "1 / 0"),
+        ("d.t", "pass"),
+    ]);
     for flags in real_packages(&project) {
-        for selection in [".", "--filter-failed .", "'s :: sub/./UnitTests/S/b'"] {
-            project.run(&format!("lit {flags} {selection}")).expect(1, &["FAIL: s :: sub/./UnitTests/S/b", "| boom"]);
-        }
+        let ran = project.run(&format!("lit {flags} -j1 --timeout 2 -o r.json .")).expect(1, &["ZeroDivisionError"]);
+        assert_eq!(ran.sorted_results(), ["TIMEOUT a.t", "FAIL b.t", "UNRESOLVED c.t", "PASS d.t"]);
+        project.run("lit merge -o merged.json r.json").expect(1, &["Total Discovered Tests: 4"]);
+        let part = &project.json("merged.json")["tests"][3];
+        assert_eq!((part["name"].as_str(), part["code"].as_str()), (Some("s :: d.t:part"), Some("FAIL")));
     }
 }
 

@@ -82,3 +82,53 @@ fn a_tool_that_cannot_be_forked_gets_a_normal_start() {
     project.run("lit --warm-start tool .").expect(0, &[]);
     assert_eq!(project.read("tool.log"), "one\n");
 }
+
+/// A tool that is slow to start, and whose constructor does what `BEFORE_MAIN` says. A fork keeps its server's random number.
+const HEAVY: &str = r#"
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+static char table[4 << 20], seen[4096], **kept;
+static void note(const char *text) { strcpy(seen, text ? text : ""); }
+static void note_file(const char *path) { int file = open(path, O_RDONLY); read(file, seen, 99); close(file); }
+__attribute__((constructor)) static void start(int count, char **words) {
+  for (int at = 0; at < sizeof table; at += 4096) table[at] = 1;
+  BEFORE_MAIN;
+}
+int main(int count, char **words) {
+  fprintf(fopen(LOG, "a"), "%lx\n", *(long *)getauxval(AT_RANDOM));
+  if (kept) note(kept[1]);
+  if (!*seen) { char line[4096]; FILE *own = fopen("/proc/self/cmdline", "r"); fread(line, 1, 4096, own); note(line + strlen(line) + 1); }
+  puts(seen);
+}
+"#;
+
+#[test]
+fn an_unlisted_tool_starts_warm_only_if_no_one_could_tell() {
+    for (before_main, most_starts) in [
+        ("", 2),
+        ("note_file(DATA)", 6),
+        ("note_file(\"data\")", 6),
+        ("note(words[1])", 6),
+        ("kept = words", 6),
+        ("note(getenv(\"X\"))", 6),
+        ("note(getenv(\"LIT_CURRENT_TESTCASE\"))", 6),
+        ("getcwd(seen, 4096)", 6),
+    ] {
+        let project = Project::new(&[("tool.c", &HEAVY.replace("BEFORE_MAIN", before_main))]);
+        let variable = if before_main.contains("\"X\"") { "env X=WORD" } else { "" };
+        let test = format!("RUN: mkdir -p %t && cd %t && echo WORD > data && cp data %S\nRUN: {variable} %S/tool WORD | grep WORD");
+        for number in 0..6 {
+            project.write(&format!("word{number}.t"), test.replace("WORD", &format!("word{number}")));
+        }
+        if !project.has(r#"cc -w tool.c -DLOG="\"$PWD/log\"" -DDATA="\"$PWD/data\"" -o tool"#) {
+            return;
+        }
+        project.run("lit --fast -j1 .").expect(0, &[]);
+        let starts = std::collections::BTreeSet::from_iter(project.read("log").lines().map(String::from)).len();
+        assert_eq!(starts, most_starts, "{before_main}");
+    }
+}
