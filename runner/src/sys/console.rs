@@ -107,6 +107,7 @@ pub fn remark(severity: Severity, place: &str, message: fmt::Arguments<'_>) {
     }
 }
 
+#[allow(dead_code)]
 /// Prints a note.
 pub fn note(message: fmt::Arguments<'_>) {
     remark(Severity::Note, "", message);

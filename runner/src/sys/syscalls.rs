@@ -32,6 +32,7 @@ pub struct Named {
 }
 
 /// What a call does.
+#[allow(dead_code)]
 pub enum Call {
     Paths([Option<Named>; 2]),
     /// Connects to the socket address at this place, of this size.

@@ -132,7 +132,14 @@ impl Program<'_> {
                     outcomes
                         .insert(culprit, self.blame(culprit, &run, "the test did not end", sections[culprit].output));
                 }
-                (None, None) => {}
+                // A second run, in a smaller batch, must not hide a failure of this one.
+                (None, None) => {
+                    for case in &left {
+                        if let Some(Section { output, code: Some(Code::Fail) }) = sections.get(case) {
+                            outcomes.insert(case, self.outcome(case, Code::Fail, output));
+                        }
+                    }
+                }
             }
             let mut waiting = left.clone();
             waiting.retain(|case| !outcomes.contains_key(case));
