@@ -225,8 +225,7 @@ impl<'a> PieceParser<'a, '_> {
         let definition = earlier.iter().rfind(|piece| piece.defines == Some(Variable::String(id)));
         let content = match definition.and_then(|piece| piece.group) {
             None => Content::String(id, name),
-            Some(group @ ..=9) => Content::BackReference(group),
-            Some(_) => return fault(name, "Can't back-reference more than 9 variables"),
+            Some(group) => Content::BackReference(group),
         };
         Ok(Piece { content, group: None, defines: None })
     }

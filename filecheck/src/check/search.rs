@@ -245,7 +245,8 @@ impl<'a, 's> Searcher<'a, 's> {
                     text.push(byte);
                 }),
                 Content::Regex(id) => text.extend_from_slice(&self.patterns.fragments[id as usize].text),
-                Content::BackReference(group) => text.extend([b'\\', b'0' + group as u8]),
+                Content::BackReference(group @ ..=9) => text.extend(format!("\\{group}").bytes()),
+                Content::BackReference(group) => text.extend(format!("\\g{{{group}}}").bytes()),
                 Content::String(..) | Content::Number(_) => {}
             }
             text.extend(piece.group.map(|_| b')'));

@@ -2,6 +2,7 @@
 
 mod flags;
 mod scan;
+mod shortlist;
 
 use std::fs::File;
 use std::io::Read;

@@ -7,6 +7,7 @@ use std::ops::Range;
 use memchr::{memchr, memrchr};
 
 use super::flags::{Report, Settings};
+use super::shortlist::Shortlist;
 use crate::regex::{Regex, Spans, TooComplex};
 
 const BLOCK_SIZE: u64 = 96 << 10;
@@ -49,6 +50,7 @@ struct Progress<'a> {
 pub(super) struct Scanner<'a> {
     settings: &'a Settings,
     regexes: Vec<Regex<'a>>,
+    shortlist: Shortlist,
     spans: Spans,
     stdout: &'a mut dyn Write,
     output: Vec<u8>,
@@ -57,7 +59,16 @@ pub(super) struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     pub(super) fn new(settings: &'a Settings, regexes: Vec<Regex<'a>>, stdout: &'a mut dyn Write) -> Self {
-        Scanner { settings, regexes, spans: Spans::default(), stdout, output: Vec::new(), printed_any: false }
+        let shortlist = Shortlist::new(&regexes, settings.ignore_case);
+        Scanner {
+            settings,
+            regexes,
+            shortlist,
+            spans: Spans::default(),
+            stdout,
+            output: Vec::new(),
+            printed_any: false,
+        }
     }
 
     pub(super) fn scan(&mut self, name: &str, reader: &mut dyn Read) -> Result<Summary, Stop> {
@@ -119,11 +130,21 @@ impl<'a> Scanner<'a> {
         self.settings.file_names.unwrap_or(self.settings.files.len() > 1)
     }
 
-    /// The leftmost, longest match of any pattern.
+    fn matches(&mut self, line: &[u8]) -> Result<bool, TooComplex> {
+        self.shortlist.choose_for(line);
+        for &index in self.shortlist.chosen() {
+            if self.regexes[index].find(line, 0, &mut self.spans)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The leftmost, longest match of any pattern on the shortlist.
     fn find(&mut self, line: &[u8], from: usize) -> Result<Option<Range<usize>>, TooComplex> {
         let mut best: Option<Range<usize>> = None;
-        for regex in &self.regexes {
-            if let Some(found) = regex.find(line, from, &mut self.spans)?
+        for &index in self.shortlist.chosen() {
+            if let Some(found) = self.regexes[index].find(line, from, &mut self.spans)?
                 && best.as_ref().is_none_or(|best| (found.start, best.end) < (best.start, found.end))
             {
                 best = Some(found);
@@ -138,7 +159,7 @@ impl<'a> Scanner<'a> {
         let settings = self.settings;
         let has_room = |file: &Progress| settings.max_count.is_none_or(|max| file.summary.selected < max);
         let (before, after) = settings.context().filter(|_| settings.report == Report::Lines).unwrap_or_default();
-        if has_room(file) && self.find(line, 0)?.is_some() != settings.invert {
+        if has_room(file) && self.matches(line)? != settings.invert {
             file.summary.selected += 1;
             if settings.report != Report::Lines {
                 return Ok(settings.report == Report::Count && has_room(file));
@@ -173,6 +194,7 @@ impl<'a> Scanner<'a> {
         if !self.settings.only_matching {
             self.print_row(file.name, number, separator, line);
         } else if selected != self.settings.invert {
+            self.shortlist.choose_for(line);
             let mut from = 0;
             while let Some(found) = self.find(line, from)? {
                 from = found.end.max(found.start + 1);

@@ -2,6 +2,8 @@
 //!
 //! Two paths in one state have the same future and have ended the same parts, so only the one whose bounds POSIX
 //! prefers has to go on.
+//!
+//! A back-reference stands for any text here. That finds too much, but tells the backtracker where not to look.
 
 use std::ops::RangeInclusive;
 
@@ -47,10 +49,10 @@ impl Threads {
             if self.enter(program.states[state], state, bounds, at) {
                 match program.states[state] {
                     State::Look(look) if look.holds(text, at) => self.pending.push((state, state + 1)),
-                    State::Save(_) => self.pending.push((state, state + 1)),
+                    State::Save(_) | State::Again(_) => self.pending.push((state, state + 1)),
                     State::Fork(other) => self.pending.extend([(state, other), (state, state + 1)]),
                     State::Jump(target) | State::Loop { head: target, .. } => self.pending.push((state, target)),
-                    State::Look(_) | State::Byte(_) | State::Again(_) | State::Accept => {}
+                    State::Look(_) | State::Byte(_) | State::Accept => {}
                 }
             }
             let Some((from, next)) = self.pending.pop() else { return };
@@ -111,11 +113,14 @@ pub(super) fn find(
         at += 1;
         let latest_start = best.as_ref().map_or(usize::MAX, |best| best[0]);
         for &state in &current.live {
-            if matches!(&program.states[state], State::Byte(set) if set.contains(byte))
-                && current.bounds(state)[0] <= latest_start
-            {
+            let successor = match &program.states[state] {
+                State::Byte(set) if set.contains(byte) => state + 1,
+                State::Again(_) if byte != b'\n' || program.references_cross_lines => state,
+                _ => continue,
+            };
+            if current.bounds(state)[0] <= latest_start {
                 bounds.copy_from_slice(current.bounds(state));
-                next.add(program, state + 1, &mut bounds, text, at);
+                next.add(program, successor, &mut bounds, text, at);
             }
         }
         current.clear();

@@ -1,13 +1,16 @@
 //! Tries every path through a [`Program`] with back-references, and keeps the best match.
 
+use memchr::memchr;
 use rustc_hash::FxHashSet;
 
 use super::program::{Program, State, is_better_match};
-use super::{Budget, Prefilter, TooComplex, has_prefix};
+use super::{Budget, Prefilter, TooComplex, automaton, has_prefix};
 
 /// After this many steps from one start, dead ends are remembered, which makes nested repetitions polynomial.
 /// Further steps come out of the budget.
 const STEPS_BEFORE_MEMO: usize = 100_000;
+/// After this many steps in one search, it pays to rule lines out in linear time before trying them.
+const STEPS_BEFORE_SCREENING: usize = 2000;
 const MAX_MEMO_ENTRIES: usize = 1 << 21;
 const UNSET: usize = usize::MAX;
 
@@ -39,13 +42,21 @@ pub(super) fn find(
     let slots = vec![UNSET; program.slot_count];
     let seen = FxHashSet::default();
     let mut search = Search { program, ignore_case, text, slots, stack: Vec::new(), steps: 0, seen, best: None };
-    while let Some(starts) = prefilter.starts(text, from) {
+    let (mut steps, mut screened_to) = (0, from);
+    'stretches: while let Some(starts) = prefilter.starts(text, from) {
         from = starts.end() + 1;
         for start in starts {
+            if steps > STEPS_BEFORE_SCREENING && start >= screened_to {
+                let Some(hopeful) = automaton::find(program, prefilter, budget, text, start)? else { return Ok(None) };
+                from = hopeful[0];
+                screened_to = from + memchr(b'\n', &text[from..]).unwrap_or(text.len() - from) + 1;
+                continue 'stretches;
+            }
             search.explore(start, budget)?;
             if search.best.is_some() {
                 return Ok(search.best);
             }
+            steps += search.steps;
         }
     }
     Ok(None)

@@ -32,6 +32,8 @@ pub(super) struct Program {
     pub(super) slot_count: usize,
     /// Each group that a back-reference names, and the first of its two slots.
     pub(super) referenced_groups: Vec<(u32, usize)>,
+    /// Whether one of those groups may hold a newline.
+    pub(super) references_cross_lines: bool,
 }
 
 impl Program {
@@ -43,6 +45,7 @@ impl Program {
             bound_count,
             slot_count: bound_count,
             referenced_groups: Vec::new(),
+            references_cross_lines: false,
         };
         for part in parts {
             match *part {
@@ -91,6 +94,7 @@ impl Program {
 
     fn group(&mut self, group: u32, body: &Node, ignore_case: bool) {
         let slot = self.slot_of(group);
+        self.references_cross_lines |= slot.is_some() && body.crosses_lines();
         self.states.extend(slot.map(State::Save));
         self.node(body, ignore_case);
         self.states.extend(slot.map(|slot| State::Save(slot + 1)));

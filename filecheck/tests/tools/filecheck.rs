@@ -194,3 +194,23 @@ fn long_dag_groups_give_the_output_of_llvm() {
         (start + &group, format!("{}\nstart aa1\n{input}", "-".repeat(input.len())))
     });
 }
+
+#[test]
+fn a_pattern_can_use_more_than_nine_of_its_own_variables() {
+    let definitions: String = (0..12).map(|number| format!("[[V{number}:[a-z]+]] ")).collect();
+    let checks = format!("CHECK: {definitions}[[V11]] [[V9]] [[V0]]");
+    check(&checks, "a b c d e f g h i j k l l j a").unwrap();
+    assert!(!check(&checks, "a b c d e f g h i j k l k j a").unwrap_err().is_malformed());
+}
+
+#[test]
+fn back_references_pass_over_hopeless_lines() {
+    // Trying the long line from each start would use up the limit on steps.
+    let hopeless = format!("{}\n{}\n", "ab cd ".repeat(20), "ab cd ef gh ".repeat(300));
+    for checks in ["CHECK: [[A:.*]] [[B:.*]] [[A]] [[B]];", "CHECK: [[A:.*]] [[B:.*]] [[A]] [[B]]{{[;!]}}"] {
+        check(checks, format!("{hopeless}x y y x; z\nx y x y;").as_str()).unwrap();
+        let report = check(checks, format!("{hopeless}x y y z;").as_str()).unwrap_err().to_string();
+        assert!(report.contains("expected string not found"), "{report}");
+    }
+    check("CHECK: [[A:a.*[[:space:]]z]]=[[A]];", format!("{hopeless}a\nz=a\nz;").as_str()).unwrap();
+}

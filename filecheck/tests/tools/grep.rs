@@ -74,3 +74,21 @@ fn random_searches_give_the_output_of_gnu_grep() {
         assert_eq!((ours.status, ours.stdout), (theirs.status, theirs.stdout), "{args:?} on {input:?}");
     }
 }
+
+#[test]
+fn many_patterns_select_what_each_would() {
+    let folder = Folder::new("grep-many");
+    let lines: String = (0..3000).map(|number| format!("line {number} end\n")).collect();
+    folder.write("fixed", &lines);
+    folder.write("regexes", &(lines.replace("line ", "^l.*e ") + "^[xy]$\n"));
+    let input = "line 7 end\nLINE 8 END\na line 12 end line 5 end\nline 3000 end\nx\n";
+    for (args, stdout) in [
+        (["-xF", "-f", "fixed"], "line 7 end\n"),
+        (["-ixF", "-f", "fixed"], "line 7 end\nLINE 8 END\n"),
+        (["-oF", "-f", "fixed"], "line 7 end\nline 12 end\nline 5 end\n"),
+        (["-vF", "-f", "fixed"], "LINE 8 END\nline 3000 end\nx\n"),
+        (["-i", "-f", "regexes"], "line 7 end\nLINE 8 END\nx\n"),
+    ] {
+        assert_eq!(folder.ours(grep, &args, input).stdout, stdout, "{args:?}");
+    }
+}
