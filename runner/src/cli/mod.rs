@@ -48,6 +48,9 @@ pub enum Command {
         /// Test files, folders, or names as in 'suite :: path'
         #[arg(required = true, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
         inputs: Vec<OsString>,
+        /// Correct the misspellings that are certain
+        #[arg(long)]
+        fix: bool,
         #[command(flatten)]
         setup: Setup,
     },

@@ -38,7 +38,7 @@ fn main(arguments: &[OsString]) -> Result<u8> {
         (None, None) => run::main(&cli.run),
         (Some(Command::Bisect(options)), _) if options.passes => bisect_passes::main(options),
         (Some(Command::Bisect(options)), _) => bisect::main(options),
-        (Some(Command::Lint { inputs, setup }), _) => lint::main(inputs, setup),
+        (Some(Command::Lint { inputs, fix, setup }), _) => lint::main(inputs, *fix, setup),
         (Some(Command::Merge(options)), _) => merge::main(options),
         (Some(Command::Init { launcher: Some(launcher), from: Some(original), .. }), _) => {
             launcher::main(launcher, original)

@@ -50,3 +50,49 @@ fn strict_makes_a_finding_fail_the_test() {
     project.run("lit --strict .").expect(1, &["FAIL", "a.t:3:3: warning"]);
     project.run("echo 'strict = true' >> lit.toml && lit .").expect(1, &["FAIL"]);
 }
+
+#[test]
+fn remarks_input_and_generated_comments_are_not_checks() {
+    let test = "# RUN: cat %s | FileCheck %s --check-prefixes=LE,MEMORY\n# LE: a\n# MEMORY: a\n\
+        # LE layout: { 4, 3, 2, 1 }\n# LE keeps %x alive\n\t#DEBUG_VALUE: f:n <- $edi\n\t#FRAME_SIZE: 16\n\
+        # UTC_ARGS: --disable\n# AB::AB() {}\nMEMORY { rom : ORIGIN = 0 }\nMEMORY : { *(.text) }\n";
+    assert_eq!(Project::new(&[("a.t", test)]).run("lit lint .").expect(0, &[]).text, "");
+}
+
+#[test]
+fn a_prefix_can_be_handed_on_by_another_tool() {
+    let project = Project::new(&[]);
+    for flags in ["--arg=--check-prefix=KEEP", "--arg --check-prefix --arg KEEP", "--arg=-check-prefixes --arg=A,KEEP"]
+    {
+        let test = format!("; RUN: reducer --test=FileCheck {flags}\n; KEEP-NEXT: a\n");
+        project.write("a.t", &test);
+        project.run("lit lint .").expect(0, &[]);
+        project.write("a.t", test + "; LOST-NEXT: a\n");
+        project.run("lit lint .").expect(1, &["no RUN line enables the prefix 'LOST'"]);
+    }
+}
+
+#[test]
+fn a_required_feature_can_be_misspelt() {
+    let project = Project::new(&[("lit.local.toml", "features = ['have-gpu', 'gfx900', 'no-asan']")]);
+    for (written, meant) in [("assert", "asserts"), ("have_gpu", "have-gpu"), ("x86-registerd-target", "x86-reg")] {
+        project.write("a.t", format!("{RUN}; REQUIRES: shell && {written}\n"));
+        project.run("lit lint .").expect(1, &["a.t:3:22: warning: ", &format!("did you mean '{meant}")]);
+    }
+    project.write("a.t", format!("{RUN}; REQUIRES: asserts, gfx906, no-msan, arc-registered-target, other\n"));
+    project.run("lit lint .").expect(0, &[]);
+}
+
+#[test]
+fn fix_corrects_what_is_certain_and_nothing_else() {
+    let file = |lines: &str| [b"\xEF\xBB\xBF", lines.as_bytes(), RUN.as_bytes(), b"; caf\xE9"].concat();
+    let doubtful = "; CHECK-NET: a\r\n; XCHECK: a\n; CHECK-SME: a\n";
+    let project = Project::new(&[]);
+    project.write("a.t", file(&format!("; CHECK-NXT: a\r\n; CHECK-NOT b\n; REQUIRE: shell\n; CHECK; c\n{doubtful}")));
+    project
+        .write("want", file(&format!("; CHECK-NEXT: a\r\n; CHECK-NOT: b\n; REQUIRES: shell\n; CHECK: c\n{doubtful}")));
+    project.run("chmod a-w a.t && lit lint --fix a.t").expect(2, &["read-only", "'CHECK-NXT:' is not a directive"]);
+    let fixed = "a.t:1:3: fixed: 'CHECK-NXT' is now 'CHECK-NEXT'";
+    project.run("chmod u+w a.t && lit lint --fix a.t").expect(1, &[fixed, "a.t:5:3: warning"]);
+    project.run("cmp a.t want").expect(0, &[]);
+}

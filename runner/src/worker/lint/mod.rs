@@ -4,10 +4,13 @@
 //! A finding must nearly always be real, so each rule leaves doubtful cases alone.
 
 mod checks;
+mod features;
+mod fix;
 mod prefixes;
 
 use std::path::Path;
 
+pub use fix::{Fix, apply};
 pub use prefixes::prefixes_in;
 
 use crate::model::config::{Config, Syntax};
@@ -23,6 +26,8 @@ pub struct Finding {
     /// In bytes, counted from 1.
     pub column: usize,
     pub message: String,
+    /// The correction, if only one can have been meant.
+    pub fix: Option<Fix>,
 }
 
 impl Finding {
@@ -42,6 +47,8 @@ impl Finding {
 struct Candidate<'a> {
     line: u32,
     column: usize,
+    /// What comes before the word, with its spaces.
+    marker: &'a str,
     /// Whether a comment marker comes before the word.
     is_comment: bool,
     word: &'a str,
@@ -60,6 +67,7 @@ impl<'a> Candidate<'a> {
         is_word.then_some(Candidate {
             line,
             column: marker.len() + 1,
+            marker,
             is_comment: !marker.trim().is_empty(),
             word,
             rest,
@@ -67,7 +75,12 @@ impl<'a> Candidate<'a> {
     }
 
     fn finding(&self, message: String) -> Finding {
-        Finding { line: self.line, column: self.column, message }
+        Finding { line: self.line, column: self.column, message, fix: None }
+    }
+
+    /// Replaces the word, and so many bytes after it.
+    fn fix(&self, more: usize, new: String) -> Fix {
+        Fix { old: format!("{}{}", self.word, &self.rest[..more]), new }
     }
 }
 
@@ -79,6 +92,7 @@ pub fn check(source: &[u8], script: &Script, config: &Config) -> Vec<Finding> {
     let mut findings: Vec<_> =
         candidates.iter().take_while(|candidate| !is_end(candidate)).filter_map(misspelt_directive).collect();
     findings.extend(checks::check(&candidates, &Enabled::find(script, config)));
+    findings.extend(features::check(script, &source, config));
     if config.syntax != Syntax::Tcl {
         findings.extend(tcl_quoting(script, &source, config.syntax));
     }
@@ -122,7 +136,13 @@ fn misspelt_directive(candidate: &Candidate<'_>) -> Option<Finding> {
     } else {
         format!("'{word}' has no colon")
     };
-    Some(candidate.finding(format!("{fault}, so it is ignored; did you mean '{keyword}:'?")))
+    let mut finding = candidate.finding(format!("{fault}, so it is ignored; did you mean '{keyword}:'?"));
+    // People switch a directive off on purpose by spoiling its start, or the word RUN.
+    let is_slip = upper == keyword || keyword != "RUN" && upper.get(..2) == keyword.get(..2);
+    if has_colon && is_shouted && is_slip && strsim::osa_distance(&upper, keyword) <= 1 {
+        finding.fix = Some(candidate.fix(rest.find(':')?, keyword.into()));
+    }
+    Some(finding)
 }
 
 /// `grep {a b}` in sh syntax, where braces do not quote. Under `not`, such a line always passes.
@@ -159,6 +179,6 @@ fn tcl_quoting<'a>(script: &'a Script, source: &'a str, syntax: Syntax) -> impl 
             .skip(run.line as usize - 1)
             .find_map(|(text, line)| Some((line, text.find(start)? + 1)))?;
         let message = "braces quote only in Tcl syntax; use single quotes, or set syntax = \"tcl\"".into();
-        Some(Finding { line, column, message })
+        Some(Finding { line, column, message, fix: None })
     })
 }

@@ -32,6 +32,23 @@ fn flag_values<W: AsRef<str>>(words: &[W], name: &str) -> Vec<String> {
     values
 }
 
+/// The words of a command without the flags that only hand a word on, as `--test-arg=WORD` and `--test-arg WORD` do.
+fn unwrapped<'a>(words: &[&'a str]) -> Vec<&'a str> {
+    let is_prefix_flag = |word: &str| word.starts_with('-') && word.trim_start_matches('-').starts_with("check-prefix");
+    let mut plain: Vec<&str> = Vec::new();
+    for &word in words {
+        let awaits_value = plain.last().is_some_and(|last| is_prefix_flag(last) && !last.contains('='));
+        let inner = word.split_once(['=', ',']).map(|(_, inner)| inner);
+        match inner {
+            Some(inner) if is_prefix_flag(inner) => plain.push(inner),
+            Some(inner) if word.starts_with('-') && (awaits_value || inner.ends_with("FileCheck")) => plain.push(inner),
+            None if word.starts_with('-') && awaits_value => {}
+            _ => plain.push(word),
+        }
+    }
+    plain
+}
+
 /// The check prefixes of a FileCheck command with these arguments.
 pub fn prefixes_in<W: AsRef<str>>(arguments: &[W]) -> Vec<String> {
     Some(flag_values(arguments, "check-prefix"))
@@ -48,14 +65,19 @@ impl Enabled {
         let both_branches = Script { steps: steps.collect(), ..Script::default() };
         let paths = TestPaths::new(Path::new("/test"), Path::new("/out"), Path::new("lit"));
         let Ok(lines) = both_branches.expand(config, &paths) else { return Enabled { is_uncertain: true, ..enabled } };
+        let mut lines_with_choice = BTreeSet::new();
+        for step in &script.steps {
+            if let Step::Run(run) = step
+                && run.text.contains("%if ")
+            {
+                lines_with_choice.insert(run.line);
+            }
+        }
         for line in lines {
-            let has_choice = script
-                .steps
-                .iter()
-                .any(|step| matches!(step, Step::Run(run) if run.line == line.line && run.text.contains("%if ")));
+            let has_choice = lines_with_choice.contains(&line.line);
             let line = text::display(&line.expanded).replace(['\'', '"'], "");
             for command in line.split(['|', ';']).flat_map(|part| part.split("&&")) {
-                enabled.add(&Vec::from_iter(command.split_whitespace()), has_choice);
+                enabled.add(&unwrapped(&Vec::from_iter(command.split_whitespace())), has_choice);
             }
         }
         enabled
