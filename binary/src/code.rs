@@ -18,6 +18,8 @@ pub(crate) enum Use {
     Pointer,
     /// Code takes it as a value, perhaps with an offset folded in.
     Taken,
+    /// As `Taken` or `Pointer`, but text there has a length, and does not last to a NUL.
+    Counted,
     /// Code adds a register to it.
     Indexed,
 }
@@ -40,6 +42,7 @@ pub(crate) struct Unit {
     /// The instructions, with zeros for the addresses that `references` holds.
     pub(crate) masked: Vec<u8>,
     pub(crate) references: Vec<Reference>,
+    pub(crate) is_rust: bool,
     pub(crate) has_computed_jump: bool,
     /// Whether it loads signed 32-bit entries from a table, as a lookup in a table of offsets does.
     pub(crate) reads_offsets: bool,
@@ -79,6 +82,7 @@ impl Code {
         let names = named.iter().zip(names::unique(&named));
         for (unit, (symbol, name)) in units.iter_mut().filter(|unit| unit.is_entry).zip(names) {
             unit.is_entry = !names::is_cold_part(&symbol.name);
+            unit.is_rust = names::is_rust(names::stem(&symbol.name));
             unit.name = name;
         }
         for index in 0..units.len() {

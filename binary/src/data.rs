@@ -91,7 +91,8 @@ impl Data {
             let Some(index) = self.piece_at(reference.target) else { continue };
             let piece = &mut self.pieces[index];
             let is_candidate = reference.usage == Use::Taken && piece.range.start == reference.target;
-            if !is_candidate || piece.role != Role::Constants || !piece.references.is_empty() {
+            let is_users = matches!(&piece.bounds, Bounds::Object(name) if !name.is_empty() && !name.contains("rel"));
+            if !is_candidate || is_users || piece.role != Role::Constants || !piece.references.is_empty() {
                 continue;
             }
             for place in piece.range.clone().step_by(4) {

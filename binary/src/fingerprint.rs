@@ -14,7 +14,8 @@
 //! A linked file does not say how much is read through an address, so here we judge, generously:
 //!
 //! - A pointer covers its object and the one on either side, because it may point one past the end.
-//! - Data without a symbol lasts to the next address that something points to, and a string lasts to its NUL.
+//! - Data without a symbol lasts to the next address that something points to, and a string lasts to its NUL,
+//!   unless Rust code takes it or its length is stored after the pointer.
 //! - A compiler may fold `table[i - 97]` into an address before the table. So an address that is indexed, or is not the
 //!   start of a symbol, also covers the symbols in the next [`FOLDED_OFFSET`] bytes.
 //! - In a file with a fixed address, any operand or aligned word that could be an address is taken for one.
@@ -35,7 +36,7 @@ use crate::{Build, Function};
 /// How far before a table its folded address is expected to lie.
 const FOLDED_OFFSET: u64 = 1024;
 
-/// How much around a piece of data a node stands for. Each includes the one before.
+/// How much around a piece of data a node stands for.
 #[derive(Clone, Copy)]
 enum Reach {
     Piece,
@@ -44,9 +45,14 @@ enum Reach {
     Neighbours,
     /// The symbols within [`FOLDED_OFFSET`].
     Folded,
+    /// The piece, and those after it that are only loaded from.
+    Loaded,
+    /// As `Folded`, without following text to a NUL, which in Rust may lie hundreds of strings away.
+    Counted,
 }
 
-const REACHES: [Reach; 4] = [Reach::Piece, Reach::Rest, Reach::Neighbours, Reach::Folded];
+const REACHES: [Reach; 6] =
+    [Reach::Piece, Reach::Rest, Reach::Neighbours, Reach::Folded, Reach::Loaded, Reach::Counted];
 
 /// Describes a build as a graph: first a node for each unit of code, then one for each reach of each piece.
 struct Describer<'a> {
@@ -95,43 +101,60 @@ impl Describer<'_> {
         description.number(unit.has_unwind_entry.into());
         for reference in &unit.references {
             description.number(reference.place - unit.range.start);
-            self.refer(&mut description, reference.target, reference.usage);
+            let usage = if unit.is_rust && reference.usage == Use::Taken { Use::Counted } else { reference.usage };
+            self.refer(&mut description, reference.target, usage);
         }
         description.finish()
     }
 
     fn piece(&self, index: usize, reach: Reach) -> Node {
-        let pieces = &self.data.pieces;
-        let piece = &pieces[index];
         let mut description = Description::default();
         match reach {
             Reach::Piece => self.contents(&mut description, index),
-            Reach::Rest => {
+            Reach::Rest | Reach::Loaded => {
                 description.edge(self.node(index, Reach::Piece));
-                if self.runs_on(index) {
-                    description.edge(self.node(index + 1, Reach::Rest));
+                if self.runs_on(index, matches!(reach, Reach::Rest)) {
+                    description.edge(self.node(index + 1, reach));
                 }
             }
-            Reach::Neighbours => {
-                description.edge(self.node(index, Reach::Rest));
-                if let Some(before) = self.neighbour(index, -1) {
-                    description.edge(self.node(before, Reach::Piece));
-                }
-                if let Some(after) = self.neighbour(index, 1) {
-                    description.edge(self.node(after, Reach::Rest));
-                }
-            }
+            Reach::Neighbours => self.add_neighbours(&mut description, index, Reach::Rest),
             Reach::Folded => {
                 description.edge(self.node(index, Reach::Neighbours));
-                let limit = pieces.partition_point(|later| later.range.start <= piece.range.end + FOLDED_OFFSET);
-                for (later, piece) in (index + 1..).zip(&pieces[index + 1..limit]) {
-                    if matches!(piece.bounds, Bounds::Object(_)) && piece.is_readable_by_accident() {
-                        description.edge(self.node(later, Reach::Piece));
-                    }
-                }
+                self.add_later_symbols(&mut description, index);
+            }
+            Reach::Counted => {
+                self.add_neighbours(&mut description, index, Reach::Loaded);
+                self.add_later_symbols(&mut description, index);
             }
         }
         description.finish()
+    }
+
+    fn add_neighbours(&self, description: &mut Description, index: usize, each: Reach) {
+        description.edge(self.node(index, each));
+        if let Some(before) = self.neighbour(index, -1) {
+            description.edge(self.node(before, Reach::Piece));
+        }
+        if let Some(after) = self.neighbour(index, 1) {
+            description.edge(self.node(after, each));
+        }
+    }
+
+    fn add_later_symbols(&self, description: &mut Description, index: usize) {
+        let pieces = &self.data.pieces;
+        let limit = pieces.partition_point(|later| later.range.start <= pieces[index].range.end + FOLDED_OFFSET);
+        for (later, piece) in (index + 1..).zip(&pieces[index + 1..limit]) {
+            if matches!(piece.bounds, Bounds::Object(_)) && piece.is_readable_by_accident() {
+                description.edge(self.node(later, Reach::Piece));
+            }
+        }
+    }
+
+    /// Whether the word after a pointer is just the length of the nameless piece that it points to.
+    fn is_slice(&self, pointer: &Reference) -> bool {
+        let Some(index) = self.data.piece_at(pointer.target) else { return false };
+        let (piece, length) = (&self.data.pieces[index], self.image.word(pointer.place + 8).map(u64::from_le_bytes));
+        matches!(piece.bounds, Bounds::Guessed { .. }) && length == Some(piece.range.end - pointer.target)
     }
 
     fn contents(&self, description: &mut Description, index: usize) {
@@ -153,7 +176,11 @@ impl Describer<'_> {
         }
         for reference in &piece.references {
             description.number(reference.place - piece.range.start);
-            let usage = if piece.range.contains(&reference.target) { Use::Exact } else { reference.usage };
+            let usage = match reference.usage {
+                _ if piece.range.contains(&reference.target) => Use::Exact,
+                Use::Pointer if self.is_slice(reference) => Use::Counted,
+                usage => usage,
+            };
             self.refer(description, reference.target, usage);
         }
     }
@@ -165,14 +192,14 @@ impl Describer<'_> {
     }
 
     /// Whether the next piece may be more of the same nameless object.
-    fn runs_on(&self, index: usize) -> bool {
+    fn runs_on(&self, index: usize, to_nul: bool) -> bool {
         let [piece, next, ..] = &self.data.pieces[index..] else { return false };
         let (Bounds::Guessed { .. }, Bounds::Guessed { is_pointed_to }) = (&piece.bounds, &next.bounds) else {
             return false;
         };
         let touches = piece.range.end == next.range.start && piece.is_readable_by_accident();
         // Linkers keep a string that ends another only once.
-        touches && (!is_pointed_to || piece.masked.last() != Some(&0))
+        touches && (!is_pointed_to || (to_nul && piece.masked.last() != Some(&0)))
     }
 
     /// The piece on one side, past any padding.
@@ -219,7 +246,8 @@ impl Describer<'_> {
             }
             Use::Exact => Reach::Rest,
             Use::Pointer => Reach::Neighbours,
-            Use::Taken if is_symbol => Reach::Neighbours,
+            Use::Taken | Use::Counted if is_symbol => Reach::Neighbours,
+            Use::Counted => Reach::Counted,
             Use::Taken | Use::Indexed => Reach::Folded,
         };
         description.edge(self.node(index, reach));

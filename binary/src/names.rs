@@ -34,7 +34,7 @@ pub(crate) fn stem(name: &str) -> &str {
     name.split_once(".llvm.").map_or(name, |(stem, _)| stem)
 }
 
-fn is_rust(name: &str) -> bool {
+pub(crate) fn is_rust(name: &str) -> bool {
     const LEGACY_SUFFIX: usize = "17h0123456789abcdefE".len();
     name.starts_with("_R") || name.as_bytes()[name.len().saturating_sub(LEGACY_SUFFIX)..].starts_with(b"17h")
 }
