@@ -3,7 +3,7 @@
 //! This crate is the `lit` and `FileCheck` commands. As a library, it runs a suite under `cargo test`: see [`Harness`].
 //!
 //! The modules are layers. From the top: `commands`, `cli`, the four siblings `suite`, `run`, `report` and `worker`, then
-//! `settings`, `model` and `sys`. Each imports only from those under it.
+//! `settings` and `store`, `model` and `sys`. Each imports only from those under it.
 
 mod cli;
 mod commands;
@@ -13,6 +13,7 @@ mod model;
 mod report;
 mod run;
 mod settings;
+mod store;
 mod suite;
 mod sys;
 mod worker;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 /// From the bottom up. Those on one level are siblings, and may not use each other.
 const LAYERS: [&[&str]; 6] =
-    [&["sys"], &["model"], &["settings"], &["suite", "run", "report", "worker"], &["cli"], &["commands"]];
+    [&["sys"], &["model"], &["settings", "store"], &["suite", "run", "report", "worker"], &["cli"], &["commands"]];
 
 fn level(layer: &str) -> Option<usize> {
     LAYERS.iter().position(|siblings| siblings.contains(&layer))
@@ -25,7 +25,7 @@ fn faults(layer: &str, depth: usize, code: &str) -> Vec<String> {
             faults.push(format!("uses crate::{}", rest.lines().next().unwrap_or_default()));
         }
     }
-    if level(layer) < level("settings") && code.contains("clap") {
+    if ["sys", "model", "store"].contains(&layer) && code.contains("clap") {
         faults.push("uses clap".into());
     }
     faults

@@ -80,6 +80,9 @@ pub struct Run {
     /// Rerun the affected tests whenever a test, an input, a config or a tool changes
     #[arg(long)]
     pub watch: bool,
+    /// With --watch: run this shell command before the tests, and again whenever something that it reads changes
+    #[arg(long, value_name = "COMMAND", requires = "watch")]
+    pub build: Option<String>,
     /// Run the tests with another lit too, and list the verdicts that differ
     #[arg(long, value_name = "LIT", conflicts_with = "watch")]
     pub compare_with: Option<PathBuf>,
@@ -191,6 +194,7 @@ impl Cli {
         };
         cli.run.rerun = rerun::command(&program, &matches);
         cli.run.setup.will_update = cli.run.execution.update_tests;
+        cli.run.setup.will_watch = cli.run.watch;
         match &mut cli.command {
             None => cli.run.setup.launcher = launcher,
             Some(Command::Bisect(Bisect { setup, .. }) | Command::Lint { setup, .. }) => setup.launcher = launcher,

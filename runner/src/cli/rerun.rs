@@ -11,8 +11,16 @@ use crate::settings::{Execution, Setup};
 use crate::sys::text;
 
 /// The settings that are about a run as a whole, and have no bearing on the verdict of one test.
-const OF_THE_WHOLE_RUN: [&str; 6] =
-    ["workers", "max_time", "max_failures", "exclude_xfail", "update_tests", "skip_test_time_recording"];
+const OF_THE_WHOLE_RUN: [&str; 8] = [
+    "affected",
+    "cache_size",
+    "workers",
+    "max_time",
+    "max_failures",
+    "exclude_xfail",
+    "update_tests",
+    "skip_test_time_recording",
+];
 
 /// `program`, with each flag of the command line that decides how a test is configured or run.
 pub fn command(program: &OsStr, matches: &ArgMatches) -> String {

@@ -221,9 +221,10 @@ impl Search<'_> {
         let setup = Setup {
             compiler_server: Some(tools.join("lit")).filter(|lit| sys::is_executable(lit)),
             path: [&[tools], &self.options.setup.path[..]].concat(),
+            no_cache: true,
             ..self.options.setup.clone()
         };
-        let Discovered { tests, python } = discover(&self.options.inputs, &setup, self.scratch)?;
+        let Discovered { tests, python, .. } = discover(&self.options.inputs, &setup, self.scratch)?;
         let (execution, records) = (Execution::default(), Mutex::new(Vec::new()));
         Plan::new(&tests, &execution, python.as_ref())?.run_all(
             &tests,

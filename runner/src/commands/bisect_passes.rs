@@ -22,7 +22,7 @@ fn account(verdict: &Verdict<'_>) -> String {
 /// Runs the command.
 pub fn main(options: &Bisect) -> Result<u8> {
     let scratch = Scratch::new()?;
-    let Discovered { tests, python } = discover(&options.inputs, &options.setup, &scratch)?;
+    let Discovered { tests, python, .. } = discover(&options.inputs, &options.setup, &scratch)?;
     let [test] = tests.as_slice() else { bail!("--passes takes one test, but the paths name {}", tests.len()) };
     ensure!(test.format.has_script(), "--passes needs a test with RUN lines");
     let execution = Execution::default();

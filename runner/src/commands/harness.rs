@@ -81,7 +81,7 @@ impl Harness {
         let arguments = Arguments::from_args();
         self.setup.will_update =
             std::env::var_os(UPDATE_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0");
-        let Discovered { tests, python } = discover(&self.inputs, &self.setup, &scratch)?;
+        let Discovered { tests, python, .. } = discover(&self.inputs, &self.setup, &scratch)?;
         ensure!(!tests.is_empty(), "did not discover any tests in {}", self.inputs[0].display());
         // nextest starts the program once for each test, and must not have every file read each time.
         let wanted = arguments.filter.as_ref().filter(|_| arguments.exact);

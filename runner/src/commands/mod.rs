@@ -26,12 +26,15 @@ use crate::model::tool::Tool;
 use crate::model::tool::{Family, ToolSet};
 use crate::sys;
 use crate::sys::console::complain;
+use crate::sys::{observe, resources};
 use crate::worker::{self, tools};
 
 /// Runs the command that `arguments` ask for.
 fn main(arguments: &[OsString]) -> Result<u8> {
     let Some(cli) = Cli::from_arguments(arguments)? else { return Ok(0) };
     sys::catch_interrupts();
+    // It is safe to ask for only while we have one thread.
+    resources::umask();
     match (&cli.command, cli.run.completions) {
         (None, Some(shell)) => manual::completions(shell, &cli.run.inputs),
         (None, None) if cli.run.man_page => manual::man_page(&cli.run.inputs),
@@ -60,6 +63,9 @@ pub fn serve_by_name(is_test_program: bool) -> Option<u8> {
     let words: Vec<OsString> = std::env::args_os().collect();
     let (program, arguments) = words.split_first()?;
     let name = Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    if name == observe::CARETAKER_NAME {
+        return Some(observe::take_care());
+    }
     if is_test_program && name != "lit" && name != WORKER_NAME && Tool::from_name(name).is_none() {
         return None;
     }

@@ -17,9 +17,11 @@ use crate::model::test::{Test, suites};
 use crate::report::baseline::Places;
 use crate::report::history::{self, HistoryKeeper};
 use crate::report::{Audience, summary};
+use crate::run::cache::Cache;
 use crate::run::schedule::Plan;
 use crate::run::update::{Ledger, Sharing, Updater};
-use crate::settings::Level;
+use crate::settings::{Level, Order};
+use crate::store::Store;
 use crate::suite::discover::{Discovered, discover};
 use crate::suite::registry;
 use crate::suite::select::{Selected, select};
@@ -35,7 +37,7 @@ pub fn main(options: &Run) -> Result<u8> {
     if options.watch {
         return super::watch::main(options, &scratch);
     }
-    let Discovered { tests, python } = discover(&options.inputs, &options.setup, &scratch)?;
+    let Discovered { tests, python, .. } = discover(&options.inputs, &options.setup, &scratch)?;
     if options.show_suites || options.show_tests || options.show_used_features {
         return super::show::listings(&tests, options);
     }
@@ -84,7 +86,7 @@ pub fn run_selected(
     scratch: &Scratch,
     witness: &(dyn Fn(&Verdict<'_>) + Sync),
 ) -> Result<(Results, u8)> {
-    let Selected { tests, excluded, shard } = selected;
+    let Selected { tests, excluded, shard, failed_before } = selected;
     let (start, execution, reports) = (Instant::now(), &options.execution, &options.reports);
     let mut places = Places::new();
     for (Test { suite, .. }, _) in suites(tests).into_iter().chain(suites(excluded)) {
@@ -95,8 +97,16 @@ pub fn run_selected(
     if !execution.skip_test_time_recording && !execution.no_execute {
         audience.add(HistoryKeeper);
     }
+    let uses_cache = tests.iter().any(|test| test.config.uses_cache);
+    let store = if uses_cache { Some(Store::at(&options.setup.cache_folder())) } else { None };
+    let mut cache = store.as_ref().map(|store| Cache::new(store, failed_before));
+    if let Some(cache) = &mut cache {
+        (cache.selects_affected, cache.explains) = (options.setup.affected, options.display.explain_cache);
+    }
     let mut plan = Plan::new(tests, execution, python)?;
+    (plan.cache, plan.may_reorder) = (cache.as_ref(), options.selection.order() == Order::Smart);
     plan.options.wants_mentions |= options.watch;
+    plan.options.observe = options.watch;
     plan.options.wants_transcript = options.display.transcripts() == Level::All
         || [&reports.output, &reports.html_report, &reports.resultdb_output].iter().any(|file| file.is_some());
     let (total, workers) = (tests.len() + excluded.len(), execution.worker_count().min(tests.len()));
@@ -129,6 +139,13 @@ pub fn run_selected(
         plan.run_all(tests, &should_stop, &finished)?;
     }
 
+    if let Some(store) = &store {
+        store.settle(options.setup.cache_size.saturating_mul(1 << 20));
+        if let Some(error) = store.fault() {
+            warn(format_args!("cannot write to the cache in {}: {error}", store.folder().display()));
+        }
+    }
+
     let Tally { audience, mut records, notes, .. } = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
     assert_eq!(records.len(), tests.len(), "each selected test has one record");
     records.extend(
@@ -136,7 +153,7 @@ pub fn run_selected(
     );
     records.sort_unstable_by(|one, other| one.identity().cmp(&other.identity()));
     let interrupted = sys::interrupt().is_some();
-    let judged = records.iter().filter(|record| record.has_verdict()).count();
+    let judged = records.iter().filter(|record| record.has_verdict() || record.reuse.is_some()).count();
     let results = Results {
         records,
         judged,
@@ -187,7 +204,7 @@ fn discover_whole_suites(tests: &[Test], options: &Run, scratch: &Scratch) -> Di
         }
         Err(error) => {
             warn(format_args!("cannot look for tests that share a file and were not selected: {error:#}"));
-            Discovered { tests: tests.to_vec(), python: None }
+            Discovered { tests: tests.to_vec(), ..Discovered::default() }
         }
     }
 }

@@ -101,6 +101,8 @@ pub struct Config {
     pub run_under: Vec<String>,
     /// Whether each RUN line gets an `LLVM_PROFILE_FILE` of its own.
     pub per_test_coverage: bool,
+    /// Whether passes are recorded and reused.
+    pub uses_cache: bool,
     pub inheritance: Inheritance,
     /// Whether a Python config has functions that update failing tests.
     pub has_updaters: bool,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::failure::{Failure, FailureKind};
-use super::outcome::{Code, Measurements, Outcome};
+use super::outcome::{Code, Measurements, Outcome, Reuse};
 use super::test::{NAME_SEPARATOR, Suite, Test};
 use crate::sys::spill::Spilled;
 
@@ -55,6 +55,7 @@ pub struct Record {
     pub transcript: Spilled,
     pub failure: Option<Box<Failure>>,
     pub measurements: Option<Box<Measurements>>,
+    pub reuse: Option<Reuse>,
     pub timing: Timing,
     pub attempts: Option<(u32, u32)>,
 }
@@ -72,6 +73,7 @@ impl From<Verdict<'_>> for Record {
             transcript: outcome.transcript.into(),
             failure: outcome.failure,
             measurements: outcome.measurements,
+            reuse: outcome.reuse,
             timing,
             attempts,
         }

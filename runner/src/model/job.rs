@@ -1,5 +1,6 @@
 //! One piece of work for an executor.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -49,6 +50,12 @@ pub struct JobOptions {
     pub wants_transcript: bool,
     /// Whether to fill in the outcome's `mentioned` paths.
     pub wants_mentions: bool,
+    /// Whether to record what the job's processes look at.
+    pub observe: bool,
+    /// If set, also record the functions that they enter. This is the folder of the store that knows them.
+    pub trace_functions: Option<OsString>,
+    /// Whether the test must really run, and its pass is not to be kept, as in a retry.
+    pub is_fresh: bool,
 }
 
 /// What to do with a test.
@@ -95,6 +102,25 @@ impl Job {
             output_name: output_name.into(),
             options,
         }
+    }
+
+    /// The same job for only those of its tests whose places in the batch are `kept`.
+    pub fn only(&self, kept: &[usize]) -> Job {
+        let mut job = self.clone();
+        job.names = kept.iter().map(|index| self.names[*index].clone()).collect();
+        if let Task::GoogleTest { cases, .. } = &mut job.task {
+            *cases = kept.iter().map(|index| cases[*index].clone()).collect();
+        }
+        job
+    }
+
+    /// All of the job that may bear on a verdict, besides its config and which tests it has.
+    pub fn setting(&self) -> impl Serialize {
+        let prefix = match &self.task {
+            Task::GoogleTest { prefix, .. } => self.roots.describe(prefix),
+            Task::Script | Task::Python(_) | Task::PythonUpdate { .. } => String::new(),
+        };
+        (prefix, &self.source, &self.directory, self.options.assume_supported)
     }
 
     fn resolve(&self, path: &RootedPath) -> PathBuf {

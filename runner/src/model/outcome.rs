@@ -1,6 +1,7 @@
 //! What comes of running a test.
 
 use std::ffi::OsString;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::failure::{Failure, FailureKind};
 use super::job::PassProbe;
 use crate::sys::console::Severity;
+use crate::sys::observe::Observation;
 
 /// A result code, in the order of the summary.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -87,6 +89,8 @@ pub struct Expectation {
     pub fails: bool,
     /// The value of `ALLOW_RETRIES:`.
     pub retries: Option<u32>,
+    /// Whether the test has `NEVER_CACHE:`.
+    pub is_never_cached: bool,
 }
 
 /// The result of a test, or of one attempt at it.
@@ -110,10 +114,27 @@ pub struct Outcome {
     pub notes: Vec<(Severity, String)>,
     /// Every program, argument and redirected input of the test, as a path, if the job asked for them.
     pub mentioned: Vec<OsString>,
+    /// What was seen of the job, if it asked. The tests of a batch share it, so it is sent apart.
+    #[serde(skip)]
+    pub observation: Option<Arc<Observation>>,
+    /// What the cache had to do with the outcome.
+    #[serde(skip)]
+    pub reuse: Option<Reuse>,
     /// What became of the job's probe.
     pub pass_probe: Option<Box<PassProbe>>,
     /// How the test could be updated, if the job asked.
     pub proposal: Option<Box<Proposal>>,
+}
+
+/// What the cache had to do with an outcome.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reuse {
+    /// It is an earlier pass, and nothing that it depends on has changed.
+    Reused,
+    /// The test was left out, because it entered no function that has changed.
+    Unaffected,
+    /// The test ran. This says why, if that was asked for.
+    Ran(String),
 }
 
 /// The metrics and micro-results of a test.

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use serde::{Deserialize, Serialize};
 
 use super::outcome::{Expectation, Outcome};
+use crate::sys::observe::Observation;
 
 /// The program name under which this program is a worker.
 pub const WORKER_NAME: &str = "lit-worker";
@@ -17,6 +18,7 @@ pub type Request<C, J> = (usize, Option<C>, J);
 pub struct Reply {
     /// One for each test of the job.
     pub outcomes: Vec<Outcome>,
+    pub observation: Option<Observation>,
 }
 
 /// A worker's note of what it is doing, for the parent to read if the worker dies or hangs.

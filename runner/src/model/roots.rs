@@ -58,6 +58,29 @@ impl Roots {
         self.iter().find(|(root, _)| *root == wanted).map(|(_, folder)| folder.as_ref())
     }
 
+    /// The same roots, but for one.
+    pub fn without(&self, unwanted: Root) -> Roots {
+        Roots(self.0.iter().filter(|(root, _)| *root != unwanted).cloned().collect())
+    }
+
+    /// `value` in full, with the name of each root in the place of its path.
+    pub fn describe(&self, value: &impl std::fmt::Debug) -> String {
+        let mut text = format!("{value:?}");
+        for (root, folder) in self.iter() {
+            let quoted = format!("{folder:?}");
+            let mut pieces = text.split(&quoted[1..quoted.len() - 1]);
+            let mut replaced = pieces.next().unwrap_or_default().to_owned();
+            for piece in pieces {
+                let is_longer_name = piece.starts_with(|c: char| c.is_alphanumeric() || "._-".contains(c));
+                replaced +=
+                    &if is_longer_name { quoted[1..quoted.len() - 1].to_owned() } else { format!("\0{root:?}") };
+                replaced += piece;
+            }
+            text = replaced;
+        }
+        text
+    }
+
     /// `path` from its nearest root.
     pub fn rooted(&self, path: &Path) -> RootedPath {
         for (root, folder) in self.iter() {

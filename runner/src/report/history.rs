@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use super::Reporter;
 use crate::model::event::{Event, Record};
 use crate::model::history::{History, LastRun};
+use crate::model::outcome::Reuse;
 use crate::model::test::Suite;
 use crate::sys::console::warn;
 use crate::sys::files;
@@ -60,7 +61,12 @@ fn save(exec_root: &Path, records: &[&Record]) -> Result<()> {
     let saved = read(&path).unwrap_or_default();
     let mut all: HashMap<&str, LastRun> = saved.iter().map(|(test, run)| (test.as_str(), *run)).collect();
     for record in records {
-        all.insert(record.split_name().1, LastRun { failed: record.code.is_failure(), elapsed: record.timing.elapsed });
+        let run = all.entry(record.split_name().1).or_default();
+        run.failed = record.code.is_failure();
+        // The time is wanted for when the test has to run again.
+        if record.reuse != Some(Reuse::Reused) {
+            run.elapsed = record.timing.elapsed;
+        }
     }
     files::write_with(&path, |out| {
         writeln!(out, "{HEADER}")?;

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::model::event::{Record, Results, Shard, Timing};
 use crate::model::failure::Failure;
-use crate::model::outcome::{Code, Measurements};
+use crate::model::outcome::{Code, Measurements, Reuse};
 use crate::sys::{files, text};
 
 /// The release of LLVM's lit whose format this is.
@@ -65,6 +65,9 @@ struct Entry<'a> {
     attempts: Option<(u32, u32)>,
     #[serde(skip_serializing_if = "Option::is_none")]
     metrics: Option<Value>,
+    /// Whether this is an earlier pass that was reused.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    cached: bool,
     /// Whether this is a micro-result of the next entry that is none.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     micro: bool,
@@ -76,7 +79,7 @@ struct Entries<'a>(&'a [&'a Record]);
 impl Serialize for Entries<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut entries = serializer.serialize_seq(None)?;
-        for record in self.0.iter().filter(|record| record.has_verdict()) {
+        for record in self.0.iter().filter(|record| record.has_verdict() || record.reuse == Some(Reuse::Unaffected)) {
             let Measurements { metrics, micro_results } = record.measurements.as_deref().cloned().unwrap_or_default();
             for micro_result in micro_results {
                 let entry: Entry<'_> = serde_json::from_str(&micro_result).map_err(serde::ser::Error::custom)?;
@@ -96,6 +99,7 @@ impl Serialize for Entries<'_> {
                 worker: record.timing.worker,
                 attempts: record.attempts,
                 metrics: serde_json::from_str(&metrics).ok(),
+                cached: record.reuse == Some(Reuse::Reused),
                 micro: false,
             })?;
         }
@@ -174,6 +178,12 @@ impl Entry<'_> {
             let metrics = self.metrics.map_or("{}".into(), |metrics| metrics.to_string());
             measurements = Some(Box::new(Measurements { metrics, micro_results }));
         }
+        let reuse = match code {
+            Code::Pass if self.cached => Some(Reuse::Reused),
+            // No other excluded test is listed.
+            Code::Excluded => Some(Reuse::Unaffected),
+            _ => None,
+        };
         let only_a_line = self.line.map(|line| Box::new(Failure::at(code.failure_kind(), line)));
         Ok(Record {
             name: self.name.into(),
@@ -190,6 +200,7 @@ impl Entry<'_> {
                 worker: self.worker,
             },
             attempts: self.attempts,
+            reuse,
             ..Record::default()
         })
     }

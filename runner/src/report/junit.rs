@@ -42,6 +42,7 @@ fn write_case(suite: &str, record: &Record, out: &mut dyn Write) -> io::Result<(
     let output = || escape_markup(&record.transcript.load());
     let body = match record.code {
         code if code.is_failure() => format!(r#"<failure message="{}">{}</failure>"#, code.name(), output()),
+        Code::Excluded if record.reuse.is_some() => r#"<skipped message="Judged unaffected (--affected)"/>"#.into(),
         Code::Excluded => r#"<skipped message="Test not selected (--filter, --max-tests)"/>"#.into(),
         Code::Skipped if !record.was_stopped => r#"<skipped message="The test skipped itself"/>"#.into(),
         Code::Skipped => r#"<skipped message="The run stopped before this test"/>"#.into(),

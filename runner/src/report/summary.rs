@@ -8,7 +8,7 @@ use std::fmt::Write;
 use super::style::{Painter, Style};
 use super::terminal::RULE;
 use crate::model::event::{Record, Results};
-use crate::model::outcome::Code;
+use crate::model::outcome::{Code, Reuse};
 use crate::settings::Display;
 use crate::sys::files;
 
@@ -37,6 +37,9 @@ pub fn list<N: AsRef<str>>(heading: &str, names: impl IntoIterator<Item = N>) ->
 
 pub fn summarize(results: &Results, options: &Display, painter: Painter) -> String {
     let mut out = options.time_tests.map(|count| times(results, count, options)).unwrap_or_default();
+    if options.explain_cache {
+        out += &explanations(results, options);
+    }
     let mut groups = by_code(&results.records);
     for (code, records) in groups.iter().filter(|(code, _)| options.lists(**code)) {
         out += &list(&format!("{} Tests", code.label()), records.iter().map(|record| name(record, options)));
@@ -55,7 +58,30 @@ pub fn summarize(results: &Results, options: &Display, painter: Painter) -> Stri
             (painter.paint(Style::of_code(code), &format!("{:label_width$}", code.label())), records.len());
         let _ = writeln!(out, "  {label}: {count:count_width$} ({:.2}%)", 100.0 * count as f64 / total as f64);
     }
+    let count = |wanted: Reuse| results.records.iter().filter(|record| record.reuse.as_ref() == Some(&wanted)).count();
+    if let reused @ 1.. = count(Reuse::Reused) {
+        let _ = writeln!(out, "\nReused from the cache: {reused}");
+    }
+    if let unaffected @ 1.. = count(Reuse::Unaffected) {
+        let _ = writeln!(
+            out,
+            "\nExcluded as unaffected: {unaffected}. That is a judgement: they have not run on this build."
+        );
+    }
     out
+}
+
+/// Why each test that ran was not reused.
+fn explanations(results: &Results, options: &Display) -> String {
+    let mut lines = Vec::new();
+    for record in results.records.iter().filter(|record| record.has_verdict() && record.code != Code::Unsupported) {
+        match &record.reuse {
+            Some(Reuse::Ran(reason)) => lines.push(format!("{}: {reason}", name(record, options))),
+            None => lines.push(format!("{}: the cache is off", name(record, options))),
+            Some(Reuse::Reused | Reuse::Unaffected) => {}
+        }
+    }
+    list("Tests That Ran", lines)
 }
 
 fn times(results: &Results, count: usize, options: &Display) -> String {

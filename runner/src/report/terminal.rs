@@ -8,6 +8,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use super::style::{Painter, Style};
 use super::{Reporter, summary};
 use crate::model::event::{Event, Record};
+use crate::model::outcome::Reuse;
 use crate::settings::{Display, Level};
 use crate::sys::console::print;
 use crate::sys::{files, text};
@@ -44,8 +45,9 @@ impl<'a> Terminal<'a> {
         let name = summary::name(record, options);
         let attempts =
             record.attempts.map(|(made, allowed)| format!(", {made} of {allowed} attempts")).unwrap_or_default();
+        let cached = if record.reuse == Some(Reuse::Reused) { ", cached" } else { "" };
         let label = painter.paint(Style::of_code(code), code.name());
-        let mut out = format!("{label}: {name} ({} of {}{attempts})\n", self.finished, self.total);
+        let mut out = format!("{label}: {name} ({} of {}{attempts}{cached})\n", self.finished, self.total);
         let shows_transcript = options.transcripts().covers(code);
         let shows_summary =
             !options.quiet && options.test_output != Some(Level::Off) && Level::FailedOrFlaky.covers(code);
@@ -94,7 +96,9 @@ impl Reporter for Terminal<'_> {
             Event::Finished(record) => {
                 self.finished += 1;
                 self.failed += usize::from(record.code.is_failure());
-                let text = self.options.result_lines().covers(record.code).then(|| self.describe(record));
+                let is_shown =
+                    self.options.result_lines().covers(record.code) && record.reuse != Some(Reuse::Unaffected);
+                let text = if is_shown { Some(self.describe(record)) } else { None };
                 let Some(bar) = &self.bar else { return text.map_or(Ok(()), |text| print(&text)) };
                 if record.code.is_failure() {
                     bar.set_message(self.painter.paint(Style::Bad, &format!("{} failed", self.failed)));

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
+
 use super::python::PythonWorker;
 use super::worker::Worker;
 use crate::model::config::Config;
@@ -21,13 +23,35 @@ pub trait Executor: Send {
 /// Runs jobs on this machine, in processes that are started on first use.
 pub struct Local<'a> {
     worker: Worker,
+    /// A worker that has been observed stays so.
+    observed_worker: Worker,
     python: PythonWorker<'a>,
 }
 
 impl<'a> Local<'a> {
     /// `python` is the process that evaluated the Python configs, if there are any.
     pub fn new(python: Option<&'a ForkServer>) -> Local<'a> {
-        Local { worker: Worker::default(), python: PythonWorker::new(python) }
+        Local { worker: Worker::default(), observed_worker: Worker::default(), python: PythonWorker::new(python) }
+    }
+
+    /// Being watched must never cost a test its pass, so a failure that it may have caused is checked without it.
+    fn run_observed(&mut self, job: &Job, config: &Arc<Config>, should_stop: ShouldStop<'_>) -> Result<Vec<Outcome>> {
+        let mut outcomes = self.observed_worker.run(job, config, should_stop)?;
+        for (index, outcome) in outcomes.iter_mut().enumerate() {
+            let is_disturbed = match &outcome.observation {
+                Some(observation) => observation.is_disturbed,
+                None => job.options.trace_functions.is_some(),
+            };
+            if is_disturbed && outcome.code.is_failure() {
+                let mut plain = job.only(&[index]);
+                (plain.options.observe, plain.options.trace_functions) = (false, None);
+                let mut observation = outcome.observation.as_deref().cloned().unwrap_or_default();
+                observation.obstacle.get_or_insert_with(|| "fails while it is observed".into());
+                *outcome = self.worker.run(&plain, config, should_stop)?.remove(0);
+                outcome.observation = Some(Arc::new(observation));
+            }
+        }
+        Ok(outcomes)
     }
 }
 
@@ -36,6 +60,9 @@ impl Executor for Local<'_> {
         let outcomes = match (&job.task, &job.options.mode) {
             (Task::GoogleTest { .. } | Task::Python(_), Mode::NoExecute) => {
                 Ok(vec![Outcome { code: Code::Pass, ..Outcome::default() }; job.names.len()])
+            }
+            (Task::Script | Task::GoogleTest { .. }, _) if job.options.observe => {
+                self.run_observed(job, config, should_stop)
             }
             (Task::Script | Task::GoogleTest { .. }, _) => self.worker.run(job, config, should_stop),
             (Task::Python(_) | Task::PythonUpdate { .. }, _) => {

@@ -1,5 +1,6 @@
 //! In the parent: hands jobs to executors, and turns their outcomes into verdicts.
 
+pub mod cache;
 mod executor;
 pub mod output_slot;
 mod python;

@@ -81,7 +81,7 @@ impl From<Reply> for Outcome {
             code,
             summary: if code.is_failure() { account::excerpt(transcript.as_bytes()) } else { String::new() },
             transcript,
-            expectation: Expectation { fails: reply.is_expected_to_fail, retries: None },
+            expectation: Expectation { fails: reply.is_expected_to_fail, ..Expectation::default() },
             ..Outcome::default()
         };
         if !reply.metrics.is_empty() || !reply.micro_results.is_empty() {

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use super::cache::{Cache, Cached};
 use super::executor::{Executor, Local, ShouldStop};
 use super::output_slot::OutputSlot;
 use super::queue::{Limit, Queue};
@@ -24,6 +25,10 @@ use crate::sys::{files, resources};
 pub struct Plan<'a> {
     execution: &'a Execution,
     python: Option<&'a ForkServer>,
+    /// The cache, if any test uses one.
+    pub cache: Option<&'a Cache<'a>>,
+    /// Whether the cache may move the tests that are likely to fail to the front.
+    pub may_reorder: bool,
     /// What all jobs have in common.
     pub options: JobOptions,
     /// By exec root.
@@ -54,12 +59,16 @@ impl<'a> Plan<'a> {
         } else if execution.update_tests {
             (options.mode, options.wants_mentions) = (Mode::Propose, true);
         }
-        Ok(Plan { execution, python, options, slots, start: Instant::now() })
+        Ok(Plan { execution, python, cache: None, may_reorder: false, options, slots, start: Instant::now() })
     }
 
     /// A seat with an executor of its own.
     pub fn seat<'s>(&'s self, number: usize, should_stop: ShouldStop<'s>) -> Seat<'s> {
-        Seat { executor: Box::new(Local::new(self.python)), number, should_stop }
+        let mut executor: Box<dyn Executor> = Box::new(Local::new(self.python));
+        if let Some(cache) = self.cache {
+            executor = Box::new(Cached { cache, inner: executor });
+        }
+        Seat { executor, number, should_stop }
     }
 
     /// Runs `tests`, and calls `finished` for each. Once `should_stop` holds, the rest finish as stopped.
@@ -69,7 +78,12 @@ impl<'a> Plan<'a> {
         should_stop: ShouldStop<'_>,
         finished: &(dyn Fn(Verdict<'t>) + Sync),
     ) -> Result<()> {
-        let batches = format::batches(tests, self.execution.worker_count());
+        let mut batches = format::batches(tests, self.execution.worker_count());
+        if let Some(cache) =
+            self.cache.filter(|cache| self.may_reorder && !cache.selects_affected && cache.has_traces())
+        {
+            batches.sort_by_cached_key(|batch| !cache.is_likely_to_fail(&self.job(batch), &batch[0].config));
+        }
         let batches = Vec::from_iter(batches.into_iter().map(|batch| (batch[0].group.as_deref(), batch)));
         let unstarted = self.share_out(batches, should_stop, &|batch, seat| {
             for verdict in self.run(&batch, seat) {
@@ -108,6 +122,14 @@ impl<'a> Plan<'a> {
         self.run(&[test], seat).pop().expect("each test has a verdict")
     }
 
+    /// Runs one test to its outcome, whatever the cache has.
+    pub fn run_afresh(&self, test: &Test, seat: &mut Seat<'_>) -> Outcome {
+        self.settled_by_flags(test).unwrap_or_else(|| {
+            let first = self.attempt(test, seat);
+            self.retry(test, first, seat).0
+        })
+    }
+
     /// Runs a batch once as a whole, and then each of its tests alone for its retries and repeats.
     fn run<'t>(&self, batch: &[&'t Test], seat: &mut Seat<'_>) -> Vec<Verdict<'t>> {
         let mut timing = Timing { start: self.start.elapsed(), worker: seat.number, ..Timing::default() };
@@ -137,11 +159,14 @@ impl<'a> Plan<'a> {
         let mut options = self.options.clone();
         options.assume_supported = is_listed(test, &execution.unsupported_not);
         options.exclude_xfail = execution.exclude_xfail && !is_listed(test, &execution.xfail_not);
+        options.is_fresh |= execution.repeat.is_some() || batch.iter().any(|test| self.is_marked_xfail(test));
         Job::new(batch, &self.slots[test.suite.exec_root.as_os_str()].name, options)
     }
 
     fn attempt(&self, test: &Test, seat: &mut Seat<'_>) -> Outcome {
-        seat.executor.execute(&self.job(&[test]), &test.config, seat.should_stop).remove(0)
+        let mut job = self.job(&[test]);
+        job.options.is_fresh = true;
+        seat.executor.execute(&job, &test.config, seat.should_stop).remove(0)
     }
 
     fn is_marked_xfail(&self, test: &Test) -> bool {

@@ -60,7 +60,12 @@ impl Worker {
             Ok(reply) => {
                 let reply: Reply = postcard::from_bytes(reply)?;
                 self.0 = Some(process);
-                return Ok(reply.outcomes);
+                let observation = reply.observation.map(Arc::new);
+                return Ok(reply
+                    .outcomes
+                    .into_iter()
+                    .map(|outcome| Outcome { observation: observation.clone(), ..outcome })
+                    .collect());
             }
             Err(Silence::GaveUp) if should_stop() => {
                 process.group.kill_tree()?;

@@ -63,6 +63,9 @@ pub struct Display {
     /// Also say why a short cut was not taken, and which configs are read
     #[arg(long)]
     pub debug: bool,
+    /// Say for each test that was not reused why it ran, and why its pass was not kept
+    #[arg(long)]
+    pub explain_cache: bool,
     /// Count only failures in the summary
     #[arg(long, overrides_with = "no_terse_summary")]
     pub terse_summary: bool,

@@ -9,6 +9,7 @@ use clap::{Args, ValueEnum};
 use super::seconds;
 use crate::model::config::{self, Compiler, Config, Syntax};
 use crate::model::tool::{Tool, ToolSet};
+use crate::sys::files;
 
 /// The launcher that started us, and the `llvm-lit` that it stands in for.
 #[derive(Clone, Debug)]
@@ -56,6 +57,21 @@ pub struct Setup {
     /// Use our version of these tools, whichever the config names
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = tool)]
     pub builtin: Vec<Tool>,
+    /// Do not run a test again until something that it depends on changes [default: on under a launcher]
+    #[arg(long, overrides_with = "no_cache")]
+    pub cache: bool,
+    /// Keep the cache in this folder; implies --cache
+    #[arg(long, value_name = "DIR")]
+    pub cache_dir: Option<PathBuf>,
+    /// Evict from the cache what was used longest ago, once it is larger than this
+    #[arg(long, value_name = "MIB", default_value = "2048")]
+    pub cache_size: u64,
+    /// Run every test, and record nothing
+    #[arg(long)]
+    pub no_cache: bool,
+    /// Also leave out the tests that entered no function that a rebuild has changed; implies --cache
+    #[arg(long, conflicts_with = "no_cache")]
+    pub affected: bool,
     /// The Python that evaluates lit.cfg.py [default: python3]
     #[arg(long, value_name = "PROGRAM")]
     pub python: Option<PathBuf>,
@@ -89,6 +105,9 @@ pub struct Setup {
     /// Whether Python configs are told that tests will be updated.
     #[arg(skip)]
     pub will_update: bool,
+    /// Whether the inputs of Python configs are wanted, to be watched.
+    #[arg(skip)]
+    pub will_watch: bool,
     /// Another `lit` that serves the built-in compiler, when bisecting.
     #[arg(skip)]
     pub compiler_server: Option<PathBuf>,
@@ -108,6 +127,21 @@ impl Setup {
     /// Whether to take the short cuts that need no list of tools.
     pub fn is_fast(&self) -> bool {
         (self.fast || self.launcher.is_some()) && !self.no_fast
+    }
+
+    /// Whether tests use the cache, given what their config says.
+    pub fn uses_cache(&self, key: Option<bool>) -> bool {
+        let is_asked_for = self.cache || self.cache_dir.is_some() || self.affected;
+        if self.no_cache || self.no_fast && !is_asked_for {
+            return false;
+        }
+        key.unwrap_or(is_asked_for || self.launcher.is_some())
+    }
+
+    /// Where the cache is.
+    pub fn cache_folder(&self) -> PathBuf {
+        let folder = self.cache_dir.clone().unwrap_or_else(|| files::cache_folder().join("results"));
+        std::path::absolute(&folder).unwrap_or(folder)
     }
 
     /// The command that `--vg` puts before each program.

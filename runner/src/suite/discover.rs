@@ -17,6 +17,7 @@ use crate::model::test::{NAME_SEPARATOR, Suite, Test, is_output_folder, suites};
 use crate::settings::Setup;
 use crate::sys::console::{self, Severity, warn};
 use crate::sys::mailbox::ForkServer;
+use crate::sys::observe::Input;
 use crate::sys::scratch::Scratch;
 use crate::sys::{child, files, text};
 
@@ -27,6 +28,8 @@ pub struct Discovered {
     pub tests: Vec<Test>,
     /// The process that evaluated the Python configs. It must outlive the tests.
     pub python: Option<ForkServer>,
+    /// What the Python configs have looked at, if that was recorded.
+    pub config_inputs: Vec<Input>,
 }
 
 /// Finds the tests that `inputs` name. Each input is a path, or `suite :: path`.
@@ -189,7 +192,7 @@ impl<'a> Finder<'a> {
             } else {
                 let input = [(file.clone(), root.join(path_in_suite))];
                 match console::quietly(|| python::discover(&input, self.setup, self.scratch)) {
-                    Ok((tests, _)) if tests.iter().any(|test| test.suite.name == name) => Some(root),
+                    Ok(found) if found.tests.iter().any(|test| test.suite.name == name) => Some(root),
                     _ => None,
                 }
             };
@@ -208,17 +211,17 @@ impl<'a> Finder<'a> {
     }
 
     fn finish(mut self) -> Result<Discovered> {
-        let mut python = None;
+        let (mut python, mut config_inputs) = (None, Vec::new());
         if !self.python_inputs.is_empty() {
-            let (tests, process) = python::discover(&self.python_inputs, self.setup, self.scratch)?;
-            self.tests.extend(tests);
-            python = Some(process);
+            let evaluated = python::discover(&self.python_inputs, self.setup, self.scratch)?;
+            self.tests.extend(evaluated.tests);
+            (python, config_inputs) = (evaluated.process, evaluated.inputs);
         }
         let mut tests = self.tests;
         tell_builds_apart(&mut tests);
         tests.sort_unstable_by(|one, other| one.identity().cmp(&other.identity()));
         tests.dedup_by(|one, other| one.identity() == other.identity() && one.source == other.source);
-        Ok(Discovered { tests, python })
+        Ok(Discovered { tests, python, config_inputs })
     }
 }
 

@@ -36,6 +36,7 @@ pub struct Keys {
     pub pipefail: Option<bool>,
     pub retries: Option<u32>,
     pub strict: Option<bool>,
+    pub cache: Option<bool>,
     pub warm_start: Option<Vec<String>>,
 }
 
@@ -96,6 +97,7 @@ impl Keys {
             unsupported: local.unsupported.or(outer.unsupported),
             pipefail: local.pipefail.or(outer.pipefail),
             retries: local.retries.or(outer.retries),
+            cache: local.cache.or(outer.cache),
             strict: local.strict.or(outer.strict),
             warm_start: local.warm_start.or(outer.warm_start),
             ..outer

@@ -1,7 +1,7 @@
 //! Chooses which of the discovered tests run, and in what order.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -18,6 +18,8 @@ pub struct Selected {
     pub tests: Vec<Test>,
     pub excluded: Vec<Test>,
     pub shard: Option<Shard>,
+    /// The names of the tests that failed when they last ran.
+    pub failed_before: HashSet<String>,
 }
 
 impl Selected {
@@ -30,7 +32,7 @@ impl Selected {
 /// Selects from `tests`, which are sorted by name. Selecting none is an error unless that is allowed.
 pub fn select(tests: Vec<Test>, options: &Selection, load_history: impl Fn(&Suite) -> History) -> Result<Selected> {
     let discovered = tests.len();
-    let mut selected = Selected { tests, excluded: Vec::new(), shard: None };
+    let mut selected = Selected { tests, excluded: Vec::new(), shard: None, failed_before: HashSet::new() };
     let require_some = |selected: &Selected, fault: &str| {
         ensure!(
             !selected.tests.is_empty() || options.allow_empty_runs,
@@ -69,6 +71,8 @@ pub fn select(tests: Vec<Test>, options: &Selection, load_history: impl Fn(&Suit
         }
     }
     let last_run = |test: &Test| histories[test.suite.exec_root.as_os_str()].get(test.path_in_suite()).copied();
+    let failed = selected.tests.iter().filter(|test| last_run(test).is_some_and(|run| run.failed));
+    selected.failed_before = failed.map(|test| test.name.clone()).collect();
     if options.filter_failed {
         selected.keep(|_, test| last_run(test).is_some_and(|run| run.failed));
         require_some(&selected, "none of these tests failed when it last ran")?;

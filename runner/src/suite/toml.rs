@@ -140,6 +140,7 @@ impl Builder<'_> {
             retries: keys.retries,
             timeout: keys.timeout.and_then(config::timeout),
             unsupported: keys.unsupported.unwrap_or(false),
+            uses_cache: setup.uses_cache(keys.cache),
             strict: keys.strict.unwrap_or(false),
             ..Config::default()
         };

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use mimalloc::MiMalloc;
 
 /// The names under which `lit` does so little that mimalloc does not pay.
-const SMALL_TOOLS: [&str; 8] = ["FileCheck", "not", "count", "split-file", "ignore", "grep", "egrep", "fgrep"];
+const SMALL_TOOLS: [&str; 9] =
+    ["lit-caretaker", "FileCheck", "not", "count", "split-file", "ignore", "grep", "egrep", "fgrep"];
 
 /// mimalloc, except in a process that is started as one of the small tools.
 ///

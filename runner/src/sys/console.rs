@@ -107,12 +107,6 @@ pub fn remark(severity: Severity, place: &str, message: fmt::Arguments<'_>) {
     }
 }
 
-#[allow(dead_code)]
-/// Prints a note.
-pub fn note(message: fmt::Arguments<'_>) {
-    remark(Severity::Note, "", message);
-}
-
 /// Prints a warning.
 pub fn warn(message: fmt::Arguments<'_>) {
     remark(Severity::Warning, "", message);

@@ -24,6 +24,8 @@ pub const NESTING: usize = 200;
 pub const SUBSTITUTION_ROUNDS: u32 = 1000;
 /// How long a background process may keep a pipe open after the command that started it has ended.
 pub const LEFTOVER_GRACE: Duration = Duration::from_secs(10);
+/// Files and folders that are recorded of one test. With more it is not cached.
+pub const OBSERVED_INPUTS: usize = 200_000;
 /// How long a feature probe may take.
 pub const PROBE_TIME: Duration = Duration::from_secs(60);
 /// How long the exit hooks of a Python config may take.

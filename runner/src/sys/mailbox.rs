@@ -110,6 +110,11 @@ impl ForkServer {
         Ok(Fork { id: str::from_utf8(greeting)?.parse()?, mailbox })
     }
 
+    /// Whether nothing that the process has started is still running.
+    pub fn is_alone(&self) -> bool {
+        self.process.is_alone()
+    }
+
     /// Closes the channel, and gives the process time to end by itself.
     pub fn finish(&self) {
         let _ = self.mailbox.lock().unwrap_or_else(PoisonError::into_inner).channel.shutdown(Shutdown::Write);

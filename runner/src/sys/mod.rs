@@ -19,6 +19,7 @@ pub mod text;
 pub mod console;
 #[cfg(warm_start)]
 mod maps;
+pub mod observe;
 mod process;
 #[cfg(warm_start)]
 mod ptrace;

@@ -24,6 +24,80 @@ pub enum Stop {
     Other,
 }
 
+/// What has happened to one of the threads that are followed.
+#[cfg(target_arch = "x86_64")]
+pub enum Change {
+    /// With this wait status.
+    Ended(i32),
+    /// It has become another program.
+    Exec,
+    /// It is about to get this signal.
+    Signal(i32),
+    /// It has started a thread or a process.
+    Other,
+}
+
+/// A register of x86-64.
+#[cfg(target_arch = "x86_64")]
+#[derive(Clone, Copy)]
+pub enum Register {
+    Instruction = libc::RIP as isize,
+    Stack = libc::RSP as isize,
+}
+
+/// Waits for a change to any tracee of the calling thread. `None` once it has none.
+#[cfg(target_arch = "x86_64")]
+pub fn next_change() -> Option<(Tracee, Change)> {
+    let (tracee, status) = wait(-1).ok()?;
+    let change = match status >> 16 {
+        _ if !libc::WIFSTOPPED(status) => Change::Ended(status),
+        0 => Change::Signal(libc::WSTOPSIG(status)),
+        libc::PTRACE_EVENT_EXEC => Change::Exec,
+        _ => Change::Other,
+    };
+    Some((tracee, change))
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Tracee {
+    /// Makes each thread and process that it starts a tracee too.
+    pub fn follow_descendants(self) -> io::Result<()> {
+        let births = libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK | libc::PTRACE_O_TRACECLONE;
+        self.request(libc::PTRACE_SETOPTIONS, 0, (births | libc::PTRACE_O_TRACEEXEC | libc::PTRACE_O_EXITKILL) as u64)
+    }
+
+    /// Lets it run on, with `signal` unless that is 0.
+    pub fn resume(self, signal: i32) -> io::Result<()> {
+        self.request(libc::PTRACE_CONT, 0, signal as u64)
+    }
+
+    pub fn register(self, register: Register) -> io::Result<u64> {
+        let mut value = 0u64;
+        // SAFETY: unlike glibc's wrapper, the system call stores the word, at a pointer to a live one.
+        let result = unsafe {
+            libc::syscall(libc::SYS_ptrace, libc::PTRACE_PEEKUSER, self.0, register as u64 * 8, &raw mut value)
+        };
+        if result < 0 { Err(io::Error::last_os_error()) } else { Ok(value) }
+    }
+
+    pub fn set_register(self, register: Register, value: u64) -> io::Result<()> {
+        self.request(libc::PTRACE_POKEUSER, register as u64 * 8, value)
+    }
+}
+
+/// Waits for a child or tracee of the calling thread alone, and returns it with its status.
+fn wait(which: libc::pid_t) -> io::Result<(Tracee, libc::c_int)> {
+    let mut status = 0;
+    loop {
+        // SAFETY: the pointer is to a live number.
+        match unsafe { libc::waitpid(which, &mut status, libc::__WALL | libc::__WNOTHREAD) } {
+            id @ 1.. => return Ok((Tracee(id), status)),
+            _ if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {}
+            _ => return Err(io::Error::last_os_error()),
+        }
+    }
+}
+
 /// Whether this system lets a process trace its children. A container or an outer tracer may not.
 pub fn is_allowed() -> bool {
     static IS_ALLOWED: LazyLock<bool> = LazyLock::new(|| {
@@ -41,7 +115,7 @@ impl Tracee {
         // SAFETY: the closure makes one system call, and takes no lock.
         unsafe { command.pre_exec(|| Tracee(0).request(libc::PTRACE_TRACEME, 0, 0)) };
         let tracee = Tracee(command.spawn()?.id() as libc::pid_t);
-        tracee.wait()?;
+        wait(tracee.0)?;
         tracee.request(libc::PTRACE_SETOPTIONS, 0, (libc::PTRACE_O_TRACESYSGOOD | libc::PTRACE_O_EXITKILL) as u64)?;
         Ok(tracee)
     }
@@ -58,18 +132,6 @@ impl Tracee {
         } else {
             Ok(())
         }
-    }
-
-    fn wait(self) -> io::Result<libc::c_int> {
-        let mut status = 0;
-        // SAFETY: the pointer is to a live number.
-        while unsafe { libc::waitpid(self.0, &mut status, libc::__WALL) } < 0 {
-            let error = io::Error::last_os_error();
-            if error.kind() != io::ErrorKind::Interrupted {
-                return Err(error);
-            }
-        }
-        Ok(status)
     }
 
     fn details(self) -> io::Result<libc::ptrace_syscall_info> {
@@ -92,7 +154,7 @@ impl Tracee {
     /// Lets it run until it enters or leaves a system call.
     pub fn run_to_syscall(self) -> io::Result<Stop> {
         self.request(libc::PTRACE_SYSCALL, 0, 0)?;
-        let status = self.wait()?;
+        let (_, status) = wait(self.0)?;
         if !libc::WIFSTOPPED(status) || libc::WSTOPSIG(status) != libc::SIGTRAP | 0x80 {
             return Ok(Stop::Other);
         }
@@ -116,7 +178,7 @@ impl Tracee {
         if self.request(libc::PTRACE_SETOPTIONS, 0, 0).is_ok() {
             // SAFETY: takes plain numbers.
             unsafe { libc::kill(self.0, libc::SIGKILL) };
-            let _ = self.wait();
+            let _ = wait(self.0);
         }
     }
 }

@@ -71,6 +71,12 @@ pub fn allow_open_files(count: usize) {
     }
 }
 
+/// Our limits, but for those that differ with the size of the machine or of the run.
+pub fn limits_that_tests_notice() -> [Option<u64>; 5] {
+    [Resource::As, Resource::Cpu, Resource::Data, Resource::Fsize, Resource::Stack]
+        .map(|resource| resource.limit().soft)
+}
+
 const UNKNOWN_MASK: u32 = u32::MAX;
 static MASK: AtomicU32 = AtomicU32::new(UNKNOWN_MASK);
 

@@ -2,24 +2,7 @@
 
 use libc::c_long;
 
-/// What a call does with a path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Use {
-    /// Asks whether it is there, and what it is.
-    Probe,
-    Read,
-    /// Reads the names in a folder.
-    List,
-    /// Starts it as a program.
-    Run,
-    /// Changes it, or may, in a way that keeps what it held.
-    Amend,
-    /// Makes it, or empties it first.
-    Create,
-    Remove,
-    /// Takes it to another path.
-    Move,
-}
+use super::observe::Use;
 
 /// A path among the arguments of a call.
 #[derive(Clone, Copy)]
@@ -32,7 +15,6 @@ pub struct Named {
 }
 
 /// What a call does.
-#[allow(dead_code)]
 pub enum Call {
     Paths([Option<Named>; 2]),
     /// Connects to the socket address at this place, of this size.
@@ -54,7 +36,9 @@ fn opening(flags: u64) -> Use {
     let has = |wanted: i32| flags & wanted == wanted;
     if has(libc::O_TMPFILE) || has(libc::O_PATH) || has(libc::O_DIRECTORY) {
         Use::Probe
-    } else if has(libc::O_TRUNC) || has(libc::O_CREAT | libc::O_EXCL) {
+    } else if has(libc::O_CREAT | libc::O_EXCL) {
+        Use::Make
+    } else if has(libc::O_TRUNC) {
         Use::Create
     } else if flags & libc::O_ACCMODE != libc::O_RDONLY || has(libc::O_CREAT) {
         Use::Amend
@@ -79,16 +63,16 @@ pub fn decode(number: c_long, arguments: [u64; 6]) -> Call {
         libc::SYS_getdents64 => one(Some(Named { folder: arguments[0] as i32, address: 0, usage: Use::List })),
         libc::SYS_execve => one(plain(0, Use::Run)),
         libc::SYS_execveat => one(at(0, Use::Run)),
-        libc::SYS_mkdirat | libc::SYS_mknodat => one(at(0, Use::Create)),
-        libc::SYS_symlinkat => one(at(1, Use::Create)),
+        libc::SYS_mkdirat | libc::SYS_mknodat => one(at(0, Use::Make)),
+        libc::SYS_symlinkat => one(at(1, Use::Make)),
         libc::SYS_unlinkat => one(at(0, Use::Remove)),
-        libc::SYS_linkat => Call::Paths([at(0, Use::Read), at(2, Use::Create)]),
-        libc::SYS_renameat2 => Call::Paths([at(0, Use::Move), at(2, Use::Create)]),
+        libc::SYS_linkat => Call::Paths([at(0, Use::Read), at(2, Use::Make)]),
+        libc::SYS_renameat2 => Call::Paths([at(0, Use::Move), at(2, Use::Replace)]),
         libc::SYS_fchmodat | libc::SYS_fchownat | libc::SYS_utimensat | LAST_KNOWN => one(at(0, Use::Amend)),
         libc::SYS_truncate | libc::SYS_setxattr | libc::SYS_lsetxattr => one(plain(0, Use::Amend)),
         libc::SYS_removexattr | libc::SYS_lremovexattr => one(plain(0, Use::Amend)),
         #[cfg(not(target_arch = "riscv64"))]
-        libc::SYS_renameat => Call::Paths([at(0, Use::Move), at(2, Use::Create)]),
+        libc::SYS_renameat => Call::Paths([at(0, Use::Move), at(2, Use::Replace)]),
         libc::SYS_connect => Call::Connect(arguments[1], arguments[2] as usize),
         libc::SYS_socket if arguments[0] == libc::AF_UNIX as u64 => Call::Inward,
         libc::SYS_socket | libc::SYS_bind => Call::Opaque("uses a socket"),
@@ -104,6 +88,7 @@ pub fn decode(number: c_long, arguments: [u64; 6]) -> Call {
         | libc::SYS_setns
         | libc::SYS_unshare
         | libc::SYS_move_mount => Call::Opaque("changes its view of the system"),
+        libc::SYS_inotify_add_watch => one(plain(1, Use::Probe)),
         libc::SYS_ptrace => Call::Disturbed("uses ptrace"),
         libc::SYS_seccomp => Call::Disturbed("uses seccomp"),
         _ if number > LAST_KNOWN => Call::Opaque("makes a system call that is newer than this lit"),
@@ -112,11 +97,12 @@ pub fn decode(number: c_long, arguments: [u64; 6]) -> Call {
             libc::SYS_open => one(plain(0, opening(arguments[1]))),
             libc::SYS_stat | libc::SYS_lstat | libc::SYS_access | libc::SYS_readlink => one(plain(0, Use::Probe)),
             libc::SYS_getdents => decode(libc::SYS_getdents64, arguments),
-            libc::SYS_creat | libc::SYS_mkdir | libc::SYS_mknod => one(plain(0, Use::Create)),
-            libc::SYS_symlink => one(plain(1, Use::Create)),
+            libc::SYS_creat => one(plain(0, Use::Create)),
+            libc::SYS_mkdir | libc::SYS_mknod => one(plain(0, Use::Make)),
+            libc::SYS_symlink => one(plain(1, Use::Make)),
             libc::SYS_unlink | libc::SYS_rmdir => one(plain(0, Use::Remove)),
-            libc::SYS_link => Call::Paths([plain(0, Use::Read), plain(1, Use::Create)]),
-            libc::SYS_rename => Call::Paths([plain(0, Use::Move), plain(1, Use::Create)]),
+            libc::SYS_link => Call::Paths([plain(0, Use::Read), plain(1, Use::Make)]),
+            libc::SYS_rename => Call::Paths([plain(0, Use::Move), plain(1, Use::Replace)]),
             libc::SYS_chmod | libc::SYS_chown | libc::SYS_lchown | libc::SYS_utime | libc::SYS_utimes => {
                 one(plain(0, Use::Amend))
             }

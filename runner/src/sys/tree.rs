@@ -54,6 +54,13 @@ impl Group {
         !matches!(rustix::process::waitid(WaitId::Pid(Pid::from_child(&self.leader)), options), Ok(None))
     }
 
+    /// Whether the leader has no descendant, and its group no other member.
+    pub fn is_alone(&self) -> bool {
+        let leader = self.leader.id();
+        !processes()
+            .any(|other| other.id != leader && !other.has_ended && (other.parent == leader || other.group == leader))
+    }
+
     /// Kills what is left in the group of a leader that has ended, and returns how the leader ended.
     pub fn finish(mut self) -> io::Result<Status> {
         let _ = kill_process_group(Pid::from_child(&self.leader), Signal::KILL);
@@ -96,16 +103,28 @@ fn kill_descendants(root: u32) {
     }
 }
 
+/// A process that has not been reaped.
+struct Process {
+    id: u32,
+    parent: u32,
+    group: u32,
+    has_ended: bool,
+}
+
 /// Finds nothing on a system without `/proc`.
+fn processes() -> impl Iterator<Item = Process> {
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| {
+        let id = entry.file_name().to_str()?.parse().ok()?;
+        let stat = String::from_utf8_lossy(&std::fs::read(entry.path().join("stat")).ok()?).into_owned();
+        let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+        let has_ended = fields.next()? == "Z";
+        Some(Process { id, parent: fields.next()?.parse().ok()?, group: fields.next()?.parse().ok()?, has_ended })
+    })
+}
+
 fn descendants(root: u32) -> Vec<u32> {
-    let parent_and_child = |entry: std::fs::DirEntry| {
-        let id: u32 = entry.file_name().to_str()?.parse().ok()?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        let parent: u32 = String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?;
-        Some((parent, id))
-    };
     let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
-    for (parent, child) in std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(parent_and_child) {
+    for Process { id: child, parent, .. } in processes() {
         children.entry(parent).or_default().push(child);
     }
     let (mut found, mut parents) = (Vec::new(), vec![root]);

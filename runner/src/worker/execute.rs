@@ -18,6 +18,7 @@ use crate::model::job::{Job, Mode};
 use crate::model::outcome::{Code, Expectation, Outcome};
 use crate::sys::console::Severity;
 use crate::sys::environment::{self, Environment};
+use crate::sys::observe::{self, Use};
 use crate::sys::{files, scratch, text};
 
 /// The lines of a test that ran, in order. Only the last can have failed.
@@ -97,7 +98,11 @@ impl Attempt<'_> {
         if config.preamble.is_empty() && !script.steps.iter().any(|step| matches!(step, Step::Run(_))) {
             return Err(ScriptError::new(0, "Test has no 'RUN:' line"));
         }
-        let expectation = Expectation { fails: script.expects_failure(config)?, retries: script.retries };
+        let expectation = Expectation {
+            fails: script.expects_failure(config)?,
+            retries: script.retries,
+            is_never_cached: script.is_never_cached,
+        };
         if let Some(reason) = script.why_unsupported(config)?.filter(|_| !options.assume_supported) {
             return Ok(Outcome::with_message(Code::Unsupported, reason));
         }
@@ -195,6 +200,7 @@ impl RunLine {
 
 /// The bytes of a test file.
 pub fn read_test(path: &Path) -> Result<Vec<u8>, ScriptError> {
+    observe::declare(path, Use::Read);
     // A named pipe or a device might never end.
     let read = |file: std::fs::Metadata| {
         if file.is_file() { std::fs::read(path) } else { Err(std::io::Error::other("it is not a regular file")) }

@@ -21,6 +21,7 @@ use crate::model::failure::{self, Failure, FailureKind};
 use crate::model::job::Job;
 use crate::model::outcome::{Code, Outcome};
 use crate::sys::limits::{CAPTURED_OUTPUT, REPORTED_OUTPUT, TICK};
+use crate::sys::observe;
 use crate::sys::{self, Group, Status, files, text};
 
 const STARTED: &str = "[ RUN      ] ";
@@ -84,12 +85,12 @@ struct Program<'a> {
 }
 
 /// The outcome of each of `cases`. An empty case stands for a program that could not list its tests.
-pub fn run(job: &Job, prefix: &[String], cases: &[String], config: &Config) -> Result<Vec<Outcome>> {
+pub fn run(job: &Job, prefix: &[String], cases: &[String], config: &Config) -> Vec<Outcome> {
     if config.unsupported && !job.options.assume_supported {
-        return Ok(vec![Outcome::with_message(Code::Unsupported, "Test is unsupported".into()); cases.len()]);
+        return vec![Outcome::with_message(Code::Unsupported, "Test is unsupported".into()); cases.len()];
     }
     let folder = execute::temporary_folder(job);
-    files::create_folder(&folder)?;
+    observe::declare_unknown();
     let mut words = Vec::from_iter(config.run_under.iter().chain(prefix).map(|word| text::to_os(word)));
     words.push(job.source().into());
     let program = Program { job, config, words, report: folder.join("googletest.json") };
@@ -100,7 +101,7 @@ pub fn run(job: &Job, prefix: &[String], cases: &[String], config: &Config) -> R
     // An error is one of starting the program, which lit also counts as a failure.
     let otherwise =
         Outcome::with_message(Code::Fail, done.err().map(|error| format!("{error:#}\n")).unwrap_or_default());
-    Ok(cases.iter().map(|case| outcomes.remove(case).unwrap_or_else(|| otherwise.clone())).collect())
+    cases.iter().map(|case| outcomes.remove(case).unwrap_or_else(|| otherwise.clone())).collect()
 }
 
 impl Program<'_> {
@@ -173,6 +174,7 @@ impl Program<'_> {
     }
 
     fn start(&self, flag: String) -> Result<Run> {
+        files::create_folder(&execute::temporary_folder(self.job))?;
         let (log, _) = (sys::anonymous_file()?, std::fs::remove_file(&self.report));
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]).arg(flag).current_dir(self.job.directory());

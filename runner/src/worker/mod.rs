@@ -5,6 +5,7 @@ mod explain;
 mod googletest;
 mod journal;
 pub mod lint;
+mod observation;
 mod passes;
 pub mod script;
 mod serve;

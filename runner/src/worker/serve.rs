@@ -6,11 +6,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::journal::Journal;
+use super::observation::Recorder;
 use super::{execute, googletest};
 use crate::model::config::{Config, Inheritance};
 use crate::model::job::{Job, Task};
 use crate::model::protocol::{Abandoned, Reply, Request};
 use crate::sys::mailbox::Mailbox;
+use crate::sys::observe::functions;
 use crate::sys::{self, resources};
 
 /// The `main` of a worker. Standard input is the channel to the parent, and standard output is the journal.
@@ -42,7 +44,7 @@ pub fn serve() -> Result<u8> {
 }
 
 fn take_jobs(mut mailbox: Mailbox, journal: &Journal) -> Result<()> {
-    let mut configs = HashMap::new();
+    let (mut configs, mut recorder) = (HashMap::new(), None);
     while let Ok(message) = mailbox.receive(|| false) {
         let (number, new_config, job): Request<Config, Job> = postcard::from_bytes(message)?;
         if let Some(config) = new_config {
@@ -53,13 +55,22 @@ fn take_jobs(mut mailbox: Mailbox, journal: &Journal) -> Result<()> {
             configs.insert(number, config);
         }
         let config = configs.get(&number).context("the job's config was never sent")?;
-        let outcomes = match &job.task {
+        let work = || match &job.task {
             Task::Script => vec![execute::run(&job, config, journal)],
-            Task::GoogleTest { prefix, cases } => googletest::run(&job, prefix, cases, config)?,
+            Task::GoogleTest { prefix, cases } => googletest::run(&job, prefix, cases, config),
             Task::Python(_) | Task::PythonUpdate { .. } => unreachable!("the config's own process runs these"),
         };
-        sys::reap_orphans();
-        if mailbox.send(&postcard::to_stdvec(&Reply { outcomes })?).is_err() {
+        let reply = if job.options.observe {
+            let (outcomes, observation) = recorder.get_or_insert_with(Recorder::new).record(&job, work);
+            Reply { outcomes, observation: Some(observation) }
+        } else {
+            Reply { outcomes: work(), observation: None }
+        };
+        // A tracer would lose the news of its own children.
+        if !functions::is_tracing() {
+            sys::reap_orphans();
+        }
+        if mailbox.send(&postcard::to_stdvec(&reply)?).is_err() {
             break;
         }
     }

@@ -9,21 +9,102 @@ use crate::project::{CONFIG, Project, rounds};
 const SET_UP: &str = "RUN: rm -rf %t && mkdir -p %t/d/e %t/d-x && cd %t\nRUN: echo one > a.x; echo two > 'b c.x'; echo 3 > d/f; echo 4 > d-x/f\n\
                       RUN: echo 'echo no shebang' > s; chmod +x s; ln -s d/e l\n";
 const COMMANDS: &[&str] = &[
-    "echo W W", "echo -n W", "echo -e W W", "echo W", "%S/show W W", "%S/show W", "cat a.x", "cat W", "ls -d W", "true", "false", ":",
-    "missing W", "./a.x", "./s W", "./d", "sh -c 'exit 3'", "sh -c 'kill -KILL $$'", "env A=W %S/show W", "env echo -e W", "env missing",
-    "not false", "not cat W", "mkdir W", "rm W", "touch W", "grep one a.x", "diff a.x W", "printf W", "test -e W", "A=1 %S/show", "pwd",
+    "echo W W",
+    "echo -n W",
+    "echo -e W W",
+    "echo W",
+    "%S/show W W",
+    "%S/show W",
+    "cat a.x",
+    "cat W",
+    "ls -d W",
+    "true",
+    "false",
+    ":",
+    "missing W",
+    "./a.x",
+    "./s W",
+    "./d",
+    "sh -c 'exit 3'",
+    "sh -c 'kill -KILL $$'",
+    "env A=W %S/show W",
+    "env echo -e W",
+    "env missing",
+    "not false",
+    "not cat W",
+    "mkdir W",
+    "rm W",
+    "touch W",
+    "grep one a.x",
+    "diff a.x W",
+    "printf W",
+    "test -e W",
+    "A=1 %S/show",
+    "pwd",
     "printenv A PWD OLDPWD SHLVL _",
 ];
 /// Each reads all its input, so that no verdict hangs on a race with SIGPIPE.
 const READERS: &[&str] = &["cat", "sort", "grep -c o", "wc -l", "count 1", "not grep -c zzz"];
-const OF_THE_SHELL: &[&str] = &["cd d", "cd l", "cd W", "cd ./d/", "export A=W", "export A=1 B=W", "yes | head -1", "cd l/..", "unset A"];
+const OF_THE_SHELL: &[&str] =
+    &["cd d", "cd l", "cd W", "cd ./d/", "export A=W", "export A=1 B=W", "yes | head -1", "cd l/..", "unset A"];
 const WORDS: &[&str] = &[
-    "a.x", "new", "d", "d/f", "*.x", "*", "d*/f", "?.x", "*/", "no*", "'*'", "\"*.x\"", r"\*", "''", "'a b'", r"a\ b", r#""a\"b""#,
-    r#""a\b""#, r"'a\nb'", r"a\\tb", "-n", "-e", "a=b", "{a}", "a#b", "a,b", "!", "'$A'", "\"a$\"", r"\$A", "%%", "[", "./*.x", "%t/*.x",
-    "$A", "{a,b}", "~", "#", "[ab].x", r"'\0101'", "\"`true`\"", ".*", "é",
+    "a.x",
+    "new",
+    "d",
+    "d/f",
+    "*.x",
+    "*",
+    "d*/f",
+    "?.x",
+    "*/",
+    "no*",
+    "'*'",
+    "\"*.x\"",
+    r"\*",
+    "''",
+    "'a b'",
+    r"a\ b",
+    r#""a\"b""#,
+    r#""a\b""#,
+    r"'a\nb'",
+    r"a\\tb",
+    "-n",
+    "-e",
+    "a=b",
+    "{a}",
+    "a#b",
+    "a,b",
+    "!",
+    "'$A'",
+    "\"a$\"",
+    r"\$A",
+    "%%",
+    "[",
+    "./*.x",
+    "%t/*.x",
+    "$A",
+    "{a,b}",
+    "~",
+    "#",
+    "[ab].x",
+    r"'\0101'",
+    "\"`true`\"",
+    ".*",
+    "é",
 ];
 const REDIRECTIONS: &[&str] = &[
-    "> o", ">> o", "2> /dev/null", "< a.x", "< missing", "> no/o", ">o2 2>/dev/null", "2>/dev/null >&2", "<<< W", "> ''", ">| o", "> d",
+    "> o",
+    ">> o",
+    "2> /dev/null",
+    "< a.x",
+    "< missing",
+    "> no/o",
+    ">o2 2>/dev/null",
+    "2>/dev/null >&2",
+    "<<< W",
+    "> ''",
+    ">| o",
+    "> d",
 ];
 
 fn command(random: &mut Rng, choices: &[&str], may_redirect: bool) -> String {
@@ -71,7 +152,11 @@ fn run(project: &Project, flag: &str) -> BTreeMap<String, String> {
         let mut account = code.to_owned();
         for entry in walkdir::WalkDir::new(project.path(&format!("out/Output/{name}.tmp"))).sort_by_file_name() {
             let path = entry.unwrap().into_path();
-            account += &format!("\n{}: {:?}", path.display(), std::fs::read(&path).unwrap_or_default().escape_ascii().to_string());
+            account += &format!(
+                "\n{}: {:?}",
+                path.display(),
+                std::fs::read(&path).unwrap_or_default().escape_ascii().to_string()
+            );
         }
         seen.insert(name.to_owned(), account);
     }
@@ -95,7 +180,8 @@ fn random_scripts_do_the_same_as_in_a_real_bash() {
         assert!(ours[name] == *account, "{}\nours: {}\nbash: {account}", project.read(name), ours[name]);
     }
     // Only a real bash leaves a script behind.
-    let in_bash = project.run("rm -rf out; lit --fast -q .; ls out/Output/*.script").text.matches(".script").count() as u64;
+    let in_bash =
+        project.run("rm -rf out; lit --fast -q .; ls out/Output/*.script").text.matches(".script").count() as u64;
     assert!((1..count * 2 / 3).contains(&in_bash), "{in_bash} of {count} scripts went to bash");
 }
 
@@ -103,5 +189,8 @@ fn random_scripts_do_the_same_as_in_a_real_bash() {
 fn a_speed_flag_says_when_a_script_needs_a_real_bash() {
     let project = Project::new(&[("a.t", "RUN: for x in 1; do true; done"), ("b.t", "RUN: true")]);
     project.run("lit --syntax bash --warm-start opt .").expect(0, &["warning: --warm-start", "(s :: a.t)"]);
-    project.run("lit --syntax bash --fast --debug .").expect(0, &["real bash, because of 'for' (s :: a.t)"]).lacks("warning");
+    project
+        .run("lit --syntax bash --fast --debug .")
+        .expect(0, &["real bash, because of 'for' (s :: a.t)"])
+        .lacks("warning");
 }

@@ -92,3 +92,57 @@ fn an_annotation_points_at_the_check_that_failed() {
     let project = Project::new(&[("a.t", "RUN: echo a | FileCheck %s\nCHECK: a\nCHECK: b")]);
     project.run("lit --github .").expect(1, &["::error file=a.t,line=3,"]);
 }
+
+#[test]
+fn a_baseline_of_version_1_excuses_any_failure_and_is_migrated_whole() {
+    let project = Project::new(&[("a.t", "RUN: sh -c 'kill -KILL $$'"), ("b [crash].t", "RUN: false")]);
+    project.write("known", "# flint baseline 1\ns :: a.t  # why\ns :: b [crash].t\ns :: gone.t  # kept\n");
+    project.run("lit --baseline known .").expect(0, &["0 new, 2 known"]);
+    project.run("lit --write-baseline known . && lit --baseline known .").expect(0, &["0 new, 2 known"]);
+    assert!(project.read("known").ends_with("s :: gone.t [any]  # kept\n[s in .]\ns :: a.t [crash]  # why\ns :: b \\[crash].t\n"));
+    project.write("a.t", "RUN: sleep 600");
+    project.run("lit --timeout 1 --baseline known .").expect(1, &["s :: a.t (listed, but fails in another way now)"]);
+}
+
+#[test]
+fn suites_of_one_name_keep_their_identity_in_any_checkout() {
+    let project = Project::bare(&[]);
+    for checkout in ["one", "deep/two"] {
+        project.write(&format!("{checkout}/.git/HEAD"), "");
+        for (part, line) in [("parser", "false"), ("linker", "true")] {
+            project.write(&format!("{checkout}/{part}/test/lit.toml"), "");
+            project.write(&format!("{checkout}/{part}/test/a.test"), format!("RUN: {line}"));
+        }
+    }
+    project.run("lit --num-shards 2 --run-shard 1 -o 1.json one/*/test").expect(0, &[]);
+    project.run("cd deep/two/parser && lit --num-shards 2 --run-shard 2 -o ../../../2.json ../*/test").expect(1, &[]);
+    project.run("lit merge --write-baseline known 1.json 2.json && lit --baseline known deep/two/*/test").expect(0, &["1 known"]);
+    project.write("one/linker/test/a.test", "RUN: false");
+    project.run("cd one/linker && lit --baseline ../../known test").expect(1, &["1 new"]);
+}
+
+#[test]
+fn merge_succeeds_only_if_every_test_has_a_verdict() {
+    let project = Project::new(&[("a.t", "RUN: sleep 600")]);
+    for (flags, fault) in [
+        ("--no-execute", "--no-execute"),
+        ("--max-time 0.2 --report-failures-only", "1 tests have no verdict"),
+        ("--filter nothing --allow-empty-runs", "ran no tests"),
+    ] {
+        project.run(&format!("lit {flags} --num-shards 1 --run-shard 1 -o r.json .")).expect(0, &[]);
+        project.run("lit merge r.json").expect(2, &[fault]);
+    }
+    let flint = r#"{"version": 1, "shard": null, "interrupted": false, "skipped": []}"#;
+    project.write("old.json", format!(r#"{{"elapsed": 1, "flint": {flint}, "tests": [{{"name": "s :: a.t", "code": "FAIL", "line": 7}}]}}"#));
+    project.run("lit merge -o new.json old.json").expect(1, &["FAIL: s :: a.t"]);
+    assert_eq!(project.json("new.json")["tests"][0]["line"], 7);
+}
+
+#[test]
+fn a_report_says_where_and_how_a_test_failed() {
+    let crash = "#!/bin/sh\necho \"tool: a.c:12: f: Assertion \\`x' failed.\" >&2; kill -ABRT $$";
+    let project = Project::new(&[("tool", crash), ("a.t", "RUN: true\nRUN: echo | %S/tool | cat")]);
+    project.run("ulimit -c 0; lit -o r.json .").expect(1, &[]);
+    let expected = r#"{"kind":"crash","line":2,"program":"tool","site":"a.c:12","stage":2,"status":{"Signal":6}}"#;
+    assert_eq!(project.json("r.json")["tests"][0]["failure"].to_string(), expected);
+}

@@ -8,8 +8,12 @@ fn every_flag_of_python_lit_is_ours_too() {
     if !project.has("python3 -c 'import lit.main'") {
         return;
     }
-    let (theirs, ours) = (project.run("python3 -c 'import lit.main; lit.main.main()' --help").text, project.run("lit --help").text);
-    let usage = theirs.lines().filter_map(|line| line.strip_prefix("  ")?.split("  ").next()).flat_map(|line| line.split([' ', ',', '=']));
+    let (theirs, ours) =
+        (project.run("python3 -c 'import lit.main; lit.main.main()' --help").text, project.run("lit --help").text);
+    let usage = theirs
+        .lines()
+        .filter_map(|line| line.strip_prefix("  ")?.split("  ").next())
+        .flat_map(|line| line.split([' ', ',', '=']));
     let flags = Vec::from_iter(usage.filter(|word| word.starts_with("--") && *word != "--echo-all-commands"));
     assert!(flags.len() > 50, "{theirs}");
     for flag in flags {
@@ -49,7 +53,8 @@ fn resultdb_gets_statuses_times_and_output() {
 
 #[test]
 fn valgrind_fails_a_test_that_leaks() {
-    let leak = "#include <stdlib.h>\nvoid *volatile kept;\nint main(void) { for (int i = 0; i < 9; i++) kept = malloc(99); }";
+    let leak =
+        "#include <stdlib.h>\nvoid *volatile kept;\nint main(void) { for (int i = 0; i < 9; i++) kept = malloc(99); }";
     let project = Project::new(&[("leak.c", leak), ("a.t", "REQUIRES: valgrind\nRUN: %S/leak")]);
     if !project.has("valgrind --version && cc leak.c -o leak") {
         return;

@@ -26,7 +26,11 @@ INSTANTIATE_TEST_SUITE_P(All, B, testing::Range(0, 40));
 #[test]
 fn each_test_has_its_own_verdict_whatever_the_others_do() {
     let config = "import lit.formats\nconfig.name = 's'\nconfig.test_format = lit.formats.GoogleTest('bin', 'Tests')";
-    let project = Project::bare(&[("lit.cfg.py", config), ("tests.cc", TESTS), ("bin/BrokenTests", "#!/bin/sh\necho no library; exit 127")]);
+    let project = Project::bare(&[
+        ("lit.cfg.py", config),
+        ("tests.cc", TESTS),
+        ("bin/BrokenTests", "#!/bin/sh\necho no library; exit 127"),
+    ]);
     if !project.has("python3 -c 'import lit.main' && c++ tests.cc -lgtest_main -lgtest -pthread -o bin/UnitTests") {
         return;
     }
@@ -40,12 +44,16 @@ fn each_test_has_its_own_verdict_whatever_the_others_do() {
     assert!(project.read("known").contains("A/Crashes [crash]\n"));
 
     let rerun = "lit 's :: bin/UnitTests/A/Bad'";
-    assert_eq!(project.run(rerun).expect(1, &["| chatter", &format!("rerun: {rerun}")]).results(), ["FAIL bin/UnitTests/A/Bad"]);
+    assert_eq!(
+        project.run(rerun).expect(1, &["| chatter", &format!("rerun: {rerun}")]).results(),
+        ["FAIL bin/UnitTests/A/Bad"]
+    );
     project.run("lit --baseline known bin/UnitTests/All").expect(0, &["1 known"]);
     project.run("lit bin/UnitTests/A/Missing").expect(2, &["has no test A/Missing"]);
     project.run("lit --filter 'Bad|Last' --xfail bin/UnitTests/A/Bad .").expect(0, &["Expectedly Failed"]);
     project.run("rm flaked; lit --filter 'Flaky|Last' --max-retries-per-test 1 .").expect(0, &["FLAKYPASS"]);
-    let shard = |number| project.run(&format!("lit --filter Even --num-shards 2 --run-shard {number} .")).results().len();
+    let shard =
+        |number| project.run(&format!("lit --filter Even --num-shards 2 --run-shard {number} .")).results().len();
     assert_eq!([shard(1), shard(2)], [20, 20]);
     assert_eq!(project.run("lit --filter Even --filter-failed .").results(), ["FAIL bin/UnitTests/All/B/Even/17"]);
 }

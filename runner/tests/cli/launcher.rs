@@ -50,7 +50,8 @@ fn has_package(project: &Project) -> bool {
 
 #[test]
 fn a_launcher_takes_any_name_of_a_test_and_follows_its_original() {
-    let project = Project::bare(&[("src/test/lit.cfg.py", MAIN_CONFIG), ("src/test/sub/a.t", "RUN: echo %mode | grep debug")]);
+    let project =
+        Project::bare(&[("src/test/lit.cfg.py", MAIN_CONFIG), ("src/test/sub/a.t", "RUN: echo %mode | grep debug")]);
     if !has_package(&project) {
         return;
     }
@@ -94,15 +95,20 @@ fn ninja_runs_a_check_target_through_the_launcher() {
         ("src/test/a.t", "RUN: ../toy | grep one\nRUN: echo %mode | grep debug"),
     ]);
     let modules = format!("{}/../lib/cmake/llvm", llvm_bin());
-    if !has_package(&project) || !project.has(&format!("cmake --version && ninja --version && test -f {modules}/AddLLVM.cmake")) {
+    if !has_package(&project)
+        || !project.has(&format!("cmake --version && ninja --version && test -f {modules}/AddLLVM.cmake"))
+    {
         return;
     }
-    let configure = format!("cmake -GNinja -S src -B build -DLLVM_MODULES={modules} -DMODE=debug -DPACKAGE={}", package());
+    let configure =
+        format!("cmake -GNinja -S src -B build -DLLVM_MODULES={modules} -DMODE=debug -DPACKAGE={}", package());
     project.run(&configure).expect(0, &[]);
     project.run("lit init --launcher build/bin/flint-lit --from build/bin/llvm-lit").expect(0, &[]);
     project.run("cmake -DLLVM_EXTERNAL_LIT=$PWD/build/bin/flint-lit build").expect(0, &[]);
     project.run("ninja -C build check-toy").expect(0, &["Passed: 1"]);
     assert!(project.path("build/test/.lit_history").exists(), "Python's lit ran");
     // CMake writes the original anew.
-    project.run("cmake -DMODE=release build && ninja -C build check-toy").expect(1, &["FAIL: s :: a.t", "rerun: ", "flint-lit"]);
+    project
+        .run("cmake -DMODE=release build && ninja -C build check-toy")
+        .expect(1, &["FAIL: s :: a.t", "rerun: ", "flint-lit"]);
 }

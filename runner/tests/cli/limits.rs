@@ -65,3 +65,11 @@ fn many_workers_fit_in_the_usual_limits() {
     (0..32).for_each(|number| project.write(&format!("{number}.t"), "RUN: sleep 0.2"));
     project.run("ulimit -S -n 40; ulimit -v 4194304; lit -j32 .").expect(0, &["Passed: 32"]);
 }
+
+#[test]
+fn a_real_bash_has_the_limit_on_redirected_output_too() {
+    let writer = "RUN: x=$(sh -c 'sleep 1; truncate -s +2G %S/big; sleep 600' > %S/big)";
+    let project = Project::new(&[("a.t", writer)]);
+    project.run("lit --syntax bash .").expect(1, &["big exceeds the limit of 1 GiB"]);
+    assert_eq!(project.read("big"), "");
+}

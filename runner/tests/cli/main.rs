@@ -1,7 +1,9 @@
 //! Black-box tests of the built `lit`. The language of tests itself is tested in `suites/runner`.
 
+mod affected;
 mod bash;
 mod bisect;
+mod cache;
 mod ci;
 mod config;
 mod failures;
@@ -19,3 +21,4 @@ mod stand_ins;
 mod stopping;
 mod update;
 mod warm;
+mod watch;

@@ -46,6 +46,11 @@ impl Project {
         }
     }
 
+    /// Waits until the cache no longer distrusts the files that have just been written.
+    pub fn settle(&self) {
+        std::thread::sleep(Duration::from_millis(30));
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }
@@ -177,6 +182,14 @@ impl Ran {
             Some(format!("{code} {}", rest.split_once(" :: ")?.1.rsplit_once(" (")?.0))
         };
         self.text.lines().filter_map(result).collect()
+    }
+
+    /// The path of each test whose pass was reused, sorted.
+    pub fn reused(&self) -> Vec<&str> {
+        let lines = self.text.lines().filter(|line| line.ends_with(", cached)"));
+        let mut paths = Vec::from_iter(lines.filter_map(|line| Some(line.split_once(" :: ")?.1.rsplit_once(" (")?.0)));
+        paths.sort_unstable();
+        paths
     }
 
     pub fn sorted_results(&self) -> Vec<String> {

@@ -173,7 +173,8 @@ class Own(lit.formats.FileBasedTest):
         result.addMicroResult('part', lit.Test.Result(lit.Test.FAIL, 'slow'))
         return result
 ";
-    let config = "import sys\nsys.path.insert(0, os.path.dirname(__file__))\nimport own\nconfig.test_format = own.Own()";
+    let config =
+        "import sys\nsys.path.insert(0, os.path.dirname(__file__))\nimport own\nconfig.test_format = own.Own()";
     let project = Project::bare(&[
         ("lit.cfg.py", &format!("{BASE}{config}")),
         ("own.py", format),

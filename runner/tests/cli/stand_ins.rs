@@ -60,7 +60,9 @@ fn not_has_the_meaning_of_llvms_program() {
     if !project.has(&format!("test -x {}/not", llvm_bin())) {
         return;
     }
-    for (number, ending) in ["exit 0", "exit 1", "exit 126", "exit 127", "kill -KILL $$"].iter().cycle().take(10).enumerate() {
+    for (number, ending) in
+        ["exit 0", "exit 1", "exit 126", "exit 127", "kill -KILL $$"].iter().cycle().take(10).enumerate()
+    {
         project.write(&format!("{number}a.t"), format!("RUN: %{{not}} sh -c '{ending}'"));
         project.write(&format!("{number}b.t"), format!("RUN: %{{not}} --crash sh -c '{ending}'"));
     }

@@ -120,7 +120,9 @@ fn an_unlisted_tool_starts_warm_only_if_no_one_could_tell() {
     ] {
         let project = Project::new(&[("tool.c", &HEAVY.replace("BEFORE_MAIN", before_main))]);
         let variable = if before_main.contains("\"X\"") { "env X=WORD" } else { "" };
-        let test = format!("RUN: mkdir -p %t && cd %t && echo WORD > data && cp data %S\nRUN: {variable} %S/tool WORD | grep WORD");
+        let test = format!(
+            "RUN: mkdir -p %t && cd %t && echo WORD > data && cp data %S\nRUN: {variable} %S/tool WORD | grep WORD"
+        );
         for number in 0..6 {
             project.write(&format!("word{number}.t"), test.replace("WORD", &format!("word{number}")));
         }

@@ -140,7 +140,7 @@ impl Updater<'_> {
                 Change::Refusal(_) if !transaction.is_empty() => bail!(still_fails()),
                 Change::Refusal(reason) => bail!(reason),
             }
-            outcome = self.plan.run_one(test, seat).outcome;
+            outcome = self.plan.run_afresh(test, seat);
         }
         ensure!(!outcome.was_stopped, "the run was stopped");
         let (code, summary) = (outcome.code.name(), &outcome.summary);
@@ -149,7 +149,7 @@ impl Updater<'_> {
             "after the update the result is {code}:\n{summary}"
         );
         for (sharer, path) in sharers {
-            let code = self.plan.run_one(sharer, seat).outcome.code;
+            let code = self.plan.run_afresh(sharer, seat).code;
             let (name, path) = (&sharer.name, files::shorten(Path::new(&path)).display());
             ensure!(sharing::is_good(code), "'{name}' shares {path}, and its result would be {}", code.name());
         }

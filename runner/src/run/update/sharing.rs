@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use memchr::memmem;
 use rayon::prelude::*;
 
-use crate::model::outcome::{Code, Outcome};
+use crate::model::outcome::{Code, Outcome, Reuse};
 use crate::model::test::Test;
 use crate::run::schedule::{Plan, Seat};
 use crate::sys::{self, files, text};
@@ -46,6 +46,10 @@ impl<'a> Sharing<'a> {
 
     /// Takes in how a test went, and which files it named.
     pub fn note(&self, test: &Test, outcome: &Outcome) {
+        // A test that did not run has named nothing, so it is left to be found like one that was not selected.
+        if matches!(outcome.reuse, Some(Reuse::Reused | Reuse::Unaffected)) {
+            return;
+        }
         let named = outcome.mentioned.iter().map(Path::new).filter(|path| *path != test.source);
         let named = Vec::from_iter(named.map(files::real_path));
         let mut known = self.known();
@@ -98,7 +102,7 @@ impl<'a> Sharing<'a> {
         let mut passing = Vec::new();
         for other in self.candidates(test, path) {
             if !self.known().is_good.contains_key(&other.source) {
-                self.note(other, &plan.run_one(other, seat).outcome);
+                self.note(other, &plan.run_afresh(other, seat));
             }
             if self.known().is_good[&other.source] {
                 passing.push((other, path.to_owned()));

@@ -4,11 +4,13 @@ The runner talks over the socket that is our standard input. It asks once for a 
 only asks for forks, which `flint_serve` describes.
 """
 
+import atexit
 import importlib.util
 import os
 import re
 import runpy
 import sys
+import threading
 import traceback
 
 import flint_describe
@@ -93,6 +95,7 @@ def evaluate(request, remarks):
         # The runner enforces timeouts, so a config may set one without psutil.
         sys.modules["lit.util"].killProcessAndChildrenIsSupported = lambda: (True, "")
 
+    hooks = atexit._ncallbacks()
     finder = flint_describe.Finder(lit_config)
     tests = [test for named in request["inputs"] for test in finder.find(*named)]
     if lit_config.numErrors:
@@ -102,7 +105,11 @@ def evaluate(request, remarks):
             config.environment.update(request["temporary"])
     description = flint_describe.describe(tests, finder, has_real_lit)
     del lit_config._write_message, lit_config.fatal
-    return {**description, "inheritance": flint_describe.describe_inheritance(before)}, tests, lit_config
+    is_needed = request["will_update"] or any(test["format"] == "python" for test in description["tests"])
+    has_left_work = atexit._ncallbacks() > hooks or threading.active_count() > 1
+    description["is_self_contained"] = not is_needed and not has_left_work
+    description["inheritance"] = flint_describe.describe_inheritance(before)
+    return description, tests, lit_config
 
 
 def explain(error):

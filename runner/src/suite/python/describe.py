@@ -158,6 +158,7 @@ def describe_config(config, lit_config, kind):
         # A Python format makes its own further attempts.
         "retries": None if kind == "python" else getattr(config, "test_retry_attempts", None),
         "timeout": timeout or 0,
+        "cache": None if getattr(config, "flint_cache", None) is None else bool(config.flint_cache),
         "unsupported": bool(config.unsupported),
     }
 

@@ -27,6 +27,8 @@ pub struct Description {
     per_test_coverage: bool,
     has_updaters: bool,
     inheritance: Inheritance,
+    /// Whether the configs have left nothing in their process that the tests may need.
+    pub is_self_contained: bool,
 }
 
 #[derive(Deserialize)]
@@ -51,6 +53,7 @@ struct ConfigDescription {
     retries: Option<u32>,
     timeout: f64,
     unsupported: bool,
+    cache: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -76,6 +79,11 @@ fn path(text: &str) -> PathBuf {
 }
 
 impl Description {
+    /// The files of the tests.
+    pub fn sources(&self) -> impl Iterator<Item = PathBuf> {
+        self.tests.iter().map(|test| path(&test.source))
+    }
+
     /// The tests. GoogleTest programs are asked for theirs.
     pub fn into_tests(self, setup: &Setup, scratch: &Scratch) -> Result<Vec<Test>> {
         let mut suites = Vec::new();
@@ -142,6 +150,7 @@ impl ConfigDescription {
             environment: Arc::new(environment),
             builtins: ToolSet::of(&[Family::Shell]) | missing | ToolSet::from_iter([Tool::Not]),
             forced_builtins: compiler,
+            uses_cache: setup.uses_cache(self.cache),
             pipefail: self.pipefail,
             retries: self.retries,
             timeout: config::timeout(self.timeout),

@@ -3,10 +3,12 @@
 //! `bridge.py` is the other side. Messages are JSON over a socket, since configs print to stdout.
 
 mod description;
+mod reuse;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
@@ -17,9 +19,11 @@ use crate::model::test::Test;
 use crate::settings::Setup;
 use crate::sys::console::{self, Severity};
 use crate::sys::mailbox::ForkServer;
+use crate::sys::observe::{self, Input, Territory};
 use crate::sys::scratch::Scratch;
 use crate::sys::{self, child, environment, files, text};
 use description::Description;
+use reuse::Memory;
 
 const SCRIPTS: [(&str, &str); 6] = [
     ("flint_bridge.py", include_str!("bridge.py")),
@@ -41,23 +45,62 @@ fn path_text(path: &Path) -> String {
     text::decode(sys::bytes(path.as_os_str()))
 }
 
+/// What the configs have given.
+pub struct Evaluated {
+    pub tests: Vec<Test>,
+    /// It must be kept while the tests run: they may need what the configs started, and its exit hooks tidy up.
+    /// There is none if an earlier evaluation was reused.
+    pub process: Option<ForkServer>,
+    /// What the configs have looked at, if that was recorded.
+    pub inputs: Vec<Input>,
+}
+
 /// Finds the tests at `inputs`, each of which is a config file and a path in its suite.
-///
-/// The process must be kept while the tests run: they may need what the configs started, and its exit hooks tidy up.
-pub fn discover(inputs: &[(PathBuf, PathBuf)], setup: &Setup, scratch: &Scratch) -> Result<(Vec<Test>, ForkServer)> {
-    let mut python = start(setup, scratch).with_context(|| format!("cannot evaluate {}", inputs[0].0.display()))?;
-    let reply = python.ask(request(inputs, setup, scratch)?.to_string().as_bytes())?;
-    child::check_interrupt()?;
-    let reply = match reply {
-        Ok(reply) => reply,
-        Err(status) => bail!("Python ended without an answer ({status})"),
+pub fn discover(inputs: &[(PathBuf, PathBuf)], setup: &Setup, scratch: &Scratch) -> Result<Evaluated> {
+    let request = request(inputs, setup, scratch)?;
+    let memory = Memory::new(&request, setup, scratch);
+    if let Some((reply, inputs)) = memory.as_ref().and_then(Memory::recall) {
+        return Ok(Evaluated { tests: understand(&reply)?.into_tests(setup, scratch)?, process: None, inputs });
+    }
+    let evaluate = || {
+        let mut python = start(setup, scratch).with_context(|| format!("cannot evaluate {}", inputs[0].0.display()))?;
+        let reply = python.ask(request.to_string().as_bytes())?;
+        child::check_interrupt()?;
+        match reply {
+            Ok(reply) => Ok((python, reply)),
+            Err(status) => bail!("Python ended without an answer ({status})"),
+        }
     };
-    let reply: Reply = serde_json::from_slice(&reply).context("cannot understand the config that Python described")?;
+    let start = SystemTime::now();
+    let (mut evaluated, mut observation) = (None, None);
+    if memory.is_some() || setup.will_watch {
+        let territory = Territory { own: vec![scratch.temporary_folder().join("")], scratch: scratch.root().into() };
+        let (result, seen) = observe::watch(territory, evaluate);
+        // A config that needs what a filter takes away gets a second try without it.
+        if !seen.as_ref().is_some_and(|seen| seen.is_disturbed && seen.obstacle.is_some()) {
+            (evaluated, observation) = (Some(result), seen);
+        }
+    }
+    let (python, reply) = evaluated.unwrap_or_else(evaluate)?;
+    let description = understand(&reply)?;
+    let mut seen = Vec::new();
+    if let Some(mut observation) = observation {
+        reuse::overlook_content_of(description.sources(), &mut observation);
+        if let Some(memory) = memory.filter(|_| description.is_self_contained && python.is_alone()) {
+            memory.keep(&reply, &observation, start);
+        }
+        seen = observation.inputs;
+    }
+    Ok(Evaluated { tests: description.into_tests(setup, scratch)?, process: Some(python), inputs: seen })
+}
+
+/// Prints what the configs have said, and returns their description.
+fn understand(reply: &[u8]) -> Result<Description> {
+    let reply: Reply = serde_json::from_slice(reply).context("cannot understand the config that Python described")?;
     for (severity, place, message) in reply.remarks {
         console::remark(severity, &text::display(&place), format_args!("{}", text::display(&message)));
     }
-    let description = reply.result.map_err(|message| anyhow!("{}", text::display(&message)))?;
-    Ok((description.into_tests(setup, scratch)?, python))
+    reply.result.map_err(|message| anyhow!("{}", text::display(&message)))
 }
 
 fn request(inputs: &[(PathBuf, PathBuf)], setup: &Setup, scratch: &Scratch) -> Result<serde_json::Value> {
@@ -104,13 +147,17 @@ fn request(inputs: &[(PathBuf, PathBuf)], setup: &Setup, scratch: &Scratch) -> R
     }))
 }
 
+fn interpreter(setup: &Setup) -> &Path {
+    let of_launcher = setup.launcher.as_ref().map(|launcher| launcher.python.as_path());
+    setup.python.as_deref().or(of_launcher).unwrap_or(Path::new("python3"))
+}
+
 fn start(setup: &Setup, scratch: &Scratch) -> Result<ForkServer> {
     let folder = scratch.folder("python")?;
     for (name, source) in SCRIPTS {
         files::write(&folder.join(name), source.as_bytes())?;
     }
-    let python = setup.python.as_deref().or(setup.launcher.as_ref().map(|launcher| launcher.python.as_path()));
-    let python = python.unwrap_or(Path::new("python3"));
+    let python = interpreter(setup);
     ForkServer::start(Command::new(python).arg(folder.join(SCRIPTS[0].0)))
         .with_context(|| format!("cannot start {}; name a Python 3 with --python", python.display()))
 }

@@ -10,9 +10,10 @@ use anyhow::{Result, bail, ensure};
 
 use super::Vouched;
 use crate::sys;
+use crate::sys::observe::Use;
 use crate::sys::ptrace::{self, Stop, Tracee};
 use crate::sys::stamp::Stamp;
-use crate::sys::syscalls::{self, Call, Use};
+use crate::sys::syscalls::{self, Call};
 
 /// The calls that only set the process itself up, or ask what is the same for every command.
 const HARMLESS: &[libc::c_long] = &[

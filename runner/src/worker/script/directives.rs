@@ -19,11 +19,12 @@ pub enum Keyword {
     Requires,
     Unsupported,
     AllowRetries,
+    NeverCache,
     End,
 }
 
 /// Each directive's spelling.
-pub const KEYWORDS: [(&str, Keyword); 9] = [
+pub const KEYWORDS: [(&str, Keyword); 10] = [
     ("RUN:", Keyword::Run),
     ("DEFINE:", Keyword::Define),
     ("REDEFINE:", Keyword::Redefine),
@@ -32,6 +33,7 @@ pub const KEYWORDS: [(&str, Keyword); 9] = [
     ("REQUIRES:", Keyword::Requires),
     ("UNSUPPORTED:", Keyword::Unsupported),
     ("ALLOW_RETRIES:", Keyword::AllowRetries),
+    ("NEVER_CACHE:", Keyword::NeverCache),
     ("END.", Keyword::End),
 ];
 
@@ -106,6 +108,7 @@ impl Script {
                     return Err(ScriptError::new(line, "Test has more than one 'ALLOW_RETRIES:' line"));
                 }
             }
+            Keyword::NeverCache => self.is_never_cached = true,
             Keyword::End => {}
         }
         Ok(())

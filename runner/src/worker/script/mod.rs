@@ -85,6 +85,8 @@ pub struct Script {
     pub unsupported: Vec<Located>,
     /// The value of `ALLOW_RETRIES:`.
     pub retries: Option<u32>,
+    /// Whether there is a `NEVER_CACHE:`.
+    pub is_never_cached: bool,
     /// In Tcl syntax, the test's IR types whose names must not be taken for `%S` or `%T`.
     pub type_names: Vec<String>,
 }

@@ -58,6 +58,7 @@ pub fn run(stage: &Stage, from_pipe: Vec<u8>, piped: Option<&mut Vec<u8>>, shell
     };
     let limit = if piped.is_none() && matches!(stage.stdout, Output::Pipe) { CAPTURED_OUTPUT } else { PIPE_BUFFER };
     let call = Call { stage, shell, input: &input, merge: stage.stdout.is_same(&stage.stderr), limit };
+    super::declare::stage(stage);
     let captured = match &stage.hook {
         Some(hook) => hook.run(call)?,
         None => call.run()?,

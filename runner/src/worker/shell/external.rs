@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -13,12 +13,14 @@ use super::Shell;
 use super::stage::Stage;
 use crate::model::config::Syntax;
 use crate::sys::console::Severity;
+use crate::sys::observe;
+use crate::sys::observe::functions::{self, Process};
 use crate::sys::warm::{self, Cold, Vouched};
 use crate::sys::{self, Launch, Status, environment, text};
 
 /// A program that has been started.
 pub enum Running {
-    Cold(Child),
+    Cold(Process),
     Warm(Box<warm::WarmCommand>),
     /// It could not start, which in bash syntax is a status like any other.
     Failed(Status),
@@ -56,6 +58,7 @@ impl Running {
 
 /// Starts `program` on `streams`, and closes our copies of them.
 pub fn start(program: &Path, stage: &Stage, streams: [File; 3], shell: &Shell<'_>) -> Result<Running> {
+    observe::declare_unknown();
     let words = &stage.words[stage.name_at..];
     let launch = Launch { program, words, directory: &stage.directory, environment: stage.environment.all(), streams };
     let mut prefix: Vec<OsString> = Vec::new();
@@ -91,7 +94,8 @@ pub fn start(program: &Path, stage: &Stage, streams: [File; 3], shell: &Shell<'_
 
 fn try_warm(launch: &Launch<'_>, has_prefix: bool, shell: &Shell<'_>) -> Option<warm::WarmCommand> {
     let is_listed = shell.config.warm_start.iter().any(|name| launch.program.ends_with(name));
-    if !is_listed && !shell.config.is_fast {
+    // A fork would not show which functions ran before `main`.
+    if !is_listed && !shell.config.is_fast || functions::is_tracing() {
         return None;
     }
     let started = if has_prefix {
@@ -108,7 +112,12 @@ fn try_warm(launch: &Launch<'_>, has_prefix: bool, shell: &Shell<'_>) -> Option<
 }
 
 /// Starts the stage's program as an argument of another.
-fn start_behind(mut words: Vec<OsString>, launch: &Launch<'_>, stage: &Stage, shell: &Shell<'_>) -> io::Result<Child> {
+fn start_behind(
+    mut words: Vec<OsString>,
+    launch: &Launch<'_>,
+    stage: &Stage,
+    shell: &Shell<'_>,
+) -> io::Result<Process> {
     words.push(launch.program.into());
     // A built-in tool runs as a process here, and is chosen by its name.
     if launch.program == shell.job.lit() {
@@ -119,10 +128,11 @@ fn start_behind(mut words: Vec<OsString>, launch: &Launch<'_>, stage: &Stage, sh
 }
 
 /// An absolute path and no `pre_exec` hook keep this on the fast `posix_spawn` path.
-fn spawn(program: &Path, words: &[OsString], launch: &Launch<'_>) -> io::Result<Child> {
+fn spawn(program: &Path, words: &[OsString], launch: &Launch<'_>) -> io::Result<Process> {
     let mut command = Command::new(program);
     sys::set_program_name(&mut command, &words[0]);
     command.args(&words[1..]).current_dir(launch.directory).env_clear().envs(&launch.environment);
     let [stdin, stdout, stderr] = launch.streams.each_ref().map(File::try_clone);
-    command.stdin(stdin?).stdout(stdout?).stderr(stderr?).spawn()
+    command.stdin(stdin?).stdout(stdout?).stderr(stderr?);
+    functions::spawn(command)
 }

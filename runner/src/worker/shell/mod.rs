@@ -6,6 +6,7 @@
 pub mod bash;
 mod builtin;
 mod concurrent;
+mod declare;
 mod external;
 pub mod hook;
 mod lookup;
@@ -226,6 +227,7 @@ impl<'a> Shell<'a> {
         if let [stage] = stages.as_slice()
             && let Program::Builtin(Tool::State(command)) = stage.program
         {
+            declare::stage(stage);
             let outcome = self.state.change(command, stage.arguments());
             return Ok(vec![stage.deliver(builtin::Captured::from_outcome(stage, outcome), None)]);
         }

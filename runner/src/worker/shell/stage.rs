@@ -15,6 +15,7 @@ use super::{Shell, StageReport, words};
 use crate::model::config::Syntax;
 use crate::model::tool::Tool;
 use crate::sys::environment::Environment;
+use crate::sys::observe::{self, Use};
 use crate::sys::{self, Status, text};
 use crate::worker::tools::Wrapper;
 
@@ -166,6 +167,7 @@ impl Stage {
             Redirect::Read(word) => {
                 let path = self.redirected_path(word)?;
                 if !sys::names_own_stream(path.as_os_str()) {
+                    observe::declare(&path, Use::Read);
                     let file = File::open(&path).with_context(|| CannotRedirect("read", path.clone()))?;
                     self.stdin = Input::File(path, file);
                 }
@@ -175,6 +177,7 @@ impl Stage {
             Redirect::Join(Stream::Stderr) => (Stream::Stderr, self.stdout.clone()),
             Redirect::Write(stream, word) | Redirect::Append(stream, word) => {
                 let path = self.redirected_path(word)?;
+                observe::declare(&path, if let Redirect::Append(..) = redirect { Use::Amend } else { Use::Create });
                 let output = match (path.to_str(), redirect) {
                     (Some(path), _) if sys::STDOUT_PATHS.contains(&path) => Ok(self.stdout.clone()),
                     (Some(path), _) if sys::STDERR_PATHS.contains(&path) => Ok(self.stderr.clone()),

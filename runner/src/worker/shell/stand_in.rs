@@ -84,32 +84,37 @@ impl StandIns {
         }
     }
 
-    /// Whether ours may do the work of the tree's `tool`, which is at `program`.
+    /// Whether ours may do the work of the tree's `tool`, which is at `program`. Each question counts as a call.
     pub fn trusts(&self, tool: Tool, program: &Path, stage: &Stage) -> bool {
+        self.with_standing(tool, program, |standing| {
+            match standing {
+                Standing::Untried(calls) if *calls < CALLS_BEFORE_TRIAL => *calls += 1,
+                Standing::Untried(_) => {
+                    let has_passed = self.passes_trials(tool, program, stage).unwrap_or(false);
+                    *standing = if has_passed { Standing::Trusted } else { Standing::Distrusted };
+                }
+                Standing::Trusted | Standing::Distrusted => {}
+            }
+            matches!(standing, Standing::Trusted)
+        })
+    }
+
+    /// Asks `question` of the program's standing. The answer is no if the test is about the tool itself.
+    fn with_standing(&self, tool: Tool, program: &Path, question: impl FnOnce(&mut Standing) -> bool) -> bool {
         if self.path_in_suite.split('/').any(|part| part.eq_ignore_ascii_case(tool.name())) {
             return false;
         }
         let Some(stamp) = Stamp::of(program) else { return false };
         let mut standings = STANDINGS.lock().unwrap_or_else(PoisonError::into_inner);
-        let standing = standings.entry((program.into(), stamp)).or_insert(Standing::Untried(0));
-        match standing {
-            Standing::Untried(calls) if *calls < CALLS_BEFORE_TRIAL => *calls += 1,
-            Standing::Untried(_) => {
-                let has_passed = self.passes_trials(tool, program, stage).unwrap_or(false);
-                *standing = if has_passed { Standing::Trusted } else { Standing::Distrusted };
-            }
-            Standing::Trusted | Standing::Distrusted => {}
-        }
-        matches!(standing, Standing::Trusted)
+        question(standings.entry((program.into(), stamp)).or_insert_with(|| {
+            // A script may add flags, or keep a log.
+            let mut start = [0; 2];
+            let read = std::fs::File::open(program).and_then(|file| sys::read_at(&file, 0, &mut start));
+            if read.is_err() || start == *b"#!" { Standing::Distrusted } else { Standing::Untried(0) }
+        }))
     }
 
     fn passes_trials(&self, tool: Tool, program: &Path, stage: &Stage) -> Result<bool> {
-        // A script may add flags, or keep a log.
-        let mut start = [0; 2];
-        sys::read_at(&std::fs::File::open(program)?, 0, &mut start)?;
-        if start == *b"#!" {
-            return Ok(false);
-        }
         let command = || {
             let mut command = Command::new(program);
             command.env_clear().envs(stage.environment.all()).stdin(Stdio::null()).stderr(Stdio::null());
@@ -186,17 +191,22 @@ impl StageHook for StandIns {
         only_checks
             && stage.environment.get("FILECHECK_OPTS").is_none()
             && !stage.arguments().iter().any(reads_elsewhere)
-            && self.trusts(tool, program, stage)
+            && self.with_standing(tool, program, |standing| !matches!(standing, Standing::Distrusted))
     }
 
     fn run(&self, call: Call<'_>) -> Result<Captured> {
-        let tool = tool_of(call.stage).expect("the stage was claimed");
+        let (Program::External(program), Some(tool)) = (&call.stage.program, tool_of(call.stage)) else {
+            unreachable!("the stage was claimed");
+        };
         let Ok(ours) = call.run_tool(tool, call.stage.arguments()) else { return call.run() };
         let is_silent = ours.stdout.is_empty() && ours.stderr.is_empty();
         if !ours.status.is_success() {
-            return confirm_failure(call, ours);
+            return confirm_failure(call, program, ours);
         }
-        if is_silent && !(tool == Tool::FileCheck && self.has_unknown_directive(call.stage)) {
+        if is_silent
+            && self.trusts(tool, program, call.stage)
+            && !(tool == Tool::FileCheck && self.has_unknown_directive(call.stage))
+        {
             return Ok(ours);
         }
         call.run()
@@ -207,8 +217,7 @@ impl StageHook for StandIns {
 ///
 /// Once it has printed the same first error it has decided, and need not be waited for. LLVM's FileCheck may go on for
 /// seconds to look for a near miss, which ours has already found.
-fn confirm_failure(call: Call<'_>, ours: Captured) -> Result<Captured> {
-    let Program::External(program) = &call.stage.program else { unreachable!("only a program is claimed") };
+fn confirm_failure(call: Call<'_>, program: &Path, ours: Captured) -> Result<Captured> {
     let first_error = text::lines(&ours.stderr).next().filter(|line| memmem::find(line, b": error: ").is_some());
     let (input, output, errors) = (sys::anonymous_file()?, sys::anonymous_file()?, sys::anonymous_file()?);
     sys::write_at_start(&input, call.input)?;

@@ -10,6 +10,7 @@ use glob::{MatchOptions, Pattern};
 use super::syntax::split_readfile;
 use crate::model::config::Syntax;
 use crate::sys::limits::COMMAND_LENGTH;
+use crate::sys::observe::{self, Use};
 use crate::sys::{self, files, text};
 
 /// Adds the arguments that `word` stands for. A glob that matches nothing stands for itself.
@@ -38,6 +39,7 @@ fn read_files(mut word: &str, directory: &Path) -> Result<OsString> {
     let mut bytes = Vec::new();
     while let Some((before, path, after)) = split_readfile(word) {
         let (path, limit) = (directory.join(text::to_os(path)), COMMAND_LENGTH >> 20);
+        observe::declare(&path, Use::Read);
         let content = File::open(&path)
             .and_then(|file| files::read_under(COMMAND_LENGTH, file))
             .with_context(|| format!("cannot read {}", path.display()))?
@@ -61,7 +63,10 @@ fn glob_matches(word: &str, directory: &Path) -> Vec<PathBuf> {
             None => paths.iter().map(|folder| folder.join(text::to_os(component))).collect(),
         };
     }
-    paths.retain(|path| path.symlink_metadata().is_ok());
+    paths.retain(|path| {
+        observe::declare(path, Use::Probe);
+        path.symlink_metadata().is_ok()
+    });
     paths
 }
 
@@ -80,6 +85,7 @@ fn name_pattern(component: &str) -> Option<Pattern> {
 
 fn entries_matching(pattern: &Pattern, folder: &Path) -> Vec<PathBuf> {
     let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
+    observe::declare(folder, Use::List);
     let entries = folder.read_dir().into_iter().flatten().flatten();
     let matching = entries.filter(|entry| pattern.matches_with(&text::decode(sys::bytes(&entry.file_name())), options));
     let mut paths = Vec::from_iter(matching.map(|entry| entry.path()));

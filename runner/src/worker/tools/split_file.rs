@@ -7,6 +7,7 @@ use std::path::{Component, Path};
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::Context;
+use crate::sys::observe::{self, Use};
 use crate::sys::{self, files, text};
 
 /// One part of a file.
@@ -76,6 +77,8 @@ pub(super) fn run(context: &mut Context<'_>) -> Result<bool> {
     }
     for Part { name, line, range } in parts {
         let path = folder.join(sys::string(name.to_vec()));
+        observe::declare(&folder, Use::Make);
+        observe::declare(&path, Use::Create);
         files::create_folder(path.parent().unwrap_or(&folder))?;
         let mut content = vec![b'\n'; if leading_lines { line } else { 0 }];
         for line in text::lines(&source[range]) {
