@@ -108,9 +108,11 @@ fn main() {
     );
     for (name, layout) in [("one folder", FLAT), ("nested", NESTED)] {
         let suites = SIZES.map(|tests| write_suite(tests, layout));
-        for (what, flags) in
-            [("no saved state", &["--skip-test-time-recording"][..]), ("state, JSON and JUnit", REPORTS)]
-        {
+        for (what, flags) in [
+            ("no saved state", &["--skip-test-time-recording"][..]),
+            ("state, JSON and JUnit", REPORTS),
+            ("all reused", &["--skip-test-time-recording", "--cache-dir", ".cache"]),
+        ] {
             let run = |suite: &tempfile::TempDir| {
                 let mut command = command(OURS.as_ref(), suite.path());
                 // This first run makes the folders, and saves the state that the others read.

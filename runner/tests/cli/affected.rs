@@ -8,9 +8,9 @@ const LIBRARY: &str = r#"
 #include <stdlib.h>
 static int base;
 __attribute__((constructor)) static void start(void) { base = atoi("0") + START; }
-static const int table[] = {1, TABLE};
+static const int table[4096] = {[2048] = 1, [2049] = TABLE};
 void plain(int n) { printf("%d\n", base + n * PLAIN); }
-void looked_up(int n) { printf("%d\n", base + table[n]); }
+void looked_up(int n) { printf("%d\n", base + table[2048 + n]); }
 void in_thread(int n) { printf("%d\n", base + n * IN_THREAD); }
 void in_child(int n) { printf("%d\n", base + n * IN_CHILD); }
 "#;

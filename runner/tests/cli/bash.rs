@@ -37,16 +37,14 @@ const COMMANDS: &[&str] = &[
     "touch W",
     "grep one a.x",
     "diff a.x W",
-    "printf W",
-    "test -e W",
-    "A=1 %S/show",
-    "pwd",
     "printenv A PWD OLDPWD SHLVL _",
 ];
+/// These are bash's own, and send a script there.
+const RARE_COMMANDS: &[&str] = &["printf W", "test -e W", "A=1 %S/show", "pwd", "cd l/..", "unset A"];
 /// Each reads all its input, so that no verdict hangs on a race with SIGPIPE.
 const READERS: &[&str] = &["cat", "sort", "grep -c o", "wc -l", "count 1", "not grep -c zzz"];
 const OF_THE_SHELL: &[&str] =
-    &["cd d", "cd l", "cd W", "cd ./d/", "export A=W", "export A=1 B=W", "yes | head -1", "cd l/..", "unset A"];
+    &["cd d", "cd l", "cd W", "cd ./d/", "export A=W", "export A=1 B=W", "yes | head -1"];
 const WORDS: &[&str] = &[
     "a.x",
     "new",
@@ -114,7 +112,7 @@ fn command(random: &mut Rng, choices: &[&str], may_redirect: bool) -> String {
     }
     // Most scripts should stay plain, and the last words of the list are not.
     let mut word = || {
-        let end = if random.u8(..8) == 0 { WORDS.len() } else { WORDS.len() - 9 };
+        let end = if random.u8(..4) == 0 { WORDS.len() } else { WORDS.len() - 9 };
         WORDS[random.usize(..end)]
     };
     template.split('W').map(String::from).reduce(|so_far, next| so_far + word() + &next).unwrap()
@@ -122,6 +120,7 @@ fn command(random: &mut Rng, choices: &[&str], may_redirect: bool) -> String {
 
 fn pipeline(random: &mut Rng) -> String {
     let body = match random.u8(..6) {
+        _ if random.u8(..40) == 0 => command(random, RARE_COMMANDS, true),
         0 => command(random, OF_THE_SHELL, false),
         1 | 2 => format!("{} | {} >> %t/log", command(random, COMMANDS, false), command(random, READERS, false)),
         3 => format!("{} >> %t/log", command(random, COMMANDS, false)),

@@ -141,7 +141,7 @@ fn damage_a_full_disk_and_a_small_size_cost_only_misses() {
 fn where_programs_cannot_be_observed_only_built_ins_are_cached() {
     // A run inside an observed test cannot have a filter of its own.
     let Some(project) = project(&[
-        ("outer.t", "RUN: %{lit} --cache-dir %S/c %S/inner > %S/log 2>&1"),
+        ("outer.t", "RUN: env PATH=/usr/bin:/bin %{lit} --cache-dir %S/c %S/inner > %S/log 2>&1"),
         ("inner/lit.toml", CONFIG),
         ("inner/data", "old"),
         ("inner/built-in.t", "RUN: cat %S/dat* > %t && FileCheck --input-file=%S/data %s\nRUN: grep old < %t\nCHECK: old"),

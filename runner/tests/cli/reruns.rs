@@ -96,7 +96,7 @@ fn watch_reruns_only_what_a_change_affects() {
         ("lit.toml", "name = ", &[]),
         (
             "lit.toml",
-            &format!("{CONFIG}path = ['../bin']\n"),
+            &format!("{CONFIG}path = ['../bin']\ntimeout = 99"),
             &["PASS new.t", "PASS plain.t", "PASS reads.t", "PASS runs.t"],
         ),
         ("../bin/tool", "#!/bin/sh\nfalse", &["FAIL runs.t"]),
@@ -106,10 +106,7 @@ fn watch_reruns_only_what_a_change_affects() {
         project.write(".log", "");
         project.write(file, content);
         project.wait_for(".log", "Watching", 1);
-        let mut seen = project.run("cat .log").results();
-        // A test that has failed is watched more widely.
-        seen.retain(|result| result != "PASS reads.t" || !file.ends_with("tool"));
-        assert_eq!(seen, results, "{file}");
+        assert_eq!(project.run("cat .log").results(), results, "{file}");
     }
     assert_eq!(lit.stop("INT"), Some(130));
 }

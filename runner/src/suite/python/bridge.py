@@ -70,6 +70,20 @@ def build_lit_config(request):
     raise Refusal(f"{script} does not call lit.main.main")
 
 
+def allow_external_shell():
+    """lit 23 refuses `ShTest(True)` in a config that does not also insist. We have no reason to."""
+    shell = importlib.import_module("lit.formats").ShTest
+    build = shell.__init__
+    if "force_execute_external" not in build.__code__.co_varnames:
+        return
+
+    def build_and_allow(self, execute_external=False, *arguments, **named):
+        build(self, False, *arguments, **named)
+        self.execute_external = execute_external
+
+    shell.__init__ = build_and_allow
+
+
 def collect_remarks(lit_config, remarks):
     """The runner prints what configs say, because it knows how much the user wants to hear."""
     def write_message(kind, message):
@@ -91,6 +105,7 @@ def evaluate(request, remarks):
     vars(lit_config).setdefault("test_updaters", [])
     collect_remarks(lit_config, remarks)
     if has_real_lit:
+        allow_external_shell()
         flint_describe.list_programs_only()
         # The runner enforces timeouts, so a config may set one without psutil.
         sys.modules["lit.util"].killProcessAndChildrenIsSupported = lambda: (True, "")

@@ -13,6 +13,9 @@ use crate::sys::{self, files};
 const EMPTY_DEVICES: [&str; 10] =
     ["null", "zero", "full", "random", "urandom", "tty", "stdin", "stdout", "stderr", "fd"];
 
+/// Linux follows no more links than this in one path.
+const MOST_LINKS: usize = 40;
+
 /// Where a job may write.
 #[derive(Clone, Default)]
 pub struct Territory {
@@ -107,8 +110,11 @@ impl Log {
         }
         match usage {
             Use::Probe | Use::Read | Use::List | Use::Run => self.look(path, usage),
-            Use::Amend | Use::Create => self.change(&files::real_path(path), usage),
-            Use::Make | Use::Replace | Use::Remove | Use::Move => self.change(&real_entry(path), usage),
+            Use::Amend | Use::Create | Use::Make | Use::Replace | Use::Remove | Use::Move => {
+                if let Some(real) = self.walk(path, matches!(usage, Use::Amend | Use::Create)) {
+                    self.change(&real, usage);
+                }
+            }
         }
     }
 
@@ -138,30 +144,46 @@ impl Log {
         if !may_mislead {
             return self.depend_on(path, usage);
         }
-        let real = files::real_path(path);
-        if self.is_of_the_system(&real, usage) {
-            return;
+        let Some(real) = self.walk(path, true) else { return };
+        let is_the_runs = real.starts_with(&self.territory.scratch) || self.lit.is_some() && Stamp::of(&real) == self.lit;
+        let follows_from_the_run = is_the_runs && (usage == Use::Probe || !self.is_own(&real));
+        if !follows_from_the_run && !self.is_made(&real) && !self.is_of_the_system(&real, usage) {
+            self.depend_on(&real, usage);
         }
-        let is_the_runs =
-            real.starts_with(&self.territory.scratch) || self.lit.is_some() && Stamp::of(&real) == self.lit;
-        if self.is_made(&real) || is_the_runs && (usage == Use::Probe || !self.is_own(&real)) {
-            return;
-        }
-        let is_through_own = self.is_own(path) || path.starts_with(&self.territory.scratch) || self.is_made(path);
-        if !is_through_own || real == path {
-            return self.depend_on(path, usage);
-        }
-        // A link that an earlier run left is an input too, and so is one of the job's that leads nowhere yet.
-        if let Ok(target) = path.read_link() {
-            if !self.is_made(&real_entry(path)) && !is_the_runs {
-                self.depend_on(&real_entry(path), Use::Probe);
+    }
+
+    /// Where `path` leads, found as the kernel does. Each link on the way is an input, unless the job has made it.
+    ///
+    /// `None` if the call will fail before it gets there. Then what stops it is the input.
+    fn walk(&mut self, path: &Path, follows_last: bool) -> Option<PathBuf> {
+        let (mut real, mut links) = (PathBuf::new(), 0);
+        let mut ahead = Vec::from_iter(path.iter().rev().map(OsString::from));
+        while let Some(part) = ahead.pop() {
+            if part == ".." {
+                real.pop();
+            } else if part != "." {
+                real.push(part);
             }
-            let target = path.parent().unwrap_or(path).join(target);
-            if !self.is_own(&target) {
-                self.depend_on(&target, usage);
+            // The links in these lead somewhere else in each process.
+            if sys::is_special(&real) && !real.starts_with("/dev/shm") {
+                continue;
+            }
+            let entry = real.symlink_metadata().ok();
+            let is_link = entry.as_ref().is_some_and(|entry| entry.is_symlink()) && (follows_last || !ahead.is_empty());
+            let is_dead_end = !is_link && !ahead.is_empty() && !entry.is_some_and(|entry| entry.is_dir());
+            if (is_link || is_dead_end) && !self.is_made(&real) && !real.starts_with(&self.territory.scratch) {
+                self.depend_on(&real, Use::Probe);
+            }
+            if is_dead_end || links == MOST_LINKS {
+                return None;
+            }
+            if is_link {
+                ahead.extend(real.read_link().ok()?.iter().rev().map(OsString::from));
+                real.pop();
+                links += 1;
             }
         }
-        self.depend_on(&real, usage);
+        Some(real)
     }
 
     fn depend_on(&mut self, path: &Path, usage: Use) {
@@ -223,7 +245,7 @@ impl Log {
         }
         for input in std::mem::take(&mut self.inputs).into_values() {
             let path = Path::new(&input.path);
-            let is_replaced = self.is_own(path) && (self.is_made(path) || self.is_made(&real_entry(path)));
+            let is_replaced = self.is_own(path) && self.is_made(path);
             if !is_replaced {
                 self.observation.inputs.push(input);
             }

@@ -168,7 +168,9 @@ pub fn declare(path: &Path, usage: Use) {
     if let Some(observer) = DECLARED.get()
         && let Some(log) = &mut *observer.log()
     {
-        log.note(path, usage);
+        // `mkdir -p` and `split-file` start with the first folder that is missing.
+        let first_missing = path.ancestors().take_while(|folder| !folder.exists()).last();
+        log.note(first_missing.filter(|_| usage == Use::Make).unwrap_or(path), usage);
     }
 }
 
