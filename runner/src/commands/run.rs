@@ -10,7 +10,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use crate::cli::Run;
-use crate::model::config;
+use crate::model::config::{self, Syntax};
 use crate::model::event::{Event, Record, Results, Verdict};
 use crate::model::outcome::{Code, Outcome};
 use crate::model::test::{Test, suites};
@@ -20,7 +20,7 @@ use crate::report::{Audience, summary};
 use crate::run::cache::Cache;
 use crate::run::schedule::Plan;
 use crate::run::update::{Ledger, Sharing, Updater};
-use crate::settings::{Level, Order};
+use crate::settings::{Level, Order, Setup};
 use crate::store::Store;
 use crate::suite::discover::{Discovered, discover};
 use crate::suite::registry;
@@ -93,6 +93,7 @@ pub fn run_selected(
         places.entry(suite.name.clone()).or_default().insert(Arc::clone(&suite.place), suite.source_root.clone());
         registry::remember(suite);
     }
+    warn_of_idle_flags(tests, &options.setup);
     let mut audience = Audience::new(&options.display, reports, options.rerun.clone(), &places)?;
     if !execution.skip_test_time_recording && !execution.no_execute {
         audience.add(HistoryKeeper);
@@ -186,6 +187,22 @@ pub fn run_selected(
     let code = audience.conclude(&results);
     listed?;
     Ok((results, code))
+}
+
+/// Says so if a speed flag can have no effect on any test.
+fn warn_of_idle_flags(tests: &[Test], setup: &Setup) {
+    if setup.fast && setup.vg {
+        warn(format_args!("--fast cannot apply under --vg"));
+    }
+    let mut scripts = tests.iter().filter(|test| test.format.has_script());
+    if (!setup.warm_start.is_empty() || !setup.builtin.is_empty()) && scripts.next().is_none() {
+        return warn(format_args!("--warm-start and --builtin apply only to tests with RUN lines"));
+    }
+    for name in &setup.warm_start {
+        if tests.iter().all(|test| test.config.syntax != Syntax::Bash && test.config.builtin(name.as_ref()).is_some()) {
+            warn(format_args!("--warm-start does not apply to '{name}', which is built in"));
+        }
+    }
 }
 
 /// Every test in the suites of `tests`. Any of them may share a file with one that is updated.

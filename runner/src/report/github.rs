@@ -34,11 +34,10 @@ impl Reporter for Github {
             Event::Ended(results) => {
                 let failures: Vec<_> =
                     results.records.iter().filter(|record| self.baseline.is_new_failure(record)).collect();
-                print(&format!(
-                    "::{}::\n{}",
-                    self.token,
-                    failures.iter().map(|record| annotation(record)).collect::<String>()
-                ))?;
+                print(&format!("::{}::\n", self.token))?;
+                for record in &failures {
+                    print(&annotation(record))?;
+                }
                 let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY") else { return Ok(()) };
                 // Earlier commands of the step have written to the same file.
                 let used = std::fs::metadata(&path).map_or(0, |file| file.len() as usize);

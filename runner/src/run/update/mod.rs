@@ -15,6 +15,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::executor::ShouldStop;
 use super::schedule::{Plan, Seat};
+use crate::sys::spill::Spilled;
 use crate::model::event::Verdict;
 use crate::model::job::Task;
 use crate::model::outcome::{Change, Code, Outcome, Proposal};
@@ -32,6 +33,27 @@ pub struct Updater<'a> {
     pub plan: &'a Plan<'a>,
     pub ledger: &'a Ledger,
     pub sharing: Sharing<'a>,
+}
+
+/// A failure that waits for its turn, with what the test printed on disk.
+struct Waiting<'t> {
+    verdict: Verdict<'t>,
+    summary: Spilled,
+    transcript: Spilled,
+}
+
+impl<'t> Waiting<'t> {
+    fn new(mut verdict: Verdict<'t>) -> Waiting<'t> {
+        let [summary, transcript] = [&mut verdict.outcome.summary, &mut verdict.outcome.transcript].map(std::mem::take);
+        Waiting { verdict, summary: summary.into(), transcript: transcript.into() }
+    }
+
+    fn whole(&self) -> Verdict<'t> {
+        let mut verdict = self.verdict.clone();
+        verdict.outcome.summary = self.summary.load().into();
+        verdict.outcome.transcript = self.transcript.load().into();
+        verdict
+    }
 }
 
 /// Why a transaction ended early: it needs to run other tests, which it may do only when nothing else runs.
@@ -57,27 +79,29 @@ impl Updater<'_> {
             self.sharing.note(verdict.test, &verdict.outcome);
             let can_be_mended = verdict.outcome.proposal.is_some() || verdict.test.config.has_updaters;
             if verdict.outcome.code == Code::Fail && can_be_mended {
-                failures.lock().unwrap_or_else(PoisonError::into_inner).push(verdict);
+                failures.lock().unwrap_or_else(PoisonError::into_inner).push(Waiting::new(verdict));
             } else {
                 finished(verdict);
             }
         })?;
         let failures = failures.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let failures = Vec::from_iter(failures.into_iter().map(|verdict| (verdict.test.group.as_deref(), verdict)));
-        let unstarted =
-            self.plan.share_out(failures, should_stop, &|verdict, seat| match self.mend(&verdict, seat, false) {
+        let failures = Vec::from_iter(failures.into_iter().map(|waiting| (waiting.verdict.test.group.as_deref(), waiting)));
+        let unstarted = self.plan.share_out(failures, should_stop, &|waiting, seat| {
+            let verdict = waiting.whole();
+            match self.mend(&verdict, seat, false) {
                 Some(outcome) => finished(Verdict { outcome, ..verdict }),
-                None => deferred.lock().unwrap_or_else(PoisonError::into_inner).push(verdict),
-            })?;
+                None => deferred.lock().unwrap_or_else(PoisonError::into_inner).push(waiting),
+            }
+        })?;
         let mut deferred = deferred.into_inner().unwrap_or_else(PoisonError::into_inner);
-        deferred.sort_by(|one, other| one.test.identity().cmp(&other.test.identity()));
+        deferred.sort_by(|one, other| one.verdict.test.identity().cmp(&other.verdict.test.identity()));
         let mut seat = self.plan.seat(0, should_stop);
-        for verdict in deferred {
+        for verdict in deferred.iter().map(Waiting::whole) {
             let outcome = self.mend(&verdict, &mut seat, true).expect("nothing else runs");
             finished(Verdict { outcome, ..verdict });
         }
-        for verdict in unstarted {
-            finished(verdict);
+        for waiting in unstarted {
+            finished(waiting.whole());
         }
         Ok(())
     }

@@ -78,8 +78,8 @@ class Finder:
         """The suite of a config. One in a source tree often works only through the site config of a build."""
         if config_file not in self.suites:
             mapped = self.lit_config.params.get("config_map") or {}
-            spellings = os.path.normcase(os.path.realpath(config_file)), config_file
-            file = next((mapped[spelling] for spelling in spellings if spelling in mapped), config_file)
+            real = os.path.realpath(config_file)
+            file = next((site for source, site in mapped.items() if os.path.realpath(source) == real), config_file)
             try:
                 self.lit_config._write_message("debug", f"reading {file}")
                 self.suites[config_file] = flint_stand_in.load_suite(file, self.lit_config)

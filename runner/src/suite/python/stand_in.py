@@ -37,6 +37,7 @@ class LitConfig:
         self.path = request["path"]
         self.config_prefix = request["prefix"]
         self.environment = request["environment"]
+        self.maxIndividualTestTimeIsSupported = True, ""
         self.parallelism_groups = {}
         self.valgrindArgs = []
         self.numErrors = self.numWarnings = self.maxIndividualTestTime = 0

@@ -94,12 +94,13 @@ pub fn start(program: &Path, stage: &Stage, streams: [File; 3], shell: &Shell<'_
 
 fn try_warm(launch: &Launch<'_>, has_prefix: bool, shell: &Shell<'_>) -> Option<warm::WarmCommand> {
     let is_listed = shell.config.warm_start.iter().any(|name| launch.program.ends_with(name));
-    // A fork would not show which functions ran before `main`.
-    if !is_listed && !shell.config.is_fast || functions::is_tracing() {
+    if !is_listed && !shell.config.is_fast {
         return None;
     }
     let started = if has_prefix {
         Err(Cold::Unfit("it runs under a limit or another program".into()))
+    } else if functions::is_tracing() {
+        Err(Cold::Unfit("a fork would not show which functions run before 'main'".into()))
     } else {
         warm::start(launch, if is_listed { Vouched::ByUser } else { Vouched::ByNoOne }, &shell.job.scratch())
     };
