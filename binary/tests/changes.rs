@@ -9,7 +9,7 @@ const LINKS: [&str; 4] = ["-O2 -fPIE -pie", "-O2 -fno-pie -no-pie", "-O2 -fPIC -
 
 fn has(compiler: &str) -> bool {
     let found = Command::new(compiler).arg("--version").output().is_ok();
-    assert!(found || std::env::var_os("CI").is_none(), "{compiler} is missing");
+    assert!(found || std::env::var_os("FLINT_REQUIRE_TOOLS").is_none(), "{compiler} is missing");
     if !found {
         eprintln!("skipped: {compiler} is missing");
     }

@@ -17,7 +17,14 @@ fn updates_only_when_asked_and_only_what_is_selected() {
     }
     let passes = |update: &str| {
         let mut target = Command::new(std::env::current_exe().unwrap());
-        target.arg("s::one").env("SUITE", folder.path()).env("LIT_UPDATE_TESTS", update).output().unwrap().status.success()
+        target
+            .arg("s::one")
+            .env("SUITE", folder.path())
+            .env("LIT_UPDATE_TESTS", update)
+            .output()
+            .unwrap()
+            .status
+            .success()
     };
     assert!(!passes("0") && passes("1") && passes("0"));
     assert_eq!(["one", "two"].map(|name| fs::read_to_string(path(name)).unwrap()), ["new\n", "old\n"]);

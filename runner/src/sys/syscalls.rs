@@ -75,7 +75,9 @@ pub fn decode(number: c_long, arguments: [u64; 6]) -> Call {
         libc::SYS_renameat => Call::Paths([at(0, Use::Move), at(2, Use::Replace)]),
         libc::SYS_connect => Call::Connect(arguments[1], arguments[2] as usize),
         // A local stream reaches no one until it is connected.
-        libc::SYS_socket if arguments[0] == libc::AF_UNIX as u64 && arguments[1] & 0xF == libc::SOCK_STREAM as u64 => Call::Inward,
+        libc::SYS_socket if arguments[0] == libc::AF_UNIX as u64 && arguments[1] & 0xF == libc::SOCK_STREAM as u64 => {
+            Call::Inward
+        }
         libc::SYS_socket | libc::SYS_bind => Call::Opaque("uses a socket"),
         libc::SYS_shmget | libc::SYS_msgget | libc::SYS_semget | libc::SYS_mq_open => {
             Call::Opaque("talks to other processes")

@@ -34,18 +34,22 @@ int main(int count, char **words) {
 "#;
 
 const AS_A_PROGRAM: &str = "cc -O1 $FLAGS library.c driver.c -pthread -o tool";
-const AS_A_LIBRARY: &str = "cc -O1 $FLAGS -fPIC -shared library.c -o libl.so && cc -O1 driver.c -pthread -L. -ll -Wl,-rpath,$PWD -o tool";
+const AS_A_LIBRARY: &str =
+    "cc -O1 $FLAGS -fPIC -shared library.c -o libl.so && cc -O1 driver.c -pthread -L. -ll -Wl,-rpath,$PWD -o tool";
 
 fn build(project: &Project, command: &str, changed: &str) -> bool {
     let flags = ["START=0", "PLAIN=1", "TABLE=1", "IN_THREAD=1", "IN_CHILD=1"];
-    let flag = |flag: &str| if flag.split('=').next() == Some(changed) { format!("-D{changed}=7") } else { format!("-D{flag}") };
+    let flag = |flag: &str| {
+        if flag.split('=').next() == Some(changed) { format!("-D{changed}=7") } else { format!("-D{flag}") }
+    };
     let has_built = project.has(&format!("FLAGS='{}'; {command}", flags.map(flag).join(" ")));
     project.settle();
     has_built
 }
 
 fn project() -> Project {
-    let project = Project::new(&[("lit.toml", &format!("{CONFIG}path = ['.']")), ("library.c", LIBRARY), ("driver.c", DRIVER)]);
+    let project =
+        Project::new(&[("lit.toml", &format!("{CONFIG}path = ['.']")), ("library.c", LIBRARY), ("driver.c", DRIVER)]);
     for name in ["plain", "looked-up", "thread"] {
         project.write(&format!("{name}.t"), format!("RUN: tool {name} | grep -x 1"));
     }

@@ -43,8 +43,7 @@ const COMMANDS: &[&str] = &[
 const RARE_COMMANDS: &[&str] = &["printf W", "test -e W", "A=1 %S/show", "pwd", "cd l/..", "unset A"];
 /// Each reads all its input, so that no verdict hangs on a race with SIGPIPE.
 const READERS: &[&str] = &["cat", "sort", "grep -c o", "wc -l", "count 1", "not grep -c zzz"];
-const OF_THE_SHELL: &[&str] =
-    &["cd d", "cd l", "cd W", "cd ./d/", "export A=W", "export A=1 B=W", "yes | head -1"];
+const OF_THE_SHELL: &[&str] = &["cd d", "cd l", "cd W", "cd ./d/", "export A=W", "export A=1 B=W", "yes | head -1"];
 const WORDS: &[&str] = &[
     "a.x",
     "new",

@@ -28,7 +28,12 @@ const CHANGES: [[&str; 4]; 16] = [
     ["mkdir x y; touch x/a; ln -s x l", "cat %S/l/a", "ln -sfn y l", "a is gone"],
     ["echo old > a", "rm -f %t && ln -s %S/a %t && sort %t | grep old", "echo new > a", "a has changed"],
     [":", "rm -f %t && ln -s %S/a %t && not cat %t", "touch a", "a has changed"],
-    ["echo old > a", "rm -f %t && ln %S/a %t.h && cat %t.h | grep old; rm %t.h; cp %S/a %t; grep old %t", "echo new > a", "a has"],
+    [
+        "echo old > a",
+        "rm -f %t && ln %S/a %t.h && cat %t.h | grep old; rm %t.h; cp %S/a %t; grep old %t",
+        "echo new > a",
+        "a has",
+    ],
     ["echo old > a", "sh -c 'exec 3< %S; cat /proc/self/fd/3/a' | grep old", "echo new > a", "a has changed"],
     ["echo '#!/bin/sh' > a; chmod +x a", "sh -c %S/a", "chmod -x a", "a has changed"],
     ["cp /bin/true i; echo \"#!$PWD/i\" > a; chmod +x a", "%S/a", "cp /bin/false i", "i has changed"],
@@ -83,7 +88,13 @@ fn what_inputs_do_not_account_for_always_runs() {
     };
     project.run("lit .");
     run(&project, ".");
-    let reasons = ["which an earlier run left", "NEVER_CACHE", "turns the cache off", "uses a socket", "litter, which is not its own"];
+    let reasons = [
+        "which an earlier run left",
+        "NEVER_CACHE",
+        "turns the cache off",
+        "uses a socket",
+        "litter, which is not its own",
+    ];
     assert_eq!(run(&project, ".").expect(1, &reasons).reused(), ["tidy.t"]);
     assert!(run(&project, "--repeat 1 tidy.t").reused().is_empty());
     assert!(run(&project, "--no-cache tidy.t").reused().is_empty());
@@ -124,7 +135,8 @@ fn damage_a_full_disk_and_a_small_size_cost_only_misses() {
     for number in 0..400 {
         project.write(&format!("{number}.t"), "RUN: grep RUN %s");
     }
-    let reused = |flags: &str| run(&project, &format!("--cache-dir c {flags} .")).expect(0, &["Passed: 400"]).reused().len();
+    let reused =
+        |flags: &str| run(&project, &format!("--cache-dir c {flags} .")).expect(0, &["Passed: 400"]).reused().len();
     project.settle();
     project.run("lit -q --cache-dir c . & lit -q --cache-dir c . && wait $!").expect(0, &[]);
     assert_eq!(reused(""), 400);
@@ -134,7 +146,9 @@ fn damage_a_full_disk_and_a_small_size_cost_only_misses() {
     }
     assert_eq!(reused("--cache-size 1"), 400);
     assert!((150..=205).contains(&reused("")));
-    project.run("ulimit -f 0; lit -q --skip-test-time-recording --cache-dir full . 2>&1 | cat").expect(0, &["cannot write to the cache"]);
+    project
+        .run("ulimit -f 0; lit -q --skip-test-time-recording --cache-dir full . 2>&1 | cat")
+        .expect(0, &["cannot write to the cache"]);
 }
 
 #[test]
@@ -144,7 +158,10 @@ fn where_programs_cannot_be_observed_only_built_ins_are_cached() {
         ("outer.t", "RUN: env PATH=/usr/bin:/bin %{lit} --cache-dir %S/c %S/inner > %S/log 2>&1"),
         ("inner/lit.toml", CONFIG),
         ("inner/data", "old"),
-        ("inner/built-in.t", "RUN: cat %S/dat* > %t && FileCheck --input-file=%S/data %s\nRUN: grep old < %t\nCHECK: old"),
+        (
+            "inner/built-in.t",
+            "RUN: cat %S/dat* > %t && FileCheck --input-file=%S/data %s\nRUN: grep old < %t\nCHECK: old",
+        ),
         ("inner/program.t", "RUN: sort %S/data | grep old"),
     ]) else {
         return;
@@ -164,7 +181,9 @@ fn where_programs_cannot_be_observed_only_built_ins_are_cached() {
 #[test]
 fn a_daemon_that_a_test_starts_goes_on_working_after_the_run() {
     let daemon = "#!/bin/sh\nwhile ! test -e \"$1/go\"; do sleep 0.05; done; cat \"$1/go\" > \"$1/answer\"";
-    let Some(project) = project(&[("daemon", daemon), ("a.t", "RUN: setsid -f %S/daemon %S > /dev/null 2>&1\nRUN: sleep 0.2")]) else {
+    let Some(project) =
+        project(&[("daemon", daemon), ("a.t", "RUN: setsid -f %S/daemon %S > /dev/null 2>&1\nRUN: sleep 0.2")])
+    else {
         return;
     };
     run(&project, "a.t").expect(0, &[]);
@@ -176,7 +195,9 @@ fn a_daemon_that_a_test_starts_goes_on_working_after_the_run() {
 fn a_python_config_is_evaluated_again_only_when_it_must_be() {
     let config = "import os, lit.formats\nconfig.name = 'p'\nconfig.suffixes = ['.t']\nconfig.test_format = lit.formats.ShTest()\n\
                   config.substitutions.append(('@word', open(os.path.dirname(__file__) + '/word').read()))\nprint('evaluating')\n";
-    let Some(project) = project(&[("p/lit.cfg.py", config), ("p/word", "true"), ("p/a.t", "RUN: @word")]) else { return };
+    let Some(project) = project(&[("p/lit.cfg.py", config), ("p/word", "true"), ("p/a.t", "RUN: @word")]) else {
+        return;
+    };
     if !project.has("python3 -c pass") {
         return;
     }
@@ -197,20 +218,42 @@ fn a_python_config_is_evaluated_again_only_when_it_must_be() {
 
 const NAMES: [&str; 5] = ["in/a", "in/b", "in/d/a", "in/d", "bin/tool"];
 const READS: [&str; 12] = [
-    "grep 1 @", "sort @ | grep 1", "cat < @", "not cat @", "sh -c 'test -e @'", "sh -c 'test -x @'", "sh -c 'test -L @'", "ls @ | count 1",
-    "cat @* | count 2", "tool", "rm -rf %t && cp -r @ %t && grep -r 1 %t", "rm -f %t.l && ln -s @ %t.l && grep 1 %t.l",
+    "grep 1 @",
+    "sort @ | grep 1",
+    "cat < @",
+    "not cat @",
+    "sh -c 'test -e @'",
+    "sh -c 'test -x @'",
+    "sh -c 'test -L @'",
+    "ls @ | count 1",
+    "cat @* | count 2",
+    "tool",
+    "rm -rf %t && cp -r @ %t && grep -r 1 %t",
+    "rm -f %t.l && ln -s @ %t.l && grep 1 %t.l",
 ];
 const EDITS: [&str; 9] = [
-    "echo 1 > @", "echo 2 > @", "rm -rf @", "rm -rf @; mkdir @", "chmod +x @", "rm -rf @; ln -s b @", "rm -rf @; cp /bin/true @",
-    "rm -rf @; cp /bin/false @", "mv @ in/b",
+    "echo 1 > @",
+    "echo 2 > @",
+    "rm -rf @",
+    "rm -rf @; mkdir @",
+    "chmod +x @",
+    "rm -rf @; ln -s b @",
+    "rm -rf @; cp /bin/true @",
+    "rm -rf @; cp /bin/false @",
+    "mv @ in/b",
 ];
 
 #[test]
 fn after_random_edits_cached_verdicts_are_the_uncached_ones() {
-    let Some(project) = project(&[("in/a", "1\n"), ("in/b", "1\n"), ("in/d/a", "1\n"), ("bin/tool", "#!/bin/sh")]) else { return };
+    let Some(project) = project(&[("in/a", "1\n"), ("in/b", "1\n"), ("in/d/a", "1\n"), ("bin/tool", "#!/bin/sh")])
+    else {
+        return;
+    };
     project.write("lit.toml", format!("{CONFIG}path = ['bin']"));
     let (mut random, mut reused) = (Rng::with_seed(1), 0);
-    let test = |random: &mut Rng| format!("RUN: {}", random.choice(READS).unwrap().replace('@', &format!("%S/{}", random.choice(NAMES).unwrap())));
+    let test = |random: &mut Rng| {
+        format!("RUN: {}", random.choice(READS).unwrap().replace('@', &format!("%S/{}", random.choice(NAMES).unwrap())))
+    };
     for number in 0..40 {
         project.write(&format!("{number}.t"), test(&mut random));
     }

@@ -99,7 +99,11 @@ fn a_baseline_of_version_1_excuses_any_failure_and_is_migrated_whole() {
     project.write("known", "# flint baseline 1\ns :: a.t  # why\ns :: b [crash].t\ns :: gone.t  # kept\n");
     project.run("lit --baseline known .").expect(0, &["0 new, 2 known"]);
     project.run("lit --write-baseline known . && lit --baseline known .").expect(0, &["0 new, 2 known"]);
-    assert!(project.read("known").ends_with("s :: gone.t [any]  # kept\n[s in .]\ns :: a.t [crash]  # why\ns :: b \\[crash].t\n"));
+    assert!(
+        project
+            .read("known")
+            .ends_with("s :: gone.t [any]  # kept\n[s in .]\ns :: a.t [crash]  # why\ns :: b \\[crash].t\n")
+    );
     project.write("a.t", "RUN: sleep 600");
     project.run("lit --timeout 1 --baseline known .").expect(1, &["s :: a.t (listed, but fails in another way now)"]);
 }
@@ -116,7 +120,9 @@ fn suites_of_one_name_keep_their_identity_in_any_checkout() {
     }
     project.run("lit --num-shards 2 --run-shard 1 -o 1.json one/*/test").expect(0, &[]);
     project.run("cd deep/two/parser && lit --num-shards 2 --run-shard 2 -o ../../../2.json ../*/test").expect(1, &[]);
-    project.run("lit merge --write-baseline known 1.json 2.json && lit --baseline known deep/two/*/test").expect(0, &["1 known"]);
+    project
+        .run("lit merge --write-baseline known 1.json 2.json && lit --baseline known deep/two/*/test")
+        .expect(0, &["1 known"]);
     project.write("one/linker/test/a.test", "RUN: false");
     project.run("cd one/linker && lit --baseline ../../known test").expect(1, &["1 new"]);
 }
@@ -133,7 +139,10 @@ fn merge_succeeds_only_if_every_test_has_a_verdict() {
         project.run("lit merge r.json").expect(2, &[fault]);
     }
     let flint = r#"{"version": 1, "shard": null, "interrupted": false, "skipped": []}"#;
-    project.write("old.json", format!(r#"{{"elapsed": 1, "flint": {flint}, "tests": [{{"name": "s :: a.t", "code": "FAIL", "line": 7}}]}}"#));
+    project.write(
+        "old.json",
+        format!(r#"{{"elapsed": 1, "flint": {flint}, "tests": [{{"name": "s :: a.t", "code": "FAIL", "line": 7}}]}}"#),
+    );
     project.run("lit merge -o new.json old.json").expect(1, &["FAIL: s :: a.t"]);
     assert_eq!(project.json("new.json")["tests"][0]["line"], 7);
 }

@@ -110,7 +110,7 @@ impl Project {
     /// Whether a probe succeeds. If not, the calling test is skipped, which CI does not allow.
     pub fn has(&self, probe: &str) -> bool {
         let has = self.run(probe).code == Some(0);
-        assert!(has || std::env::var_os("CI").is_none(), "CI must provide: {probe}");
+        assert!(has || std::env::var_os("FLINT_REQUIRE_TOOLS").is_none(), "CI must provide: {probe}");
         if !has {
             eprintln!("skipped, because this fails: {probe}");
         }

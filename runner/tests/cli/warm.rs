@@ -138,6 +138,7 @@ fn an_unlisted_tool_starts_warm_only_if_no_one_could_tell() {
 #[test]
 fn a_listed_tool_that_cannot_start_warm_gets_a_warning() {
     let project = Project::new(&[("tool", "#!/bin/sh"), ("a.t", "RUN: %S/tool")]);
-    let warnings = ["'grep', which is built in", "'tool' cannot be started warm: it is no 64-bit ELF program (s :: a.t)"];
+    let warnings =
+        ["'grep', which is built in", "'tool' cannot be started warm: it is no 64-bit ELF program (s :: a.t)"];
     project.run("lit --warm-start tool,grep .").expect(0, &warnings);
 }

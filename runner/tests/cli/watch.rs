@@ -10,7 +10,8 @@ fn an_edit_to_what_the_build_reads_rebuilds_and_reruns() {
         ("test/b.t", "RUN: true"),
         ("src/tool.sh", "#!/bin/sh\nexit 1"),
     ]);
-    let watch = project.start("lit --watch --build 'sh -n src/tool.sh && mkdir -p bin && cp src/tool.sh bin/tool' test");
+    let watch =
+        project.start("lit --watch --build 'sh -n src/tool.sh && mkdir -p bin && cp src/tool.sh bin/tool' test");
     project.wait_for(".log", "Watching", 1);
     project.write("src/tool.sh", "#!/bin/sh\nif");
     project.wait_for(".log", "the build failed", 1);

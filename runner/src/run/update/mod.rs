@@ -15,12 +15,12 @@ use anyhow::{Result, bail, ensure};
 
 use super::executor::ShouldStop;
 use super::schedule::{Plan, Seat};
-use crate::sys::spill::Spilled;
 use crate::model::event::Verdict;
 use crate::model::job::Task;
 use crate::model::outcome::{Change, Code, Outcome, Proposal};
 use crate::model::test::Test;
 use crate::sys::files;
+use crate::sys::spill::Spilled;
 pub use sharing::Sharing;
 pub use transaction::Ledger;
 use transaction::Transaction;
@@ -85,7 +85,8 @@ impl Updater<'_> {
             }
         })?;
         let failures = failures.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let failures = Vec::from_iter(failures.into_iter().map(|waiting| (waiting.verdict.test.group.as_deref(), waiting)));
+        let failures =
+            Vec::from_iter(failures.into_iter().map(|waiting| (waiting.verdict.test.group.as_deref(), waiting)));
         let unstarted = self.plan.share_out(failures, should_stop, &|waiting, seat| {
             let verdict = waiting.whole();
             match self.mend(&verdict, seat, false) {

@@ -145,7 +145,8 @@ impl Log {
             return self.depend_on(path, usage);
         }
         let Some(real) = self.walk(path, true) else { return };
-        let is_the_runs = real.starts_with(&self.territory.scratch) || self.lit.is_some() && Stamp::of(&real) == self.lit;
+        let is_the_runs =
+            real.starts_with(&self.territory.scratch) || self.lit.is_some() && Stamp::of(&real) == self.lit;
         let follows_from_the_run = is_the_runs && (usage == Use::Probe || !self.is_own(&real));
         if !follows_from_the_run && !self.is_made(&real) && !self.is_of_the_system(&real, usage) {
             self.depend_on(&real, usage);
