@@ -80,6 +80,62 @@ fn variables_that_later_checks_use_are_still_defined() {
     project.run("lit --update-tests .").expect(0, &["FIXED", "#[[ATTR0:[0-9]+]]", "!a [[META1:![0-9]+]]"]);
 }
 
+const MODULE: &str = r#"@text = constant [14 x i8] c"{[[{{ RUN: A: ", !note !1
+@table = global [1 x [1 x ptr]] [[1 x ptr] [ptr @f]]
+
+define i32 @f(i32 %run, i32 %a) #0 { ; a remark
+  %check = add i32 %run, %a, !note !0
+  br label %unreachable
+
+unreachable:  ; preds = %unreachable
+  unreachable
+}
+
+define void @g() #1 {
+  call void @g() #0, !note !1
+  ret void
+}
+
+attributes #0 = { cold }
+attributes #1 = { nounwind }
+
+!0 = distinct !{!0, !1}
+!1 = !{!"END.", i32 7}
+"#;
+
+#[test]
+fn globals_attributes_and_metadata_are_checked_under_any_flags() {
+    let strict = "--match-full-lines --strict-whitespace";
+    for flags in ["", "--enable-var-scope", "--match-full-lines", "--strict-whitespace", strict] {
+        let run = format!("; RUN: cat %S/out | FileCheck %s --check-prefixes=CHECK,A {flags}\n");
+        let source = "define i32 @f() {\n}\ndefine void @g() {\n}\n";
+        let project = Project::new(&[("a.t", &format!("{MARKER}{run}{source}")), ("out", MODULE)]);
+        project.run("lit --update-tests .").expect(0, &["FIXED", "@table", "@f(", "{ cold }", "distinct"]);
+        let updated = project.read("a.t");
+        project.write("out", MODULE.replace("!1", "!5").replace("#0", "#9"));
+        project.run("lit .").expect(0, &[]);
+        for (old, new) in [("global", "constant"), ("cold", "hot"), ("i32 7", "i32 8"), ("@g() #0", "@g() #1")] {
+            project.write("out", MODULE.replace(old, new));
+            project.run("lit --update-tests .").expect(0, &["FIXED"]);
+            project.write("out", MODULE);
+            project.run("lit --update-tests .").expect(0, &["FIXED"]);
+            assert_eq!(project.read("a.t"), updated, "{flags}");
+        }
+    }
+}
+
+#[test]
+fn checks_follow_functions_that_a_pass_moves_adds_or_removes() {
+    let function = |name| format!("define void @{name}() {{\n  ret void\n}}\n");
+    let runs = "; RUN: cat %S/out | FileCheck %s --check-prefixes=BOTH,IR\n\
+                ; RUN: echo remark | FileCheck %s --check-prefix=BOTH --allow-unused-prefixes\n; BOTH: {{.}}\n";
+    let test = format!("{MARKER}{runs}{}", ["a", "b", "gone"].map(function).concat());
+    let output = format!("source_filename = \"a\"\n{}", ["new", "b", "a"].map(function).concat());
+    let project = Project::new(&[("a.t", &test), ("out", &output)]);
+    project.run("lit --update-tests .").expect(0, &["FIXED"]);
+    project.run("grep LABEL a.t").expect(0, &["IR-LABEL: define void @new(", "@b(", "@a("]).lacks("gone");
+}
+
 #[test]
 fn checks_are_generated_from_the_built_in_compiler() {
     let runs = "; RUN: opt -S -passes=instcombine %s | FileCheck %s --check-prefix=IR\n\

@@ -1,13 +1,15 @@
 //! Rewrites the generated CHECK lines of a test.
 //!
-//! The generated lines of a function are the block that starts with its `-LABEL` line, in its body or just
-//! above it. Every other line, hand-written checks included, stays as it is.
+//! Each run's output is split into sections ([`functions`]), which become [`patterns`]. This module finds the prefixes under
+//! which the runs agree, and puts the blocks into the test's [`Layout`].
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
 
-use super::functions::{self, Patterns};
+use super::functions::{self, Output, Section};
+use super::layout::{FENCE, Layout};
+use super::patterns::{self, Numbers, Pattern, Style};
 use crate::sys::text::{self, BYTE_ORDER_MARK};
 
 /// What LLVM's update scripts write at the top of a test, too.
@@ -18,6 +20,10 @@ pub struct Run {
     pub prefixes: Vec<String>,
     /// What it was given.
     pub output: String,
+    /// Whether it has `--match-full-lines`.
+    pub is_full_lines: bool,
+    /// Whether it has `--strict-whitespace`.
+    pub is_strict: bool,
 }
 
 /// Who writes the checks of a test.
@@ -37,105 +43,175 @@ pub fn generator(source: &[u8]) -> Option<Generator> {
     })
 }
 
+/// A run whose output has sections, and the variables that its checks have defined so far.
+struct Checked<'a> {
+    prefixes: &'a [String],
+    output: Output<'a>,
+    /// Where each section is in the output.
+    indices: HashMap<Section<'a>, usize>,
+    numbers: Numbers,
+}
+
+/// Patterns, and the prefix that they are written under.
+type Block<'a> = (&'a str, Vec<Pattern>);
+
 /// `source` with the checks that `runs` would pass.
 pub fn regenerate(source: &str, runs: &[Run]) -> Result<String> {
     let (mark, source) = source.split_at(source.len() - source.trim_start_matches(BYTE_ORDER_MARK).len());
     let lines = Vec::from_iter(source.split_inclusive('\n'));
     let names: HashSet<_> = lines.iter().filter_map(|line| functions::defined_name(line)).collect();
-    let numbered = functions::numbered_variables(source);
-    let mut outputs: Vec<_> =
-        runs.iter().map(|run| (run, functions::patterns(&run.output, &names, &numbered))).collect();
+    let mut style = Style::default();
     // A run that prints something else, such as remarks, has hand-written checks.
-    outputs.retain(|(_, functions)| !functions.is_empty());
-    ensure!(!outputs.is_empty(), "no output that FileCheck is given has the IR or assembly of a function of the test");
-    let prefixes: HashSet<_> = outputs.iter().flat_map(|(run, _)| &run.prefixes).map(String::as_str).collect();
-    let newline = if lines.first().is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" };
-
-    let mut updated: Vec<String> = Vec::new();
-    let mut rest = lines.as_slice();
-    while let Some((line, after)) = rest.split_first() {
-        rest = after;
-        let Some(name) = functions::defined_name(line) else {
-            updated.push((*line).into());
+    let (mut checked, mut not_ours) = (Vec::new(), HashSet::new());
+    for run in runs {
+        style.prefixes.extend(run.prefixes.iter().map(String::as_str));
+        let output = functions::split(&run.output, &names);
+        if output.sections.is_empty() {
+            not_ours.extend(run.prefixes.iter().map(String::as_str));
             continue;
-        };
-        let mut block = Vec::new();
-        for (prefix, patterns) in choose_prefixes(name, &outputs)? {
-            block.extend(patterns.iter().map(|pattern| {
-                let directive = format!("; {prefix}{}:", pattern.suffix);
-                let width = prefix.len() + "; -LABEL:".len();
-                format!("{}{newline}", format!("{directive:width$} {}", pattern.text).trim_end())
-            }));
-            block.push(format!(";{newline}"));
         }
-        let above = updated.iter().rev().take_while(|line| is_check(line, &prefixes)).count();
-        let start = (updated.len() - above..updated.len()).find(|&index| is_label_of(&updated[index], name));
-        // The header may span lines. If the body starts on its last line, the checks can only go above it.
-        let header = std::iter::once(line).chain(rest).position(|line| line.contains('{')).unwrap_or(0);
-        let opens_body = std::iter::once(line)
-            .chain(rest)
-            .nth(header)
-            .is_some_and(|line| line.split(';').next().is_some_and(|code| code.trim_end().ends_with('{')));
-        if start.is_some() || !opens_body {
-            updated.truncate(start.unwrap_or(updated.len()));
-            updated.append(&mut block);
-        }
-        updated.extend(std::iter::once(line).chain(&rest[..header]).map(|line| (*line).into()));
-        rest = &rest[header..];
-        let mut body = rest.iter().take_while(|line| opens_body && !line.starts_with('}'));
-        if let Some(start) = body.position(|line| is_check(line, &prefixes) && is_label_of(line, name)) {
-            updated.extend(rest[..start].iter().map(|line| (*line).into()));
-            rest = &rest[start..];
-            rest = &rest[generated_length(rest, &prefixes, name)..];
-        }
-        updated.append(&mut block);
+        style.is_full_lines |= run.is_full_lines;
+        style.is_strict |= run.is_strict;
+        let indices = output.sections.iter().enumerate().map(|(index, (section, _))| (*section, index)).collect();
+        checked.push(Checked { prefixes: &run.prefixes, output, indices, numbers: Numbers::new() });
     }
-    Ok(mark.to_owned() + &updated.concat())
-}
+    ensure!(!checked.is_empty(), "no output that FileCheck is given has IR, or the assembly of a function of the test");
+    let ours = &style.prefixes - &not_ours;
+    let mut layout = Layout::new(&lines, &ours, &names);
+    style.named_numbers = std::mem::take(&mut layout.named_numbers);
 
-/// The number of lines in the generated block at the start of `lines`. A bare `;` ends it, unless a label follows.
-fn generated_length(lines: &[&str], prefixes: &HashSet<&str>, name: &str) -> usize {
-    let checks = lines.iter().take_while(|line| is_check(line, prefixes)).count();
-    let end = (0..checks).find(|&index| {
-        lines[index].trim() == ";" && !lines[..checks].get(index + 1).is_some_and(|next| is_label_of(next, name))
-    });
-    end.map_or(checks, |index| index + 1)
-}
-
-/// Whether `line` is a check with one of `prefixes`, or the bare `;` between blocks.
-fn is_check(line: &str, prefixes: &HashSet<&str>) -> bool {
-    let Some(comment) = line.trim().strip_prefix(';') else { return false };
-    let directive = comment.trim_start().split_once(':').map(|(directive, _)| directive);
-    let prefix = directive.map(|word| {
-        ["-LABEL", "-NEXT", "-SAME", "-EMPTY"].iter().find_map(|suffix| word.strip_suffix(suffix)).unwrap_or(word)
-    });
-    comment.is_empty() || prefix.is_some_and(|prefix| prefixes.contains(prefix))
-}
-
-fn is_label_of(line: &str, name: &str) -> bool {
-    line.split_once("-LABEL:").is_some_and(|(_, pattern)| pattern.contains(name))
-}
-
-/// Gives each run that has the function the first of its prefixes on which all the runs that use it agree.
-fn choose_prefixes<'a>(
-    name: &str,
-    outputs: &'a [(&'a Run, HashMap<String, Patterns>)],
-) -> Result<Vec<(&'a String, &'a Patterns)>> {
-    let mut chosen: Vec<(&String, &Patterns)> = Vec::new();
-    let users = |prefix: &'a String| outputs.iter().filter(move |(run, _)| run.prefixes.contains(prefix));
-    for (run, functions) in outputs {
-        let is_covered = |run: &Run| chosen.iter().any(|(prefix, _)| run.prefixes.contains(prefix));
-        let Some(patterns) = functions.get(name).filter(|_| !is_covered(run)) else { continue };
-        let fits = |prefix: &&'a String| {
-            users(prefix).all(|(other, functions)| functions.get(name) == Some(patterns) && !is_covered(other))
-        };
-        match run.prefixes.iter().find(fits) {
-            Some(prefix) => chosen.push((prefix, patterns)),
-            None => bail!(
-                "RUN lines that share the prefixes {} give different output for '{name}'; give each a prefix of its own",
-                run.prefixes.join(",")
-            ),
+    // FileCheck reads checks in the order of the output, so a block goes after those before it even if its code does not.
+    let (mut inserted, mut place) = (BTreeMap::<usize, Vec<String>>::new(), 0);
+    let (mut last_lines, mut unused) = (Vec::new(), &ours - &layout.prefixes);
+    for section in merged_order(&checked) {
+        if layout.by_hand.contains(&section) {
+            continue;
         }
+        let blocks = match (blocks_of(section, &mut checked, &style, &ours), section) {
+            (Ok(blocks), _) => blocks,
+            (Err(prefixes), Section::Function(name)) if names.contains(name) => bail!(
+                "RUN lines that share the prefixes {prefixes} give different output for '{name}'; give each a prefix of its own"
+            ),
+            (Err(_), _) => continue,
+        };
+        place = place.max(layout.places.get(&section).copied().unwrap_or(0));
+        if place == 0 && matches!(section, Section::Function(_)) {
+            place = layout.places[&Section::Globals];
+        }
+        for (prefix, patterns) in blocks {
+            unused.remove(prefix);
+            let written = patterns.iter().map(|pattern| spell(prefix, pattern, &style));
+            match section {
+                Section::Function(_) => inserted.entry(place).or_default().extend(written.chain([";".into()])),
+                Section::Globals => {
+                    let so_far = inserted.entry(place).or_insert_with(|| vec![FENCE.into()]);
+                    so_far.extend(written.chain([FENCE.into()]));
+                }
+                Section::Attributes | Section::Metadata => last_lines.extend(written),
+            }
+        }
+    }
+    // FileCheck refuses a prefix without a directive. This one never matches.
+    last_lines.extend(BTreeSet::from_iter(unused).into_iter().map(|prefix| format!("; {prefix}-NOT:{{{{.^}}}}")));
+    if !last_lines.is_empty() {
+        inserted
+            .entry(place.max(layout.end))
+            .or_default()
+            .extend([vec![FENCE.into()], last_lines, vec![FENCE.into()]].concat());
+    }
+    let newline = if lines.first().is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" };
+    Ok(mark.to_owned() + &assemble(&layout.lines, &inserted, newline))
+}
+
+fn assemble(lines: &[&str], inserted: &BTreeMap<usize, Vec<String>>, newline: &str) -> String {
+    let mut text = String::new();
+    for (index, line) in lines.iter().chain([&""]).enumerate() {
+        for new_line in inserted.get(&index).into_iter().flatten() {
+            if !text.is_empty() && !text.ends_with('\n') {
+                text += newline;
+            }
+            text.extend([new_line, newline]);
+        }
+        text += line;
+    }
+    text
+}
+
+fn spell(prefix: &str, pattern: &Pattern, style: &Style<'_>) -> String {
+    let directive = format!("; {prefix}{}:", pattern.suffix);
+    // Under both flags, all that follows the colon is pattern.
+    if style.is_strict && style.is_full_lines {
+        return directive + &pattern.text;
+    }
+    let width = prefix.len() + "; -LABEL:".len();
+    format!("{directive:width$} {}", pattern.text).trim_end().into()
+}
+
+/// The sections of all runs. One that earlier runs lack comes right after the one before it in its own run.
+fn merged_order<'a>(runs: &[Checked<'a>]) -> Vec<Section<'a>> {
+    let (mut order, mut known) = (vec![Section::Globals], HashSet::from([Section::Globals]));
+    for run in runs {
+        let (mut added, mut before) = (HashMap::<_, Vec<_>>::new(), Section::Globals);
+        for (section, _) in &run.output.sections {
+            if let Section::Function(_) = section {
+                if known.insert(*section) {
+                    added.entry(before).or_default().push(*section);
+                } else {
+                    before = *section;
+                }
+            }
+        }
+        let with_added = |section| std::iter::once(section).chain(added.remove(&section).unwrap_or_default());
+        order = order.into_iter().flat_map(with_added).collect();
+    }
+    order.extend([Section::Attributes, Section::Metadata]);
+    order
+}
+
+/// The blocks that check `section` in every run that has it, or the prefixes of a run that none fits.
+fn blocks_of<'a>(
+    section: Section<'a>,
+    runs: &mut [Checked<'a>],
+    style: &Style<'_>,
+    ours: &HashSet<&str>,
+) -> Result<Vec<Block<'a>>, String> {
+    let write = |has_variables: bool| -> (Vec<_>, Vec<_>) {
+        let of_run = |run: &Checked<'a>| {
+            let Some(&index) = run.indices.get(&section) else { return (None, Numbers::new()) };
+            let known = if has_variables { Some(&run.numbers) } else { None };
+            let (patterns, numbers) = patterns::of_section(&run.output.sections[index], &run.output, style, known);
+            (Some(patterns), numbers)
+        };
+        runs.iter().map(of_run).unzip()
+    };
+    let (patterns, numbers) = write(true);
+    // Runs that differ only in their numbers agree on regexes.
+    let Ok(blocks) = choose_prefixes(runs, &patterns, ours) else {
+        return choose_prefixes(runs, &write(false).0, ours);
+    };
+    for (run, numbers) in runs.iter_mut().zip(numbers) {
+        run.numbers.extend(numbers);
+    }
+    Ok(blocks)
+}
+
+/// Gives each run that has patterns the first of its prefixes on which all the runs that use it agree.
+fn choose_prefixes<'a>(
+    runs: &[Checked<'a>],
+    patterns: &[Option<Vec<Pattern>>],
+    ours: &HashSet<&str>,
+) -> Result<Vec<Block<'a>>, String> {
+    let mut chosen: Vec<Block<'a>> = Vec::new();
+    for (run, own) in runs.iter().zip(patterns) {
+        let uses = |run: &Checked<'_>, prefix: &str| run.prefixes.iter().any(|own| own == prefix);
+        let is_covered = |run: &Checked<'_>| chosen.iter().any(|(prefix, _)| uses(run, prefix));
+        let Some(own_patterns) = own.as_ref().filter(|_| !is_covered(run)) else { continue };
+        let fits = |prefix: &&'a String| {
+            let mut users = runs.iter().zip(patterns).filter(|(other, _)| uses(other, prefix));
+            ours.contains(prefix.as_str()) && users.all(|(other, theirs)| theirs == own && !is_covered(other))
+        };
+        let prefix = run.prefixes.iter().find(fits).ok_or_else(|| run.prefixes.join(","))?;
+        chosen.push((prefix, own_patterns.clone()));
     }
     Ok(chosen)
 }

@@ -1,196 +1,106 @@
-//! Splits IR or assembly into functions, and turns each into FileCheck patterns.
+//! Splits IR or assembly into the sections that get a block of checks each: functions, and what surrounds them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
-fn regex(pattern: &str) -> Regex {
+pub fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a fixed, valid pattern")
 }
 
-static DEFINITION: LazyLock<Regex> = LazyLock::new(|| regex(r#"^\s*define\b[^@]*@("[^"]*"|[-\w$.]+)\s*\("#));
-static NAMED_TYPE: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?m)^(%\S+) = type "#));
-/// A string, a local name, or a number that changes whenever anything else in the module does.
-static IR_TOKEN: LazyLock<Regex> = LazyLock::new(|| regex(r#"%(?:"[^"]*"|[-\w$.]+)|"[^"]*"|[!#]\d+\b"#));
-static ASSEMBLY_LABEL: LazyLock<Regex> = LazyLock::new(|| regex(r#"^("[^"]*"|[-\w$.]+):"#));
+/// A function's header, up to its parameters.
+pub static DEFINITION: LazyLock<Regex> = LazyLock::new(|| regex(r#"^\s*define\b[^@]*@("[^"]*"|[-\w$.]+)\s*\("#));
+pub static ASSEMBLY_LABEL: LazyLock<Regex> = LazyLock::new(|| regex(r#"^("[^"]*"|[-\w$.]+):"#));
 
-/// By `!N` or `#N`: the pattern that defines the variable which a check at the end of the test uses for it.
-pub type Numbered = HashMap<String, String>;
+/// How the lines that follow a function's assembly start.
+const AFTER_FUNCTION: [&str; 8] =
+    [".Lfunc_end", "Lfunc_end", ".size", ".cfi_endproc", ".fnend", ".section", ".globl", ".subsections_via_symbols"];
 
-/// LLVM's scripts check metadata and attributes after the functions, with variables that the functions' checks define.
-pub fn numbered_variables(source: &str) -> Numbered {
-    let uses = regex(r"(?m): +(attributes #)?\[\[([A-Z_]+(\d+))\]\] = ");
-    let definition = |found: Captures<'_>| match (found.get(1), &found[2], &found[3]) {
-        (Some(_), name, number) => (format!("#{number}"), format!("#[[{name}:[0-9]+]]")),
-        (None, name, number) => (format!("!{number}"), format!("[[{name}:![0-9]+]]")),
-    };
-    uses.captures_iter(source).map(definition).collect()
+/// A part of a tool's output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Section<'a> {
+    Globals,
+    Function(&'a str),
+    Attributes,
+    Metadata,
 }
 
-/// The patterns of one function. The first is its label.
-pub type Patterns = Vec<Pattern>;
-
-/// One line to check.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Pattern {
-    /// As in `-NEXT`.
-    pub suffix: &'static str,
-    pub text: String,
+/// What a tool printed.
+#[derive(Default)]
+pub struct Output<'a> {
+    pub is_ir: bool,
+    /// In the order of the output, each with its lines.
+    pub sections: Vec<(Section<'a>, Vec<&'a str>)>,
+    /// The names, with their `%`, that are types and so not values.
+    pub types: HashSet<&'a str>,
 }
 
 /// The name of the function that `line` starts to define.
 pub fn defined_name(line: &str) -> Option<&str> {
+    if !line.trim_start().starts_with("define") {
+        return None;
+    }
     Some(DEFINITION.captures(line)?.get(1)?.as_str().trim_matches('"'))
 }
 
-/// The patterns for each of `names` that `output` defines, whether it is IR or assembly.
-pub fn patterns(output: &str, names: &HashSet<&str>, numbered: &Numbered) -> HashMap<String, Patterns> {
+/// The sections of `output`. In assembly, only `names` are known to be functions.
+pub fn split<'a>(output: &'a str, names: &HashSet<&str>) -> Output<'a> {
     let lines = Vec::from_iter(output.lines());
-    let types: HashSet<_> = NAMED_TYPE.captures_iter(output).filter_map(|found| Some(found.get(1)?.as_str())).collect();
-    let is_ir = lines.iter().any(|line| defined_name(line).is_some());
-    let mut functions = HashMap::new();
-    for (index, line) in lines.iter().enumerate() {
-        let name = if is_ir { defined_name(line) } else { assembly_name(line, names) };
-        if let Some(name) = name.filter(|name| names.contains(name)) {
-            let body = &lines[index..];
-            functions.insert(
-                name.to_owned(),
-                if is_ir {
-                    ir_patterns(
-                        body,
-                        Variables { by_value: HashMap::new(), taken: HashSet::new(), types: &types, numbered },
-                    )
-                } else {
-                    assembly_patterns(body, names)
-                },
-            );
-        }
-    }
-    functions
+    // Indented IR is quoted in something else, such as machine IR.
+    let is_ir = lines.iter().any(|line| line.starts_with("define ") || line.starts_with("source_filename = "));
+    if is_ir { split_ir(&lines) } else { split_assembly(&lines, names) }
 }
 
-/// Text that FileCheck takes literally, and in which lit sees no directive.
-fn escape(text: &str) -> String {
-    let escaped = text.replace("{{", "{{[{][{]}}").replace("[[", r"{{\[\[}}");
-    crate::worker::script::KEYWORDS.iter().fold(escaped, |text, (keyword, _)| {
-        let (start, last) = keyword.split_at(keyword.len() - 1);
-        text.replace(keyword, &format!("{start}{{{{[{last}]}}}}"))
-    })
-}
-
-/// The FileCheck variables of one function's values.
-struct Variables<'a> {
-    /// The names that are types, and so not values.
-    types: &'a HashSet<&'a str>,
-    numbered: &'a Numbered,
-    by_value: HashMap<String, String>,
-    taken: HashSet<String>,
-}
-
-impl Variables<'_> {
-    /// The definition of the value's variable the first time, and its use afterwards. The `%` is no part of it.
-    fn mention(&mut self, value: &str) -> String {
-        if let Some(variable) = self.by_value.get(value) {
-            return format!("[[{variable}]]");
-        }
-        let plain: String =
-            value.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' }).collect();
-        let mut variable =
-            if plain.starts_with(|c: char| c.is_ascii_alphabetic()) { plain } else { format!("TMP{plain}") };
-        while !self.taken.insert(variable.clone()) {
-            variable.push('_');
-        }
-        self.by_value.insert(value.into(), variable.clone());
-        format!("[[{variable}:{}]]", if value.starts_with('"') { r#""[^"]*""# } else { r"[-$.[:alnum:]_]+" })
-    }
-
-    fn generalize(&mut self, line: &str) -> String {
-        let line = escape(line);
-        let replaced = IR_TOKEN.replace_all(&line, |token: &Captures<'_>| match token[0].split_at(1) {
-            ("%", value) if !self.types.contains(&token[0]) => format!("%{}", self.mention(value)),
-            (sigil @ ("!" | "#"), _) => {
-                self.numbered.get(&token[0]).cloned().unwrap_or_else(|| format!("{sigil}{{{{[0-9]+}}}}"))
+fn split_ir<'a>(mut lines: &[&'a str]) -> Output<'a> {
+    let mut output = Output { is_ir: true, ..Output::default() };
+    let mut seen = HashSet::new();
+    while let Some(&line) = lines.first() {
+        let (mut length, name) = (1, line.split_once(" = ").map(|(name, _)| name));
+        let section = match (defined_name(line), name) {
+            (Some(function), _) if line.starts_with("define ") => {
+                length = lines.iter().position(|line| *line == "}").map_or(lines.len(), |end| end + 1);
+                Some(Section::Function(function))
             }
-            _ => token[0].to_owned(),
-        });
-        replaced.into_owned()
-    }
-}
-
-fn ir_patterns(lines: &[&str], mut variables: Variables<'_>) -> Patterns {
-    // A label may hold no variable, so the parameters are checked apart from it.
-    let (label, parameters) = lines[0].split_at(DEFINITION.find(lines[0]).map_or(0, |found| found.end()));
-    let mut patterns = vec![Pattern { suffix: "-LABEL", text: escape(label.trim()) }];
-    patterns.push(Pattern { suffix: "-SAME", text: variables.generalize(without_comment(parameters)) });
-    let mut follows = true;
-    for line in &lines[1..] {
-        let code = without_comment(line);
-        let suffix = if follows { "-NEXT" } else { "" };
-        match code.strip_suffix(':').filter(|_| !code.starts_with(' ')) {
-            // The blank line before a block is checked, so that nothing can slip in there.
-            _ if line.is_empty() && follows => patterns.push(Pattern { suffix: "-EMPTY", text: String::new() }),
-            _ if code.is_empty() => {
-                follows = false;
-                continue;
+            (_, Some(name)) if name.starts_with('@') => Some(Section::Globals),
+            (_, Some(name)) if name.starts_with("attributes #") => Some(Section::Attributes),
+            (_, Some(name)) if name.starts_with('!') => Some(Section::Metadata),
+            (_, Some(name)) if line[name.len()..].starts_with(" = type ") => {
+                output.types.insert(name);
+                None
             }
-            Some(block) => patterns.push(Pattern { suffix, text: format!("{}:", variables.mention(block)) }),
-            None => patterns.push(Pattern { suffix, text: variables.generalize(code) }),
+            _ => None,
+        };
+        match (section, output.sections.last_mut()) {
+            (None, _) => {}
+            (Some(section), Some((last, so_far))) if section == *last && length == 1 => so_far.push(line),
+            (Some(section), _) if seen.insert(section) => output.sections.push((section, lines[..length].to_vec())),
+            // A second module, or a second dump of this one, is not checked.
+            (Some(_), _) => break,
         }
-        follows = true;
-        if code == "}" {
-            break;
-        }
+        lines = &lines[length..];
     }
-    patterns
-}
-
-fn without_comment(line: &str) -> &str {
-    let mut in_string = false;
-    let comment = line.find(|c| {
-        in_string ^= c == '"';
-        c == ';' && !in_string
-    });
-    line[..comment.unwrap_or(line.len())].trim_end()
+    output
 }
 
 /// The function among `names` whose label is on `line`. Mach-O puts `_` before a name.
 fn assembly_name<'a>(line: &'a str, names: &HashSet<&str>) -> Option<&'a str> {
-    let label = ASSEMBLY_LABEL.captures(line)?.get(1)?.as_str().trim_matches('"');
+    let label = ASSEMBLY_LABEL.find(line)?.as_str().trim_end_matches(':').trim_matches('"');
     [Some(label), label.strip_prefix('_')].into_iter().flatten().find(|name| names.contains(name))
 }
 
-fn assembly_patterns(lines: &[&str], names: &HashSet<&str>) -> Patterns {
-    let label = ASSEMBLY_LABEL.find(lines[0]).map_or("", |found| found.as_str());
-    let mut patterns = vec![Pattern { suffix: "-LABEL", text: format!("{{{{^}}}}{}", escape(label)) }];
-    let mut follows = true;
-    for line in &lines[1..] {
-        let words = Vec::from_iter(line.split_whitespace());
-        let first = words.first().copied().unwrap_or_default();
-        let ends = [
-            ".Lfunc_end",
-            "Lfunc_end",
-            ".size",
-            ".cfi_endproc",
-            ".fnend",
-            ".section",
-            ".globl",
-            ".subsections_via_symbols",
-        ];
-        if ends.iter().any(|end| first.starts_with(end))
+fn split_assembly<'a>(lines: &[&'a str], names: &HashSet<&str>) -> Output<'a> {
+    let ends_function = |line: &str| {
+        AFTER_FUNCTION.iter().any(|end| line.trim_start().starts_with(end))
             || assembly_name(line, names).is_some()
             || line.contains("-- End function")
-        {
-            break;
+    };
+    let (mut output, mut seen) = (Output::default(), HashSet::new());
+    for (index, line) in lines.iter().enumerate() {
+        if let Some(name) = assembly_name(line, names).filter(|name| seen.insert(*name)) {
+            let length = 1 + lines[index + 1..].iter().take_while(|line| !ends_function(line)).count();
+            output.sections.push((Section::Function(name), lines[index..index + length].to_vec()));
         }
-        if !words.is_empty() {
-            let indent = if line.starts_with([' ', '\t']) { "  " } else { "" };
-            patterns.push(Pattern {
-                suffix: if follows { "-NEXT" } else { "" },
-                text: format!("{indent}{}", escape(&words.join(" "))),
-            });
-        }
-        follows = !words.is_empty();
     }
-    patterns
+    output
 }

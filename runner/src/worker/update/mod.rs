@@ -3,6 +3,8 @@
 mod checks;
 mod functions;
 mod golden;
+mod layout;
+mod patterns;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -115,12 +117,17 @@ impl StageHook for RecordChecks {
     }
 
     fn run(&self, call: Call<'_>) -> Result<Captured> {
-        let arguments = Vec::from_iter(call.stage.arguments().iter().map(|word| text::decode(sys::bytes(word))));
+        let options = text::decode(sys::bytes(call.stage.environment.get("FILECHECK_OPTS").unwrap_or_default()));
+        let mut arguments = Vec::from_iter(options.split_whitespace().map(String::from));
+        arguments.extend(call.stage.arguments().iter().map(|word| text::decode(sys::bytes(word))));
         let output = match input_file(&arguments) {
             Some(file) => text::decode(&files::read(&call.stage.directory.join(Path::new(&text::to_os(file))))?),
             None => text::decode(call.input),
         };
-        let run = checks::Run { prefixes: lint::prefixes_in(&arguments), output };
+        let has =
+            |flag: &str| arguments.iter().any(|word| word.starts_with('-') && word.trim_start_matches('-') == flag);
+        let (is_full_lines, is_strict) = (has("match-full-lines"), has("strict-whitespace"));
+        let run = checks::Run { prefixes: lint::prefixes_in(&arguments), output, is_full_lines, is_strict };
         self.runs.lock().unwrap_or_else(PoisonError::into_inner).push(run);
         Ok(Captured::default())
     }
