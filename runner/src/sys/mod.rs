@@ -11,6 +11,7 @@ pub mod child;
 pub mod difference;
 pub mod environment;
 pub mod files;
+pub mod limited;
 pub mod limits;
 pub mod mailbox;
 pub mod scratch;

@@ -60,6 +60,20 @@ impl Limit {
     pub fn apply(self) -> io::Result<()> {
         Ok(setrlimit(self.resource.for_system(), Rlimit { current: self.soft, maximum: self.hard })?)
     }
+
+    /// Fails if a child of this process could not set the limit.
+    pub fn check(self) -> io::Result<()> {
+        let (own, size) = (self.resource.limit(), |bound: Option<u64>| bound.unwrap_or(u64::MAX));
+        if size(self.soft) > size(self.hard) {
+            return Err(rustix::io::Errno::INVAL.into());
+        }
+        if size(self.hard) <= size(own.hard) {
+            return Ok(());
+        }
+        // Only the system knows who may raise a hard limit, and how far. Lowering it again is always allowed.
+        Limit { hard: self.hard, ..own }.apply()?;
+        own.apply()
+    }
 }
 
 /// Raises the limit on open files as far as the system allows, if `count` more might pass it.

@@ -17,6 +17,7 @@ mod manual;
 mod project;
 mod python;
 mod reruns;
+mod sh;
 mod stand_ins;
 mod stopping;
 mod update;

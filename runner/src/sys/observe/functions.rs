@@ -156,6 +156,14 @@ pub fn spawn(mut command: Command) -> io::Result<Process> {
     Ok(Process::Traced { news, status: None })
 }
 
+/// Starts a command that cannot be traced, which leaves a gap in the record.
+pub fn spawn_untraced(mut command: Command) -> io::Result<Process> {
+    if let Some(session) = lock(&SESSION).as_ref() {
+        session.has_gap.store(true, Ordering::Relaxed);
+    }
+    command.spawn().map(Process::Plain)
+}
+
 /// Follows `root` and all that it starts until the last has ended, and sends the status of `root` as soon as there is one.
 fn follow(root: Tracee, session: &Session, ended: &mpsc::Sender<ExitStatus>) {
     // Every thread that has been seen. Its space is read when it first stops at a breakpoint.

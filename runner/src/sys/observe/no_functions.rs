@@ -26,3 +26,6 @@ pub fn is_tracing() -> bool {
 pub fn spawn(mut command: Command) -> io::Result<Process> {
     command.spawn()
 }
+
+/// No command is traced here.
+pub use spawn as spawn_untraced;

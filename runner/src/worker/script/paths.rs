@@ -63,6 +63,9 @@ impl<'a> TestPaths<'a> {
         if let Some(rest) = text.strip_prefix("basename_t") {
             return Some((self.file_name().into(), rest));
         }
+        if let Some(rest) = text.strip_prefix("/et") {
+            return Some((self.temporary().into(), rest));
+        }
         let plain = text.strip_prefix(['/', ':']).unwrap_or(text);
         let (letter, rest) = plain.split_at_checked(1)?;
         let path = self.by_letter(letter)?;
@@ -84,6 +87,7 @@ impl<'a> TestPaths<'a> {
             "pathsep" => ":".into(),
             "fs-src-root" | "fs-tmp-root" | "fs-sep" => "/".into(),
             "s:basename" | "t:stem" => self.file_name().into(),
+            "s:stem" => self.source.file_stem()?.into(),
             "lit" => self.lit.into(),
             _ => {
                 let (letter, form) = name.strip_prefix('/').unwrap_or(name).split_once(':')?;

@@ -8,13 +8,13 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 
 use super::stage::{Input, Output, Program, Stage};
-use super::{Shell, StageReport, concurrent};
+use super::{Shell, StageReport, concurrent, lookup};
 use crate::model::config::Syntax;
 use crate::model::tool::Tool;
 use crate::sys::limits::{CAPTURED_OUTPUT, PIPE_BUFFER};
 use crate::sys::{self, Status, environment, files};
 use crate::worker::journal::Journal;
-use crate::worker::tools::{Context, Lacks};
+use crate::worker::tools::{Context, Dialect, Lacks};
 
 /// What a built-in produced. If both streams lead to one place, `stdout` holds both, in the order written.
 #[derive(Default)]
@@ -112,8 +112,8 @@ impl Call<'_> {
             }
             Program::Builtin(tool) => self.run_tool(tool, arguments).or_else(|Lacks(flag)| {
                 let name = tool.name();
-                let real =
-                    environment::system_program(name, stage.search_path(), &stage.directory).with_context(|| {
+                let real = environment::system_program(name, lookup::search_path(stage, shell), &stage.directory)
+                    .with_context(|| {
                         format!("the built-in {name} lacks '{flag}', and there is no other {name} on PATH")
                     })?;
                 self.run_external(Program::External(real), arguments)
@@ -138,6 +138,10 @@ impl Call<'_> {
             stderr: &mut buffer(if merge { &stdout } else { &stderr }),
             drop_notes: shell.config.syntax == Syntax::Tcl,
             is_alone: false,
+            dialect: match shell.config.syntax {
+                Syntax::Sh => Dialect::Lit { is_piped: stage.is_piped },
+                Syntax::Tcl | Syntax::Bash => Dialect::System,
+            },
         })?;
         Ok(Captured { status, stdout: stdout.into_inner(), stderr: stderr.into_inner() })
     }

@@ -15,6 +15,7 @@ use crate::model::config::Syntax;
 use crate::sys::console::Severity;
 use crate::sys::observe;
 use crate::sys::observe::functions::{self, Process};
+use crate::sys::resources::Limit;
 use crate::sys::warm::{self, Cold, Vouched};
 use crate::sys::{self, Launch, Status, environment, text};
 
@@ -62,19 +63,20 @@ pub fn start(program: &Path, stage: &Stage, streams: [File; 3], shell: &Shell<'_
     let words = &stage.words[stage.name_at..];
     let launch = Launch { program, words, directory: &stage.directory, environment: stage.environment.all(), streams };
     let mut prefix: Vec<OsString> = Vec::new();
-    if !shell.state.limits.is_empty() {
-        prefix = vec![sys::SHELL.into(), "-c".into(), format!("{}exec \"$@\"", shell.state.limits).into(), "sh".into()];
-    }
+    let limits = &shell.state.limits;
     if let [tool, flags @ ..] = shell.config.run_under.as_slice() {
         let found = environment::programs(tool.as_ref(), stage.search_path(), &stage.directory).next();
         prefix.push(found.with_context(|| format!("'{tool}': command not found"))?.into());
         prefix.extend(flags.iter().map(|flag| text::to_os(flag)));
     }
-    if let Some(command) = try_warm(&launch, !prefix.is_empty(), shell) {
+    if let Some(command) = try_warm(&launch, !prefix.is_empty() || !limits.is_empty(), shell) {
         return Ok(Running::Warm(Box::new(command)));
     }
-    let started =
-        if prefix.is_empty() { spawn(program, words, &launch) } else { start_behind(prefix, &launch, stage, shell) };
+    let started = if prefix.is_empty() {
+        spawn(program, words, &launch, limits)
+    } else {
+        start_behind(prefix, &launch, stage, shell)
+    };
     let process = match started {
         Ok(process) => process,
         Err(error) if shell.config.syntax != Syntax::Bash => {
@@ -125,15 +127,19 @@ fn start_behind(
         words.extend(["tool".into(), Path::new(stage.name()).file_name().unwrap_or_default().into()]);
     }
     words.extend_from_slice(stage.arguments());
-    spawn(words[0].as_ref(), &words, launch)
+    spawn(words[0].as_ref(), &words, launch, &shell.state.limits)
 }
 
-/// An absolute path and no `pre_exec` hook keep this on the fast `posix_spawn` path.
-fn spawn(program: &Path, words: &[OsString], launch: &Launch<'_>) -> io::Result<Process> {
+/// An absolute path and no `pre_exec` hook, which only limits need, keep this on the fast `posix_spawn` path.
+fn spawn(program: &Path, words: &[OsString], launch: &Launch<'_>, limits: &[Limit]) -> io::Result<Process> {
     let mut command = Command::new(program);
     sys::set_program_name(&mut command, &words[0]);
     command.args(&words[1..]).current_dir(launch.directory).env_clear().envs(&launch.environment);
     let [stdin, stdout, stderr] = launch.streams.each_ref().map(File::try_clone);
     command.stdin(stdin?).stdout(stdout?).stderr(stderr?);
-    functions::spawn(command)
+    if limits.is_empty() {
+        return functions::spawn(command);
+    }
+    sys::limited::impose(&mut command, &words[0], limits)?;
+    functions::spawn_untraced(command)
 }

@@ -1,9 +1,9 @@
-//! Which program a command runs, once any `not` and `env` before it are peeled off.
+//! Which program a command runs, once any `not`, `!` and `env` before it are peeled off.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::Shell;
 use super::stage::{Program, Stage};
@@ -11,11 +11,25 @@ use crate::model::config::Syntax;
 use crate::model::tool::Tool;
 use crate::sys;
 use crate::sys::environment::{self, Environment};
-use crate::worker::tools::Wrapper;
+use crate::worker::tools::{STANDARD_INPUT, Wrapper};
 
 /// Moves the stage's name past its wrappers, applies them to the stage, and returns the program that is left.
 pub fn find_program(stage: &mut Stage, shell: &Shell<'_>) -> Result<Program> {
+    let program = peel(stage, shell)?;
+    if shell.config.syntax == Syntax::Sh {
+        Wrapper::count_negations(&mut stage.wrappers);
+    }
+    Ok(program)
+}
+
+fn peel(stage: &mut Stage, shell: &Shell<'_>) -> Result<Program> {
     loop {
+        if stage.name() == "!" && shell.config.syntax == Syntax::Sh && !is_behind_a_program(stage) {
+            ensure!(!stage.arguments().is_empty(), "'!' requires a subcommand");
+            stage.wrappers.push(Wrapper::Invert);
+            stage.name_at += 1;
+            continue;
+        }
         let found = if shell.config.syntax == Syntax::Bash { as_bash(stage, shell) } else { as_lit(stage, shell)? };
         let own_words = match found {
             Program::Builtin(tool @ (Tool::Not | Tool::Ignore)) => {
@@ -30,7 +44,7 @@ pub fn find_program(stage: &mut Stage, shell: &Shell<'_>) -> Result<Program> {
             }
             Program::Builtin(Tool::Env) => {
                 let Some((environment, used)) = apply_env(stage.arguments(), &stage.environment) else {
-                    return external(stage);
+                    return external(stage, shell);
                 };
                 stage.environment = environment;
                 if used == stage.arguments().len() {
@@ -39,7 +53,7 @@ pub fn find_program(stage: &mut Stage, shell: &Shell<'_>) -> Result<Program> {
                 used
             }
             Program::Builtin(tool) if needs_a_process(tool, stage, shell) => {
-                return if tool.has_link() { Ok(Program::External(shell.job.lit())) } else { external(stage) };
+                return if tool.has_link() { Ok(Program::External(shell.job.lit())) } else { external(stage, shell) };
             }
             program => return Ok(program),
         };
@@ -58,17 +72,35 @@ fn wrap(stage: &mut Stage, wrapper: Wrapper) {
 /// In process, /dev/stdout would be the worker's, and neither a limit nor valgrind would hold.
 fn needs_a_process(tool: Tool, stage: &Stage, shell: &Shell<'_>) -> bool {
     let is_watched = !shell.config.run_under.is_empty() && matches!(tool, Tool::Compiler(_));
-    let names_stream = || stage.arguments().iter().any(|word| sys::names_own_stream(word));
-    tool.opens_arguments() && (is_watched || !shell.state.limits.is_empty() || names_stream())
+    let is_limited = !shell.state.limits.is_empty();
+    let mut streams = stage.arguments().iter().filter(|word| sys::names_own_stream(word));
+    match tool {
+        // The system's `diff` gives its flags other meanings than lit's does.
+        Tool::Diff if shell.config.syntax == Syntax::Sh => streams.any(|word| word != STANDARD_INPUT),
+        Tool::Printf => is_limited,
+        _ => tool.opens_arguments() && (is_watched || is_limited || streams.next().is_some()),
+    }
+}
+
+/// Behind a program that stood in for the tree's `not`, lit's own commands are out of reach.
+fn is_behind_a_program(stage: &Stage) -> bool {
+    stage.wrappers.iter().any(|wrapper| wrapper.is_llvms_program())
 }
 
 fn as_lit(stage: &Stage, shell: &Shell<'_>) -> Result<Program> {
-    // Behind a program that stood in for the tree's `not`, lit's own commands are out of reach.
-    let is_behind_a_program = stage.wrappers.iter().any(|wrapper| wrapper.is_llvms_program());
     match shell.config.builtin(stage.name()) {
-        Some(tool) if !is_behind_a_program || tool.has_link() => Ok(Program::Builtin(tool)),
-        _ => external(stage),
+        Some(tool) if !is_behind_a_program(stage) || tool.has_link() => Ok(Program::Builtin(tool)),
+        _ => external(stage, shell),
     }
+}
+
+/// The folders in which the stage's program is looked for. Where `env` has left no PATH, lit uses the test's.
+pub fn search_path<'a>(stage: &'a Stage, shell: &'a Shell<'_>) -> &'a OsStr {
+    if shell.config.syntax != Syntax::Sh || is_behind_a_program(stage) {
+        return stage.search_path();
+    }
+    let folders = stage.environment.get("PATH").or_else(|| shell.state.environment.get("PATH"));
+    folders.filter(|folders| !folders.is_empty()).unwrap_or(sys::DEFAULT_PATH.as_ref())
 }
 
 /// Bash has a few commands of its own, which `env` and `not` cannot run. Any other is whatever PATH has.
@@ -84,7 +116,7 @@ fn as_bash(stage: &mut Stage, shell: &Shell<'_>) -> Program {
         Some(tool) if config.forced_builtins.contains(tool) => return Program::Builtin(tool),
         _ => {}
     }
-    let Some(path) = search(&name, stage) else {
+    let Some(path) = search(&name, stage.search_path(), stage) else {
         return Program::Broken(127, format!("{}: command not found", name.display()));
     };
     if stage.name_at == 0 {
@@ -109,24 +141,25 @@ fn stands_in_for_not(stage: &Stage, path: &Path, shell: &Shell<'_>) -> bool {
     let Some(stand_ins) = shell.stand_ins.as_ref().filter(|_| stage.is_named("not")) else { return false };
     // What the real one says of a command that it cannot start is its own affair.
     let command = stage.arguments().iter().find(|word| *word != "--crash");
-    command.and_then(|command| search(command, stage)).is_some_and(|command| sys::is_executable(&command))
-        && stand_ins.trusts(Tool::Not, path, stage)
+    let found = command.and_then(|command| search(command, stage.search_path(), stage));
+    found.is_some_and(|command| sys::is_executable(&command)) && stand_ins.trusts(Tool::Not, path, stage)
 }
 
 fn has_folder(name: &OsStr) -> bool {
     sys::bytes(name).contains(&b'/')
 }
 
-fn search(name: &OsStr, stage: &Stage) -> Option<PathBuf> {
+fn search(name: &OsStr, folders: &OsStr, stage: &Stage) -> Option<PathBuf> {
     if has_folder(name) {
         return Some(stage.directory.join(name)).filter(|path| path.exists());
     }
-    environment::programs(name, stage.search_path(), &stage.directory).next()
+    environment::programs(name, folders, &stage.directory).next()
 }
 
-fn external(stage: &Stage) -> Result<Program> {
+fn external(stage: &Stage, shell: &Shell<'_>) -> Result<Program> {
     let name = stage.name();
-    search(name, stage).map(Program::External).with_context(|| format!("'{}': command not found", name.display()))
+    let found = search(name, search_path(stage, shell), stage);
+    found.map(Program::External).with_context(|| format!("'{}': command not found", name.display()))
 }
 
 /// The environment that `env ARGUMENTS` makes, and how many arguments that took. `None` if it has a flag that we lack.

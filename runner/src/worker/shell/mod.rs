@@ -222,7 +222,9 @@ impl<'a> Shell<'a> {
         let mut stages = Vec::with_capacity(pipeline.commands.len());
         for (index, command) in pipeline.commands.iter().enumerate() {
             let is_last = index + 1 == pipeline.commands.len();
-            stages.push(Stage::prepare(command, self, is_last)?);
+            let mut stage = Stage::prepare(command, self, is_last)?;
+            stage.is_piped = pipeline.commands.len() > 1;
+            stages.push(stage);
         }
         if let [stage] = stages.as_slice()
             && let Program::Builtin(Tool::State(command)) = stage.program

@@ -6,7 +6,15 @@ use super::syntax::{Command, Pipeline, Redirect, Sequence, Stream, When, push_qu
 
 /// Parses one line. A blank line is an empty sequence.
 pub fn parse(line: &str) -> Result<Sequence> {
-    let mut parser = Parser { rest: line };
+    sequence(Parser { rest: line, is_posix: false })
+}
+
+/// Parses one line as a POSIX shell reads `!` and backslashes.
+pub fn parse_posix(line: &str) -> Result<Sequence> {
+    sequence(Parser { rest: line, is_posix: true })
+}
+
+fn sequence(mut parser: Parser<'_>) -> Result<Sequence> {
     let mut sequence = Sequence::default();
     let mut when = When::Always;
     while !(parser.at_end() && when == When::Always) {
@@ -28,7 +36,7 @@ pub fn parse(line: &str) -> Result<Sequence> {
 
 /// Splits text into words, as for `LIT_OPTS`. Operators are ordinary characters.
 pub fn split_words(text: &str) -> Result<Vec<String>> {
-    let mut parser = Parser { rest: text };
+    let mut parser = Parser { rest: text, is_posix: true };
     std::iter::from_fn(|| parser.word("").transpose()).collect()
 }
 
@@ -36,6 +44,7 @@ const OPERATORS: &str = "|&;<>";
 
 struct Parser<'a> {
     rest: &'a str,
+    is_posix: bool,
 }
 
 impl Parser<'_> {
@@ -55,7 +64,8 @@ impl Parser<'_> {
     }
 
     fn pipeline(&mut self) -> Result<Pipeline> {
-        let mut pipeline = Pipeline { negated: self.eat("! "), commands: Vec::new() };
+        // To lit, `!` is a command like `not`, and so a word.
+        let mut pipeline = Pipeline { negated: self.is_posix && self.eat("! "), commands: Vec::new() };
         loop {
             let mut command = self.command()?;
             let both = self.eat("|&");
@@ -118,6 +128,10 @@ impl Parser<'_> {
             return Ok(None);
         }
         let mut word = String::new();
+        // Lit takes a word's first character as it is, unless it opens a quote.
+        if !self.is_posix && self.eat("\\") {
+            word.push('\\');
+        }
         loop {
             let plain = self.rest.find(|c| matches!(c, '\'' | '"' | '\\') || ends_word(c)).unwrap_or(self.rest.len());
             word += &self.rest[..plain];
@@ -134,12 +148,13 @@ impl Parser<'_> {
     }
 
     fn quoted(&mut self, quote: char, word: &mut String) -> Result<()> {
+        let escapable: &[char] = if self.is_posix { &['"', '\\', '$', '`'] } else { &['"', '\\', '$'] };
         loop {
             let mut character = self.next().with_context(|| format!("the closing {quote} is missing"))?;
             if character == quote {
                 return Ok(());
             }
-            if quote == '"' && character == '\\' && self.rest.starts_with(['"', '\\', '$', '`']) {
+            if quote == '"' && character == '\\' && self.rest.starts_with(escapable) {
                 character = self.next().unwrap_or(character);
             }
             push_quoted(word, character);
@@ -157,6 +172,9 @@ mod tests {
             (r#"a"b c"'d\'\ e "\$\n" ''"#, r"'ab cd\ e' '$\n' ''"),
             ("a|&b||! c&&d;", "a 2>&1 | b || ! c && d"),
             ("a 2>&1>f <g x2>>h &>i >&2", "a x2 2>&1 > f < g >> h > i 2>&1 >&2"),
+            ("! a 2>&1 | b", "{ ! a 2>&1; } | b"),
+            ("a | env A=1 not ! b !", "a | { ! { ! env A=1 b '!'; }; }"),
+            (r#"a \$b c\$ "\`""#, r"a '\$b' 'c$' '\`'"),
             ("a *.x '*'.y (b) #c", "a *.x '*.y' '(b)' '#c'"),
         ] {
             assert_eq!(parse(line).unwrap().to_string(), meaning);

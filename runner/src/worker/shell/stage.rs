@@ -80,6 +80,8 @@ pub struct Stage {
     pub stdin: Input,
     pub stdout: Output,
     pub stderr: Output,
+    /// Whether the pipeline has other stages.
+    pub is_piped: bool,
     output_file: Option<PathBuf>,
 }
 
@@ -98,6 +100,7 @@ impl Stage {
             stdin,
             stdout,
             stderr,
+            is_piped: false,
             output_file: None,
         }
     }
@@ -165,7 +168,7 @@ impl Stage {
                 return Ok(());
             }
             Redirect::Read(word) => {
-                let path = self.redirected_path(word)?;
+                let path = self.redirected_path(word, syntax)?;
                 if !sys::names_own_stream(path.as_os_str()) {
                     observe::declare(&path, Use::Read);
                     let file = File::open(&path).with_context(|| CannotRedirect("read", path.clone()))?;
@@ -176,7 +179,7 @@ impl Stage {
             Redirect::Join(Stream::Stdout) => (Stream::Stdout, self.stderr.clone()),
             Redirect::Join(Stream::Stderr) => (Stream::Stderr, self.stdout.clone()),
             Redirect::Write(stream, word) | Redirect::Append(stream, word) => {
-                let path = self.redirected_path(word)?;
+                let path = self.redirected_path(word, syntax)?;
                 observe::declare(&path, if let Redirect::Append(..) = redirect { Use::Amend } else { Use::Create });
                 let output = match (path.to_str(), redirect) {
                     (Some(path), _) if sys::STDOUT_PATHS.contains(&path) => Ok(self.stdout.clone()),
@@ -185,7 +188,7 @@ impl Stage {
                         File::options().create(true).append(true).open(&path).map(Output::from)
                     }
                     // In Tcl syntax, the stages of a pipeline share one file for their errors.
-                    _ if *stream == Stream::Stderr && syntax != Syntax::Bash => {
+                    _ if *stream == Stream::Stderr && syntax == Syntax::Tcl => {
                         sys::create_for_appending(&path).map(Output::from)
                     }
                     _ => File::create(&path).map(Output::from),
@@ -199,9 +202,9 @@ impl Stage {
         Ok(())
     }
 
-    fn redirected_path(&self, word: &str) -> Result<PathBuf> {
+    fn redirected_path(&self, word: &str, syntax: Syntax) -> Result<PathBuf> {
         let mut paths = Vec::new();
-        words::expand(word, &self.directory, Syntax::Sh, &mut paths)?;
+        words::expand(word, &self.directory, syntax, &mut paths)?;
         let [path] = paths.as_slice() else { bail!("'{}' names more than one file to redirect", text::display(word)) };
         ensure!(!path.is_empty(), "the name of a file to redirect is empty");
         Ok(self.directory.join(path))

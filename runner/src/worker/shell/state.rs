@@ -1,7 +1,7 @@
 //! What a test's shell remembers from line to line, and the commands that change it.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Component, Path};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,15 +9,15 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::model::config::Syntax;
 use crate::model::tool::StateCommand;
 use crate::sys::environment::Environment;
-use crate::sys::resources;
+use crate::sys::resources::{self, Limit, Resource};
 use crate::sys::{self, files};
 
 /// The directory, variables and limits that commands start with.
 pub struct State {
     pub directory: Arc<Path>,
     pub environment: Environment,
-    /// `ulimit` commands for the system's shell to run before each external program.
-    pub limits: String,
+    /// What `ulimit` has set for external programs.
+    pub limits: Vec<Limit>,
     syntax: Syntax,
     pushed: Vec<Arc<Path>>,
     /// The mask belongs to the process, so the worker gets its own back after the test.
@@ -29,7 +29,7 @@ impl State {
         State {
             directory: directory.into(),
             environment,
-            limits: String::new(),
+            limits: Vec::new(),
             syntax,
             pushed: Vec::new(),
             original_umask: None,
@@ -81,19 +81,42 @@ impl State {
                 let before = resources::set_umask(mask.context("takes one octal mask")?);
                 self.original_umask.get_or_insert(before);
             }
-            (StateCommand::Ulimit, [flag, value])
-                if ["-v", "-n", "-s", "-f", "-c"].iter().any(|known| flag == known)
-                    && (value == "unlimited" || value.to_string_lossy().parse::<u64>().is_ok()) =>
-            {
-                self.limits += &format!("ulimit -S {} {} && ", flag.display(), value.display());
+            (StateCommand::Ulimit, _) => {
+                let limit = self.parse_limit(arguments);
+                let limit = limit.context("takes one of -c, -f, -n, -s and -v, and a number or 'unlimited'")?;
+                limit.check().context("cannot set the limit")?;
+                self.limits.retain(|earlier| earlier.resource != limit.resource);
+                self.limits.push(limit);
             }
-            (StateCommand::Ulimit, _) => bail!("takes one of -c, -f, -n, -s and -v, and a number or 'unlimited'"),
         }
         Ok(())
     }
 
+    fn parse_limit(&self, arguments: &[OsString]) -> Option<Limit> {
+        const BLOCK: u64 = 512;
+        let [flag, value] = arguments else { return None };
+        let is_lit = self.syntax == Syntax::Sh;
+        let (resource, unit) = match flag.to_str()? {
+            "-c" => (Resource::Core, BLOCK),
+            "-f" => (Resource::Fsize, if is_lit { 1 } else { BLOCK }),
+            "-n" => (Resource::Nofile, 1),
+            "-s" => (Resource::Stack, 1024),
+            "-v" => (Resource::As, 1024),
+            _ => return None,
+        };
+        let soft = match value.to_str()? {
+            "unlimited" => None,
+            number => Some(number.parse::<u64>().ok()?.checked_mul(unit)?),
+        };
+        Some(Limit { resource, soft, hard: if is_lit { soft } else { resource.limit().hard } })
+    }
+
     fn folder(&self, name: &OsStr) -> Result<Arc<Path>> {
-        let folder = files::normalize(&self.directory.join(name));
+        let path = self.directory.join(name);
+        // Lit resolves the links of a relative path, and the system those before a `..`.
+        let is_resolved = Path::new(name).is_relative() || path.components().any(|part| part == Component::ParentDir);
+        let folder = if is_resolved && self.syntax == Syntax::Sh { files::real_path(&path) } else { path };
+        let folder = files::normalize(&folder);
         ensure!(folder.is_dir(), "no such folder: {}", folder.display());
         Ok(folder.into())
     }

@@ -24,7 +24,7 @@ pub enum When {
 /// Commands joined by `|`.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Pipeline {
-    /// Whether `!` comes first.
+    /// Whether `!` comes first, in bash syntax. In sh syntax it is a word of one command.
     pub negated: bool,
     /// The stages. There is at least one.
     pub commands: Vec<Command>,
@@ -99,10 +99,41 @@ impl fmt::Display for Quoted<'_> {
     }
 }
 
-impl fmt::Display for Command {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Command {
+    /// The places of the words that negate the command, if one of them is `!`, which no program can run.
+    fn negations(&self) -> Vec<usize> {
+        let (mut places, mut in_env) = (Vec::new(), false);
+        for (place, word) in self.words[..self.words.len() - 1].iter().enumerate() {
+            match word.as_str() {
+                _ if in_env && self.words[place - 1] == "-u" => {}
+                "!" | "not" if self.words[place + 1] != "--crash" => {
+                    places.push(place);
+                    in_env = false;
+                }
+                "env" => in_env = true,
+                _ if in_env && (word.starts_with('-') || word.contains('=')) => {}
+                _ => break,
+            }
+        }
+        if places.iter().any(|&place| self.words[place] == "!") { places } else { Vec::new() }
+    }
+
+    /// A POSIX `!` covers a whole pipeline, so one that covers only this command goes in braces.
+    fn spell(&self, is_alone: bool, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let negations = self.negations();
+        let braces = negations.len().saturating_sub(usize::from(is_alone));
+        if braces < negations.len() {
+            f.write_str("! ")?;
+        }
+        f.write_str(&"{ ! ".repeat(braces))?;
+        self.spell_without(&negations, f)?;
+        f.write_str(&"; }".repeat(braces))
+    }
+
+    fn spell_without(&self, skipped: &[usize], f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let number = |stream: &Stream| if *stream == Stream::Stderr { "2" } else { "" };
-        for (index, word) in self.words.iter().enumerate() {
+        let words = self.words.iter().enumerate().filter(|(place, _)| skipped.binary_search(place).is_err());
+        for (index, (_, word)) in words.enumerate() {
             write!(f, "{}{}", if index > 0 { " " } else { "" }, Quoted(word))?;
         }
         self.redirects.iter().try_for_each(|redirect| match redirect {
@@ -127,7 +158,8 @@ impl fmt::Display for Sequence {
             })?;
             f.write_str(if pipeline.negated { "! " } else { "" })?;
             for (index, command) in pipeline.commands.iter().enumerate() {
-                write!(f, "{}{command}", if index > 0 { " | " } else { "" })?;
+                f.write_str(if index > 0 { " | " } else { "" })?;
+                command.spell(pipeline.commands.len() == 1, f)?;
             }
         }
         Ok(())

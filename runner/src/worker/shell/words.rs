@@ -16,7 +16,7 @@ use crate::sys::{self, files, text};
 /// Adds the arguments that `word` stands for. A glob that matches nothing stands for itself.
 pub fn expand(word: &str, directory: &Path, syntax: Syntax, arguments: &mut Vec<OsString>) -> Result<()> {
     if split_readfile(word).is_some() {
-        arguments.push(read_files(word, directory)?);
+        arguments.push(read_files(word, directory, syntax)?);
         return Ok(());
     }
     let mut matches = if word.contains(['*', '?']) { glob_matches(word, directory) } else { Vec::new() };
@@ -35,7 +35,7 @@ pub fn expand(word: &str, directory: &Path, syntax: Syntax, arguments: &mut Vec<
     Ok(())
 }
 
-fn read_files(mut word: &str, directory: &Path) -> Result<OsString> {
+fn read_files(mut word: &str, directory: &Path, syntax: Syntax) -> Result<OsString> {
     let mut bytes = Vec::new();
     while let Some((before, path, after)) = split_readfile(word) {
         let (path, limit) = (directory.join(text::to_os(path)), COMMAND_LENGTH >> 20);
@@ -46,7 +46,12 @@ fn read_files(mut word: &str, directory: &Path) -> Result<OsString> {
             .filter(|content| bytes.len() + content.len() < COMMAND_LENGTH)
             .with_context(|| format!("{} makes the line longer than the limit of {limit} MiB", path.display()))?;
         bytes.extend(text::encode(before));
-        bytes.extend(text::chomp(&content));
+        if syntax == Syntax::Sh {
+            // Lit reads the file as text, in which every kind of line ending is a newline.
+            bytes.extend(text::encode(&text::decode(&content).replace("\r\n", "\n").replace('\r', "\n")));
+        } else {
+            bytes.extend(text::chomp(&content));
+        }
         word = after;
     }
     bytes.extend(text::encode(word));

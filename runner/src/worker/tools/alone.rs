@@ -8,7 +8,7 @@ use std::process::Command;
 
 use anyhow::{Context as _, Result, anyhow};
 
-use super::{Context, Lacks, Wrapper};
+use super::{Context, Dialect, Lacks, Wrapper};
 use crate::model::tool::Tool;
 use crate::sys::environment::{self, NOTES_VARIABLE};
 use crate::sys::{self, Status};
@@ -69,6 +69,7 @@ fn on_own_streams(arguments: &[OsString], tool: impl FnOnce(Context<'_>) -> Resu
         stderr: &mut io::stderr(),
         drop_notes: std::env::var_os(NOTES_VARIABLE).is_some_and(|value| value == "off"),
         is_alone: true,
+        dialect: Dialect::System,
     })?;
     // A tool that met the error and failed has reported it.
     if status.is_success() || !stdout.get_ref().has_failed {

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
+use fancy_regex::Regex;
 
 use super::flags::Flags;
-use super::{Context, Lacks};
+use super::{Context, Dialect, Lacks};
 use crate::sys::difference::{CONTEXT_LINES, hunks};
 use crate::sys::text;
 
@@ -18,25 +19,37 @@ const STRIP_CR: u8 = b'\r';
 struct Options<'a> {
     flags: Flags<'a>,
     context_lines: usize,
+    /// The value of the last `-I`.
+    ignored: Option<&'a str>,
 }
 
 fn parse(arguments: &[OsString]) -> Result<Options<'_>, Lacks> {
-    let mut context_lines = CONTEXT_LINES;
-    let mut others = Vec::new();
+    const LETTERS: &str = "abiqruw";
+    let (mut context_lines, mut ignored) = (CONTEXT_LINES, None);
+    let (mut others, mut letters) = (Vec::new(), Vec::new());
     let mut arguments = arguments.iter();
     while let Some(argument) = arguments.next() {
-        let count = match argument.to_str().and_then(|word| word.strip_prefix("-U")) {
-            Some("") => arguments.next().and_then(|count| count.to_str()),
-            Some(count) => Some(count),
-            None => {
-                others.push(argument);
-                continue;
-            }
+        // A flag with a value may end a cluster of others.
+        let cluster = argument.to_str().and_then(|word| word.strip_prefix('-')).unwrap_or_default();
+        let rest = cluster.trim_start_matches(|letter| LETTERS.contains(letter));
+        let Some((flag @ ("I" | "U"), attached)) = rest.split_at_checked(1) else {
+            others.push(argument);
+            continue;
         };
-        context_lines = count.and_then(|count| count.parse::<u16>().ok()).ok_or_else(|| Lacks("-U".into()))?.into();
+        letters.extend(cluster[..cluster.len() - rest.len()].bytes());
+        let lacks = || Lacks(format!("-{flag}"));
+        let value = if attached.is_empty() { arguments.next().and_then(|word| word.to_str()) } else { Some(attached) };
+        let value = value.ok_or_else(lacks)?;
+        if flag == "I" {
+            ignored = Some(value);
+        } else {
+            context_lines = value.parse::<u16>().map_err(|_| lacks())?.into();
+        }
     }
     let long = [("--strip-trailing-cr", STRIP_CR), ("--brief", b'q'), ("--recursive", b'r'), ("--unified", b'u')];
-    Ok(Options { flags: Flags::parse(others, "abiqruw", &long)?, context_lines })
+    let mut flags = Flags::parse(others, LETTERS, &long)?;
+    flags.letters.extend(letters);
+    Ok(Options { flags, context_lines, ignored })
 }
 
 /// The two things that `diff` with these arguments compares.
@@ -51,6 +64,13 @@ pub fn ignores_cr(arguments: &[OsString]) -> bool {
 
 pub(super) fn run(context: &mut Context<'_>) -> Result<bool> {
     let options = parse(context.arguments)?;
+    if options.ignored.is_some() && context.dialect == Dialect::System {
+        return Err(Lacks("-I".into()).into());
+    }
+    // As in Python, the match starts where the line does, and `$` matches before its newline.
+    let compile = |pattern| Regex::new(&format!(r"\A(?m:{pattern})")).with_context(|| format!("in -I '{pattern}'"));
+    let ignored = options.ignored.map(compile).transpose()?;
+    let options = Comparison { flags: options.flags, context_lines: options.context_lines, ignored };
     let [old, new] = options.flags.operands[..] else { bail!("takes two files") };
     let (mut old, mut new) = (Path::new(old).to_owned(), Path::new(new).to_owned());
     match [&old, &new].map(|path| context.directory.join(path).is_dir()) {
@@ -62,7 +82,14 @@ pub(super) fn run(context: &mut Context<'_>) -> Result<bool> {
     compare(&old, &new, &options, context)
 }
 
-fn compare(old: &Path, new: &Path, options: &Options<'_>, context: &mut Context<'_>) -> Result<bool> {
+/// The options, ready for use.
+struct Comparison<'a> {
+    flags: Flags<'a>,
+    context_lines: usize,
+    ignored: Option<Regex>,
+}
+
+fn compare(old: &Path, new: &Path, options: &Comparison<'_>, context: &mut Context<'_>) -> Result<bool> {
     match [old, new].map(|path| context.directory.join(path).is_dir()) {
         [true, true] => return compare_folders(old, new, options, context),
         [false, false] => {}
@@ -71,12 +98,21 @@ fn compare(old: &Path, new: &Path, options: &Options<'_>, context: &mut Context<
             return Ok(false);
         }
     }
-    let old_bytes = context.read(old.as_os_str())?;
-    let new_bytes = if old == new { old_bytes.clone() } else { context.read(new.as_os_str())? };
+    let mut old_bytes = context.read(old.as_os_str())?;
+    let mut new_bytes = if old == new { old_bytes.clone() } else { context.read(new.as_os_str())? };
     if old_bytes == new_bytes {
         return Ok(true);
     }
-    let key = |line| significant(line, &options.flags);
+    let is_lit = context.dialect != Dialect::System;
+    // Lit compares what is not UTF-8 byte by byte, whatever the flags.
+    let is_exact = is_lit
+        && !options.flags.has(b'a')
+        && [&old_bytes, &new_bytes].iter().any(|bytes| str::from_utf8(bytes).is_err());
+    if let Some(ignored) = options.ignored.as_ref().filter(|_| !is_exact) {
+        old_bytes = without_matching_lines(&old_bytes, ignored)?;
+        new_bytes = without_matching_lines(&new_bytes, ignored)?;
+    }
+    let key = |line| if is_exact { Cow::Borrowed(line) } else { significant(line, &options.flags, is_lit) };
     if text::lines(&old_bytes).map(key).eq(text::lines(&new_bytes).map(key)) {
         return Ok(true);
     }
@@ -91,7 +127,7 @@ fn compare(old: &Path, new: &Path, options: &Options<'_>, context: &mut Context<
     Ok(false)
 }
 
-fn compare_folders(old: &Path, new: &Path, options: &Options<'_>, context: &mut Context<'_>) -> Result<bool> {
+fn compare_folders(old: &Path, new: &Path, options: &Comparison<'_>, context: &mut Context<'_>) -> Result<bool> {
     let list = |folder: &Path| -> Result<BTreeSet<OsString>> {
         context.directory.join(folder).read_dir()?.map(|entry| Ok(entry?.file_name())).collect()
     };
@@ -109,13 +145,29 @@ fn compare_folders(old: &Path, new: &Path, options: &Options<'_>, context: &mut 
     Ok(same)
 }
 
+fn without_matching_lines(bytes: &[u8], ignored: &Regex) -> Result<Vec<u8>> {
+    let mut kept = Vec::with_capacity(bytes.len());
+    for line in text::lines(bytes) {
+        if !ignored.is_match(&text::decode(line))? {
+            kept.extend_from_slice(line);
+        }
+    }
+    Ok(kept)
+}
+
 /// What counts of a line under the flags.
-fn significant<'a>(line: &'a [u8], flags: &Flags<'_>) -> Cow<'a, [u8]> {
+fn significant<'a>(line: &'a [u8], flags: &Flags<'_>, is_lit: bool) -> Cow<'a, [u8]> {
     let mut line = Cow::Borrowed(line);
     if flags.has(STRIP_CR) && line.ends_with(b"\r\n") {
         line = [text::chomp(&line), b"\n"].concat().into();
     }
-    if flags.has(b'w') {
+    if is_lit && (flags.has(b'w') || flags.has(b'b')) {
+        // Only the words count, and so indentation does not. Python takes four separator characters for white space too.
+        let decoded = text::decode(&line);
+        let words = decoded.split(|c: char| c.is_whitespace() || ('\x1C'..='\x1F').contains(&c));
+        let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+        line = text::encode(&words.join(if flags.has(b'w') { "" } else { " " })).into();
+    } else if flags.has(b'w') {
         line.to_mut().retain(|byte| !byte.is_ascii_whitespace());
     } else if flags.has(b'b') {
         let mut spaced: Vec<u8> =

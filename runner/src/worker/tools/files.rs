@@ -7,8 +7,8 @@ use std::path::Component;
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::Context;
 use super::flags::Flags;
+use super::{Context, Dialect};
 
 /// Does `action` for each operand, reports those that fail, and returns whether none did.
 fn for_each(
@@ -22,6 +22,10 @@ fn for_each(
         if let Err(error) = action(operand, context) {
             writeln!(context.stderr, "{name}: {}: {error}", operand.display())?;
             success = false;
+            // Lit's `cat` goes no further.
+            if name == "cat" && context.dialect != Dialect::System {
+                break;
+            }
         }
     }
     Ok(success)
@@ -75,6 +79,7 @@ pub fn rm(context: &mut Context<'_>) -> Result<bool> {
             }),
             Some(_) => Err(io::Error::other("refusing to remove '/', '.' or '..'")),
         };
-        removed.or_else(|error| if force && error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        let is_absent = |error: &io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
+        removed.or_else(|error| if force && is_absent(&error) { Ok(()) } else { Err(error) })
     })
 }

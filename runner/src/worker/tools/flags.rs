@@ -7,7 +7,7 @@ use crate::sys;
 
 /// Arguments, sorted into flags without values and operands.
 pub struct Flags<'a> {
-    letters: Vec<u8>,
+    pub letters: Vec<u8>,
     pub operands: Vec<&'a OsStr>,
 }
 

@@ -2,6 +2,7 @@
 
 pub mod alone;
 mod diff;
+mod echo;
 mod files;
 mod flags;
 mod print;
@@ -39,7 +40,20 @@ pub struct Context<'a> {
     pub drop_notes: bool,
     /// Whether the tool has the process to itself, and so may use every core and the terminal.
     pub is_alone: bool,
+    pub dialect: Dialect,
 }
+
+/// Whose `cat`, `diff` and `echo` to follow, where they differ.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// The system's.
+    System,
+    /// Those of lit's internal shell, which has an `echo` of its own only outside a pipeline.
+    Lit { is_piped: bool },
+}
+
+/// The name of standard input that a built-in can read without being a process.
+pub const STANDARD_INPUT: &str = "/dev/stdin";
 
 /// A flag that a stand-in lacks. It has touched no stream or file, so the system's command can take over.
 #[derive(Debug)]
@@ -71,7 +85,7 @@ impl Tool {
             Tool::Mkdir => files::mkdir(&mut context),
             Tool::Rm => files::rm(&mut context),
             Tool::Diff => diff::run(&mut context),
-            Tool::Echo => print::echo(&mut context),
+            Tool::Echo => echo::run(&mut context),
             Tool::Printf => print::printf(&mut context),
             Tool::SplitFile => split_file::run(&mut context),
             Tool::State(_) | Tool::Not | Tool::Ignore | Tool::Env => Err(anyhow::anyhow!("works only in a RUN line")),
@@ -124,7 +138,7 @@ impl<'a> Context<'a> {
     /// The content of a file, or of standard input for `-`.
     fn read(&mut self, name: &OsStr) -> Result<Vec<u8>> {
         let read = |source: &mut dyn Read| crate::sys::files::read_under(PIPE_BUFFER, source);
-        let bytes = if name == "-" {
+        let bytes = if name == "-" || name == STANDARD_INPUT {
             read(self.stdin)
         } else {
             File::open(self.directory.join(name)).and_then(|mut file| read(&mut file))

@@ -1,34 +1,9 @@
-//! `echo` and `printf`.
+//! `printf`, and the escapes that it shares with `echo`.
 
 use anyhow::{Context as _, Result};
 
 use super::{Context, Lacks};
 use crate::sys;
-
-pub fn echo(context: &mut Context<'_>) -> Result<bool> {
-    let (mut newline, mut escapes) = (true, false);
-    let mut words = context.arguments.iter().map(|word| sys::bytes(word)).peekable();
-    let is_flag = |word: &&[u8]| word.len() > 1 && word[0] == b'-' && word[1..].iter().all(|c| b"neE".contains(c));
-    for letter in std::iter::from_fn(|| words.next_if(is_flag)).flatten() {
-        match letter {
-            b'n' => newline = false,
-            b'e' | b'E' => escapes = *letter == b'e',
-            _ => {}
-        }
-    }
-    let mut text = words.collect::<Vec<_>>().join(&b' ');
-    if escapes {
-        let mut rest = text.as_slice();
-        let mut expanded = Vec::new();
-        while !rest.is_empty() {
-            push_unescaped(&mut rest, &mut expanded)?;
-        }
-        text = expanded;
-    }
-    text.extend(newline.then_some(b'\n'));
-    context.stdout.write_all(&text)?;
-    Ok(true)
-}
 
 /// Knows escapes, `%s`, `%d` and `%%`. Widths and other conversions are left to the system's `printf`.
 pub fn printf(context: &mut Context<'_>) -> Result<bool> {
@@ -68,12 +43,14 @@ pub fn printf(context: &mut Context<'_>) -> Result<bool> {
     }
 }
 
+/// The value and the length of the number, of at most `most` digits, that `digits` starts with.
+pub fn number(digits: &[u8], radix: u32, most: usize) -> (u32, usize) {
+    let digits = digits.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
+    digits.fold((0, 0), |(value, length), digit| (value * radix + digit, length + 1))
+}
+
 /// Moves one byte or one backslash escape from `rest`, which is not empty, to `text`.
-fn push_unescaped(rest: &mut &[u8], text: &mut Vec<u8>) -> Result<(), Lacks> {
-    let number = |digits: &[u8], radix, most| {
-        let digits = digits.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
-        digits.fold((0u32, 0), |(value, length), digit| (value * radix + digit, length + 1))
-    };
+pub fn push_unescaped(rest: &mut &[u8], text: &mut Vec<u8>) -> Result<(), Lacks> {
     let (byte, length) = match **rest {
         [b'\\', b'0'..=b'7', ..] => {
             let (value, digits) = number(&rest[1..], 8, 3);

@@ -1,4 +1,4 @@
-//! `not` and `ignore`.
+//! `not`, `!` and `ignore`.
 
 use std::ffi::OsString;
 
@@ -12,6 +12,8 @@ use crate::sys::Status;
 pub enum Wrapper {
     /// Succeeds if the command exits with an error. A crash is not the error that was expected.
     Not,
+    /// Succeeds if the command fails in any way.
+    Invert,
     /// Succeeds if a signal kills the command.
     NotCrash,
     /// LLVM's program `not`. It takes the codes 126 and 127 for a command that did not start, and that for a crash.
@@ -30,6 +32,13 @@ impl Wrapper {
         };
         ensure!(arguments.len() > parsed.1, "'{}' requires a subcommand", tool.name());
         Ok(parsed)
+    }
+
+    /// In lit's shell only a lone `not` rejects a crash. Several negations are counted, so that `not not` keeps a crash.
+    pub fn count_negations(wrappers: &mut [Wrapper]) {
+        if wrappers.len() > 1 && wrappers.iter().all(|wrapper| matches!(wrapper, Wrapper::Not | Wrapper::Invert)) {
+            wrappers.fill(Wrapper::Invert);
+        }
     }
 
     /// `not` as LLVM's program has it.
@@ -51,6 +60,7 @@ impl Wrapper {
     pub fn apply(self, status: Status) -> Status {
         Status::from_success(match self {
             Wrapper::Not => matches!(status, Status::Code(1..)),
+            Wrapper::Invert => !status.is_success(),
             Wrapper::NotCrash => matches!(status, Status::Signal(_)),
             Wrapper::LlvmNot { expects_crash } => match status {
                 Status::SUCCESS => false,

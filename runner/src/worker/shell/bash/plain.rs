@@ -45,7 +45,7 @@ pub fn parse_plain(lines: &[RunLine], environment: &Variables) -> Result<Vec<Seq
     let mut sequences = Vec::new();
     for line in lines {
         check_characters(&line.expanded)?;
-        let sequence = sh::parse(&line.expanded).or_else(|_| doubt("syntax that only bash may know"))?;
+        let sequence = sh::parse_posix(&line.expanded).or_else(|_| doubt("syntax that only bash may know"))?;
         for (_, pipeline) in &sequence.0 {
             checker.pipeline(pipeline)?;
         }
