@@ -5,14 +5,16 @@ use crate::project::{CONFIG, Project};
 
 const LIBRARY: &str = r#"
 #include <stdio.h>
-#include <stdlib.h>
+#include <unistd.h>
 static int base;
-__attribute__((constructor)) static void start(void) { base = atoi("0") + START; }
+// No string, since a pointer to one would also cover the table beside it.
+static void show(int digit) { putchar('0' + base + digit); }
+__attribute__((constructor)) static void start(void) { base = !getpid() + START; }
 static const int table[4096] = {[2048] = 1, [2049] = TABLE};
-void plain(int n) { printf("%d\n", base + n * PLAIN); }
-void looked_up(int n) { printf("%d\n", base + table[2048 + n]); }
-void in_thread(int n) { printf("%d\n", base + n * IN_THREAD); }
-void in_child(int n) { printf("%d\n", base + n * IN_CHILD); }
+void plain(int n) { show(n * PLAIN); }
+void looked_up(int n) { show(table[2048 + n]); }
+void in_thread(int n) { show(n * IN_THREAD); }
+void in_child(int n) { show(n * IN_CHILD); }
 "#;
 
 const DRIVER: &str = r#"

@@ -28,12 +28,7 @@ const CHANGES: [[&str; 4]; 16] = [
     ["mkdir x y; touch x/a; ln -s x l", "cat %S/l/a", "ln -sfn y l", "a is gone"],
     ["echo old > a", "rm -f %t && ln -s %S/a %t && sort %t | grep old", "echo new > a", "a has changed"],
     [":", "rm -f %t && ln -s %S/a %t && not cat %t", "touch a", "a has changed"],
-    [
-        "echo old > a",
-        "rm -f %t && ln %S/a %t.h && cat %t.h | grep old; rm %t.h; cp %S/a %t; grep old %t",
-        "echo new > a",
-        "a has",
-    ],
+    ["echo old > a", "cp %S/a %t; grep old %t", "echo new > a", "a has changed"],
     ["echo old > a", "sh -c 'exec 3< %S; cat /proc/self/fd/3/a' | grep old", "echo new > a", "a has changed"],
     ["echo '#!/bin/sh' > a; chmod +x a", "sh -c %S/a", "chmod -x a", "a has changed"],
     ["cp /bin/true i; echo \"#!$PWD/i\" > a; chmod +x a", "%S/a", "cp /bin/false i", "i has changed"],
@@ -68,6 +63,14 @@ fn a_pass_is_reused_until_anything_that_it_looked_at_changes() {
         project.run(&format!("cd t; {change}")).expect(0, &[]);
         run(&project, "t").expect(1, &["Tests That Ran", said, said, "Failed: 2"]);
     }
+}
+
+#[test]
+fn a_file_that_is_read_through_a_hard_link_is_an_input() {
+    let Some(project) = project(&[("a", "old"), ("a.t", "RUN: rm -f %t && ln %S/a %t && grep old %t")]) else { return };
+    run(&project, ".").expect(0, &[]);
+    project.write("a", "new");
+    run(&project, ".").expect(1, &[]);
 }
 
 #[test]
