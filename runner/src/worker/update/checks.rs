@@ -130,7 +130,7 @@ fn assemble(lines: &[&str], inserted: &BTreeMap<usize, Vec<String>>, newline: &s
             if !text.is_empty() && !text.ends_with('\n') {
                 text += newline;
             }
-            text.extend([new_line, newline]);
+            text.extend([new_line.as_str(), newline]);
         }
         text += line;
     }
@@ -211,7 +211,7 @@ fn choose_prefixes<'a>(
             ours.contains(prefix.as_str()) && users.all(|(other, theirs)| theirs == own && !is_covered(other))
         };
         let prefix = run.prefixes.iter().find(fits).ok_or_else(|| run.prefixes.join(","))?;
-        chosen.push((prefix, own_patterns.clone()));
+        chosen.push((prefix.as_str(), own_patterns.clone()));
     }
     Ok(chosen)
 }
