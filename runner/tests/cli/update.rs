@@ -128,7 +128,7 @@ fn globals_attributes_and_metadata_are_checked_under_any_flags() {
 fn checks_follow_functions_that_a_pass_moves_adds_or_removes() {
     let function = |name| format!("define void @{name}() {{\n  ret void\n}}\n");
     let runs = "; RUN: cat %S/out | FileCheck %s --check-prefixes=BOTH,IR\n\
-                ; RUN: echo remark | FileCheck %s --check-prefix=BOTH --allow-unused-prefixes\n; BOTH: {{.}}\n";
+                ; RUN: echo remark | FileCheck %s --check-prefix=BOTH --allow-unused-prefixes\n; BOTH: {{.}}\n\n";
     let test = format!("{MARKER}{runs}{}", ["a", "b", "gone"].map(function).concat());
     let output = format!("source_filename = \"a\"\n{}", ["new", "b", "a"].map(function).concat());
     let project = Project::new(&[("a.t", &test), ("out", &output)]);
