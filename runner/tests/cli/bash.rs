@@ -6,8 +6,9 @@ use fastrand::Rng;
 
 use crate::project::{CONFIG, Project, rounds};
 
+/// `log` is there from the start, or a glob would race with the redirection that makes it.
 const SET_UP: &str = "RUN: rm -rf %t && mkdir -p %t/d/e %t/d-x && cd %t\nRUN: echo one > a.x; echo two > 'b c.x'; echo 3 > d/f; echo 4 > d-x/f\n\
-                      RUN: echo 'echo no shebang' > s; chmod +x s; ln -s d/e l\n";
+                      RUN: echo 'echo no shebang' > s; chmod +x s; ln -s d/e l; touch log\n";
 const COMMANDS: &[&str] = &[
     "echo W W",
     "echo -n W",

@@ -63,22 +63,19 @@ const QUIET: &[&str] = &[
     "diff @D @T %S/binary",
     "diff -r @D %t/d %t/d",
     "diff @T missing",
-    "mkdir @F",
-    "mkdir -p new/a/b",
-    "mkdir @F @F",
+    "mkdir @M",
+    "mkdir -p m/a/b",
+    "mkdir @M @M",
     "rm @F",
     "rm -f @F @F",
-    "rm -rf new",
+    "rm -rf m new",
     "rm -f %t/*.o",
-    "cat @T missing @T > part",
+    "cat @T missing > part",
 ];
 const OF_THE_SHELL: &[&str] = &[
     "cd %t/d",
     "cd %t/l",
     "cd %t/l/..",
-    "cd %t && cd l",
-    "cd %t && cd l/../e/..",
-    "pushd %t/l && show >> %t/log && popd",
     "export A=@W",
     "export A=",
     "ulimit -n 50",
@@ -90,6 +87,8 @@ const OF_THE_SHELL: &[&str] = &[
     "missing",
     "%t/a.x",
 ];
+/// Their last part is right only after their first.
+const WHOLE_LINES: &[&str] = &["cd %t && cd l", "cd %t && cd l/../e/..", "pushd %t/l && show >> %t/log && popd"];
 const ECHOES: &[&str] = &["echo @W @W", "echo @O @W", "echo @O @O @E @E", "echo -e @E", "echo"];
 /// Each reads all its input, so that no verdict hangs on a race with SIGPIPE.
 const READERS: &[&str] = &["cat", "sort", "grep -ac o", "wc -c", "sh -c 'cat; exit 2'"];
@@ -154,6 +153,7 @@ const WORDS: &[&str] = &[
 const GLOBS: &[&str] =
     &["*.x", "?.x", "%t/*.x", "%t/d/*", "no*", "./*.x", "%t/[ab]*", "%t/*/", "%t/l/../*", "'b '*", "../e*"];
 const FILES: &[&str] = &["new", "new/a", "x.o", "%t/y.o", "'p q'", "%t/a.x/b", "%t/d/e/f"];
+const FOLDERS: &[&str] = &["m", "m/a", "'m n'", "%t/a.x/b", "%t/d/e", "%t/a.x"];
 const DIFF_FLAGS: &[&str] =
     &["-b", "-w", "-u", "-U1", "--strip-trailing-cr", "-I '#'", r"-I '.*\d+$'", "-I a", "-bI '$'", r"'-I\s'"];
 const ECHO_FLAGS: &[&str] = &["-n", "-e", "-e", "-ne", "-E", "-", "--"];
@@ -201,6 +201,7 @@ impl Writer {
                 "W" => self.pick(WORDS),
                 "G" => self.pick(GLOBS),
                 "F" => self.pick(FILES),
+                "M" => self.pick(FOLDERS),
                 "D" => self.pick(DIFF_FLAGS),
                 "O" => self.pick(ECHO_FLAGS),
                 "E" => self.pick(ESCAPES),
@@ -235,6 +236,9 @@ impl Writer {
     }
 
     fn line(&mut self) -> String {
+        if self.0.u8(..50) == 0 {
+            return self.pick(WHOLE_LINES);
+        }
         let mut line = self.pipeline();
         if self.0.u8(..3) == 0 {
             line = format!("{line} {} {}", self.pick(&["&&", "||", ";"]), self.pipeline());
@@ -251,8 +255,10 @@ fn script(seed: u64) -> String {
             script += &format!("RUN: {} || echo failed {line} >> %t/log\n", writer.line());
         }
         script += &format!("RUN: {}\n", writer.line());
-        // Under a limit, lit takes a crash or a failure to start for an ordinary error.
-        if !(script.contains("ulimit") && (script.contains("kill") || script.contains("%t/a.x "))) {
+        // Under a limit, lit takes a crash or a failure to start for an ordinary error, and `env -i` lifts the limit.
+        let evades_limit = ["kill", "%t/a.x ", "env -i"].iter().any(|part| script.contains(part));
+        let is_listed = (script.contains("ulimit") && evades_limit) || script.contains("export A=%{word}");
+        if !is_listed {
             return script;
         }
     }
