@@ -37,7 +37,7 @@ fn main() {
 
     let mut module =
         flint_reader::read(&std::fs::read(&ir).unwrap(), "kernels.ll", &Default::default()).unwrap().module;
-    let mut target = Target::from_triple(&module.triple).unwrap();
+    let mut target = Target::from_triple(module.triple.as_str()).unwrap();
     target.relocation = Relocation::Pic;
     let ours = flint_codegen::compile(&mut module, &target).unwrap().text;
     let theirs = output(Command::new(llvm.join("llc")).args(["-O2", "-relocation-model=pic", "-o", "-"]).arg(&ir));

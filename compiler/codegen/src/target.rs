@@ -1,5 +1,7 @@
 //! What is being compiled for: the processor, the object format, the ABI and the user's choices.
 
+use flint_ir::{Architecture, Environment, ObjectFormat, System, Triple};
+
 use crate::error::{Error, Result, unsupported};
 use crate::lir::Ty;
 
@@ -68,35 +70,50 @@ pub struct Target {
 impl Target {
     /// The target that a triple such as `armv7-unknown-linux-gnueabihf` names, with its default options.
     pub fn from_triple(triple: &str) -> Result<Target> {
-        let (processor, rest) = triple.split_once('-').unwrap_or((triple, ""));
-        let has = |names: &[&str]| rest.split('-').any(|part| names.iter().any(|name| part.starts_with(name)));
+        let triple = Triple::new(triple);
         let refuse = |why: &str| Err(Error::new(format!("unsupported target '{triple}': {why}")));
-        let (arch, armv7) = match (processor, processor.strip_prefix("armv")) {
-            ("x86_64" | "x86_64h" | "amd64", _) => (Arch::X86_64, false),
-            ("arm", _) => (Arch::Arm, false),
-            (_, Some(version)) if version.ends_with("eb") => return refuse("big-endian ARM is not supported"),
-            (_, Some(version)) if version.contains('m') => return refuse("M-profile processors run only Thumb"),
-            (_, Some(version)) if version.starts_with('6') => (Arch::Arm, false),
-            (_, Some(version)) if version.starts_with(['7', '8', '9']) => (Arch::Arm, true),
-            (_, Some(_)) => return refuse("ARMv6 is the oldest architecture supported"),
-            _ if processor.starts_with("thumb") => return refuse("Thumb is not supported, only ARM state"),
-            ("x86" | "i386" | "i486" | "i586" | "i686", _) => return refuse("32-bit x86 is not supported"),
+        let (arch, armv7) = match triple.architecture() {
+            Architecture::X86_64 => (Arch::X86_64, false),
+            Architecture::X86 => return refuse("32-bit x86 is not supported"),
+            Architecture::Arm(variant) => match variant.version {
+                _ if variant.big_endian => return refuse("big-endian ARM is not supported"),
+                _ if variant.microcontroller => return refuse("M-profile processors run only Thumb"),
+                _ if variant.thumb => return refuse("Thumb is not supported, only ARM state"),
+                None | Some(6) => (Arch::Arm, false),
+                Some(7..) => (Arch::Arm, true),
+                Some(_) => return refuse("ARMv6 is the oldest architecture supported"),
+            },
             _ => return refuse("the targets are x86-64 and 32-bit ARM"),
         };
-        if has(&["win", "mingw", "cygwin", "msvc", "uefi", "coff"]) {
-            return refuse("the object formats are ELF and Mach-O");
+        let format = match triple.object_format() {
+            ObjectFormat::Elf => Format::Elf,
+            ObjectFormat::MachO => Format::MachO,
+            ObjectFormat::Coff => return refuse("the object formats are ELF and Mach-O"),
+        };
+        let (darwin, system, environment) = (format == Format::MachO, triple.system(), triple.environment());
+        if let Some(component) = triple.unknown_component() {
+            return refuse(&format!("the component '{component}' is not supported"));
         }
-        if has(&["gnux32", "muslx32", "nacl"]) {
+        if system == System::Windows || environment == Environment::Msvc {
+            return refuse("Windows' calling convention is not supported");
+        }
+        if environment == Environment::X32 {
             return refuse("32-bit pointers on x86-64 are not supported");
         }
-        let darwin = has(&["darwin", "macos", "ios", "tvos", "watchos", "macho"]);
+        if arch == Arch::Arm && system == System::NetBsd {
+            return refuse("NetBSD's unwinding tables for ARM are not supported");
+        }
+        let is_eabi = matches!(environment, Environment::Eabi | Environment::EabiHardFloat);
+        if arch == Arch::Arm && darwin && (system != System::Darwin || is_eabi || triple.processor() == "armv7k") {
+            return refuse("Mach-O for ARM is supported only with the calling convention of iOS");
+        }
         Ok(Target {
             arch,
-            format: if darwin { Format::MachO } else { Format::Elf },
-            guard_in_thread: arch == Arch::X86_64 && has(&["linux"]),
+            format,
+            guard_in_thread: arch == Arch::X86_64 && system == System::Linux,
             armv7,
             eabi: !darwin,
-            float_abi: if rest.ends_with("hf") { FloatAbi::Hard } else { FloatAbi::Soft },
+            float_abi: if environment == Environment::EabiHardFloat { FloatAbi::Hard } else { FloatAbi::Soft },
             relocation: if darwin { Relocation::Pic } else { Relocation::Static },
             optimise: true,
             frame_pointer: false,

@@ -46,7 +46,8 @@ impl Machine<'_, '_> {
     /// A module without a triple may use either kind of list, and the room that it set aside tells which.
     pub fn is_system_v(&self, list: u64) -> bool {
         let triple = &self.module.triple;
-        let may_be = triple.is_empty() || triple.starts_with("x86_64") && !triple.contains("windows");
+        let may_be = triple.is_empty()
+            || triple.architecture() == flint_ir::Architecture::X86_64 && triple.system() != flint_ir::System::Windows;
         may_be && self.pointer_size() == 8 && self.memory.rest(list).len() as u64 >= SYSTEM_V_SIZE
     }
 

@@ -1,5 +1,7 @@
 //! The data layout string: byte order, pointer sizes and alignments.
 
+use crate::{Architecture, Environment, ObjectFormat, Triple};
+
 /// A power of two, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Align(u8);
@@ -174,37 +176,33 @@ impl DataLayout {
     }
 
     /// The usual layout of a target triple, for the architectures that tests commonly name.
-    pub fn for_triple(triple: &str) -> Option<DataLayout> {
-        let has = |words: &[&str]| words.iter().any(|word| triple.contains(word));
-        let (apple, windows) =
-            (has(&["darwin", "macos", "-ios", "tvos", "watchos"]), has(&["windows", "win32", "mingw"]));
-        let m = if apple {
-            "o"
-        } else if windows {
-            "w"
-        } else {
-            "e"
+    pub fn for_triple(triple: &Triple) -> Option<DataLayout> {
+        let m = match triple.object_format() {
+            ObjectFormat::Elf => "e",
+            ObjectFormat::MachO => "o",
+            ObjectFormat::Coff => "w",
         };
+        let apple = triple.object_format() == ObjectFormat::MachO;
         let x86_spaces = "p270:32:32-p271:32:32-p272:64:64";
-        let text = match triple.split('-').next()? {
-            "x86_64" | "amd64" | "x86_64h" => {
-                let pointers = if triple.ends_with("x32") { "-p:32:32" } else { "" };
+        let text = match triple.architecture() {
+            Architecture::X86_64 => {
+                let pointers = if triple.environment() == Environment::X32 { "-p:32:32" } else { "" };
                 format!("e-m:{m}{pointers}-{x86_spaces}-i64:64-i128:128-f80:128-n8:16:32:64-S128")
             }
-            "i386" | "i486" | "i586" | "i686" if windows => {
-                let f80 = if has(&["gnu", "mingw"]) { 32 } else { 128 };
+            Architecture::X86 if triple.object_format() == ObjectFormat::Coff => {
+                let f80 = if triple.environment() == Environment::Gnu { 32 } else { 128 };
                 format!("e-m:x-p:32:32-{x86_spaces}-i64:64-i128:128-f80:{f80}-n8:16:32-a:0:32-S32")
             }
-            "i386" | "i486" | "i586" | "i686" => {
-                let f80 = if apple { 128 } else { 32 };
+            Architecture::X86 => {
+                let f80 = if triple.is_darwin() { 128 } else { 32 };
                 format!("e-m:{m}-p:32:32-{x86_spaces}-i128:128-f64:32:64-f80:{f80}-n8:16:32-S128")
             }
-            "aarch64" | "arm64" if apple => format!("e-m:o-{x86_spaces}-i64:64-i128:128-n32:64-S128-Fn32"),
-            "aarch64" | "arm64" => format!("e-m:{m}-{x86_spaces}-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32"),
-            "riscv64" => "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128".to_owned(),
-            "riscv32" => "e-m:e-p:32:32-i64:64-n32-S128".to_owned(),
-            arch if arch.starts_with("arm") || arch.starts_with("thumb") => {
-                let order = if arch.contains("eb") { 'E' } else { 'e' };
+            Architecture::AArch64 if apple => format!("e-m:o-{x86_spaces}-i64:64-i128:128-n32:64-S128-Fn32"),
+            Architecture::AArch64 => format!("e-m:{m}-{x86_spaces}-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32"),
+            Architecture::RiscV64 => "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128".to_owned(),
+            Architecture::RiscV32 => "e-m:e-p:32:32-i64:64-n32-S128".to_owned(),
+            Architecture::Arm(variant) => {
+                let order = if variant.big_endian { 'E' } else { 'e' };
                 let rest = if apple {
                     "f64:32:64-v64:32:64-v128:32:128-a:0:32-n32-S32"
                 } else {

@@ -37,6 +37,7 @@ mod op;
 pub mod print;
 mod sizes;
 mod strip;
+mod triple;
 mod types;
 
 pub use attributes::{AttrKind, AttrList, AttrListData, AttrPayload, AttrSet, Attribute};
@@ -63,4 +64,5 @@ pub use module::{FlagMerge, Globals, Module, NamedMetadata};
 pub use op::{
     Access, BinaryOp, Bundles, Call, CastOp, Flags, FloatPredicate, IntPredicate, Op, Ordering, RmwOp, TailKind,
 };
+pub use triple::{Architecture, ArmVariant, Environment, ObjectFormat, System, Triple};
 pub use types::{Type, TypeKind};

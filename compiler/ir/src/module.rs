@@ -174,7 +174,7 @@ pub struct Module {
     /// `source_filename`
     pub source_filename: Vec<u8>,
     /// `target triple`, or empty.
-    pub triple: String,
+    pub triple: crate::Triple,
     /// The lines of `module asm`, each ending in a newline.
     pub asm: Vec<u8>,
 }

@@ -205,7 +205,7 @@ mod tests {
         let mut ctx = Context::default();
         let pair = ctx.struct_type(&[Type::I8, Type::I64], false);
         assert_eq!((ctx.field_offset(pair, 1), ctx.size_of(pair)), (4, 12));
-        ctx.set_layout(DataLayout::for_triple("x86_64-unknown-linux-gnu").unwrap());
+        ctx.set_layout(DataLayout::for_triple(&crate::Triple::new("x86_64-unknown-linux-gnu")).unwrap());
         assert_eq!((ctx.field_offset(pair, 1), ctx.size_of(pair)), (8, 16));
     }
 

@@ -51,29 +51,20 @@ fn merge_targets(destination: &mut Module, source: &Module) -> Vec<String> {
         }
         _ => {}
     }
-    // The variants of one architecture mix, and so do the versions of one Apple system.
-    let parts = |triple: &str| {
-        let name = triple.replacen("thumb", "arm", 1).replacen("x86_64h", "x86_64", 1);
-        let stem = if name.contains("-apple-") {
-            name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
-        } else {
-            &name
-        };
-        (stem.to_owned(), name[stem.len()..].split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>())
-    };
-    let (ours, theirs) = (parts(&destination.triple), parts(&source.triple));
-    if destination.triple.is_empty() || ours.0 == theirs.0 && ours.1 < theirs.1 {
-        destination.triple.clone_from(&source.triple);
-    } else if ours.0 != theirs.0 && !source.triple.is_empty() {
-        let (ours, theirs) = (&destination.triple, &source.triple);
-        warnings.push(format!(
+    let (ours, theirs) = (&destination.triple, &source.triple);
+    match ours.merged_with(theirs) {
+        Some(merged) => destination.triple = merged.clone(),
+        None => warnings.push(format!(
             "Linking two modules of different target triples: '{from}' is '{theirs}' whereas '{to}' is '{ours}'\n"
-        ));
+        )),
     }
     if !source.asm.is_empty() {
-        let mode = [("thumb", ".text\n.balign 2\n.thumb\n"), ("arm", ".text\n.balign 4\n.arm\n")];
-        let mode = mode.iter().find(|mode| source.triple.starts_with(mode.0) && !source.triple.starts_with("arm64"));
-        destination.asm.extend(mode.map_or("", |mode| mode.1).bytes().chain(source.asm.iter().copied()));
+        let mode = match source.triple.architecture() {
+            flint_ir::Architecture::Arm(variant) if variant.thumb => ".text\n.balign 2\n.thumb\n",
+            flint_ir::Architecture::Arm(_) => ".text\n.balign 4\n.arm\n",
+            _ => "",
+        };
+        destination.asm.extend(mode.bytes().chain(source.asm.iter().copied()));
     }
     warnings
 }

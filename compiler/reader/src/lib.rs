@@ -35,11 +35,14 @@ impl Options {
     /// Sets the triple and data layout of a module that has just stated its own.
     pub fn apply_target(&self, module: &mut Module) {
         if let Some(triple) = &self.triple {
-            module.triple.clone_from(triple);
+            module.triple = flint_ir::Triple::new(triple);
         }
-        let triple = Some(&module.triple).filter(|triple| !triple.is_empty()).or(self.default_triple.as_ref());
+        let triple = match &self.default_triple {
+            Some(default) if module.triple.is_empty() => flint_ir::Triple::new(default),
+            _ => module.triple.clone(),
+        };
         let missing = self.infer_layout && module.ctx.layout().as_str().is_empty();
-        let inferred = || triple.filter(|_| missing).and_then(|triple| DataLayout::for_triple(triple));
+        let inferred = || if missing { DataLayout::for_triple(&triple) } else { None };
         if let Some(layout) = self.layout.clone().or_else(inferred) {
             module.ctx.set_layout(layout);
         }

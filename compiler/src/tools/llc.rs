@@ -108,13 +108,14 @@ impl<'a> Settings<'a> {
         let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-gnu" };
         let host = format!("{}-{system}", std::env::consts::ARCH);
         let triple = self.triple.into_iter().chain([of_module]).find(|triple| !triple.is_empty()).unwrap_or(&host);
-        let (own, rest) = triple.split_at(triple.find('-').unwrap_or(triple.len()));
+        let triple = flint_ir::Triple::new(triple);
         match self.arch {
-            None => triple.to_owned(),
-            Some("arm") if own.starts_with("armv") || own.starts_with("thumbv") => triple.replacen("thumb", "arm", 1),
-            Some("x86-64") => format!("x86_64{rest}"),
-            Some(arch) => format!("{arch}{rest}"),
+            None => triple,
+            Some("arm") if matches!(triple.architecture(), flint_ir::Architecture::Arm(_)) => triple.in_arm_state(),
+            Some("x86-64") => triple.with_processor("x86_64"),
+            Some(arch) => triple.with_processor(arch),
         }
+        .to_string()
     }
 
     fn target(&self, of_module: &str) -> std::result::Result<Target, flint_codegen::Error> {
@@ -164,7 +165,7 @@ pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
     let options =
         Options { layout, infer_layout: true, default_triple: Some(settings.triple("")), ..Options::default() };
     let mut module = session.load(input, &options, !settings.skips_verifier)?;
-    let mut target = settings.target(&module.triple).map_err(refused)?;
+    let mut target = settings.target(module.triple.as_str()).map_err(refused)?;
     target.threads = session.io.threads;
     let assembly = flint_codegen::compile(&mut module, &target).map_err(refused)?;
     if !settings.discards_output {

@@ -73,7 +73,7 @@ impl Verifier<'_> {
         let only_declared = global.is_declaration() || global.linkage == Linkage::AvailableExternally;
         check!(self, !only_declared || global.comdat.is_none(), "Declaration may not be in a Comdat!", id);
         if let Some(comdat) = global.comdat.map(|comdat| &self.module.comdats[comdat.index()]) {
-            let on_coff = self.module.triple.contains("win") && !self.module.triple.contains("darwin");
+            let on_coff = self.module.triple.object_format() == flint_ir::ObjectFormat::Coff;
             let leads = *comdat.name == *global.name() && comdat.kind != ComdatKind::NoDeduplicate;
             check!(
                 self,

@@ -285,7 +285,8 @@ impl Verifier<'_> {
             check!(self, single, "swifterror alloca must not be array allocation", inst);
             self.swift_error_uses(inst.into())?;
         }
-        let on_gpu = self.module.triple.starts_with("amdgcn") || self.module.triple.starts_with("r600");
+        let on_gpu =
+            matches!(self.module.triple.architecture(), flint_ir::Architecture::AmdGcn | flint_ir::Architecture::R600);
         check!(
             self,
             !on_gpu || ctx.address_space(self.body[inst].ty) == Some(5),

@@ -72,7 +72,7 @@ impl<'a> Reader<'a> {
         match record.code {
             code::VERSION if record.rest() == [2] => {}
             code::VERSION => return Err(Error::TooOld("a release before LLVM 5".to_owned())),
-            code::TRIPLE => self.module.triple = String::from_utf8_lossy(&record.text()).into_owned(),
+            code::TRIPLE => self.module.triple = flint_ir::Triple::new(&String::from_utf8_lossy(&record.text())),
             code::LAYOUT => self
                 .module
                 .ctx

@@ -85,7 +85,7 @@ impl Writer<'_> {
         self.block(block::TYPES, Self::types);
         self.attributes();
         let header = [
-            (codes::module::TRIPLE, module.triple.as_bytes()),
+            (codes::module::TRIPLE, module.triple.as_str().as_bytes()),
             (codes::module::LAYOUT, ctx.layout().as_str().as_bytes()),
             (codes::module::ASM, &module.asm[..]),
         ];

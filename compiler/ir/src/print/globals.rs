@@ -48,7 +48,7 @@ impl<'a> Printer<'a> {
         let header = [
             ("source_filename", &module.source_filename[..]),
             ("target datalayout", self.ctx.layout().as_str().as_bytes()),
-            ("target triple", module.triple.as_bytes()),
+            ("target triple", module.triple.as_str().as_bytes()),
         ];
         for (key, value) in header.into_iter().filter(|(_, value)| !value.is_empty()) {
             self.text(key).text(" = ").quoted(value).text("\n");

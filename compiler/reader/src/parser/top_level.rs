@@ -90,7 +90,7 @@ impl Parser<'_> {
         let (at, value) = (self.at(), self.string()?);
         match property.word {
             "source_filename" => self.module.source_filename = value.into_owned(),
-            "triple" => self.module.triple = String::from_utf8_lossy(&value).into_owned(),
+            "triple" => self.module.triple = flint_ir::Triple::new(&String::from_utf8_lossy(&value)),
             _ if options.layout.is_some() => {}
             _ => {
                 let text = String::from_utf8_lossy(&value);

@@ -1,6 +1,6 @@
 //! Data layout strings of earlier releases.
 
-use flint_ir::{DataLayout, Module};
+use flint_ir::{Architecture, DataLayout, Environment, Module, System};
 
 /// A layout with the parts repaired that early releases accepted and today's do not.
 pub(crate) fn old_layout(text: &str) -> Option<DataLayout> {
@@ -30,29 +30,32 @@ pub(crate) fn data_layout(module: &mut Module) {
             parts.splice(at..at, POINTER_SIZES);
         }
     };
-    match module.triple.split('-').next().unwrap_or("") {
-        "x86_64" | "amd64" | "x86_64h" | "i386" | "i486" | "i586" | "i686" => {
+    match module.triple.architecture() {
+        Architecture::X86_64 | Architecture::X86 => {
             add_pointer_sizes(&mut parts);
             let is_early = |part: &&str| part.starts_with(['m', 'p', 'i']);
             let at = 1 + parts.iter().skip(1).take_while(|part| is_early(part)).count();
             if parts.first() == Some(&"e") && !has(&parts, "i128:128") && !parts[at..].iter().any(is_early) {
                 parts.insert(at, "i128:128");
             }
-            if module.triple.starts_with('i') && ["msvc", "win32"].iter().any(|name| module.triple.contains(name)) {
+            let is_msvc = module.triple.system() == System::Windows && module.triple.environment() != Environment::Gnu;
+            if module.triple.architecture() == Architecture::X86 && is_msvc {
                 parts.iter_mut().filter(|part| **part == "f80:32").for_each(|part| *part = "f80:128");
             }
         }
-        "aarch64" | "arm64" | "aarch64_be" | "arm64e" | "arm64_32" => {
+        Architecture::AArch64 | Architecture::UnusualAArch64 => {
             parts.extend((!parts.is_empty() && !has(&parts, "Fn32")).then_some("Fn32"));
             add_pointer_sizes(&mut parts);
         }
-        "riscv64" | "loongarch64" => parts.iter_mut().filter(|part| **part == "n64").for_each(|part| *part = "n32:64"),
-        "powerpc64" | "powerpc64le" | "ppc64" | "ppc64le" | "sparc" | "sparcv9" | "mips64" | "wasm32" | "wasm64" => {
+        Architecture::RiscV64 | Architecture::LoongArch64 => {
+            parts.iter_mut().filter(|part| **part == "n64").for_each(|part| *part = "n32:64")
+        }
+        Architecture::PowerPc64 | Architecture::Sparc | Architecture::Mips64 | Architecture::Wasm => {
             if let Some(at) = parts.iter().position(|&part| part == "i64:64").filter(|_| !has(&parts, "i128:128")) {
                 parts.insert(at + 1, "i128:128");
             }
         }
-        "r600" | "spir" | "spir64" | "spirv32" | "spirv64" => parts.extend((!has(&parts, "G")).then_some("G1")),
+        Architecture::R600 | Architecture::Spir => parts.extend((!has(&parts, "G")).then_some("G1")),
         _ => return,
     }
     if let Ok(layout) = DataLayout::parse(&parts.join("-")) {
