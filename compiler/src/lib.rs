@@ -2,7 +2,7 @@
 //!
 //! Each tool is a function of an [`Invocation`], with no global state, so a test runner can call it in process.
 
-mod arguments;
+mod command_line;
 mod session;
 mod tools;
 

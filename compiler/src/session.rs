@@ -2,13 +2,13 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flint_ir::Module;
 use flint_ir::print::Style;
 use flint_reader::{Loaded, Options};
 
-use crate::arguments::{Arguments, Flag};
+use crate::command_line::Common;
 use crate::{Exit, Invocation, Tool};
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
@@ -25,15 +25,6 @@ pub(crate) enum Failure {
     Exit(Exit),
 }
 
-/// Flags that every tool accepts and that cannot change a result here. The manual lists them.
-const IGNORED_FLAGS: [&str; 5] = [
-    "f",
-    "opaque-pointers",
-    "experimental-debuginfo-iterators",
-    "try-experimental-debuginfo-iterators",
-    "write-experimental-debuginfo",
-];
-
 /// Stops an endless input before it takes all memory. One byte more would fill the buffer and make it double.
 const LONGEST_INPUT: u64 = (1 << 30) - 1;
 
@@ -43,10 +34,7 @@ const DEBUG_INFO_VERSION: u64 = 3;
 pub(crate) struct Session<'a> {
     pub tool: Tool,
     pub io: Invocation<'a>,
-    /// Whether written text states the order of use lists.
-    use_orders_in_text: bool,
-    /// Whether written bitcode does. By default it does for the functions whose input did.
-    use_orders_in_bitcode: Option<bool>,
+    pub common: Common,
 }
 
 /// Whether a path stands for a standard stream.
@@ -57,6 +45,15 @@ pub(crate) fn is_stream(path: &Path) -> bool {
 /// The name of an input in messages, and as its module's identifier.
 pub(crate) fn display_name(path: &Path) -> String {
     if is_stream(path) { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+/// The input's name with an extension among `from` replaced by `to`, or `-` for `-`.
+pub(crate) fn derived_output(input: &Path, from: &[&str], to: &str) -> PathBuf {
+    match input.extension() {
+        _ if is_stream(input) => input.to_owned(),
+        Some(extension) if from.iter().any(|&known| extension == known) => input.with_extension(to),
+        _ => input.with_added_extension(to),
+    }
 }
 
 /// An operating system error in the system's own words.
@@ -78,25 +75,7 @@ pub(crate) fn parse(bytes: &[u8], name: &str, options: &Options) -> Result<Loade
 
 impl<'a> Session<'a> {
     pub fn new(tool: Tool, io: Invocation<'a>) -> Session<'a> {
-        Session { tool, io, use_orders_in_text: false, use_orders_in_bitcode: None }
-    }
-
-    pub fn arguments(&self) -> Arguments<'a> {
-        Arguments::new(self.io.args)
-    }
-
-    /// Handles a flag that the tool itself does not know. `usage` is what `--help` prints.
-    pub fn common_flag(&mut self, flag: Flag<'_>, usage: &str) -> Result<()> {
-        let text = match flag.name {
-            "help" | "h" => format!("{usage}\n"),
-            "version" => format!("Flint {} {}, for the IR of LLVM 22\n", self.tool.name(), env!("CARGO_PKG_VERSION")),
-            "preserve-ll-uselistorder" => return flag.enabled().map(|on| self.use_orders_in_text = on),
-            "preserve-bc-uselistorder" => return flag.enabled().map(|on| self.use_orders_in_bitcode = Some(on)),
-            name if IGNORED_FLAGS.contains(&name) => return flag.enabled().map(drop),
-            _ => return Err(flag.unknown()),
-        };
-        self.write(Path::new("-"), text.as_bytes())?;
-        Err(Failure::Exit(Exit::Code(0)))
+        Session { tool, io, common: Common::default() }
     }
 
     /// Writes to standard error. There is nowhere to report that this failed.
@@ -141,7 +120,9 @@ impl<'a> Session<'a> {
     pub fn load(&mut self, path: &Path, options: &Options, verify: bool) -> Result<Module> {
         let (bytes, name) = (self.read(path)?, display_name(path));
         let Loaded { mut module, notes } = parse(&bytes, &name, options)?;
-        notes.iter().for_each(|note| self.note(&format!("{note} in {name}")));
+        for note in notes {
+            self.note(&format!("{note} in {name}"));
+        }
         if verify {
             self.verify_input(&mut module, &name)?;
         }
@@ -184,8 +165,8 @@ impl<'a> Session<'a> {
 
     /// Writes a module as text or as bitcode.
     pub fn write_module(&mut self, path: &Path, module: &mut Module, as_text: bool) -> Result<()> {
-        let style = Style { threads: self.io.threads, use_orders: self.use_orders_in_text };
-        if let Some(keep) = if as_text { style.use_orders.then_some(true) } else { self.use_orders_in_bitcode } {
+        let style = Style { threads: self.io.threads, use_orders: self.common.use_orders_in_text };
+        if let Some(keep) = if as_text { style.use_orders.then_some(true) } else { self.common.use_orders_in_bitcode } {
             module.keep_use_orders(keep);
         }
         let bytes = match as_text {

@@ -69,21 +69,21 @@ impl Pipeline {
             let (name, parameters) = head.strip_suffix('>').and_then(|head| head.split_once('<')).unwrap_or((head, ""));
             let unknown = || PipelineError(format!("unknown pass name '{head}'"));
             match (name, inner) {
-                ("module" | "function" | "loop" | "loop-mssa", Some(inner)) => {
-                    self.parse(inner, settings, bottom_up && name != "module", depth + 1)?
-                }
+                (_, Some(_)) if !registry::is_adaptor(name, parameters) => return Err(unknown()),
                 ("cgscc" | "devirt", Some(inner)) => {
-                    self.stages.extend((!bottom_up).then(|| Stage::BottomUp(Vec::new())));
+                    if !bottom_up {
+                        self.stages.push(Stage::BottomUp(Vec::new()));
+                    }
                     self.parse(inner, settings, true, depth + 1)?;
                 }
-                (_, Some(_)) => return Err(unknown()),
+                (_, Some(inner)) => self.parse(inner, settings, bottom_up && name != "module", depth + 1)?,
                 ("default", _) => self.parse(
                     &registry::standard_pipeline(parameters).ok_or_else(unknown)?,
                     settings,
                     false,
                     depth + 1,
                 )?,
-                ("require" | "invalidate", _) => ANALYSES.contains(&parameters).then_some(()).ok_or_else(unknown)?,
+                ("require" | "invalidate", _) if ANALYSES.contains(&parameters) => {}
                 _ if let Some(alias) = ALIASES.iter().find(|alias| alias.0 == head) => {
                     self.parse(alias.1, settings, bottom_up, depth + 1)?
                 }

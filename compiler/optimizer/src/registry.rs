@@ -131,28 +131,43 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
 
 /// Applies one `<parameter>` of a pass, or returns `None` if the pass has no such parameter.
 pub(crate) fn apply_parameter(settings: &mut Settings, pass: &str, parameter: &str) -> Option<()> {
+    if let Some((name, value)) = parameter.split_once('=') {
+        match (pass, name) {
+            ("inline", "threshold") => settings.inline_threshold = Some(value.parse().ok()?),
+            ("loop-unroll-full", "threshold") => settings.unroll_threshold = value.parse().ok()?,
+            ("simplifycfg", "bonus-inst-threshold") => settings.bonus_instructions = value.parse().ok()?,
+            // `instcombine` always runs until nothing changes.
+            ("instcombine", "max-iterations") => _ = value.parse::<u32>().ok()?,
+            _ => return None,
+        }
+        return Some(());
+    }
     let (name, on) = parameter.strip_prefix("no-").map_or((parameter, true), |name| (name, false));
-    let (name, value) = name.split_once('=').unwrap_or((name, ""));
     match (pass, name) {
         ("early-cse", "memssa") => settings.cse_asks_aliases = on,
         ("gvn", "pre") => settings.scalar_pre = on,
         ("gvn", "load-pre") => settings.load_pre = on,
         ("licm", "allowspeculation") => settings.speculate = on,
-        ("inline", "threshold") => settings.inline_threshold = Some(value.parse().ok()?),
         ("inline", "only-mandatory") => settings.only_mandatory_inlining = on,
-        ("loop-unroll-full", "threshold") => settings.unroll_threshold = value.parse().ok()?,
         ("simplifycfg", "hoist-common-insts") => settings.hoist_common = on,
         ("simplifycfg", "sink-common-insts") => settings.sink_common = on,
         ("simplifycfg", "switch-range-to-icmp") => settings.switch_range_to_compare = on,
         ("simplifycfg", "keep-loops") => settings.keep_loops = on,
-        ("simplifycfg", "bonus-inst-threshold") => settings.bonus_instructions = value.parse().ok()?,
         // These choose between ways to the same end, or turn off what is not done anyway.
-        ("sroa", "preserve-cfg" | "modify-cfg")
-        | ("gvn", "memdep" | "memoryssa")
-        | ("instcombine", "verify-fixpoint") => {}
-        ("instcombine", "max-iterations") => _ = value.parse::<u32>().ok()?,
+        ("sroa", "preserve-cfg" | "modify-cfg") if on => {}
+        ("gvn", "memdep" | "memoryssa") | ("instcombine", "verify-fixpoint") => {}
         ("simplifycfg", "switch-to-lookup" | "forward-switch-cond") | ("ipsccp", "func-spec") if !on => {}
         _ => return None,
     }
     Some(())
+}
+
+/// Whether `name<parameters>(...)` is a way to nest passes. The parameters tune LLVM's caches and repetitions.
+pub(crate) fn is_adaptor(name: &str, parameters: &str) -> bool {
+    match name {
+        "module" | "cgscc" | "loop" | "loop-mssa" => parameters.is_empty(),
+        "function" => parameters.split(';').all(|parameter| matches!(parameter, "" | "eager-inv" | "no-rerun")),
+        "devirt" => parameters.parse::<u32>().is_ok(),
+        _ => false,
+    }
 }

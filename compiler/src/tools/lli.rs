@@ -1,41 +1,47 @@
 //! `lli`: runs a module in the interpreter.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use flint_interpreter::{Ending, Streams};
 use flint_reader::Options;
 
 use crate::Exit;
-use crate::arguments::Argument;
+use crate::command_line::Action::{File, IgnoredOneOf, IgnoredSwitch, Text};
+use crate::command_line::{CommandLine, Inputs, flag};
 use crate::session::{Failure, Result, Session};
 
-const USAGE: &str = "usage: lli [-entry-function=NAME] [-fake-argv0=NAME] [-mtriple=TRIPLE] [FILE [ARGUMENT...]]";
+#[derive(Default)]
+pub(crate) struct Settings {
+    entry: Option<String>,
+    program_name: Option<PathBuf>,
+    triple: Option<String>,
+}
+
+#[rustfmt::skip]
+pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
+    operands: "[FILE [ARGUMENT...]]",
+    inputs: Inputs::Program,
+    other_flag: None,
+    flags: &[
+        flag(&["entry-function"], "Runs this function and not `main`",
+            Text("NAME", |s, name| s.entry = Some(name.into()))),
+        flag(&["fake-argv0"], "The program's own name", File("NAME", |s, name| s.program_name = Some(name))),
+        flag(&["mtriple"], "Replaces the module's triple, and gives a module without a data layout that of the triple",
+            Text("TRIPLE", |s, triple| s.triple = Some(triple.into()))),
+        flag(&["force-interpreter", "O0", "O1", "O2", "O3"], "This `lli` always interprets", IgnoredSwitch),
+        flag(&["jit-kind"], "This `lli` always interprets", IgnoredOneOf(&["mcjit", "orc", "orc-lazy", "orc-mcjit"])),
+    ],
+};
 
 pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
-    let (mut entry, mut program_name) = ("main", None);
-    let mut options = Options { infer_layout: true, ..Options::default() };
-    let mut arguments = session.arguments();
-    // Everything after the file belongs to the program.
-    let input = loop {
-        match arguments.next() {
-            None => break Path::new("-"),
-            Some(Argument::Path(path)) => break path,
-            Some(Argument::Flag(flag)) => match flag.name {
-                "entry-function" => entry = arguments.value(flag)?,
-                "fake-argv0" => program_name = Some(arguments.path(flag)?),
-                "mtriple" => options.triple = Some(arguments.value(flag)?.to_owned()),
-                // These choose and tune a compiler, and this `lli` always interprets.
-                "jit-kind" => _ = arguments.value(flag)?,
-                "force-interpreter" | "O0" | "O1" | "O2" | "O3" => _ = flag.enabled()?,
-                _ => session.common_flag(flag, USAGE)?,
-            },
-        }
-    };
+    let line = COMMAND_LINE.parse(session)?;
+    let (input, settings) = (line.input(), line.settings);
+    let options = Options { infer_layout: true, triple: settings.triple, ..Options::default() };
     let module = session.load(input, &options, true)?;
-    let words = [program_name.unwrap_or(input).as_os_str()]
-        .into_iter()
-        .chain(arguments.rest().iter().map(|word| word.as_os_str()));
-    let args: Vec<Vec<u8>> = words.map(|word| word.as_encoded_bytes().to_vec()).collect();
+    let name = settings.program_name.as_deref().unwrap_or(input);
+    let mut args = vec![name.as_os_str().as_encoded_bytes().to_vec()];
+    args.extend(line.program_args.iter().map(|word| word.as_encoded_bytes().to_vec()));
+    let entry = settings.entry.as_deref().unwrap_or("main");
     let streams =
         Streams { stdin: &mut *session.io.stdin, stdout: &mut *session.io.stdout, stderr: &mut *session.io.stderr };
     Err(match flint_interpreter::run(&module, entry, &args, streams) {

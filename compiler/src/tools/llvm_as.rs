@@ -1,52 +1,55 @@
 //! `llvm-as`: text to bitcode.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use flint_ir::DataLayout;
 use flint_reader::Options;
 
-use crate::arguments::{Argument, set_input};
-use crate::session::{Failure, Result, Session, is_stream};
+use crate::command_line::Action::{File, Parsed, Switch};
+use crate::command_line::{BadValue, CommandLine, Inputs, flag};
+use crate::session::{Result, Session, derived_output};
 
-const USAGE: &str = "usage: llvm-as [-o FILE] [-disable-output] [-disable-verify] [-d] [-data-layout=LAYOUT] [FILE]";
+#[derive(Default)]
+pub(crate) struct Settings {
+    output: Option<PathBuf>,
+    reader: Options,
+    discards_output: bool,
+    skips_verifier: bool,
+    shows_text: bool,
+}
 
-/// The input's name with the extension `from` replaced by `to`, or `-` for `-`.
-pub(super) fn derived_output(input: &Path, from: &str, to: &str) -> PathBuf {
-    match input.extension() {
-        _ if is_stream(input) => input.to_owned(),
-        Some(extension) if extension == from => input.with_extension(to),
-        _ => input.with_added_extension(to),
-    }
+#[rustfmt::skip]
+pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
+    operands: "[FILE]",
+    inputs: Inputs::AtMostOne,
+    other_flag: None,
+    flags: &[
+        flag(&["o"], "The output. The default is the input's name with `.bc`, or standard output",
+            File("FILE", |s, path| s.output = Some(path))),
+        flag(&["disable-output"], "Writes nothing", Switch(|s, on| s.discards_output = on)),
+        flag(&["disable-verify"], "Skips the verifier", Switch(|s, on| s.skips_verifier = on)),
+        flag(&["d"], "Also prints the module to standard error", Switch(|s, on| s.shows_text = on)),
+        flag(&["data-layout"], "Replaces the module's data layout",
+            Parsed("LAYOUT", |s, text| set_layout(&mut s.reader, text))),
+    ],
+};
+
+pub(super) fn set_layout(options: &mut Options, text: &str) -> std::result::Result<(), BadValue> {
+    options.layout = Some(DataLayout::parse(text)?);
+    Ok(())
 }
 
 pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
-    let (mut input, mut output, mut options) = (None, None, Options::default());
-    let (mut verify, mut writes, mut shows_text) = (true, true, false);
-    let mut arguments = session.arguments();
-    while let Some(argument) = arguments.next() {
-        match argument {
-            Argument::Path(path) => set_input(&mut input, path)?,
-            Argument::Flag(flag) => match flag.name {
-                "o" => output = Some(arguments.path(flag)?.to_owned()),
-                "disable-output" => writes = !flag.enabled()?,
-                "disable-verify" => verify = !flag.enabled()?,
-                "d" => shows_text = flag.enabled()?,
-                "data-layout" => {
-                    options.layout = Some(DataLayout::parse(arguments.value(flag)?).map_err(Failure::Error)?)
-                }
-                _ => session.common_flag(flag, USAGE)?,
-            },
-        }
+    let line = COMMAND_LINE.parse(session)?;
+    let (input, settings) = (line.input(), line.settings);
+    let mut module = session.load(input, &settings.reader, !settings.skips_verifier)?;
+    if settings.shows_text {
+        let text = flint_ir::print::module(&module);
+        session.report(&format!("Here's the assembly:\n{}", String::from_utf8_lossy(&text)));
     }
-    let input = input.unwrap_or(Path::new("-"));
-    let mut module = session.load(input, &options, verify)?;
-    if shows_text {
-        session
-            .report(&format!("Here's the assembly:\n{}", String::from_utf8_lossy(&flint_ir::print::module(&module))));
+    if settings.discards_output {
+        return Ok(());
     }
-    if writes {
-        session.write_module(&output.unwrap_or_else(|| derived_output(input, "ll", "bc")), &mut module, false)
-    } else {
-        Ok(())
-    }
+    let output = settings.output.unwrap_or_else(|| derived_output(input, &["ll"], "bc"));
+    session.write_module(&output, &mut module, false)
 }

@@ -1,36 +1,44 @@
 //! `llvm-dis`: bitcode to text.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flint_reader::Options;
 
-use super::llvm_as::derived_output;
-use crate::arguments::Argument;
-use crate::session::{Failure, Result, Session};
+use crate::command_line::Action::{File, Switch};
+use crate::command_line::{CommandLine, Inputs, Parsed, flag};
+use crate::session::{Failure, Result, Session, derived_output};
 
-const USAGE: &str = "usage: llvm-dis [-o FILE] [-disable-output] [FILE...]";
+#[derive(Default)]
+pub(crate) struct Settings {
+    output: Option<PathBuf>,
+    discards_output: bool,
+}
+
+#[rustfmt::skip]
+pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
+    operands: "[FILE...]",
+    inputs: Inputs::Many,
+    other_flag: None,
+    flags: &[
+        flag(&["o"], "The output of a single input. The default is the input's name with `.ll`, or standard output",
+            File("FILE", |s, path| s.output = Some(path))),
+        flag(&["disable-output"], "Writes nothing", Switch(|s, on| s.discards_output = on)),
+    ],
+};
 
 pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
-    let (mut inputs, mut output, mut writes) = (Vec::new(), None, true);
-    let mut arguments = session.arguments();
-    while let Some(argument) = arguments.next() {
-        match argument {
-            Argument::Path(path) => inputs.push(path),
-            Argument::Flag(flag) => match flag.name {
-                "o" => output = Some(arguments.path(flag)?),
-                "disable-output" => writes = !flag.enabled()?,
-                _ => session.common_flag(flag, USAGE)?,
-            },
-        }
-    }
-    if inputs.len() > 1 && output.is_some() {
+    let Parsed { settings, mut inputs, .. } = COMMAND_LINE.parse(session)?;
+    if inputs.len() > 1 && settings.output.is_some() {
         return Err(Failure::Error("output file name cannot be set for multiple input files".into()));
     }
-    inputs.extend(inputs.is_empty().then_some(Path::new("-")));
+    if inputs.is_empty() {
+        inputs.push(Path::new("-"));
+    }
     for input in inputs {
         let mut module = session.load(input, &Options::default(), false)?;
-        if writes {
-            session.write_module(output.unwrap_or(&derived_output(input, "bc", "ll")), &mut module, true)?;
+        if !settings.discards_output {
+            let output = settings.output.clone().unwrap_or_else(|| derived_output(input, &["bc"], "ll"));
+            session.write_module(&output, &mut module, true)?;
         }
     }
     Ok(())

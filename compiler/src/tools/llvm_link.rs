@@ -1,48 +1,66 @@
 //! `llvm-link`: several modules to one.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flint_ir::Module;
 use flint_linker::Options;
 
 use crate::Exit;
-use crate::arguments::Argument;
+use crate::command_line::Action::{File, Switch};
+use crate::command_line::{CommandLine, Inputs, Parsed, flag};
 use crate::session::{Failure, Result, Session};
 
-const USAGE: &str = "usage: llvm-link [-S] [-o FILE] [-only-needed] [-internalize] [-override FILE] \
-                     [-suppress-warnings] [-disable-debug-info-type-map] [-disable-verify] FILE...";
+#[derive(Default)]
+pub(crate) struct Settings {
+    output: Option<PathBuf>,
+    overriding: Vec<PathBuf>,
+    linker: Options,
+    as_text: bool,
+    is_quiet: bool,
+    skips_verifier: bool,
+}
+
+#[rustfmt::skip]
+pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
+    operands: "FILE...",
+    inputs: Inputs::Many,
+    other_flag: None,
+    flags: &[
+        flag(&["o"], "The output, in place of standard output", File("FILE", |s, path| s.output = Some(path))),
+        flag(&["S"], "Writes text and not bitcode", Switch(|s, on| s.as_text = on)),
+        flag(&["override"], "Links this file last, and lets its definitions win",
+            File("FILE", |s, path| s.overriding.push(path))),
+        flag(&["only-needed"], "Takes from later files only what earlier ones use",
+            Switch(|s, on| s.linker.only_needed = on)),
+        flag(&["internalize"], "Makes what later files define internal", Switch(|s, on| s.linker.internalize = on)),
+        flag(&["suppress-warnings"], "Prints no warnings", Switch(|s, on| s.is_quiet = on)),
+        flag(&["disable-debug-info-type-map"], "Keeps debug-info types with one identifier apart",
+            Switch(|s, on| s.linker.separate_debug_types = on)),
+        flag(&["disable-verify"], "Skips the verifier", Switch(|s, on| s.skips_verifier = on)),
+    ],
+};
 
 pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
-    let (mut inputs, mut overriding, mut output) = (Vec::new(), Vec::new(), Path::new("-"));
-    let (mut options, mut as_text, mut warns, mut verify) = (Options::default(), false, true, true);
-    let mut arguments = session.arguments();
-    while let Some(argument) = arguments.next() {
-        match argument {
-            Argument::Path(path) => inputs.push((path, false)),
-            Argument::Flag(flag) => match flag.name {
-                "o" => output = arguments.path(flag)?,
-                "S" => as_text = flag.enabled()?,
-                "override" => overriding.push((arguments.path(flag)?, true)),
-                "only-needed" => options.only_needed = flag.enabled()?,
-                "internalize" => options.internalize = flag.enabled()?,
-                "suppress-warnings" => warns = !flag.enabled()?,
-                "disable-debug-info-type-map" => options.separate_debug_types = flag.enabled()?,
-                "disable-verify" => verify = !flag.enabled()?,
-                _ => session.common_flag(flag, USAGE)?,
-            },
-        }
-    }
+    let Parsed { settings, inputs, .. } = COMMAND_LINE.parse(session)?;
     if inputs.is_empty() {
         return Err(Failure::Plain("Not enough positional command line arguments specified!".into()));
     }
     let mut linked = Module { id: "llvm-link".into(), source_filename: "llvm-link".into(), ..Module::default() };
-    for (index, (path, overrides)) in inputs.into_iter().chain(overriding).enumerate() {
-        // The first module is the one that the others are needed by, so all of it is kept as it is.
-        let (only_needed, internalize) = (options.only_needed && index > 0, options.internalize && index > 0);
-        let module = session.load(path, &Default::default(), verify)?;
-        match flint_linker::link(&mut linked, module, Options { overrides, only_needed, internalize, ..options }) {
+    let paths = inputs.iter().copied().chain(settings.overriding.iter().map(PathBuf::as_path));
+    for (index, path) in paths.enumerate() {
+        let mut options = Options { overrides: index >= inputs.len(), ..settings.linker };
+        if index == 0 {
+            // The first module is the one that the others are needed by, so all of it is kept as it is.
+            options.only_needed = false;
+            options.internalize = false;
+        }
+        let module = session.load(path, &Default::default(), !settings.skips_verifier)?;
+        match flint_linker::link(&mut linked, module, options) {
+            Ok(_) if settings.is_quiet => {}
             Ok(warnings) => {
-                warnings.iter().filter(|_| warns).for_each(|warning| session.report(&format!("warning: {warning}\n")))
+                for warning in warnings {
+                    session.report(&format!("warning: {warning}\n"));
+                }
             }
             Err(error) => {
                 session.report(&format!("error: {error}\n"));
@@ -50,8 +68,8 @@ pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
             }
         }
     }
-    if verify {
+    if !settings.skips_verifier {
         session.verify(&linked).map_err(|_| Failure::Error("linked module is broken!".into()))?;
     }
-    session.write_module(output, &mut linked, as_text)
+    session.write_module(settings.output.as_deref().unwrap_or(Path::new("-")), &mut linked, settings.as_text)
 }

@@ -1,12 +1,12 @@
 //! The command lines of the tools.
 
-mod llc;
-mod lli;
-mod llvm_as;
-mod llvm_dis;
-mod llvm_link;
-mod opt;
-mod verify_uselistorder;
+pub(crate) mod llc;
+pub(crate) mod lli;
+pub(crate) mod llvm_as;
+pub(crate) mod llvm_dis;
+pub(crate) mod llvm_link;
+pub(crate) mod opt;
+pub(crate) mod verify_uselistorder;
 
 use crate::Tool;
 use crate::session::{Result, Session};

@@ -1,184 +1,206 @@
 //! `opt`: reads a module, runs passes on it and writes it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use flint_ir::DataLayout;
-use flint_optimizer::{AliasAnalyses, Instruments, Pipeline, RunError, Settings};
+use flint_optimizer::{AliasAnalyses, Instruments, Pipeline, RunError};
 use flint_reader::Options;
 
-use crate::arguments::{Argument, Arguments, Flag, set_input};
+use super::llvm_as::set_layout;
+use crate::command_line::Action::{Bare, File, IgnoredSwitch, Parsed, Switch, Text};
+use crate::command_line::{BadValue, CommandLine, Inputs, flag, set_number};
 use crate::session::{Failure, Result, Session};
 
-const USAGE: &str = "\
-usage: opt [FLAGS] [FILE]
-
-  -passes=PIPELINE      run these passes, such as 'function(sroa,gvn),globaldce'
-  -PASS                 run one pass; -print-passes lists them
-  -O1 -O2 -O3 -Os -Oz   run a standard pipeline
-  -S                    write text and not bitcode
-  -o FILE               write to this file
-  -disable-output       write nothing
-  -disable-verify       do not verify the input or the output
-  -mtriple=TRIPLE, -data-layout=LAYOUT
-                        override those of the module
-  -aa-pipeline=A,B      the alias analyses to ask: basic-aa, tbaa, scoped-noalias-aa
-  -stats, -time-passes, -print-after-all, -verify-each, -opt-bisect-limit=N
-                        report on the passes as they run";
-
-/// Switches that only make LLVM check its own data structures, or that ask for what is always done here.
-const IGNORED_SWITCHES: [&str; 13] = [
-    "basic-aa",
-    "basicaa",
-    "earlycse-debug-hash",
-    "ipt-expensive-asserts",
-    "q",
-    "scoped-noalias",
-    "simplifycfg-require-and-preserve-domtree",
-    "tbaa",
-    "verify-analysis-invalidation",
-    "verify-dom-info",
-    "verify-loop-info",
-    "verify-memoryssa",
-    "verify-scev",
-];
-
-/// The switches that make `aa-eval` list one kind of answer, in the order of [`Settings::listed_answers`].
-const LISTING_SWITCHES: [&str; 8] = [
-    "print-no-aliases",
-    "print-may-aliases",
-    "print-partial-aliases",
-    "print-must-aliases",
-    "print-no-modref",
-    "print-ref",
-    "print-mod",
-    "print-modref",
-];
-
-/// What the flags say about passes.
 #[derive(Default)]
-struct Request {
+pub(crate) struct Settings {
+    output: Option<PathBuf>,
+    reader: Options,
+    as_text: bool,
+    discards_output: bool,
+    skips_verifier: bool,
+    lists_passes: bool,
     /// Pieces of a pipeline, in order.
     passes: Vec<String>,
+    strips_debug_info: bool,
     /// Whether a pass was named by a flag of its own, as before LLVM 13.
     has_old_flags: bool,
     skips_standard_passes: bool,
-    settings: Settings,
+    tuning: flint_optimizer::Settings,
     instruments: Instruments,
 }
 
-pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
-    let (mut input, mut output) = (None, Path::new("-"));
-    let (mut as_text, mut verify, mut writes) = (false, true, true);
-    let mut options = Options { infer_layout: true, ..Options::default() };
-    let (mut arguments, mut request) = (session.arguments(), Request::default());
-    while let Some(argument) = arguments.next() {
-        match argument {
-            Argument::Path(path) => set_input(&mut input, path)?,
-            Argument::Flag(flag) => match flag.name {
-                "o" => output = arguments.path(flag)?,
-                "S" => as_text = flag.enabled()?,
-                "disable-output" => writes = !flag.enabled()?,
-                "disable-verify" => verify = !flag.enabled()?,
-                "mtriple" => options.triple = Some(arguments.value(flag)?.to_owned()),
-                "data-layout" => {
-                    options.layout = Some(DataLayout::parse(arguments.value(flag)?).map_err(Failure::Error)?)
-                }
-                "print-passes" => {
-                    let names: String = Pipeline::pass_names().map(|name| format!("{name}\n")).collect();
-                    return session.write(Path::new("-"), names.as_bytes());
-                }
-                _ if request.take_flag(flag, &mut arguments)? => {}
-                _ => session.common_flag(flag, USAGE)?,
-            },
-        }
-    }
-    let pipeline = request.pipeline()?;
-    let mut module = session.load(input.unwrap_or(Path::new("-")), &options, verify)?;
-    let verifier = |module: &_| {
-        Some(flint_verifier::verify(module)).filter(|report| report.broken).map_or(Ok(()), |report| Err(report.text))
-    };
-    pipeline.run(&mut module, request.instruments, &verifier, session.io.stderr).map_err(|error| match error {
-        RunError::Broken(pass, problems) => {
-            Failure::Fatal(format!("Broken module found after pass \"{pass}\":\n{problems}"))
-        }
-        RunError::Io(error) => Failure::Error(format!("cannot write a report: {error}")),
-    })?;
-    if verify && !request.passes.is_empty() {
-        session.verify(&module)?;
-    }
-    if writes { session.write_module(output, &mut module, as_text) } else { Ok(()) }
-}
+#[rustfmt::skip]
+pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
+    operands: "[-PASS...] [FILE]",
+    inputs: Inputs::AtMostOne,
+    other_flag: Some(Settings::add_old_pass),
+    flags: &[
+        flag(&["o"], "The output, in place of standard output", File("FILE", |s, path| s.output = Some(path))),
+        flag(&["S"], "Writes text and not bitcode", Switch(|s, on| s.as_text = on)),
+        flag(&["disable-output"], "Writes nothing", Switch(|s, on| s.discards_output = on)),
+        flag(&["disable-verify"], "Verifies neither the input nor the output", Switch(|s, on| s.skips_verifier = on)),
+        flag(&["mtriple"], "Replaces the module's triple",
+            Text("TRIPLE", |s, triple| s.reader.triple = Some(triple.into()))),
+        flag(&["data-layout"], "Replaces the module's data layout",
+            Parsed("LAYOUT", |s, text| set_layout(&mut s.reader, text))),
 
-impl Request {
-    /// Says whether the flag was one about passes.
-    fn take_flag<'a>(&mut self, flag: Flag<'a>, arguments: &mut Arguments<'a>) -> Result<bool> {
-        let (settings, instruments) = (&mut self.settings, &mut self.instruments);
-        match flag.name {
-            "passes" | "p" => self.passes.push(arguments.value(flag)?.into()),
-            "O0" | "O1" | "O2" | "O3" | "Os" | "Oz" => self.passes.push(format!("default<{}>", flag.name)),
-            "strip-debug" => self.passes.insert(0, flag.name.into()),
-            "disable-opt" => self.skips_standard_passes = flag.enabled()?,
-            "stats" => instruments.stats = flag.enabled()?,
-            "time-passes" => instruments.time_passes = flag.enabled()?,
-            "print-after-all" => instruments.print_after_all = flag.enabled()?,
-            "verify-each" => instruments.verify_each = flag.enabled()?,
-            "opt-bisect-limit" => instruments.bisect_limit = Some(arguments.number(flag)?),
-            "aa-pipeline" => settings.aliases = alias_analyses(flag, arguments.value(flag)?)?,
-            "disable-basic-aa" => settings.aliases.basic = !flag.enabled()?,
-            "enable-tbaa" => settings.aliases.types = flag.enabled()?,
-            "disable-simplify-libcalls" => settings.builtins = !flag.enabled()?,
-            "inline-threshold" => settings.inline_threshold = Some(arguments.number(flag)?),
-            "unroll-threshold" => settings.unroll_threshold = arguments.number(flag)?,
-            "adce-remove-loops" => settings.adce_removes_loops = flag.enabled()?,
-            "enable-pre" => settings.scalar_pre = flag.enabled()?,
-            "enable-load-pre" => settings.load_pre = flag.enabled()?,
-            "hoist-common-insts" => settings.hoist_common = flag.enabled()?,
-            "sink-common-insts" => settings.sink_common = flag.enabled()?,
-            "switch-range-to-icmp" => settings.switch_range_to_compare = flag.enabled()?,
-            "keep-loops" => settings.keep_loops = flag.enabled()?,
-            "bonus-inst-threshold" => settings.bonus_instructions = arguments.number(flag)?,
-            "two-entry-phi-node-folding-threshold" => settings.select_budget = arguments.number(flag)?,
-            "evaluate-aa-metadata" => settings.evaluate_metadata = flag.enabled()?,
-            "print-all-alias-modref-info" => settings.listed_answers = u8::MAX,
-            name if let Some(bit) = LISTING_SWITCHES.iter().position(|&switch| switch == name) => {
-                settings.listed_answers |= u8::from(flag.enabled()?) << bit;
-            }
-            name if IGNORED_SWITCHES.contains(&name) => _ = flag.enabled()?,
-            name if flag.attached.is_none() && Pipeline::has_pass(name) => {
-                self.passes.push(name.into());
-                self.has_old_flags = true;
-            }
-            _ => return Ok(false),
+        flag(&["passes", "p"], "Runs these passes, such as `function(sroa,gvn),globaldce`",
+            Text("PIPELINE", |s, text| s.passes.push(text.into()))),
+        flag(&["print-passes"], "Lists the passes. Each is also a flag that runs it", Bare(|s| s.lists_passes = true)),
+        flag(&["O0"], "Runs `default<O0>`", Switch(|s, on| s.standard("default<O0>", on))),
+        flag(&["O1"], "Runs `default<O1>`", Switch(|s, on| s.standard("default<O1>", on))),
+        flag(&["O2"], "Runs `default<O2>`", Switch(|s, on| s.standard("default<O2>", on))),
+        flag(&["O3"], "Runs `default<O3>`", Switch(|s, on| s.standard("default<O3>", on))),
+        flag(&["Os"], "Runs `default<Os>`", Switch(|s, on| s.standard("default<Os>", on))),
+        flag(&["Oz"], "Runs `default<Oz>`", Switch(|s, on| s.standard("default<Oz>", on))),
+        flag(&["disable-opt"], "Leaves out the standard pipelines", Switch(|s, on| s.skips_standard_passes = on)),
+        flag(&["strip-debug"], "Removes debug information before any pass", Switch(|s, on| s.strips_debug_info = on)),
+
+        flag(&["verify-each"], "Names the first pass after which the module is invalid",
+            Switch(|s, on| s.instruments.verify_each = on)),
+        flag(&["print-after-all"], "Prints the IR after each pass", Switch(|s, on| s.instruments.print_after_all = on)),
+        flag(&["opt-bisect-limit"], "Prints a numbered line for each pass on each function, and runs only the first N",
+            Parsed("N", |s, text| set_number::<i64, _>(&mut s.instruments.bisect_limit, text))),
+        flag(&["stats"], "Prints what each pass did", Switch(|s, on| s.instruments.stats = on)),
+        flag(&["time-passes"], "Prints how long each pass took", Switch(|s, on| s.instruments.time_passes = on)),
+
+        flag(&["aa-pipeline"], "The alias analyses to ask, of `basic-aa`, `tbaa` and `scoped-noalias-aa`; all by default",
+            Parsed("A,B", Settings::choose_alias_analyses)),
+        flag(&["disable-basic-aa"], "Does not ask `basic-aa`", Switch(|s, on| s.tuning.aliases.basic = !on)),
+        flag(&["enable-tbaa"], "Asks `tbaa`", Switch(|s, on| s.tuning.aliases.types = on)),
+        flag(&["disable-simplify-libcalls"], "Knows no C function by its name",
+            Switch(|s, on| s.tuning.builtins = !on)),
+        flag(&["inline-threshold"], "The greatest cost of a call that is inlined",
+            Parsed("N", |s, text| set_number::<i64, _>(&mut s.tuning.inline_threshold, text))),
+        flag(&["unroll-threshold"], "The greatest size of an unrolled loop",
+            Parsed("N", |s, text| set_number::<u64, _>(&mut s.tuning.unroll_threshold, text))),
+        flag(&["bonus-inst-threshold"], "How many instructions `simplifycfg` may speculate to merge two branches",
+            Parsed("N", |s, text| set_number::<u32, _>(&mut s.tuning.bonus_instructions, text))),
+        flag(&["two-entry-phi-node-folding-threshold"], "How many it may speculate to make a `select`",
+            Parsed("N", |s, text| set_number::<u32, _>(&mut s.tuning.select_budget, text))),
+        flag(&["hoist-common-insts"], "`simplifycfg` hoists what both arms of a branch begin with",
+            Switch(|s, on| s.tuning.hoist_common = on)),
+        flag(&["sink-common-insts"], "`simplifycfg` sinks what all predecessors end with",
+            Switch(|s, on| s.tuning.sink_common = on)),
+        flag(&["switch-range-to-icmp"], "`simplifycfg` turns a switch over one range into a comparison",
+            Switch(|s, on| s.tuning.switch_range_to_compare = on)),
+        flag(&["keep-loops"], "`simplifycfg` keeps empty loop headers and latches",
+            Switch(|s, on| s.tuning.keep_loops = on)),
+        flag(&["enable-pre"], "`gvn` adds a computation to the one path that lacks it",
+            Switch(|s, on| s.tuning.scalar_pre = on)),
+        flag(&["enable-load-pre"], "The same for a load", Switch(|s, on| s.tuning.load_pre = on)),
+        flag(&["adce-remove-loops"], "`adce` removes idle loops that may not end",
+            Switch(|s, on| s.tuning.adce_removes_loops = on)),
+
+        flag(&["print-no-aliases"], "`aa-eval` lists pointers that do not alias", Switch(|s, on| s.list_answer(0, on))),
+        flag(&["print-may-aliases"], "`aa-eval` lists pointers that may alias", Switch(|s, on| s.list_answer(1, on))),
+        flag(&["print-partial-aliases"], "`aa-eval` lists pointers that overlap", Switch(|s, on| s.list_answer(2, on))),
+        flag(&["print-must-aliases"], "`aa-eval` lists pointers that are equal", Switch(|s, on| s.list_answer(3, on))),
+        flag(&["print-no-modref"], "`aa-eval` lists calls that leave a pointer alone", Switch(|s, on| s.list_answer(4, on))),
+        flag(&["print-ref"], "`aa-eval` lists calls that only read through one", Switch(|s, on| s.list_answer(5, on))),
+        flag(&["print-mod"], "`aa-eval` lists calls that only write through one", Switch(|s, on| s.list_answer(6, on))),
+        flag(&["print-modref"], "`aa-eval` lists calls that do both", Switch(|s, on| s.list_answer(7, on))),
+        flag(&["print-all-alias-modref-info"], "`aa-eval` lists all of those", Switch(Settings::list_all_answers)),
+        flag(&["evaluate-aa-metadata"], "`aa-eval` also compares loads and stores with their metadata",
+            Switch(|s, on| s.tuning.evaluate_metadata = on)),
+
+        flag(&["basic-aa", "basicaa", "scoped-noalias", "tbaa"], "These are asked by default", IgnoredSwitch),
+        flag(&["q"], "`opt` is always quiet", IgnoredSwitch),
+        flag(&[
+            "earlycse-debug-hash", "ipt-expensive-asserts", "simplifycfg-require-and-preserve-domtree",
+            "verify-analysis-invalidation", "verify-dom-info", "verify-loop-info", "verify-memoryssa", "verify-scev",
+        ], "These check LLVM's own data structures", IgnoredSwitch),
+    ],
+};
+
+impl Settings {
+    fn add_old_pass(&mut self, name: &str) -> bool {
+        if !Pipeline::has_pass(name) {
+            return false;
         }
-        Ok(true)
+        self.passes.push(name.into());
+        self.has_old_flags = true;
+        true
+    }
+
+    fn standard(&mut self, pipeline: &str, on: bool) {
+        if on {
+            self.passes.push(pipeline.into());
+        } else {
+            self.passes.retain(|text| text != pipeline);
+        }
+    }
+
+    fn list_answer(&mut self, bit: u8, on: bool) {
+        self.tuning.listed_answers |= u8::from(on) << bit;
+    }
+
+    fn list_all_answers(&mut self, on: bool) {
+        if on {
+            self.tuning.listed_answers = u8::MAX;
+        }
+    }
+
+    fn choose_alias_analyses(&mut self, list: &str) -> std::result::Result<(), BadValue> {
+        let mut chosen = AliasAnalyses { basic: false, types: false, scopes: false };
+        for name in list.split(',').filter(|name| !name.is_empty()) {
+            match name {
+                "default" => chosen = flint_optimizer::Settings::default().aliases,
+                "basic-aa" => chosen.basic = true,
+                "tbaa" => chosen.types = true,
+                "scoped-noalias-aa" => chosen.scopes = true,
+                _ => return Err(BadValue::Malformed),
+            }
+        }
+        self.tuning.aliases = chosen;
+        Ok(())
     }
 
     fn pipeline(&self) -> Result<Pipeline> {
-        let (mut pipeline, mut settings) = (Pipeline::default(), self.settings);
         // The passes of those releases did these without being asked.
-        settings.hoist_common |= self.has_old_flags;
-        settings.switch_range_to_compare |= self.has_old_flags;
-        settings.adce_removes_loops |= self.has_old_flags;
-        let is_standard = |text: &str| text == "std-compile-opts" || text.starts_with("default<");
-        for text in self.passes.iter().filter(|text| !(self.skips_standard_passes && is_standard(text))) {
-            pipeline
-                .append(text, if is_standard(text) { self.settings } else { settings })
-                .map_err(|error| Failure::Error(error.to_string()))?;
+        let mut named = self.tuning;
+        named.hoist_common |= self.has_old_flags;
+        named.switch_range_to_compare |= self.has_old_flags;
+        named.adce_removes_loops |= self.has_old_flags;
+        let mut pipeline = Pipeline::default();
+        for text in &self.passes {
+            let is_standard = text == "std-compile-opts" || text.starts_with("default<");
+            if !(is_standard && self.skips_standard_passes) {
+                let tuning = if is_standard { self.tuning } else { named };
+                pipeline.append(text, tuning).map_err(|error| Failure::Error(error.to_string()))?;
+            }
         }
         Ok(pipeline)
     }
 }
 
-fn alias_analyses(flag: Flag<'_>, list: &str) -> Result<AliasAnalyses> {
-    let mut chosen = AliasAnalyses { basic: false, types: false, scopes: false };
-    for name in list.split(',').filter(|name| !name.is_empty()) {
-        match name {
-            "default" => chosen = Settings::default().aliases,
-            "basic-aa" => chosen.basic = true,
-            "tbaa" => chosen.types = true,
-            "scoped-noalias-aa" => chosen.scopes = true,
-            _ => return Err(flag.invalid(name)),
-        }
+pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
+    let line = COMMAND_LINE.parse(session)?;
+    let (input, mut settings) = (line.input(), line.settings);
+    if settings.lists_passes {
+        let names: String = Pipeline::pass_names().map(|name| format!("{name}\n")).collect();
+        return session.write(Path::new("-"), names.as_bytes());
     }
-    Ok(chosen)
+    if settings.strips_debug_info {
+        settings.passes.insert(0, "strip-debug".into());
+    }
+    settings.reader.infer_layout = true;
+    let pipeline = settings.pipeline()?;
+    let mut module = session.load(input, &settings.reader, !settings.skips_verifier)?;
+    let verifier = |module: &_| {
+        let report = flint_verifier::verify(module);
+        if report.broken { Err(report.text) } else { Ok(()) }
+    };
+    pipeline.run(&mut module, settings.instruments, &verifier, session.io.stderr).map_err(|error| match error {
+        RunError::Broken(pass, problems) => {
+            Failure::Fatal(format!("Broken module found after pass \"{pass}\":\n{problems}"))
+        }
+        RunError::Io(error) => Failure::Error(format!("cannot write a report: {error}")),
+    })?;
+    if !settings.skips_verifier && !settings.passes.is_empty() {
+        session.verify(&module)?;
+    }
+    if settings.discards_output {
+        return Ok(());
+    }
+    session.write_module(settings.output.as_deref().unwrap_or(Path::new("-")), &mut module, settings.as_text)
 }

@@ -1,30 +1,40 @@
 //! `verify-uselistorder`: checks that the order of every use list survives bitcode and text.
 
-use std::path::Path;
-
 use flint_ir::print::Style;
 use flint_ir::{Body, Module, UseOrder, Value};
 use flint_reader::Options;
 
-use crate::arguments::{Argument, set_input};
+use crate::command_line::Action::Parsed;
+use crate::command_line::{CommandLine, Inputs, flag, set_number};
 use crate::session::{Failure, Result, Session, parse};
 
-const USAGE: &str = "usage: verify-uselistorder [-num-shuffles=N] [FILE]";
+pub(crate) struct Settings {
+    shuffles: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings { shuffles: 1 }
+    }
+}
+
+#[rustfmt::skip]
+pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
+    operands: "[FILE]",
+    inputs: Inputs::AtMostOne,
+    other_flag: None,
+    flags: &[
+        flag(&["num-shuffles"], "How many shuffled orders to try; 1 by default",
+            Parsed("N", |s, text| set_number::<u32, _>(&mut s.shuffles, text))),
+    ],
+};
 
 pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
-    let (mut input, mut shuffles) = (None, 1u32);
-    let mut arguments = session.arguments();
-    while let Some(argument) = arguments.next() {
-        match argument {
-            Argument::Path(path) => set_input(&mut input, path)?,
-            Argument::Flag(flag) if flag.name == "num-shuffles" => shuffles = arguments.number(flag)?,
-            Argument::Flag(flag) => session.common_flag(flag, USAGE)?,
-        }
-    }
-    let mut module = session.load(input.unwrap_or(Path::new("-")), &Options::default(), true)?;
+    let line = COMMAND_LINE.parse(session)?;
+    let mut module = session.load(line.input(), &Options::default(), true)?;
     module.keep_use_orders(true);
     let mut random = fastrand::Rng::with_seed(0);
-    for round in 0..=shuffles {
+    for round in 0..=line.settings.shuffles {
         if round > 0 {
             rearrange(&mut module, |places| random.shuffle(places));
         }
