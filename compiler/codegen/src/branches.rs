@@ -9,7 +9,10 @@ pub fn pinned_blocks<T>(function: &Function<T>) -> Vec<bool> {
     let mut pinned = vec![false; count];
     let named = function.operands.iter().filter_map(|operand| operand.block());
     for block in named.chain(function.tables.labels.iter().map(|label| label.0)).chain([Block(0)]) {
-        pinned.get_mut(block.index()).into_iter().for_each(|pinned| *pinned = true);
+        // A block whose address is taken may have been removed.
+        if let Some(pinned) = pinned.get_mut(block.index()) {
+            *pinned = true;
+        }
     }
     pinned
 }

@@ -33,11 +33,19 @@ impl Frame {
         }
         let must_align = end > 0 || tables.makes_calls || tables.dynamic_stack;
         let size = if must_align { (above + end).next_multiple_of(stack_align) - above } else { 0 };
-        Ok(Frame { offsets, size: size as i64, realign: (align > stack_align).then_some(align) })
+        let realign = if align > stack_align { tables.realign.max(Some(align)) } else { tables.realign };
+        Ok(Frame { offsets, size: size as i64, realign })
     }
 }
 
 /// Whether a function keeps a register for its frame. Spill slots never change the answer.
 pub fn has_frame_pointer(target: &Target, tables: &Tables) -> bool {
-    tables.needs_frame_pointer || tables.slots.iter().any(|slot| slot.align > target.stack_align())
+    tables.needs_frame_pointer
+        || tables.realign.is_some()
+        || tables.slots.iter().any(|slot| slot.align > target.stack_align())
+}
+
+/// Whether the allocator must leave the frame pointer's register alone.
+pub fn reserves_frame_register(target: &Target, tables: &Tables) -> bool {
+    tables.reserves_frame_register || has_frame_pointer(target, tables)
 }

@@ -9,7 +9,7 @@
 //! | allocation | `regalloc` | physical registers and spill slots |
 //! | printing | `branches`, `frame`, `x86`, `arm` | text |
 //!
-//! `emit` puts the functions and the variables into their sections.
+//! Before that, `requests` reads the attributes and flags, and refuses what cannot be honoured. `emit` puts the functions and the variables into their sections.
 
 mod arm;
 mod branches;
@@ -21,6 +21,7 @@ mod lower;
 mod machine;
 mod mir;
 mod regalloc;
+mod requests;
 mod select;
 mod symbols;
 mod target;
@@ -48,7 +49,9 @@ pub fn compile(module: &mut Module, target: &Target) -> Result<Assembly, Error> 
     if module.ctx.layout().as_str() != target.data_layout() {
         module.ctx.set_layout(DataLayout::parse(target.data_layout()).map_err(Error::new)?);
     }
-    let emitter = Emitter::new(module, target);
+    let mut target = target.clone();
+    requests::apply_module_flags(module, &mut target)?;
+    let emitter = Emitter::new(module, &target)?;
     match target.arch {
         Arch::X86_64 => emitter.module(|id, writer| compile_function::<x86::X86>(&emitter, &x86::SystemV, id, writer)),
         Arch::Arm => emitter.module(|id, writer| compile_function::<arm::Arm>(&emitter, &arm::Aapcs, id, writer)),
@@ -61,8 +64,8 @@ fn compile_function<M: Machine>(
     id: GlobalId,
     writer: &mut Writer,
 ) -> Result<(), Error> {
-    let target = emitter.target;
-    let mut lowered = lower::lower(emitter.module, id, target, &emitter.symbols, convention)?;
+    let target = writer.target;
+    let mut lowered = lower::lower(emitter, id, convention)?;
     if target.optimise {
         lir::clean_up(&mut lowered);
     }

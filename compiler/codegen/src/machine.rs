@@ -32,6 +32,10 @@ pub trait Machine: Sized {
     fn swap_pair(_selector: &mut Selector<Self>, _arguments: Operand) {
         unreachable!("this target swaps two words by a library call");
     }
+    /// Emits an atomic load of two words, likewise.
+    fn load_pair(_selector: &mut Selector<Self>, _arguments: Operand) {
+        unreachable!("this target loads two words by a library call");
+    }
     /// The form of address that a memory operand of inline assembly takes.
     fn asm_address(selector: &mut Selector<Self>, address: Value) -> Address;
 
@@ -54,6 +58,8 @@ pub enum PieceKind {
     Group {
         count: u32,
         align: u32,
+        /// On ARM, they are 128-bit vectors, which start at an even `d` register.
+        quads: bool,
     },
     /// The address of memory that is passed by copying it.
     ByVal {
@@ -85,6 +91,15 @@ pub enum Location {
     X87,
 }
 
+/// What sets the conventions of one target apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Variant {
+    /// Floats travel in float registers.
+    pub float_registers: bool,
+    /// On ARM, no argument is aligned to more than this.
+    pub max_align: u64,
+}
+
 /// The places of all the arguments of one call.
 #[derive(Debug, Default)]
 pub struct Assignment {
@@ -92,6 +107,8 @@ pub struct Assignment {
     pub ints_used: u32,
     pub floats_used: u32,
     pub stack_bytes: u64,
+    /// The strictest alignment of anything on the stack.
+    pub stack_align: u64,
 }
 
 impl Assignment {
@@ -99,31 +116,44 @@ impl Assignment {
     pub fn reserve(&mut self, size: u64, align: u64) -> u64 {
         let offset = self.stack_bytes.next_multiple_of(align);
         self.stack_bytes = offset.saturating_add(size);
+        self.stack_align = self.stack_align.max(align);
         offset
     }
 }
 
 /// What a letter or a name in a constraint of inline assembly asks for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Constraint {
     IntRegister,
     FloatRegister,
     Fixed(Reg),
+    /// Any register of a few.
+    Among(RegSet),
+    /// The second byte of a register.
+    HighByte(Reg),
     /// A register that can be clobbered but cannot hold an operand, by the registers that it overlaps.
     Overlaps(RegSet),
     Memory,
-    Constant,
+    /// The memory that the operand points at.
+    Address,
+    /// A number that passes this test, when it is taken as signed.
+    Signed(fn(i64) -> bool),
+    /// The same when it is taken as unsigned.
+    Unsigned(fn(u64) -> bool),
+    /// A symbol and an offset.
+    Symbol,
 }
 
 /// What lowering needs to know about a target.
 pub trait Convention: Sync {
-    /// With `float_registers` off, floats travel as they do in a variadic call on ARM.
-    fn arguments(&self, target: &Target, pieces: &[Piece], float_registers: bool) -> Assignment;
+    fn arguments(&self, pieces: &[Piece], variant: Variant) -> Assignment;
     /// `None` if the result is too large for registers.
-    fn results(&self, pieces: &[Piece], float_registers: bool) -> Option<Assignment>;
+    fn results(&self, pieces: &[Piece], variant: Variant) -> Option<Assignment>;
+    fn frame_register(&self, target: &Target) -> Reg;
     /// Where a landing pad finds the exception and its selector.
     fn exception_registers(&self) -> [Reg; 2];
-    fn constraint(&self, letter: u8) -> Option<Constraint>;
+    /// The meaning of a constraint of one letter, or of two that came after a `^`.
+    fn constraint(&self, code: &str) -> Option<Constraint>;
     /// The meaning of a register's name in braces.
     fn named_register(&self, name: &str) -> Option<Constraint>;
 }

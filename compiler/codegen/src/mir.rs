@@ -191,6 +191,11 @@ impl Operand {
         if let Operand::Reg { reg, .. } = self { Some(reg) } else { None }
     }
 
+    /// The register of an operand that can be nothing else.
+    pub fn expect_reg(self) -> Reg {
+        self.reg().expect("this operand of this instruction is always a register")
+    }
+
     pub fn block(self) -> Option<Block> {
         if let Operand::Block(block) = self { Some(block) } else { None }
     }
@@ -217,7 +222,7 @@ impl Operand {
     }
 }
 
-/// A test of the condition flags. Each is next to its inverse.
+/// A test of the condition flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flags {
     Equal,
@@ -239,24 +244,39 @@ pub enum Flags {
 
 impl Flags {
     pub fn inverse(self) -> Flags {
-        use Flags::*;
-        const INVERSES: [[Flags; 2]; 7] = [
-            [NotEqual, Equal],
-            [AboveEqual, Below],
-            [Above, BelowEqual],
-            [GreaterEqual, Less],
-            [Greater, LessEqual],
-            [Ordered, Unordered],
-            [UnorderedOrNotEqual, OrderedEqual],
-        ];
-        INVERSES.as_flattened()[self as usize]
+        match self {
+            Flags::Equal => Flags::NotEqual,
+            Flags::NotEqual => Flags::Equal,
+            Flags::Below => Flags::AboveEqual,
+            Flags::AboveEqual => Flags::Below,
+            Flags::BelowEqual => Flags::Above,
+            Flags::Above => Flags::BelowEqual,
+            Flags::Less => Flags::GreaterEqual,
+            Flags::GreaterEqual => Flags::Less,
+            Flags::LessEqual => Flags::Greater,
+            Flags::Greater => Flags::LessEqual,
+            Flags::Unordered => Flags::Ordered,
+            Flags::Ordered => Flags::Unordered,
+            Flags::OrderedEqual => Flags::UnorderedOrNotEqual,
+            Flags::UnorderedOrNotEqual => Flags::OrderedEqual,
+        }
     }
 }
 
 impl From<Cond> for Flags {
     fn from(cond: Cond) -> Flags {
-        use Flags::*;
-        [Equal, NotEqual, Below, BelowEqual, Above, AboveEqual, Less, LessEqual, Greater, GreaterEqual][cond as usize]
+        match cond {
+            Cond::Eq => Flags::Equal,
+            Cond::Ne => Flags::NotEqual,
+            Cond::Ult => Flags::Below,
+            Cond::Ule => Flags::BelowEqual,
+            Cond::Ugt => Flags::Above,
+            Cond::Uge => Flags::AboveEqual,
+            Cond::Slt => Flags::Less,
+            Cond::Sle => Flags::LessEqual,
+            Cond::Sgt => Flags::Greater,
+            Cond::Sge => Flags::GreaterEqual,
+        }
     }
 }
 

@@ -238,6 +238,7 @@ impl<M: Machine> Selector<'_, M> {
                 read(M::TAIL_CALL_REGISTER, word)
             }
             Callee::Indirect(address) => self.read(address, word),
+            Callee::LoadPair => return M::load_pair(self, reads),
             Callee::SwapPair => return M::swap_pair(self, reads),
         };
         let mut operands = SmallVec::<[Operand; 4]>::from_slice(&[callee]);
@@ -257,12 +258,18 @@ impl<M: Machine> Selector<'_, M> {
                         (None, Some(input)) if role == Role::Read => self.reg(input),
                         _ => {
                             let reg = fixed.unwrap_or_else(|| self.temp(ty.widened()));
-                            input.into_iter().for_each(|input| self.copy_value(reg, input));
+                            if let Some(input) = input {
+                                self.copy_value(reg, input);
+                            }
                             reg
                         }
                     };
                     clobbers.0 &= !fixed.map_or(0, |reg| RegSet::of(&[reg]).0);
                     role.of(reg, ty)
+                }
+                // Neither the frame pointer nor the stack pointer has its usual value there.
+                AsmOperand::Memory(address) if asm.saves_frame_pointer => {
+                    Operand::Mem(mir::Address::new(mir::Base::Reg(self.reg(address)), 0))
                 }
                 AsmOperand::Memory(address) => Operand::Mem(M::asm_address(self, address)),
                 AsmOperand::Number(number) => Operand::Imm(number),
@@ -272,12 +279,14 @@ impl<M: Machine> Selector<'_, M> {
             });
         }
         operands.push(Operand::Scratch(clobbers));
+        if let Some(landing) = asm.landing {
+            // The unwinder restores only the registers that a call preserves.
+            operands.extend([Operand::Block(landing), Operand::Writes(M::clobbered_by_calls(self.target))]);
+        }
         self.push(Opcode::Asm(index), Ty::I32, &operands);
         for output in std::mem::take(&mut self.asm_outputs) {
-            if let Some(reg) = operands[self.lir[output].imm as usize].reg() {
-                let result = self.result(output);
-                self.copy(self.lir[output].ty, result, reg);
-            }
+            let result = self.result(output);
+            self.copy(self.lir[output].ty, result, operands[self.lir[output].imm as usize].expect_reg());
         }
     }
 

@@ -14,12 +14,26 @@ pub struct Symbols {
     private_prefix: &'static str,
     /// Whether even a symbol from elsewhere has an address that the static linker settles.
     all_local: bool,
+    binds_library_eagerly: bool,
+}
+
+/// Bytes as assembly text. Each is one character, until [`into_bytes`] turns the finished text back.
+pub fn text_of(bytes: &[u8]) -> String {
+    bytes.iter().map(|&byte| char::from(byte)).collect()
+}
+
+/// The inverse of [`text_of`].
+pub fn into_bytes(text: String) -> Vec<u8> {
+    if text.is_ascii() {
+        return text.into_bytes();
+    }
+    text.chars().map(|byte| u8::try_from(byte).expect("assembly text has a character for each byte")).collect()
 }
 
 /// A name in quotes, if it needs them.
 pub fn quote(name: &[u8]) -> String {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
-    let text = String::from_utf8(name.to_vec()).unwrap_or_else(|_| name.iter().map(|&byte| char::from(byte)).collect());
+    let text = text_of(name);
     if name.iter().all(is_plain)
         && name.first().is_some_and(|first| !first.is_ascii_digit() && *first != b'$')
         && name != b"."
@@ -37,15 +51,34 @@ pub fn underlying_global(ctx: &ir::Context, mut constant: ir::Constant) -> Optio
     ctx.constant(constant).global()
 }
 
+/// Whether the static linker can work out the distance from the code to a global.
+fn is_direct(global: &ir::Global, target: &Target) -> bool {
+    let is_settled = global.is_dso_local()
+        && global.linkage != Linkage::ExternWeak
+        && !matches!(global.kind, GlobalKind::IFunc(_))
+        && global.attachment(ir::MdKind::ABSOLUTE_SYMBOL).is_none();
+    if target.is_darwin() {
+        let is_final = !global.is_declaration()
+            && !global.linkage.is_weak_for_linker()
+            && global.linkage != Linkage::AvailableExternally;
+        // A Mach-O object for ARM cannot hold the distance to a symbol that it does not define.
+        return is_final || is_settled && target.arch != Arch::Arm;
+    }
+    // The linker knows nothing of `dso_local`, and takes whatever a shared library exports to be replaceable.
+    is_settled && (global.is_implicitly_dso_local() || !target.may_be_shared())
+}
+
 impl Symbols {
     pub fn new(module: &ir::Module, target: &Target) -> Symbols {
         let mut symbols = Symbols {
-            globals: vec![Symbol { name: "".into(), local: false }; module.globals.count()],
+            globals: vec![Symbol { name: "".into(), local: false, binds_eagerly: false }; module.globals.count()],
             taken_blocks: FxHashMap::default(),
             public_prefix: if target.is_darwin() { "_" } else { "" },
             private_prefix: target.private_prefix(),
-            all_local: target.relocation == Relocation::Static
-                || !target.is_darwin() && target.relocation != Relocation::Pic,
+            all_local: target.copies_external_data
+                && (target.relocation == Relocation::Static
+                    || !target.is_darwin() && target.relocation != Relocation::Pic),
+            binds_library_eagerly: target.binds_library_eagerly,
         };
         let mut unnamed = 0;
         for (id, global) in module.globals.iter() {
@@ -60,18 +93,11 @@ impl Symbols {
                 [1, verbatim @ ..] => verbatim.to_vec(),
                 name => [&prefix, name].concat(),
             };
-            let is_final = !global.is_declaration()
-                && !global.linkage.is_weak_for_linker()
-                && global.linkage != Linkage::AvailableExternally;
-            let is_direct = global.is_dso_local()
-                && global.linkage != Linkage::ExternWeak
-                && !matches!(global.kind, GlobalKind::IFunc(_));
-            // A Mach-O object for ARM cannot hold the distance to a symbol that it does not define.
-            let is_direct =
-                if target.is_darwin() { is_final || is_direct && target.arch != Arch::Arm } else { is_direct };
             let name = quote(&name);
-            symbols.globals[id.index()] =
-                Symbol { local: symbols.all_local || is_direct || symbols.is_private(&name), name: name.into() };
+            let local = symbols.all_local || is_direct(global, target) || symbols.is_private(&name);
+            let attrs = global.function().map(|function| module.ctx.attr_list_data(function.attrs).function);
+            let binds_eagerly = attrs.is_some_and(|attrs| module.ctx.has_attr(attrs, ir::AttrKind::NonLazyBind));
+            symbols.globals[id.index()] = Symbol { name: name.into(), local, binds_eagerly };
         }
         for index in 0..module.ctx.constant_count() {
             if let ConstantKind::BlockAddress(id, block) = *module.ctx.constant(ir::Constant::new(index)) {
@@ -94,7 +120,11 @@ impl Symbols {
     pub fn library(&self, module: &ir::Module, name: &str) -> Symbol {
         match module.globals.find(name) {
             Some(id) => self.global(id).clone(),
-            None => Symbol { name: format!("{}{name}", self.public_prefix).into(), local: self.all_local },
+            None => Symbol {
+                name: quote(format!("{}{name}", self.public_prefix).as_bytes()).into(),
+                local: self.all_local,
+                binds_eagerly: self.binds_library_eagerly,
+            },
         }
     }
 
@@ -102,6 +132,7 @@ impl Symbols {
         Symbol {
             name: format!("{}address{}_{}", self.private_prefix, function.index(), block.index()).into(),
             local: true,
+            binds_eagerly: false,
         }
     }
 

@@ -2,8 +2,14 @@
 
 use flint_ir::{Architecture, Environment, ObjectFormat, System, Triple};
 
-use crate::error::{Error, Result, unsupported};
+use crate::error::{Error, Result};
 use crate::lir::Ty;
+use crate::requests::Features;
+
+/// Where Linux keeps the stack guard, from the thread pointer.
+const GUARD_OFFSET: i64 = 40;
+/// The first API level of Android with ELF's thread-local storage.
+const ANDROID_WITH_TLS: u32 = 29;
 
 /// An instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,13 +46,36 @@ pub(crate) enum Format {
     MachO,
 }
 
+/// Where the stack protector finds its guard.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Guard {
+    /// In `__stack_chk_guard`.
+    Global,
+    /// In the thread control block.
+    InThread,
+    /// In OpenBSD's `__guard_local`, which comes with a handler of its own.
+    PerObject,
+}
+
 /// A target, and the options for compiling to it.
 #[derive(Clone, Debug)]
 pub struct Target {
     pub(crate) arch: Arch,
     pub(crate) format: Format,
-    /// The C library keeps the stack guard in the thread control block.
-    pub(crate) guard_in_thread: bool,
+    pub(crate) features: Features,
+    pub(crate) guard: Guard,
+    /// From the thread pointer to a guard in the thread control block.
+    pub(crate) guard_offset: i64,
+    /// The system has no thread-local storage but what a library emulates.
+    pub(crate) emulates_tls: bool,
+    /// An operating system keeps ARM's thread register up to date.
+    pub(crate) is_hosted: bool,
+    /// Position-independent code is known to go into an executable, where nothing can replace a definition.
+    pub(crate) is_pie: bool,
+    /// Code at a fixed address may have the linker copy a shared library's variables to where it can reach them.
+    pub(crate) copies_external_data: bool,
+    /// The run-time library is called through the global offset table, with no stub.
+    pub(crate) binds_library_eagerly: bool,
     /// ARMv7 instructions may be used.
     pub(crate) armv7: bool,
     /// ARM's embedded ABI, as opposed to the older APCS.
@@ -110,7 +139,18 @@ impl Target {
         Ok(Target {
             arch,
             format,
-            guard_in_thread: arch == Arch::X86_64 && system == System::Linux,
+            features: Features::default(),
+            guard: match system {
+                System::Linux if arch == Arch::X86_64 => Guard::InThread,
+                System::OpenBsd => Guard::PerObject,
+                _ => Guard::Global,
+            },
+            guard_offset: GUARD_OFFSET,
+            emulates_tls: system == System::OpenBsd || matches!(environment, Environment::Android(..ANDROID_WITH_TLS)),
+            is_hosted: system != System::Unnamed,
+            is_pie: false,
+            copies_external_data: true,
+            binds_library_eagerly: false,
             armv7,
             eabi: !darwin,
             float_abi: if environment == Environment::EabiHardFloat { FloatAbi::Hard } else { FloatAbi::Soft },
@@ -140,61 +180,22 @@ impl Target {
         }
     }
 
-    /// Applies one entry of `-mattr`. Offering an extension never obliges the compiler to use it, but taking away
-    /// something that the generated code relies on is an error.
-    pub fn set_feature(&mut self, entry: &str) -> Result<()> {
-        let (enabled, name) = match entry.strip_prefix('-') {
-            Some(name) => (false, name),
-            None => (true, entry.trim_start_matches('+')),
-        };
-        match (self.arch, enabled, name) {
-            (Arch::X86_64, false, "sse" | "sse2" | "64bit" | "cmov" | "x87")
-            | (Arch::Arm, false, "vfp2" | "vfp2sp" | "fpregs" | "fp64" | "v6")
-            | (Arch::Arm, true, "thumb-mode" | "mclass" | "execute-only" | "long-calls" | "reserve-r9")
-            | (_, true, "soft-float") => unsupported(format_args!("the feature '{entry}'")),
-            (Arch::Arm, true, "v7" | "v7a" | "v6t2" | "v8") => {
-                self.armv7 |= name != "v6t2";
-                Ok(())
-            }
-            _ if self.extensions().split(' ').any(|known| is_match(known, name)) => Ok(()),
-            _ => Err(Error::new(format!("unknown feature '{name}' for this target"))),
-        }
-    }
-
-    /// Applies `-mcpu`. Code for the baseline runs on every processor listed.
-    pub fn set_cpu(&mut self, name: &str) -> Result<()> {
-        let listed = |names: &str| names.split(' ').any(|known| is_match(known, name));
-        match self.arch {
-            _ if listed("generic native") => {}
-            Arch::X86_64 if listed(X86_PROCESSORS) => {}
-            Arch::Arm if listed("arm11* mpcore*") => {}
-            Arch::Arm if listed("cortex-a* cortex-r* cortex-x* swift krait kryo cyclone exynos* neoverse*") => {
-                self.armv7 = true
-            }
-            _ => return unsupported(format_args!("the processor '{name}'")),
-        }
-        Ok(())
-    }
-
-    fn extensions(&self) -> &'static str {
-        match self.arch {
-            Arch::X86_64 => {
-                "sse* ssse3 avx* mmx 3dnow* 64bit cmov x87 cx8 cx16 bmi bmi2 lzcnt popcnt fma fma4 f16c xop tbm adx aes \
-                 pclmul sha movbe sahf gfni vaes crc32 evex512 egpr ndd fast-* slow-* prefer-* false-deps-* idiv*"
-            }
-            Arch::Arm => {
-                "v4t v5t v5te v6 v6k v6t2 v7 vfp* neon neonfp fp16 fullfp16 fp-armv8 d32 dsp hwdiv* crc crypto db mp \
-                 thumb2 strict-align"
-            }
-        }
-    }
-
     pub(crate) fn word(&self) -> Ty {
         if self.arch == Arch::Arm { Ty::I32 } else { Ty::I64 }
     }
 
     pub(crate) fn is_darwin(&self) -> bool {
         self.format == Format::MachO
+    }
+
+    /// Whether ARM code finds the thread pointer by calling `__aeabi_read_tp`.
+    pub(crate) fn calls_for_thread_pointer(&self) -> bool {
+        self.arch == Arch::Arm && !(self.armv7 && self.is_hosted)
+    }
+
+    /// Whether the code may go into a shared library.
+    pub(crate) fn may_be_shared(&self) -> bool {
+        self.relocation == Relocation::Pic && !self.is_pie
     }
 
     /// Whether an instruction or a constant may hold a symbol's full address.
@@ -219,18 +220,5 @@ impl Target {
     /// Starts a section type or symbol type; ARM's assembler takes `@` for a comment.
     pub(crate) fn type_sigil(&self) -> char {
         if self.arch == Arch::Arm { '%' } else { '@' }
-    }
-}
-
-const X86_PROCESSORS: &str = "x86-64* nocona core* penryn nehalem westmere sandybridge ivybridge haswell broadwell \
-    skylake* skx knl knm *lake *lake-client *lake-server *rapids atom bonnell slm silvermont goldmont* tremont k8* \
-    opteron* athlon64* athlon-fx amdfam10 barcelona btver* bdver* znver* yonah";
-
-/// Compares with a name that may start or end in `*`.
-fn is_match(pattern: &str, name: &str) -> bool {
-    match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
-        (Some(prefix), _) => name.starts_with(prefix),
-        (_, Some(suffix)) => name.ends_with(suffix),
-        _ => pattern == name,
     }
 }

@@ -1,9 +1,9 @@
 //! ARM's procedure call standards (AAPCS with either float variant, and the older APCS), and inline assembly's
 //! constraints.
 
-use super::inst::{INT_NAMES, IP, LR};
+use super::inst::{INT_NAMES, IP, LR, is_immediate};
 use crate::lir::Ty;
-use crate::machine::{Assignment, Constraint, Convention, Location, Piece, PieceKind};
+use crate::machine::{Assignment, Constraint, Convention, Location, Piece, PieceKind, Variant};
 use crate::mir::{Reg, RegSet};
 use crate::target::Target;
 
@@ -30,9 +30,9 @@ impl Assigner {
         let mut assigner = Assigner { done: Assignment::default(), max_align, free_floats: 0xffff };
         let mut rest = pieces;
         while let Some(first) = rest.first() {
-            let (count, align) = match first.kind {
-                PieceKind::Group { count, align } => (count as usize, align),
-                _ => (1, first.ty.bytes()),
+            let (count, align, quads) = match first.kind {
+                PieceKind::Group { count, align, quads } => (count as usize, align, quads),
+                _ => (1, first.ty.bytes(), false),
             };
             match first.kind {
                 PieceKind::Nest => assigner.done.locations.push(Location::Reg(IP)),
@@ -40,7 +40,9 @@ impl Assigner {
                     let (first, words, stack) = assigner.words(size.div_ceil(4), align);
                     assigner.done.locations.push(Location::Copied { first: Reg(first), words, stack });
                 }
-                _ if float_registers && !first.ty.is_int() => assigner.floats(first.ty, count as u32),
+                _ if float_registers && !first.ty.is_int() => {
+                    assigner.floats(first.ty, count as u32, align.into(), quads)
+                }
                 _ => assigner.in_core_registers(first.ty, count as u32, align.into()),
             }
             rest = &rest[count..];
@@ -74,13 +76,15 @@ impl Assigner {
         }));
     }
 
-    fn floats(&mut self, ty: Ty, count: u32) {
+    fn floats(&mut self, ty: Ty, count: u32, align: u64, quads: bool) {
         let (each, size) = (ty.bytes() / 4, u64::from(ty.bytes()));
         let wanted = (1 << (each * count)) - 1;
-        let Some(start) = (0..16).step_by(each as usize).find(|start| self.free_floats >> start & wanted == wanted)
+        let Some(start) = (0..16)
+            .step_by(if quads { 4 } else { each as usize })
+            .find(|start| self.free_floats >> start & wanted == wanted)
         else {
             self.free_floats = 0;
-            let stack = self.done.reserve(size * u64::from(count), size);
+            let stack = self.done.reserve(size * u64::from(count), align.max(size));
             return self
                 .done
                 .locations
@@ -93,25 +97,38 @@ impl Assigner {
 }
 
 impl Convention for Aapcs {
-    fn arguments(&self, target: &Target, pieces: &[Piece], float_registers: bool) -> Assignment {
-        Assigner::assign(pieces, target.stack_align(), float_registers)
+    fn arguments(&self, pieces: &[Piece], variant: Variant) -> Assignment {
+        Assigner::assign(pieces, variant.max_align, variant.float_registers)
     }
 
-    fn results(&self, pieces: &[Piece], float_registers: bool) -> Option<Assignment> {
-        Some(Assigner::assign(pieces, 4, float_registers)).filter(|assignment| assignment.stack_bytes == 0)
+    fn results(&self, pieces: &[Piece], variant: Variant) -> Option<Assignment> {
+        Some(Assigner::assign(pieces, 4, variant.float_registers)).filter(|assignment| assignment.stack_bytes == 0)
+    }
+
+    fn frame_register(&self, target: &Target) -> Reg {
+        super::frame_register(target)
     }
 
     fn exception_registers(&self) -> [Reg; 2] {
         [Reg(0), Reg(1)]
     }
 
-    fn constraint(&self, letter: u8) -> Option<Constraint> {
-        Some(match letter {
-            b'r' | b'l' => Constraint::IntRegister,
-            b'w' | b't' => Constraint::FloatRegister,
-            b'x' => Constraint::Fixed(Reg::float(0)),
-            b'Q' => Constraint::Memory,
-            b'I'..=b'M' | b'j' => Constraint::Constant,
+    fn constraint(&self, code: &str) -> Option<Constraint> {
+        Some(match code {
+            "r" | "l" => Constraint::IntRegister,
+            "w" | "t" => Constraint::FloatRegister,
+            // `d0` to `d7`.
+            "x" => Constraint::Among(RegSet(0xff << 16)),
+            // The even registers, and the odd ones that no system reserves.
+            "Te" => Constraint::Among(RegSet(0b0101_0101_0101)),
+            "To" => Constraint::Among(RegSet(0b0000_0010_1010)),
+            "Q" | "Um" | "Un" | "Uq" | "Us" | "Ut" | "Uv" | "Uy" => Constraint::Memory,
+            "I" => Constraint::Signed(is_immediate),
+            "J" => Constraint::Signed(|number| number.unsigned_abs() < 4096),
+            "K" => Constraint::Signed(|number| is_immediate(!number)),
+            "L" => Constraint::Signed(|number| is_immediate(number.wrapping_neg())),
+            "M" => Constraint::Unsigned(|number| number <= 32 || number.is_power_of_two()),
+            "j" => Constraint::Unsigned(|number| number <= 0xffff),
             _ => return None,
         })
     }

@@ -5,7 +5,7 @@
 
 use super::abi::CLOBBERED;
 use super::frame_register;
-use super::inst::{LR, PC, SP};
+use super::inst::{IP, LR, PC, SP};
 use super::operands::{list, name, word};
 use super::print::Printer;
 use crate::emit::{Writer, directive, instruction};
@@ -101,10 +101,32 @@ impl Printer<'_, '_> {
         }
         if frame.layout.size > 0 {
             self.unwinding(format_args!(".pad\t#{}", frame.layout.size));
-            self.add_constant(SP, SP, -frame.layout.size);
+            self.reserve(frame.layout.size);
         }
         if let Some(align) = frame.layout.realign {
             self.line("bic", &[word(SP), word(SP), Operand::Imm(align as i64 - 1)]);
+            if self.function.tables.probe.is_some() {
+                instruction!(self.w, "str\tr0, [sp]");
+            }
+        }
+    }
+
+    /// Lowers the stack pointer. A call touches no stack here, so probing also covers the last part of a page.
+    fn reserve(&mut self, size: i64) {
+        let Some(probe) = self.function.tables.probe else { return self.add_constant(SP, SP, -size) };
+        let rest = size % probe.step as i64;
+        if size > rest {
+            self.has_used_scratch = true;
+            self.add_constant(IP, SP, rest - size);
+            self.w.push("1:\n");
+            self.add_constant(SP, SP, -(probe.step as i64));
+            instruction!(self.w, "str\tr0, [sp]");
+            instruction!(self.w, "cmp\tsp, r12");
+            instruction!(self.w, "bne\t1b");
+        }
+        if rest > 0 {
+            self.add_constant(SP, SP, -rest);
+            instruction!(self.w, "str\tr0, [sp]");
         }
     }
 
@@ -115,7 +137,9 @@ impl Printer<'_, '_> {
             Some(pointer) => self.add_constant(SP, pointer, -frame.below_pointer),
             None => self.add_constant(SP, SP, frame.layout.size),
         }
-        frame.float_list().into_iter().for_each(|floats| instruction!(self.w, "vpop\t{floats}"));
+        if let Some(floats) = frame.float_list() {
+            instruction!(self.w, "vpop\t{floats}");
+        }
         let [mut first, second] = frame.saved;
         let pops_pc = first.contains(LR) && callee.is_none() && !tables.pushes_arguments;
         if pops_pc {

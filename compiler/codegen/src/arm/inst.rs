@@ -37,7 +37,8 @@ impl Access {
             Ty::I8 => (Access::Ldrb, Access::Strb),
             Ty::I16 => (Access::Ldrh, Access::Strh),
             Ty::I32 => (Access::Ldr, Access::Str),
-            _ => (Access::Vldr, Access::Vstr),
+            Ty::F32 | Ty::F64 => (Access::Vldr, Access::Vstr),
+            Ty::I64 | Ty::V128 => unreachable!("no ARM register holds {memory:?}"),
         }
     }
 
@@ -102,6 +103,8 @@ pub enum Instruction {
     /// The old value, the address, the expected and the new value.
     CompareSwap,
     SwapPair,
+    /// Loads `r0` and `r1` at once from the address in `r0`.
+    LoadPair,
     Barrier,
     Trap,
     JumpTable(u32),

@@ -16,8 +16,9 @@ mod print;
 mod select;
 
 pub use abi::{Aapcs, SWAPPED_PAIR};
+pub use inst::{IP, LR};
 
-use self::inst::{IP, Instruction, LR};
+use self::inst::Instruction;
 use crate::emit::Writer;
 use crate::error::Result;
 use crate::lir::{self, Tables, Ty, Value};
@@ -41,10 +42,10 @@ impl Machine for Arm {
 
     fn registers(target: &Target, tables: &Tables) -> Registers {
         let mut ints = [0, 1, 2, 3, LR.0, 4, 5, 6, 7, 8, 9, 10, 11].map(Reg).to_vec();
-        let frame = crate::frame::has_frame_pointer(target, tables).then(|| frame_register(target));
+        let frame = crate::frame::reserves_frame_register(target, tables).then(|| frame_register(target));
         // Darwin's debuggers expect `r7` to be a frame pointer at all times, and its older systems reserve `r9`.
         ints.retain(|&reg| Some(reg) != frame && !(target.is_darwin() && matches!(reg.0, 7 | 9)));
-        Registers { ints, floats: (0..16).map(Reg::float).collect(), stack_align: target.stack_align() }
+        Registers { ints, floats: (0..16).map(Reg::float).collect() }
     }
 
     fn clobbered_by_calls(_: &Target) -> RegSet {
@@ -79,6 +80,10 @@ impl Machine for Arm {
 
     fn swap_pair(selector: &mut Selector, arguments: Operand) {
         selector.emit(Instruction::SwapPair, Ty::I32, &[arguments, Operand::Scratch(RegSet::of(&SWAPPED_PAIR))]);
+    }
+
+    fn load_pair(selector: &mut Selector, arguments: Operand) {
+        selector.emit(Instruction::LoadPair, Ty::I32, &[arguments, Operand::Writes(RegSet::of(&[Reg(0), Reg(1)]))]);
     }
 
     fn asm_address(selector: &mut Selector, address: Value) -> Address {

@@ -5,12 +5,24 @@ use super::print::Printer;
 use crate::emit::{Writer, put};
 use crate::error::{Result, unsupported};
 use crate::lir::{Area, Tables, Ty};
-use crate::mir::{Address, Base, Flags, Operand, Reg, RegSet, read};
+use crate::mir::{Address, Base, Flags, Operand, Reg, RegSet, Shift, read};
 
 pub fn condition(flags: Option<Flags>) -> &'static str {
-    flags.map_or("", |flags| {
-        ["eq", "ne", "lo", "hs", "ls", "hi", "lt", "ge", "le", "gt", "vs", "vc", "eq", "ne"][flags as usize]
-    })
+    let Some(flags) = flags else { return "" };
+    match flags {
+        Flags::Equal | Flags::OrderedEqual => "eq",
+        Flags::NotEqual | Flags::UnorderedOrNotEqual => "ne",
+        Flags::Below => "lo",
+        Flags::AboveEqual => "hs",
+        Flags::BelowEqual => "ls",
+        Flags::Above => "hi",
+        Flags::Less => "lt",
+        Flags::GreaterEqual => "ge",
+        Flags::LessEqual => "le",
+        Flags::Greater => "gt",
+        Flags::Unordered => "vs",
+        Flags::Ordered => "vc",
+    }
 }
 
 pub fn name(reg: Reg) -> &'static str {
@@ -39,7 +51,8 @@ fn operand(w: &mut Writer, tables: &Tables, operand: Operand) {
         }
         Operand::Mem(address) => {
             let Base::Reg(base) = address.base else { unreachable!("addresses are resolved before they are printed") };
-            ["[", name(base)].into_iter().for_each(|part| w.push(part));
+            w.push("[");
+            w.push(name(base));
             match address.index {
                 Some(index) if address.shift > 0 => put!(w, ", {}, lsl #{}", name(index), address.shift),
                 Some(index) => put!(w, ", {}", name(index)),
@@ -53,8 +66,13 @@ fn operand(w: &mut Writer, tables: &Tables, operand: Operand) {
             w.offset(offset.into());
         }
         Operand::Block(block) => w.block(block),
-        Operand::Shift(shift) => w.push(["lsl", "lsr", "asr", "ror"][shift as usize]),
-        Operand::Reads(_) | Operand::Writes(_) | Operand::Scratch(_) => {}
+        Operand::Shift(shift) => w.push(match shift {
+            Shift::Left => "lsl",
+            Shift::Right => "lsr",
+            Shift::Arithmetic => "asr",
+            Shift::Rotate => "ror",
+        }),
+        Operand::Reads(_) | Operand::Writes(_) | Operand::Scratch(_) => unreachable!("{operand:?} has no spelling"),
     }
 }
 
@@ -123,6 +141,7 @@ impl Printer<'_, '_> {
                 let (mut base, offset) = self.locate(area, offset);
                 let near = (offset.unsigned_abs() & op.reach()) as i64 * offset.signum();
                 if near != offset {
+                    self.has_used_scratch = true;
                     self.add_constant(IP, std::mem::replace(&mut base, IP), offset - near);
                 }
                 *operand = Operand::Mem(Address::new(Base::Reg(base), near as i32));

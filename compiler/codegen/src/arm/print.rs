@@ -6,7 +6,7 @@ use super::literals::Pool;
 use super::operands::{asm_operand, condition, list, name, word};
 use crate::branches;
 use crate::emit::{Writer, instruction, put};
-use crate::error::Result;
+use crate::error::{Result, unsupported};
 use crate::lir::{AsmPiece, Ty};
 use crate::mir::{Address, Base, Flags, Function, Inst, Opcode, Operand, Reg, RegSet, read};
 
@@ -18,11 +18,14 @@ pub struct Printer<'a, 'b> {
     pub pool: Pool,
     /// The condition of the instructions being printed.
     pub flags: Option<Flags>,
+    /// `r12` has been overwritten between two instructions, to reach far into the frame.
+    pub has_used_scratch: bool,
 }
 
 pub fn print(function: &Function<Instruction>, written: RegSet, w: &mut Writer) -> Result<()> {
     let frame = ArmFrame::new(&function.tables, written, w)?;
-    let mut printer = Printer { function, w, frame: &frame, pool: Pool::default(), flags: None };
+    let mut printer =
+        Printer { function, w, frame: &frame, pool: Pool::default(), flags: None, has_used_scratch: false };
     printer.prologue();
     let labelled = branches::labelled_blocks(function);
     for (place, block) in function.blocks.iter().enumerate() {
@@ -46,6 +49,9 @@ pub fn print(function: &Function<Instruction>, written: RegSet, w: &mut Writer) 
     }
     if function.blocks.last().is_some_and(|block| branches::runs_off_the_end(function, block)) {
         printer.trap();
+    }
+    if printer.has_used_scratch && function.tables.passes_in_scratch {
+        return unsupported("a nest argument or an operand of inline assembly in r12, in a frame this large,");
     }
     printer.place_literals();
     printer.end_function();
@@ -81,7 +87,14 @@ impl Printer<'_, '_> {
                 let has_directive = text().flat_map(|text| text.split_whitespace()).any(|token| token.starts_with('.'));
                 self.keep_literals_in_reach(if has_directive { 1 << 20 } else { 8 * statements });
                 self.pool.other_bytes += 8 * statements;
+                let frame_register = name(super::frame_register(self.w.target));
+                if asm.saves_frame_pointer {
+                    instruction!(self.w, "str\t{frame_register}, [sp, #-8]!");
+                }
                 self.w.inline_asm(asm, '@', |w, index, modifier| asm_operand(w, tables, operands[index], modifier))?;
+                if asm.saves_frame_pointer {
+                    instruction!(self.w, "ldr\t{frame_register}, [sp], #8");
+                }
             }
             Opcode::Target(op) => self.target_inst(op, inst.ty, operands),
         }
@@ -96,7 +109,7 @@ impl Printer<'_, '_> {
                 self.spelled(|text| text.push_str("vmov"), float_suffix(ty), &[sized(to), sized(from)])
             }
             (Some(to), None) => self.access(load, &[sized(to), from]),
-            (None, from) => self.access(store, &[sized(from.unwrap_or(IP)), to]),
+            (None, _) => self.access(store, &[sized(from.expect_reg()), to]),
         }
     }
 
@@ -105,7 +118,7 @@ impl Printer<'_, '_> {
     }
 
     fn target_inst(&mut self, op: Instruction, ty: Ty, operands: &[Operand]) {
-        let reg = |index: usize| operands[index].reg().unwrap_or(IP);
+        let reg = |index: usize| operands[index].expect_reg();
         let single = |reg: Reg, half: u32| {
             if reg.is_float() { format!("s{}", 2 * (reg.0 - 16) + half) } else { name(reg).into() }
         };
@@ -114,7 +127,7 @@ impl Printer<'_, '_> {
             (Instruction::Vfp(op), _) => self.spelled(|text| op.spell(text), float_suffix(ty), operands),
             (Instruction::Access(op) | Instruction::Word(op), _) => self.access(op, operands),
             (Instruction::Multiple(op), &[_, Operand::Imm(offset), ref moved @ ..]) => {
-                let regs: Vec<Reg> = moved.iter().filter_map(|operand| operand.reg()).collect();
+                let regs: Vec<Reg> = moved.iter().map(|operand| operand.expect_reg()).collect();
                 let (mnemonic, mode) =
                     (if op == Access::Ldr { "ldm" } else { "stm" }, if offset == 0 { "" } else { "ib" });
                 instruction!(
@@ -161,7 +174,7 @@ impl Printer<'_, '_> {
                 Base::Symbol(symbol) | Base::Got(symbol) => self.symbol_address(reg(0), symbol, address.offset),
                 base => unreachable!("{base:?} has no fixed address"),
             },
-            (Instruction::ThreadPointer, _) if self.w.target.armv7 => {
+            (Instruction::ThreadPointer, _) if !self.w.target.calls_for_thread_pointer() => {
                 instruction!(self.w, "mrc\tp15, #0, {}, c13, c0, #3", name(reg(0)))
             }
             (Instruction::ThreadPointer, _) => instruction!(self.w, "bl\t__aeabi_read_tp"),
@@ -172,12 +185,21 @@ impl Printer<'_, '_> {
                 self.copy_words(reg(0), reg(1), count as usize, carriers)
             }
             (Instruction::CompareSwap, _) => {
-                let size = ["b", "h", ""][ty.bytes().ilog2() as usize];
+                let size = match ty {
+                    Ty::I8 => "b",
+                    Ty::I16 => "h",
+                    Ty::I32 => "",
+                    _ => unreachable!("{ty:?} is not swapped in one register"),
+                };
                 let [old, address, expected, new] = [0, 1, 2, 3].map(|index| name(reg(index)));
                 self.exclusive_loop(size, old, address, &[format!("cmp\t{old}, {expected}")], new);
             }
             (Instruction::SwapPair, _) => {
                 self.exclusive_loop("d", "r8, r9", "r4", &["cmp\tr8, r0".into(), "cmpeq\tr9, r1".into()], "r2, r3")
+            }
+            (Instruction::LoadPair, _) => {
+                instruction!(self.w, "ldrexd\tr0, r1, [r0]");
+                instruction!(self.w, "clrex");
             }
             (Instruction::Barrier, _) if self.w.target.armv7 => instruction!(self.w, "dmb\tish"),
             (Instruction::Barrier, _) => {
@@ -199,7 +221,7 @@ impl Printer<'_, '_> {
 
     fn copy_words(&mut self, to: Reg, from: Reg, mut count: usize, carriers: &[Operand]) {
         while count > 0 {
-            let regs: Vec<Reg> = carriers.iter().filter_map(|carrier| carrier.reg()).chain([IP]).take(count).collect();
+            let regs: Vec<Reg> = carriers.iter().map(|carrier| carrier.expect_reg()).chain([IP]).take(count).collect();
             count -= regs.len();
             let (advance, regs) = (if count > 0 { "!" } else { "" }, list(RegSet::of(&regs)));
             instruction!(self.w, "ldm\t{}{advance}, {regs}", name(from));

@@ -85,8 +85,11 @@ impl Selector<'_> {
     }
 
     fn thread_pointer(&mut self) -> Reg {
-        let (pointer, clobbers) =
-            if self.target.armv7 { (self.temp(WORD), RegSet::default()) } else { (R0, RegSet::of(&[LR])) };
+        let (pointer, clobbers) = if self.target.calls_for_thread_pointer() {
+            (R0, RegSet::of(&[LR]))
+        } else {
+            (self.temp(WORD), RegSet::default())
+        };
         self.emit(Instruction::ThreadPointer, WORD, &[write(pointer, WORD), Operand::Writes(clobbers)]);
         pointer
     }

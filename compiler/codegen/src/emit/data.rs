@@ -2,18 +2,24 @@
 
 use flint_ir::{self as ir, BinaryOp, CastOp, Constant, ConstantKind, Int, Linkage, TypeKind};
 
-use super::sections::SectionKind;
+use super::sections::{SectionKind, section_kind, section_name};
 use super::writer::decorate;
 use super::{Emitter, Writer, directive, put};
 use crate::error::{Result, unsupported};
-use crate::symbols::{quote, underlying_global};
+use crate::symbols::underlying_global;
 
 /// A splat is written out lane by lane.
 const MAX_SPLAT_BYTES: u64 = 1 << 20;
 
 /// The directive for an integer of 1, 2, 4 or 8 bytes.
 pub fn integer_directive(bytes: u64) -> &'static str {
-    [".byte", ".short", ".long", ".quad"][bytes.ilog2() as usize]
+    match bytes {
+        1 => ".byte",
+        2 => ".short",
+        4 => ".long",
+        8 => ".quad",
+        _ => unreachable!("no directive has {bytes} bytes"),
+    }
 }
 
 impl Writer<'_> {
@@ -29,7 +35,9 @@ impl Writer<'_> {
         while offset < bytes {
             let size = u64::from(self.target.word().bytes()).min(1 << (bytes - offset).ilog2());
             let piece = value.word(offset as usize / 8) >> (8 * (offset % 8)) & u64::MAX >> (64 - 8 * size);
-            ["\t", integer_directive(size), "\t"].into_iter().for_each(|part| self.push(part));
+            self.push("\t");
+            self.push(integer_directive(size));
+            self.push("\t");
             self.number(piece as i64);
             self.text.push('\n');
             offset += size;
@@ -55,8 +63,8 @@ impl Writer<'_> {
 }
 
 impl Emitter<'_> {
-    pub(super) fn variable(&self, global: &ir::Global, name: &str, value: Constant, w: &mut Writer) -> Result<()> {
-        let ctx = &self.module.ctx;
+    pub(super) fn variable(&self, id: ir::GlobalId, value: Constant, w: &mut Writer) -> Result<()> {
+        let (ctx, global, name) = (&self.module.ctx, &self.module.globals[id], &self.symbols.global(id).name);
         match global.name() {
             b"llvm.global_ctors" | b"llvm.global_dtors" => {
                 return self.startup_list(global.name().ends_with(b"ctors"), value, w);
@@ -80,19 +88,20 @@ impl Emitter<'_> {
         }
         let preferred = ctx.preferred_align_of(global.value_type).bytes().max(if size > 16 { 16 } else { 1 });
         let align = global.align.map_or(preferred, ir::Align::bytes);
-        let (kind, is_darwin) = (self.section_kind(global), self.target.is_darwin());
+        let (kind, is_darwin) = (section_kind(ctx, global, self.target), self.target.is_darwin());
         if global.linkage == Linkage::Common && kind == SectionKind::Zeroed {
             self.visibility(global, name, w);
             directive!(w, ".comm\t{name},{},{}", size.max(1), if is_darwin { align.ilog2().into() } else { align });
             return Ok(());
         }
         self.symbol_type(name, "object", w);
-        if is_darwin && kind == SectionKind::Zeroed && !global.linkage.is_weak_for_linker() {
+        let is_plainly_zeroed = kind == SectionKind::Zeroed && section_name(ctx, global, self.target).is_none();
+        if is_darwin && is_plainly_zeroed && !global.linkage.is_weak_for_linker() {
             self.linkage(global, name, w);
             directive!(w, ".zerofill __DATA,__bss,{name},{},{}", size.max(1), align.ilog2());
             return Ok(());
         }
-        self.enter_section(global, name, w)?;
+        self.enter_section(id, w)?;
         // On Darwin, a thread-local symbol names a descriptor that points at the initial value.
         let has_descriptor = is_darwin && global.thread_local.is_some();
         let label = decorate("", name, if has_descriptor { "$tlv$init" } else { "" });
@@ -119,11 +128,13 @@ impl Emitter<'_> {
         entries.sort_by_key(|entry| priority(entry));
         for entry in entries {
             let owner = entry.get(2).and_then(|&key| underlying_global(ctx, key)).map(|id| &self.module.globals[id]);
-            if owner.is_some_and(ir::Global::is_declaration) {
+            if owner.is_some_and(|owner| owner.is_declaration() || owner.linkage == Linkage::AvailableExternally) {
                 continue;
             }
-            w.group =
-                owner.and_then(|owner| owner.comdat).map(|comdat| quote(&self.module.comdats[comdat.index()].name));
+            w.group = match owner {
+                Some(owner) if !self.target.is_darwin() => self.group_of(owner)?,
+                _ => None,
+            };
             self.enter_startup_section(is_constructor, priority(entry), w);
             directive!(w, ".p2align\t{}", self.target.word().bytes().ilog2());
             self.constant(entry[1], w)?;
@@ -189,7 +200,8 @@ impl Emitter<'_> {
             _ => {
                 // An integer wider than an address takes the address in its low word.
                 let bytes = stored.next_power_of_two().min(self.target.word().bytes().into());
-                if bytes > size {
+                let is_arithmetic = matches!(kind, ConstantKind::Expr(expr) if matches!(expr.op, ir::Op::Binary(_)));
+                if bytes > size || bytes < stored && is_arithmetic {
                     return unsupported("an address in an integer of this width");
                 }
                 put!(w, "\t{}\t{}\n", integer_directive(bytes), self.expression(constant)?);
@@ -225,7 +237,17 @@ impl Emitter<'_> {
         };
         let first = self.expression(expr.operands[0])?;
         match expr.op {
-            ir::Op::Cast(_) => Ok(first),
+            ir::Op::Cast(_) => {
+                let [from, to] = [expr.operands[0], constant].map(|value| ctx.bits_of(ctx.constant_type(value)));
+                if from >= to.min(self.target.word().bits().into()) {
+                    return Ok(first);
+                }
+                // The assembler's numbers are signed, and it cannot cut an address short.
+                match ctx.as_int(expr.operands[0]) {
+                    Some(number) => Ok(number.low_u64().to_string()),
+                    None => unsupported("widening a truncated address in an initialiser"),
+                }
+            }
             ir::Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)) => Ok(format!(
                 "({first}{}({}))",
                 if op == BinaryOp::Add { '+' } else { '-' },
@@ -235,7 +257,11 @@ impl Emitter<'_> {
                 let mut offset = 0i64;
                 for (place, &index) in expr.operands[1..].iter().enumerate() {
                     let (index, outer) = (self.number(index)?.low_i64(), ty);
-                    ty = if place == 0 { ty } else { ctx.element_type(outer, index as u64).unwrap_or(ty) };
+                    ty = if place == 0 {
+                        ty
+                    } else {
+                        ctx.element_type(outer, index as u64).expect("the reader checks indices")
+                    };
                     let is_field = place > 0 && ctx.is_struct(outer);
                     let step = if is_field {
                         ctx.field_offset(outer, index as usize) as i64

@@ -31,7 +31,7 @@ struct Actions {
 
 impl Actions {
     /// Adds a pad's clauses, and returns the number by which call sites refer to them.
-    fn add(&mut self, clauses: &[Clause]) -> i64 {
+    fn add(&mut self, clauses: &[Clause], arch: Arch) -> i64 {
         if clauses.iter().all(|clause| *clause == Clause::Cleanup) {
             return 0;
         }
@@ -41,7 +41,11 @@ impl Actions {
                 Clause::Cleanup => 0,
                 Clause::Catch(number) => i64::from(*number),
                 Clause::Filter(types) => {
-                    let offset: i64 = self.filters.iter().map(|&number| unsigned_size(number.into())).sum();
+                    let offset: i64 = match arch {
+                        Arch::X86_64 => self.filters.iter().map(|&number| unsigned_size(number.into())).sum(),
+                        // EHABI counts entries, not bytes.
+                        Arch::Arm => self.filters.len() as i64,
+                    };
                     self.filters.extend(types.iter().chain(&[0]));
                     -1 - offset
                 }
@@ -59,7 +63,7 @@ impl Writer<'_> {
         let (mut actions, mut known) = (Actions::default(), FxHashMap::default());
         let mut action_of = FxHashMap::default();
         for (block, clauses) in &tables.landings {
-            action_of.insert(*block, *known.entry(clauses).or_insert_with(|| actions.add(clauses)));
+            action_of.insert(*block, *known.entry(clauses).or_insert_with(|| actions.add(clauses, self.target.arch)));
         }
         let is_arm = self.target.arch == Arch::Arm;
         let [begin, end, types, header, sites, records] =

@@ -13,12 +13,13 @@ use flint_ir::{self as ir, AttrKind, GlobalId, GlobalKind, Linkage, Visibility};
 use rustc_hash::FxHashMap;
 
 pub use self::exceptions::INDIRECT_RELATIVE;
-use self::sections::SectionKind;
+use self::sections::Sections;
 pub use self::writer::Writer;
 pub(crate) use self::writer::{directive, instruction, put};
 use crate::Assembly;
-use crate::error::{Result, unsupported};
-use crate::symbols::{Symbols, underlying_global};
+use crate::error::{Error, Result, unsupported};
+use crate::requests::{Requests, check_call, check_global};
+use crate::symbols::{Symbols, into_bytes, underlying_global};
 use crate::target::{Arch, FloatAbi, Target};
 
 /// Lowering recurses into constants, which the reader lets nest deeply.
@@ -31,21 +32,41 @@ pub struct Emitter<'a> {
     pub module: &'a ir::Module,
     pub target: &'a Target,
     pub symbols: Symbols,
-    /// For each section that the module names, the most demanding kind of thing in it.
-    named_sections: FxHashMap<ir::Symbol, SectionKind>,
+    sections: Sections,
+    /// What each set of attributes asks for that a definition has. Few sets serve many functions.
+    requests: FxHashMap<ir::AttrSet, Result<Requests>>,
+    /// For each set of attributes that any function has, whether such a function can be called.
+    callable: FxHashMap<ir::AttrSet, Result<()>>,
+}
+
+fn within(global: &ir::Global) -> impl Fn(Error) -> Error {
+    |error| error.within(&String::from_utf8_lossy(global.name()))
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(module: &'a ir::Module, target: &'a Target) -> Self {
-        let mut emitter =
-            Emitter { module, target, symbols: Symbols::new(module, target), named_sections: FxHashMap::default() };
-        for (_, global) in module.globals.iter().filter(|(_, global)| !global.is_declaration()) {
-            if let Some(section) = global.section {
-                let kind = emitter.section_kind(global);
-                emitter.named_sections.entry(section).and_modify(|known| *known = kind.max(*known)).or_insert(kind);
+    pub fn new(module: &'a ir::Module, target: &'a Target) -> Result<Self> {
+        let (ctx, mut requests, mut callable) = (&module.ctx, FxHashMap::default(), FxHashMap::default());
+        for (_, global) in module.globals.iter() {
+            check_global(ctx, global, target).map_err(within(global))?;
+            let Some(function) = global.function() else { continue };
+            let attrs = ctx.attr_list_data(function.attrs).function;
+            callable.entry(attrs).or_insert_with(|| check_call(ctx, attrs));
+            if function.body.is_some() {
+                requests.entry(attrs).or_insert_with(|| Requests::new(ctx, attrs, target));
             }
         }
-        emitter
+        let (symbols, sections) = (Symbols::new(module, target), Sections::new(module, target)?);
+        Ok(Emitter { module, target, symbols, sections, requests, callable })
+    }
+
+    /// What the attributes of a defined function ask for.
+    pub fn requests(&self, function: &ir::Function) -> Result<&Requests> {
+        self.requests[&self.module.ctx.attr_list_data(function.attrs).function].as_ref().map_err(Error::clone)
+    }
+
+    /// Checks the attributes of a function that is about to be called.
+    pub fn check_callee(&self, function: &ir::Function) -> Result<()> {
+        self.callable[&self.module.ctx.attr_list_data(function.attrs).function].clone()
     }
 
     /// The whole text. `code` prints the instructions of one function.
@@ -59,20 +80,19 @@ impl<'a> Emitter<'a> {
         let functions = self.functions(&code).into_iter().collect::<Result<Vec<_>>>()?;
         text.reserve(functions.iter().map(|function| function.text.len()).sum());
         for function in functions {
-            text.extend_from_slice(function.text.as_bytes());
+            text.extend_from_slice(&into_bytes(function.text));
             instructions += function.instructions;
             pointers.extend(function.pointers);
         }
         for (id, global) in self.module.globals.iter() {
-            self.other_global(id, global, &mut w)
-                .map_err(|error| error.within(&String::from_utf8_lossy(global.name())))?;
+            self.other_global(id, global, &mut w).map_err(within(global))?;
         }
         self.pointers(&pointers, &mut w);
         match self.target.is_darwin() {
             true => directive!(w, ".subsections_via_symbols"),
             false => directive!(w, ".section\t\".note.GNU-stack\",\"\",{}progbits", self.target.type_sigil()),
         }
-        text.extend_from_slice(w.text.as_bytes());
+        text.extend_from_slice(&into_bytes(w.text));
         Ok(Assembly { text, instructions })
     }
 
@@ -93,7 +113,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Compiles each function into its own text, so the order and the number of threads cannot show in the output.
-    fn functions(&self, code: &(impl Fn(GlobalId, &mut Writer) -> Result<()> + Sync)) -> Vec<Result<Writer<'a>>> {
+    fn functions(&self, code: &(impl Fn(GlobalId, &mut Writer) -> Result<()> + Sync)) -> Vec<Result<Writer<'_>>> {
         let is_emitted = |id: &GlobalId| self.module.globals[*id].linkage != Linkage::AvailableExternally;
         let mut jobs: Vec<_> = self.module.globals.bodies().filter(|(id, _)| is_emitted(id)).enumerate().collect();
         let size: usize = jobs.iter().map(|(_, (_, body))| body.inst_count()).sum();
@@ -123,11 +143,11 @@ impl<'a> Emitter<'a> {
         id: GlobalId,
         number: usize,
         code: &impl Fn(GlobalId, &mut Writer) -> Result<()>,
-    ) -> Result<Writer<'a>> {
+    ) -> Result<Writer<'_>> {
         let (global, name) = (&self.module.globals[id], &self.symbols.global(id).name);
-        let mut w = Writer::new(self.target, number);
+        let function = global.function().expect("only a function has a body");
+        let mut w = Writer::new(&self.requests(function).map_err(within(global))?.target, number);
         let mut write = || -> Result<()> {
-            let Some(function) = global.function() else { return Ok(()) };
             let attrs = self.module.ctx.attr_list_data(function.attrs).function;
             let has = |kind| self.module.ctx.has_attr(attrs, kind);
             if let Some(strategy) = function.gc {
@@ -141,7 +161,7 @@ impl<'a> Emitter<'a> {
             let personality =
                 function.personality.and_then(|personality| underlying_global(&self.module.ctx, personality));
             w.personality = personality.map(|id| self.symbols.global(id).clone());
-            self.enter_section(global, name, &mut w)?;
+            self.enter_section(id, &mut w)?;
             self.linkage(global, name, &mut w);
             let natural = if self.target.arch == Arch::Arm {
                 2
@@ -162,7 +182,7 @@ impl<'a> Emitter<'a> {
             }
             Ok(())
         };
-        write().map_err(|error| error.within(&String::from_utf8_lossy(global.name())))?;
+        write().map_err(within(global))?;
         Ok(w)
     }
 
@@ -204,20 +224,30 @@ impl<'a> Emitter<'a> {
                 }
                 self.visibility(global, name, w);
             }
-            GlobalKind::Variable(ir::Variable { initializer: Some(value), .. }) => {
-                self.variable(global, name, value, w)?
-            }
+            GlobalKind::Variable(ir::Variable { initializer: Some(value), .. }) => self.variable(id, value, w)?,
             GlobalKind::IFunc(_) if self.target.is_darwin() => return unsupported("an ifunc on Darwin"),
-            GlobalKind::Alias(value) | GlobalKind::IFunc(value) => {
+            GlobalKind::IFunc(resolver) => {
                 self.linkage(global, name, w);
-                if matches!(global.kind, GlobalKind::IFunc(_)) {
-                    self.symbol_type(name, "gnu_indirect_function", w);
-                } else if self.module.ctx.is_function(global.value_type) {
-                    self.symbol_type(name, "function", w);
-                }
-                directive!(w, ".set\t{name}, {}", self.expression(value)?);
+                self.symbol_type(name, "gnu_indirect_function", w);
+                directive!(w, ".set\t{name}, {}", self.expression(resolver)?);
             }
+            GlobalKind::Alias(value) => self.alias(global, name, value, w)?,
             GlobalKind::Variable(_) | GlobalKind::Function(_) => {}
+        }
+        Ok(())
+    }
+
+    fn alias(&self, alias: &ir::Global, name: &str, value: ir::Constant, w: &mut Writer) -> Result<()> {
+        let ctx = &self.module.ctx;
+        self.linkage(alias, name, w);
+        if ctx.is_function(alias.value_type) {
+            self.symbol_type(name, "function", w);
+        }
+        directive!(w, ".set\t{name}, {}", self.expression(value)?);
+        // The assembler copies the size of what is named, which is right only for another name of a whole symbol.
+        let is_whole = ctx.as_global(value).is_some_and(|id| self.module.globals[id].linkage != Linkage::Private);
+        if !is_whole && ctx.is_sized(alias.value_type) && !self.target.is_darwin() {
+            directive!(w, ".size\t{name}, {}", ctx.size_of(alias.value_type));
         }
         Ok(())
     }

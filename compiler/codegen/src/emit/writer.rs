@@ -46,7 +46,7 @@ pub struct Writer<'a> {
     /// Whether the function does without a prologue.
     pub is_naked: bool,
     pub personality: Option<Symbol>,
-    /// The ELF group that the current definition is in.
+    /// The ELF group that the current definition is in, with `,comdat` if the linker keeps one copy of it.
     pub group: Option<String>,
     /// The landing pad of each call that has one. Call `n` lies between the labels `try` `2n` and `2n + 1`.
     pub landings: Vec<Block>,
@@ -91,18 +91,7 @@ impl<'a> Writer<'a> {
 
     /// Appends a number; this is several times faster than formatting it.
     pub fn number(&mut self, number: i64) {
-        if number < 0 {
-            self.text.push('-');
-        }
-        let (mut digits, mut at, mut rest) = ([0u8; 20], 20, number.unsigned_abs());
-        loop {
-            at -= 1;
-            (digits[at], rest) = (b'0' + (rest % 10) as u8, rest / 10);
-            if rest == 0 {
-                break;
-            }
-        }
-        self.text.extend(digits[at..].iter().map(|&digit| char::from(digit)));
+        self.text.push_str(itoa::Buffer::new().format(number));
     }
 
     /// Appends `+8` or `-8`, or nothing for zero.
@@ -191,6 +180,7 @@ impl<'a> Writer<'a> {
         comment: char,
         mut operand: impl FnMut(&mut Self, usize, Option<char>) -> Result<()>,
     ) -> Result<()> {
+        self.start_try(asm.landing);
         put!(self, "\t{comment}APP\n\t");
         for piece in &asm.template {
             match piece {
@@ -200,6 +190,7 @@ impl<'a> Writer<'a> {
         }
         self.instructions += usize::from(!asm.template.is_empty());
         put!(self, "\n\t{comment}NO_APP\n");
+        self.end_try(asm.landing);
         Ok(())
     }
 }

@@ -68,6 +68,8 @@ pub enum Callee {
     Indirect(Value),
     /// An inline compare-and-swap of two words, which needs fixed register pairs just as a call does.
     SwapPair,
+    /// An inline atomic load of two words, likewise.
+    LoadPair,
 }
 
 /// A call whose stack arguments have been stored. [`Op::Receive`] picks up its results.
@@ -110,6 +112,12 @@ pub struct Asm {
     pub template: Vec<AsmPiece>,
     pub operands: Vec<AsmOperand>,
     pub clobbers: RegSet,
+    /// An exception may come out of it.
+    pub unwinds: bool,
+    /// Where that continues.
+    pub landing: Option<Block>,
+    /// It clobbers the frame pointer, which is therefore pushed around it.
+    pub saves_frame_pointer: bool,
 }
 
 /// How a block ends. Only `Jump` passes arguments, so an edge that carries values always has a block of its own.
@@ -179,6 +187,8 @@ pub struct Symbol {
     pub name: Arc<str>,
     /// Defined in the same executable or library, so that no stub or table entry is needed to reach it.
     pub local: bool,
+    /// Unless it is local, x86-64 calls it through the global offset table and not through a stub.
+    pub binds_eagerly: bool,
 }
 
 /// A piece of the stack frame.
@@ -194,6 +204,15 @@ pub enum Clause {
     Catch(u32),
     Filter(Vec<u32>),
     Cleanup,
+}
+
+/// How a function grows the stack so that it cannot step over a guard page.
+#[derive(Clone, Copy, Debug)]
+pub struct Probe {
+    /// The most bytes between two places that are touched.
+    pub step: u64,
+    /// The function that does the touching, if it is not done inline. It takes the size in `rax`, and changes no register.
+    pub function: Option<Sym>,
 }
 
 /// What lowering learns about a function and every later stage shares.
@@ -215,6 +234,17 @@ pub struct Tables {
     /// The stack pointer moves in the body.
     pub dynamic_stack: bool,
     pub needs_frame_pointer: bool,
+    /// Even without a frame pointer, its register is not handed out.
+    pub reserves_frame_register: bool,
+    /// An alignment that the prologue forces on the stack pointer, whatever the slots need.
+    pub realign: Option<u64>,
+    /// The alignment that a slot has without more ado.
+    pub slot_align: u64,
+    pub probe: Option<Probe>,
+    /// A value is passed in the register that ARM's printer keeps for itself.
+    pub passes_in_scratch: bool,
+    /// It calls a function such as `setjmp`.
+    pub calls_returning_twice: bool,
     /// Nothing may be kept below the stack pointer.
     pub no_red_zone: bool,
     /// The prologue pushes the argument registers next to the stack arguments.

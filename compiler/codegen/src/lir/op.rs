@@ -79,19 +79,44 @@ pub enum Cond {
 impl Cond {
     /// The condition that holds exactly when this one does not.
     pub fn inverse(self) -> Cond {
-        use Cond::*;
-        [Ne, Eq, Uge, Ugt, Ule, Ult, Sge, Sgt, Sle, Slt][self as usize]
+        match self {
+            Cond::Eq => Cond::Ne,
+            Cond::Ne => Cond::Eq,
+            Cond::Ult => Cond::Uge,
+            Cond::Ule => Cond::Ugt,
+            Cond::Ugt => Cond::Ule,
+            Cond::Uge => Cond::Ult,
+            Cond::Slt => Cond::Sge,
+            Cond::Sle => Cond::Sgt,
+            Cond::Sgt => Cond::Sle,
+            Cond::Sge => Cond::Slt,
+        }
     }
 
     /// The same test with its operands exchanged.
     pub fn swapped(self) -> Cond {
-        use Cond::*;
-        [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle][self as usize]
+        match self {
+            Cond::Eq => Cond::Eq,
+            Cond::Ne => Cond::Ne,
+            Cond::Ult => Cond::Ugt,
+            Cond::Ule => Cond::Uge,
+            Cond::Ugt => Cond::Ult,
+            Cond::Uge => Cond::Ule,
+            Cond::Slt => Cond::Sgt,
+            Cond::Sle => Cond::Sge,
+            Cond::Sgt => Cond::Slt,
+            Cond::Sge => Cond::Sle,
+        }
     }
 
     pub fn unsigned(self) -> Cond {
-        use Cond::*;
-        [Eq, Ne, Ult, Ule, Ugt, Uge, Ult, Ule, Ugt, Uge][self as usize]
+        match self {
+            Cond::Slt => Cond::Ult,
+            Cond::Sle => Cond::Ule,
+            Cond::Sgt => Cond::Ugt,
+            Cond::Sge => Cond::Uge,
+            Cond::Eq | Cond::Ne | Cond::Ult | Cond::Ule | Cond::Ugt | Cond::Uge => self,
+        }
     }
 
     pub fn is_signed(self) -> bool {

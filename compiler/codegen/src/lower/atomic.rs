@@ -4,8 +4,8 @@ use flint_ir::{self as ir, BinaryOp, Ordering, RmwOp};
 
 use super::memory::{ALIGNED, Access};
 use super::{Lowering, Parts, Scalar, Shape, one};
-use crate::error::{Result, unsupported};
-use crate::lir::{Call, Callee, Cond, Op, Ty, Update, Value};
+use crate::error::Result;
+use crate::lir::{Call, Callee, Cond, InRegisters, Op, Ty, Update, Value};
 use crate::mir::Reg;
 
 /// The run-time library's number for sequential consistency.
@@ -39,6 +39,13 @@ impl Lowering<'_> {
         let int = Shape::from(Scalar::Int(shape.bits()));
         let bits = if self.single_access(shape.bits(), access).is_some() {
             let loaded = self.load_shape(int, address, Access { volatile: true, ..ALIGNED });
+            self.barrier(access.ordering >= Ordering::Acquire);
+            loaded
+        } else if is_swappable(shape.bits(), access) && self.target.armv7 {
+            // A compare-and-swap would fault on memory that is read-only.
+            let args = InRegisters::from_slice(&[(address, Reg(0))]);
+            self.emit_call(Call { callee: Callee::LoadPair, args, landing: None });
+            let loaded = [Reg(0), Reg(1)].into_iter().map(|reg| self.receive(reg, Ty::I32)).collect();
             self.barrier(access.ordering >= Ordering::Acquire);
             loaded
         } else if is_swappable(shape.bits(), access) {
@@ -81,8 +88,10 @@ impl Lowering<'_> {
     }
 
     fn buffer(&mut self, shape: Shape, contents: Option<&[Value]>) -> Value {
-        let buffer = self.b.slot(shape.bits().div_ceil(8).into(), self.target.stack_align());
-        contents.into_iter().for_each(|value| self.store_shape(shape, buffer, ALIGNED, value));
+        let buffer = self.aligned_slot(shape.bits().div_ceil(8).into(), self.target.stack_align());
+        if let Some(value) = contents {
+            self.store_shape(shape, buffer, ALIGNED, value);
+        }
         buffer
     }
 
@@ -236,7 +245,7 @@ impl Lowering<'_> {
                 let previous = self.int_binary_imm(BinaryOp::Sub, bits, old, 1);
                 self.int_pick(Cond::Ult, bits, &previous, value)
             }
-            _ => return unsupported(format_args!("atomicrmw {} on an integer", op.name())),
+            _ => unreachable!("the verifier allows atomicrmw {} only on floats", op.name()),
         })
     }
 }

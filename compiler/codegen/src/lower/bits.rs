@@ -53,7 +53,7 @@ impl Lowering<'_> {
             }));
         }
         let spare = if op == Op::LeadingZeros { full - bits } else { 0 };
-        let total = self.b.sub_imm(total.unwrap_or(value[0]), spare.into());
+        let total = self.b.sub_imm(total.expect("an integer has a part"), spare.into());
         self.count(total, bits)
     }
 

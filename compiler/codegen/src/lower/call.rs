@@ -2,12 +2,13 @@
 
 use flint_ir::{self as ir, AttrKind, CallConv, ConstantKind, TailKind};
 
+use super::carrier::Pieces;
 use super::memory::Access;
-use super::passing::Pieces;
 use super::{Lowering, Parts, Scalar};
 use crate::error::{Result, unsupported};
 use crate::lir::{Area, Block, Call, Callee, Exit, InRegisters, Op, Ty, Value};
-use crate::machine::{Assignment, PieceKind};
+use crate::machine::{Assignment, PieceKind, Variant};
+use crate::requests::{check_call, check_parameter};
 use crate::x86::VARIADIC_COUNT_REGISTER;
 
 /// The arguments of a call, ready to be placed.
@@ -16,7 +17,7 @@ struct Arguments {
     pieces: Pieces,
     values: Parts,
     variadic: bool,
-    float_registers: bool,
+    variant: Variant,
 }
 
 impl<'a> Lowering<'a> {
@@ -31,14 +32,15 @@ impl<'a> Lowering<'a> {
         landing: Option<Block>,
     ) -> Result<Parts> {
         let (callee, ty) = (self.body.operand(inst, 0), self.body[inst].ty);
+        self.check_call(inst, call)?;
         if let Some(id) = self.module.as_global(callee).filter(|&id| self.module.globals[id].has_reserved_name()) {
             return self.intrinsic(inst, &self.module.globals[id]);
         }
         if let Some(asm) = self.inline_asm_of(callee) {
-            return self.inline_asm(inst, call, asm);
+            return self.inline_asm(inst, call, asm, landing);
         }
         let mut arguments = self.arguments(inst, call)?;
-        let (results, places) = self.result_places(ty, arguments.float_registers)?;
+        let (results, places) = self.result_places(ty, arguments.variant)?;
         let align = self.ctx.align_of(ty).bytes();
         let buffer = places.is_none().then(|| self.aligned_slot(self.ctx.size_of(ty), align));
         if let Some(buffer) = buffer {
@@ -53,6 +55,18 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// The function that a call names.
+    pub(super) fn called_function(&self, inst: ir::Inst) -> Option<&'a ir::Function> {
+        self.module.globals[self.module.as_global(self.body.operand(inst, 0))?].function()
+    }
+
+    fn check_call(&self, inst: ir::Inst, call: &ir::Call) -> Result<()> {
+        let attrs = self.ctx.attr_list_data(call.attrs);
+        check_call(self.ctx, attrs.function)?;
+        check_parameter(self.ctx, attrs.ret)?;
+        self.called_function(inst).map_or(Ok(()), |function| self.emitter.check_callee(function))
+    }
+
     fn callee(&mut self, callee: ir::Value) -> Result<Callee> {
         Ok(match self.module.as_global(callee).filter(|&id| self.module.globals[id].variable().is_none()) {
             Some(id) => Callee::Direct(self.intern(self.symbols.global(id).clone())),
@@ -61,7 +75,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The attributes of a call, and those of the function that it names if their types agree.
-    fn attribute_lists(&self, inst: ir::Inst, call: &ir::Call) -> [&'a ir::AttrListData; 2] {
+    pub(super) fn attribute_lists(&self, inst: ir::Inst, call: &ir::Call) -> [&'a ir::AttrListData; 2] {
         let global = self.module.as_global(self.body.operand(inst, 0)).map(|id| &self.module.globals[id]);
         let declared = global.filter(|global| global.value_type == call.ty).and_then(ir::Global::function);
         [call.attrs, declared.map_or(ir::AttrList::EMPTY, |function| function.attrs)]
@@ -70,8 +84,14 @@ impl<'a> Lowering<'a> {
 
     /// The first of two sets that says how a value is passed.
     fn passing_attributes(&self, sets: [ir::AttrSet; 2]) -> ir::AttrSet {
-        let kinds = [AttrKind::ByVal, AttrKind::SignExt, AttrKind::ZeroExt, AttrKind::Nest];
-        let matters = |set: &ir::AttrSet| kinds.iter().any(|&kind| self.ctx.has_attr(*set, kind));
+        use AttrKind::*;
+        let says_how = |attribute: &ir::Attribute| {
+            matches!(
+                attribute.kind(),
+                Some(ByVal | SignExt | ZeroExt | Nest | AlignStack | InAlloca | SwiftSelf | SwiftAsync)
+            )
+        };
+        let matters = |set: &ir::AttrSet| self.ctx.attrs(*set).iter().any(says_how);
         sets.into_iter().find(matters).unwrap_or(sets[0])
     }
 
@@ -80,11 +100,7 @@ impl<'a> Lowering<'a> {
             return unsupported(format_args!("the operand bundle \"{}\"", self.ctx.text(*tag).escape_ascii()));
         }
         let (variadic, lists) = (self.ctx.signature(call.ty).2, self.attribute_lists(inst, call));
-        let mut arguments = Arguments {
-            variadic,
-            float_registers: self.uses_float_registers(call.conv, variadic)?,
-            ..Arguments::default()
-        };
+        let mut arguments = Arguments { variadic, variant: self.variant(call.conv, variadic)?, ..Arguments::default() };
         for (index, &argument) in self.body.call_args(inst).iter().enumerate() {
             let (ty, attrs) = (self.type_of(argument), self.passing_attributes(lists.map(|list| list.param(index))));
             self.add_pieces_of(ty, attrs, &mut arguments.pieces)?;
@@ -103,7 +119,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn emit_call(&mut self, call: Call) {
-        self.b.function.tables.makes_calls |= !matches!(call.callee, Callee::SwapPair);
+        self.b.function.tables.makes_calls |= !matches!(call.callee, Callee::SwapPair | Callee::LoadPair);
         self.b.function.calls.push(call);
         self.b.effect(Op::Call, Ty::I32, &[], self.b.function.calls.len() as i64 - 1);
     }
@@ -117,24 +133,33 @@ impl<'a> Lowering<'a> {
         result_places: Option<Assignment>,
         landing: Option<Block>,
     ) -> Result<Parts> {
-        let places = self.convention.arguments(self.target, &arguments.pieces, arguments.float_registers);
-        if places.stack_bytes > i32::MAX as u64 / 2 {
+        let places = self.convention.arguments(&arguments.pieces, arguments.variant);
+        if places.stack_bytes.max(places.stack_align) > i32::MAX as u64 / 2 {
             return unsupported("a call with 1 GiB of arguments");
         }
         let bytes = places.stack_bytes.next_multiple_of(self.target.stack_align());
         // A frame that grows has no fixed area for arguments, so each call makes its own.
         let saved_stack = (self.b.function.tables.dynamic_stack && bytes > 0).then(|| self.stack_pointer());
-        match saved_stack {
-            Some(top) => {
-                let lowered = self.b.sub_imm(top, bytes as i64);
-                self.set_stack_pointer(lowered);
+        let is_overaligned = places.stack_align > self.target.stack_align();
+        if let Some(top) = saved_stack {
+            let mut bottom = self.b.sub_imm(top, bytes as i64);
+            if is_overaligned {
+                bottom = self.b.and_imm(bottom, -(places.stack_align as i64));
             }
-            None => self.b.function.tables.outgoing = self.b.function.tables.outgoing.max(bytes),
+            self.grow_stack(top, bottom);
+        } else {
+            let tables = &mut self.b.function.tables;
+            tables.outgoing = tables.outgoing.max(bytes);
+            if is_overaligned {
+                tables.realign = tables.realign.max(Some(places.stack_align));
+            }
         }
         let args = self.place_arguments(arguments, &places, Area::Outgoing)?;
         self.emit_call(Call { callee, args, landing });
         let values = self.collect(results, &result_places.unwrap_or_default().locations)?;
-        saved_stack.into_iter().for_each(|top| self.set_stack_pointer(top));
+        if let Some(top) = saved_stack {
+            self.set_stack_pointer(top);
+        }
         Ok(values)
     }
 
@@ -146,16 +171,17 @@ impl<'a> Lowering<'a> {
     ) -> Result<Parts> {
         // ARM's own helpers take floats in integer registers, whatever the program's convention.
         let is_helper = name.starts_with("__aeabi_") || name.starts_with("__gnu_");
-        let float_registers = !is_helper && self.uses_float_registers(CallConv::C, false)?;
-        let (mut arguments, mut results) = (Arguments { float_registers, ..Arguments::default() }, Pieces::new());
+        let variant = self.variant(if is_helper { CallConv::ARM_AAPCS } else { CallConv::C }, false)?;
+        let (mut arguments, mut results) = (Arguments { variant, ..Arguments::default() }, Pieces::new());
         for &(scalar, parts) in args {
             self.add_pieces(scalar.into(), &mut arguments.pieces);
             arguments.values.extend(self.pack(scalar.into(), parts));
         }
-        result.into_iter().for_each(|scalar| self.add_pieces(scalar.into(), &mut results));
+        if let Some(scalar) = result {
+            self.add_pieces(scalar.into(), &mut results);
+        }
         let callee = Callee::Direct(self.intern(self.symbols.library(self.module, name)));
-        let values =
-            self.call(callee, &arguments, &results, self.convention.results(&results, float_registers), None)?;
+        let values = self.call(callee, &arguments, &results, self.convention.results(&results, variant), None)?;
         Ok(result.map(|scalar| self.unpack(scalar.into(), &mut values.into_iter())).unwrap_or_default())
     }
 
@@ -165,7 +191,9 @@ impl<'a> Lowering<'a> {
         let is_required = call.tail == Some(TailKind::MustTail);
         let is_allowed = call.tail == Some(TailKind::Tail)
             && (self.target.optimise || call.conv == CallConv::TAIL)
-            && self.ctx.attr_string(own.function, "disable-tail-calls") != Some(b"true")
+            && !self.requests.no_tail_calls && !self.b.function.tables.calls_returning_twice
+// The callee may rely on the alignment that this function's own caller does not give.
+&& self.requests.realign.is_none()
             && self.signature.result_address.or(self.signature.guard).is_none();
         let is_special = || self.module.as_global(callee).is_some_and(|id| self.module.globals[id].has_reserved_name());
         if !(is_required || is_allowed && self.only_returns_after(inst))
@@ -174,9 +202,10 @@ impl<'a> Lowering<'a> {
         {
             return Ok(false);
         }
+        self.check_call(inst, call)?;
         let arguments = self.arguments(inst, call)?;
-        let places = self.convention.arguments(self.target, &arguments.pieces, arguments.float_registers);
-        let (results, result_places) = self.result_places(self.body[inst].ty, arguments.float_registers)?;
+        let places = self.convention.arguments(&arguments.pieces, arguments.variant);
+        let (results, result_places) = self.result_places(self.body[inst].ty, arguments.variant)?;
         let promised = self.passing_attributes(self.attribute_lists(inst, call).map(|list| list.ret));
         let extends_alike = [AttrKind::ZeroExt, AttrKind::SignExt]
             .iter()
@@ -184,17 +213,19 @@ impl<'a> Lowering<'a> {
         let (own_result, _, is_variadic) = self.ctx.signature(self.module.globals[self.id].value_type);
         let returns_alike = result_places.is_some()
             && extends_alike
-            && (arguments.float_registers == self.signature.float_registers
+            && (arguments.variant.float_registers == self.signature.variant.float_registers
                 || results.iter().all(|piece| piece.ty.is_int()))
             && (own_result != ir::Type::VOID || results.iter().all(|piece| piece.kind != PieceKind::X87));
         let fits = places.stack_bytes <= self.signature.arguments.stack_bytes
             && arguments.pieces.iter().all(|piece| !matches!(piece.kind, PieceKind::ByVal { .. } | PieceKind::Nest));
         if !(returns_alike && fits) || is_required && is_variadic {
-            return if is_required {
-                unsupported("a musttail call with byval, nest or variable arguments")
-            } else {
-                Ok(false)
-            };
+            if is_required {
+                return unsupported("a musttail call with byval, nest or variable arguments");
+            }
+            if !fits && call.conv == CallConv::TAIL && self.function.conv == CallConv::TAIL {
+                return unsupported("a tail call under tailcc whose arguments need more stack than the caller's own");
+            }
+            return Ok(false);
         }
         self.check_guard()?;
         let (callee, args) = (self.callee(callee)?, self.place_arguments(&arguments, &places, Area::Incoming)?);

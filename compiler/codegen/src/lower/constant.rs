@@ -5,7 +5,6 @@ use flint_ir::{self as ir, ConstantKind, Int};
 use super::{Lowering, Parts, Scalar, one};
 use crate::error::{Result, unsupported};
 use crate::lir::{Op, Symbol, TlsModel, Value};
-use crate::target::Relocation;
 
 impl Lowering<'_> {
     pub(super) fn constant(&mut self, constant: ir::Constant) -> Result<Parts> {
@@ -81,8 +80,9 @@ impl Lowering<'_> {
     fn address_of(&mut self, id: ir::GlobalId) -> Value {
         let (global, symbol) = (&self.module.globals[id], self.symbols.global(id).clone());
         let Some(asked) = global.thread_local else { return self.symbol_address(symbol) };
-        let in_executable = self.target.relocation != Relocation::Pic || self.module.flag("PIE Level").is_some();
-        let is_here = !global.is_declaration() || global.is_dso_local();
+        let in_executable = !self.target.may_be_shared();
+        let is_here =
+            global.is_dso_local() || !global.is_declaration() && global.linkage != ir::Linkage::AvailableExternally;
         let model = match asked {
             _ if self.target.is_darwin() => TlsModel::Dynamic,
             ir::TlsModel::LocalExec => TlsModel::LocalExec,
@@ -90,8 +90,7 @@ impl Lowering<'_> {
             _ if in_executable || asked == ir::TlsModel::InitialExec => TlsModel::InitialExec,
             _ => TlsModel::Dynamic,
         };
-        // ARMv6 may lack the thread register, so even the static models call a helper there.
-        self.b.function.tables.makes_calls |= model == TlsModel::Dynamic || self.is_arm() && !self.target.armv7;
+        self.b.function.tables.makes_calls |= model == TlsModel::Dynamic || self.target.calls_for_thread_pointer();
         let symbol = self.intern(symbol);
         self.b.pure(Op::ThreadLocal(symbol, model), self.word, &[], 0)
     }

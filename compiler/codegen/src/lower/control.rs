@@ -67,10 +67,7 @@ impl Lowering<'_> {
                 Some(&place) if operands.get(place + 1) == Some(&self.source.into()) => Some(operands[place]),
                 _ => self.body.incoming_from(phi, self.source),
             };
-            arguments.extend(match value {
-                Some(value) => self.parts(value)?,
-                None => self.zeros(self.body[phi].ty)?,
-            });
+            arguments.extend(self.parts(value.expect("a phi has a value for each predecessor"))?);
         }
         Ok(arguments)
     }
@@ -127,17 +124,28 @@ impl Lowering<'_> {
                 self.values[inst.index()] = self.call_instruction(inst, &call, None)?;
                 Ok(())
             }
-            (ir::Op::Resume, &[exception]) => {
-                let (parts, word) = (self.parts(exception)?, Scalar::Int(self.word.bits()));
-                let Some(&pointer) = parts.first().filter(|&&part| self.b.ty(part).is_int()) else {
-                    return unsupported("resuming a value that holds no pointer");
-                };
-                let pointer = self.b.resize(pointer, self.word);
-                self.library_call("_Unwind_Resume", &[(word, &[pointer])], None).map(drop)
-            }
+            (ir::Op::Resume, &[exception]) => self.resume(exception),
             (ir::Op::Unreachable, _) => Ok(()),
             (op, _) => unsupported(format_args!("the instruction '{}'", op.name())),
         }
+    }
+
+    fn personality(&self) -> Option<&ir::Global> {
+        Some(&self.module.globals[crate::symbols::underlying_global(self.ctx, self.function.personality?)?])
+    }
+
+    fn resume(&mut self, exception: ir::Value) -> Result<()> {
+        // Under EHABI, C++'s personality notes each cleanup that it starts, and must be told that it has ended.
+        let is_cxx = self.personality().is_some_and(|personality| personality.name() == b"__gxx_personality_v0");
+        if self.is_arm() && self.target.eabi && is_cxx {
+            return self.library_call("__cxa_end_cleanup", &[], None).map(drop);
+        }
+        let (parts, word) = (self.parts(exception)?, Scalar::Int(self.word.bits()));
+        let Some(&pointer) = parts.first().filter(|&&part| self.b.ty(part).is_int()) else {
+            return unsupported("resuming a value that holds no pointer");
+        };
+        let pointer = self.b.resize(pointer, self.word);
+        self.library_call("_Unwind_Resume", &[(word, &[pointer])], None).map(drop)
     }
 
     fn likelihood(&self, branch: ir::Inst) -> Option<f32> {
@@ -191,7 +199,7 @@ impl Lowering<'_> {
         }
         let (low, high) = (clusters[0].low, clusters[clusters.len() - 1].high);
         let (left, right) = (self.b.block(), self.b.block());
-        if high.abs_diff(low) < MAX_TABLE_SPREAD * clusters.len() as u64 {
+        if !self.requests.no_jump_tables && high.abs_diff(low) < MAX_TABLE_SPREAD * clusters.len() as u64 {
             // A few more entries save the subtraction.
             let low = if (0..8).contains(&low) { 0 } else { low };
             let mut table = vec![default; high.abs_diff(low) as usize + 1];
@@ -257,12 +265,11 @@ impl Lowering<'_> {
 
     /// Each `invoke` lands in a block of its own, which picks up the exception and passes the phis.
     fn invoke(&mut self, inst: ir::Inst, call: &ir::Call, normal: ir::Block, unwind: ir::Block) -> Result<()> {
-        let is_ordinary_call = self
-            .body
-            .callee(inst)
-            .is_some_and(|callee| self.module.as_intrinsic(callee).is_none() && self.inline_asm_of(callee).is_none());
+        let callee = self.body.operand(inst, 0);
+        let may_unwind =
+            self.module.as_intrinsic(callee).is_none() && self.inline_asm_of(callee).is_none_or(|asm| asm.unwinds);
         let Some(pad) = self.landing_pad(unwind) else { return unsupported("exception handling by funclets") };
-        if !is_ordinary_call {
+        if !may_unwind {
             self.values[inst.index()] = self.call_instruction(inst, call, None)?;
             return self.jump(normal, &[]);
         }
@@ -280,7 +287,9 @@ impl Lowering<'_> {
 
         self.b.switch_to(landing);
         let received = self.convention.exception_registers().map(|reg| self.receive(reg, self.word));
-        stack.into_iter().for_each(|stack| self.set_stack_pointer(stack));
+        if let Some(stack) = stack {
+            self.set_stack_pointer(stack);
+        }
         let mut exception = Parts::new();
         for (index, (ty, _)) in self.part_types(self.body[pad].ty)?.into_iter().enumerate() {
             exception.push(if index < 2 && ty.is_int() { self.b.resize(received[index], ty) } else { self.b.zero(ty) });

@@ -73,6 +73,7 @@ impl Lowering<'_> {
                 let bits = self.b.shl_imm(value[0], 16);
                 Ok(one(self.b.unary(Op::Bitcast, Ty::F32, bits)))
             }
+            (_, BFloat) if from != Half => self.round_to_bfloat(from, value),
             (Half, Float) if is_eabi => {
                 let bits = self.fill(value, 16, false);
                 self.library_call("__gnu_h2f_ieee", &[(Scalar::I32, &bits)], Some(result))
@@ -99,13 +100,17 @@ impl Lowering<'_> {
         self.require_arithmetic(kind)?;
         let (word, result) = (self.word.bits(), Scalar::Float(kind));
         if is_small(kind) {
-            // Whatever `float` would round overflows a `half` anyway.
+            // Whatever `float` would round overflows a `half` anyway. A `bfloat` reaches further, so nothing may round before it.
             let exact = if kind == FloatKind::Half { FloatKind::Float } else { FloatKind::Double };
-            let wide = self.int_to_float(bits, signed, exact, value)?;
+            let wide = if kind == FloatKind::BFloat && bits > exact.precision() {
+                self.wide_int_to_float(bits, signed, exact, value, 32)?
+            } else {
+                self.int_to_float(bits, signed, exact, value)?
+            };
             return self.float_resize(exact, kind, &wide);
         }
         if bits > 2 * word {
-            return self.wide_int_to_float(bits, signed, kind, value);
+            return self.wide_int_to_float(bits, signed, kind, value, 2 * word);
         }
         // With a bit to spare, an unsigned number is also a signed one.
         let needed = bits + u32::from(!signed);
@@ -142,9 +147,15 @@ impl Lowering<'_> {
         }
     }
 
-    /// Converts the top two words, with the lowest bit standing for all that were dropped, and scales the result.
-    fn wide_int_to_float(&mut self, bits: u32, signed: bool, kind: FloatKind, value: &[Value]) -> Result<Parts> {
-        let kept = 2 * self.word.bits();
+    /// Converts the top `kept` bits, with the lowest bit standing for all that were dropped, and scales the result.
+    fn wide_int_to_float(
+        &mut self,
+        bits: u32,
+        signed: bool,
+        kind: FloatKind,
+        value: &[Value],
+        kept: u32,
+    ) -> Result<Parts> {
         let (magnitude, negative) =
             if signed { self.magnitude(bits, value) } else { (Parts::from_slice(value), self.b.zero(Ty::I32)) };
         let zeros = self.count_zeros(Op::LeadingZeros, bits, &magnitude, true);
@@ -156,7 +167,8 @@ impl Lowering<'_> {
         let inexact = self.int_compare(Cond::Ne, bits, &back, &magnitude);
         let sticky = self.b.resize(inexact, self.word);
         top[0] = self.b.or(top[0], sticky);
-        let converted = self.int_to_float(kept, false, kind, &top[..2])?;
+        let top = self.int_cast(&top, bits, kept, false);
+        let converted = self.int_to_float(kept, false, kind, &top)?;
         let scaled = self.float_scale(kind, &converted, dropped)?;
         let negated = self.change_sign(Scalar::Float(kind).into(), &scaled, BinaryOp::Xor)?;
         Ok(self.select(negative, &negated, &scaled))

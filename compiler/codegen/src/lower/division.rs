@@ -73,7 +73,7 @@ impl Lowering<'_> {
     }
 
     fn divide_by_constant(&mut self, signed: bool, remainder: bool, exact: bool, x: Value, y: Value) -> Value {
-        let (ty, divisor) = (self.b.ty(x), self.b.constant(y).unwrap_or(1));
+        let (ty, divisor) = (self.b.ty(x), self.b.constant(y).expect("the divisor is a constant"));
         let signed = signed && !(divisor > 0 && self.b.width(x) < ty.bits());
         if remainder && !signed && ty.unsigned(divisor).is_power_of_two() {
             return self.b.and_imm(x, divisor.wrapping_sub(1));

@@ -72,7 +72,8 @@ impl Lowering<'_> {
             BinaryOp::FSub => (Op::FSub, X87::Sub, "__subtf3"),
             BinaryOp::FMul => (Op::FMul, X87::Mul, "__multf3"),
             BinaryOp::FDiv => (Op::FDiv, X87::Div, "__divtf3"),
-            _ => return self.math_call("fmod", kind, &[a, b]),
+            BinaryOp::FRem => return self.math_call("fmod", kind, &[a, b]),
+            _ => unreachable!("{op:?} is no operation on floats"),
         };
         let scalar = Scalar::Float(kind);
         match kind {
@@ -154,13 +155,12 @@ impl Lowering<'_> {
                     self.x87(X87::Compare(cond), &[])
                 }
                 FloatKind::Fp128 => {
-                    let tests = [
-                        ("__eqtf2", Cond::Eq),
-                        ("__gttf2", Cond::Sgt),
-                        ("__getf2", Cond::Sge),
-                        ("__unordtf2", Cond::Ne),
-                    ];
-                    let (name, with_zero) = tests[cond as usize];
+                    let (name, with_zero) = match cond {
+                        FloatCond::Equal => ("__eqtf2", Cond::Eq),
+                        FloatCond::Greater => ("__gttf2", Cond::Sgt),
+                        FloatCond::GreaterEqual => ("__getf2", Cond::Sge),
+                        FloatCond::Unordered => ("__unordtf2", Cond::Ne),
+                    };
                     let order = self.library_call(name, &[(scalar, a), (scalar, b)], Some(Scalar::I32))?;
                     self.b.compare_imm(with_zero, order[0], 0)
                 }
@@ -187,7 +187,7 @@ impl Lowering<'_> {
             return Ok(value.chunks(mask.len()).flat_map(|lane| self.int_binary(op, bits, lane, &mask)).collect());
         };
         let mask = self.join_lanes(self.vector_of(Scalar::Int(bits), shape.len), &vec![mask; shape.len]);
-        Ok(self.packed_binary(op, lane, shape.len, value, &mask).unwrap_or_default())
+        Ok(self.packed_binary(op, lane, shape.len, value, &mask).expect("bitwise operations exist for every lane type"))
     }
 
     pub(super) fn copy_sign(&mut self, scalar: Scalar, magnitude: &[Value], sign: &[Value]) -> Parts {

@@ -7,8 +7,18 @@ use crate::error::{Result, unsupported};
 use crate::lir::{Cond, Value};
 
 pub fn condition(predicate: IntPredicate) -> Cond {
-    use Cond::*;
-    [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle][predicate as usize]
+    match predicate {
+        IntPredicate::Eq => Cond::Eq,
+        IntPredicate::Ne => Cond::Ne,
+        IntPredicate::Ult => Cond::Ult,
+        IntPredicate::Ule => Cond::Ule,
+        IntPredicate::Ugt => Cond::Ugt,
+        IntPredicate::Uge => Cond::Uge,
+        IntPredicate::Slt => Cond::Slt,
+        IntPredicate::Sle => Cond::Sle,
+        IntPredicate::Sgt => Cond::Sgt,
+        IntPredicate::Sge => Cond::Sge,
+    }
 }
 
 impl Lowering<'_> {
@@ -80,7 +90,7 @@ impl Lowering<'_> {
                     (Op::ICmp(predicate), element) => {
                         Ok(one(this.int_compare(condition(predicate), element.bits(), lanes[0], lanes[1])))
                     }
-                    _ => unsupported("comparing integers as floats"),
+                    _ => unreachable!("the verifier lets only floats be compared as floats"),
                 })
             }
             op => unsupported(format_args!("the instruction '{}'", op.name())),
@@ -133,7 +143,7 @@ impl Lowering<'_> {
                 let known = this.b.constant(index);
                 if place > 1 {
                     let (outer, field) = (current, known.unwrap_or(0) as u64);
-                    current = this.ctx.element_type(outer, field).unwrap_or(ir::Type::VOID);
+                    current = this.ctx.element_type(outer, field).expect("the verifier checks indices");
                     if this.ctx.is_struct(outer) {
                         offset = offset.wrapping_add(this.ctx.field_offset(outer, field as usize) as i64);
                         continue;

@@ -37,12 +37,7 @@ impl Lowering<'_> {
                 });
                 self.b.int(Ty::I32, is_manifest.into())
             }
-            // "Unknown" is always a valid answer: zero for a lower bound, all ones for an upper one.
-            ObjectSize => {
-                return Ok(
-                    self.int_of(self.scalar(ty)?.bits(), if self.known_int(args[1]) == Some(1) { 0 } else { -1 })
-                );
-            }
+            ObjectSize => return self.object_size(ty, args),
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 return self.memory_intrinsic(inst, intrinsic).map(|()| Parts::new());
             }
@@ -55,8 +50,8 @@ impl Lowering<'_> {
                 self.b.add(base, distance)
             }
             StackSave => self.stack_pointer(),
-            FrameAddress => self.frame_address(self.known_int(args[0]).unwrap_or(0))?,
-            ReturnAddress => return self.return_address(self.known_int(args[0]).unwrap_or(0)),
+            FrameAddress => self.frame_address(self.known_int(args[0]).expect("the depth is an immediate"))?,
+            ReturnAddress => return self.return_address(self.known_int(args[0]).expect("the depth is an immediate")),
             AddressOfReturnAddress if !self.is_arm() => self.b.stack(Area::Incoming, -8),
             EhDwarfCfa => {
                 let (base, offset) = (self.b.stack(Area::Incoming, 0), self.resized(args[0], word.bits(), true)?);
@@ -67,7 +62,7 @@ impl Lowering<'_> {
                 let number = self.type_number(info);
                 self.b.int(Ty::I32, number.into())
             }
-            StackGuard => self.guard_value(),
+            StackGuard => self.guard_value()?,
             ThreadPointer if !self.target.is_darwin() => self.thread_pointer(),
             ReadCycleCounter if !self.is_arm() => self.b.effect(Op::CycleCounter, Ty::I64, &[], 0),
             // The language defines these as zero where there is no such counter.

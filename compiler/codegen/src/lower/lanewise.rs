@@ -264,6 +264,7 @@ impl Lowering<'_> {
         use Intrinsic::*;
         let scalar = Scalar::Float(kind);
         Ok(Some(match intrinsic {
+            Fma if super::float::is_small(kind) => self.small_fma(kind, args)?,
             Sqrt => self.square_root(kind, args[0])?,
             Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Exp | Exp2 | Exp10 | Log | Log2
             | Log10 | Pow | Floor | Ceil | Trunc | Rint | NearbyInt | Round | RoundEven | Fma => {
@@ -281,7 +282,11 @@ impl Lowering<'_> {
                 let unit = self.float_of(kind, 1.0);
                 self.float_binary(BinaryOp::FMul, kind, args[0], &unit)?
             }
-            IsFpClass => one(self.is_in_class(kind, args[0], self.b.constant(args[1][0]).unwrap_or(0) as u64)?),
+            IsFpClass => one(self.is_in_class(
+                kind,
+                args[0],
+                self.b.constant(args[1][0]).expect("the classes are an immediate") as u64,
+            )?),
             FpToSiSat | FpToUiSat => {
                 self.float_to_int_saturating(kind, result.bits(), intrinsic == FpToSiSat, args[0])?
             }
@@ -292,7 +297,15 @@ impl Lowering<'_> {
             }
             ConvertToFp16 => self.float_resize(kind, FloatKind::Half, args[0])?,
             Ldexp => {
-                let exponent = self.int_cast(args[1], last.bits(), 32, true);
+                let (mut exponent, bits) = (Parts::from_slice(args[1]), last.bits());
+                // C's function takes an `int`, and any exponent beyond one has the same effect as the nearest that fits.
+                if bits > 32 {
+                    for (cond, limit) in [(Cond::Sgt, i32::MIN), (Cond::Slt, i32::MAX)] {
+                        let limit = self.int_of(bits, limit.into());
+                        exponent = self.int_pick(cond, bits, &exponent, &limit);
+                    }
+                }
+                let exponent = self.int_cast(&exponent, bits, 32, true);
                 self.float_scale(kind, args[0], exponent[0])?
             }
             Powi | Frexp | Modf => {
@@ -324,9 +337,9 @@ impl Lowering<'_> {
     fn reduce(&mut self, step: Step, inputs: &[(Shape, &[Value])]) -> Result<Parts> {
         let apply = |this: &mut Self, shape: Shape, a: &[Value], b: &[Value]| match step {
             Step::Operator(op) => this.binary(op, ir::Flags::empty(), shape, a, b),
-            Step::Intrinsic(intrinsic) => {
-                Ok(this.each_lane(intrinsic, &[shape], &[(shape, a), (shape, b)])?.unwrap_or_default())
-            }
+            Step::Intrinsic(intrinsic) => Ok(this
+                .each_lane(intrinsic, &[shape], &[(shape, a), (shape, b)])?
+                .expect("each step of a reduction can be lowered")),
         };
         let (mut shape, mut parts) = (inputs[inputs.len() - 1].0, Parts::from_slice(inputs[inputs.len() - 1].1));
         // Integers may be combined in any order, so the upper half folds onto the lower.
@@ -340,7 +353,7 @@ impl Lowering<'_> {
         }
         let start = inputs[..inputs.len() - 1].iter().map(|start| Parts::from_slice(start.1));
         let mut lanes = start.chain(self.split_lanes(shape, &parts));
-        let first = lanes.next().unwrap_or_default();
+        let first = lanes.next().expect("a vector has a lane");
         lanes.try_fold(first, |total, lane| apply(self, shape.element.into(), &total, &lane))
     }
 }

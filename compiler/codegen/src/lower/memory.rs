@@ -44,7 +44,7 @@ impl Lowering<'_> {
             return self.atomic_load(self.shape(ty)?, address, access);
         }
         let access = Access { align: access.align.bytes(), volatile: access.volatile };
-        match self.single_int(ty) {
+        match self.single_int(ty).filter(|memory| memory.bytes() <= self.widest_access(access)) {
             Some(memory) => Ok(one(self.load_part(memory, memory.widened(), address, 0, access))),
             None => self.load(ty, address, access),
         }
@@ -64,11 +64,16 @@ impl Lowering<'_> {
             return self.atomic_store(self.shape(ty)?, address, &parts, access);
         }
         let access = Access { align: access.align.bytes(), volatile: access.volatile };
-        if let Some(memory) = self.single_int(ty) {
+        if let Some(memory) = self.single_int(ty).filter(|memory| memory.bytes() <= self.widest_access(access)) {
             self.store_part(memory, address, 0, access, parts[0]);
             return Ok(());
         }
         self.store(ty, address, access, &parts)
+    }
+
+    /// The most bytes that one integer access may move.
+    fn widest_access(&self, access: Access) -> u32 {
+        if self.target.features.strict_align { access.align.min(8) as u32 } else { 8 }
     }
 
     /// The machine type of the commonest accesses, which take a short cut.
@@ -154,7 +159,7 @@ impl Lowering<'_> {
             return one(self.load_part(ty, ty, address, 0, access));
         }
         let (ty, mut parts) = (self.int_layout(bits).0, Parts::new());
-        for (offset, size) in chunks(bits.div_ceil(8), ty.bytes()) {
+        for (offset, size) in chunks(bits.div_ceil(8), ty.bytes().min(self.widest_access(access))) {
             let loaded = self.load_part(Ty::int(8 * size), Ty::int(8 * size).widened(), address, offset, access);
             let loaded = self.b.resize(loaded, ty);
             match (parts.last_mut(), offset % ty.bytes()) {
@@ -212,7 +217,7 @@ impl Lowering<'_> {
         } else {
             let parts = self.bits_of(shape, value);
             let (parts, ty) = (self.int_cast(&parts, bits, bits.next_multiple_of(8), false), self.int_layout(bits).0);
-            for (offset, size) in chunks(bits.div_ceil(8), ty.bytes()) {
+            for (offset, size) in chunks(bits.div_ceil(8), ty.bytes().min(self.widest_access(access))) {
                 let piece = self.b.lshr_imm(parts[(offset / ty.bytes()) as usize], (8 * (offset % ty.bytes())).into());
                 self.store_part(Ty::int(8 * size), address, offset, access, piece);
             }
@@ -222,7 +227,13 @@ impl Lowering<'_> {
     /// The accesses that cover a small block, if doing them inline is better than a call. Two may overlap.
     fn inline_plan(&self, size: Value, align: u64, limit: usize) -> Option<Vec<(Ty, i64)>> {
         let bytes = u32::try_from(self.b.constant(size)?).ok()?;
-        let widest = if self.is_arm() { align.min(4) as u32 } else { 16 };
+        let widest = if self.is_arm() {
+            align.min(4) as u32
+        } else if self.requests.no_implicit_float {
+            8
+        } else {
+            16
+        };
         let typed =
             |(offset, size): (u32, u32)| (if size == 16 { Ty::V128 } else { Ty::int(8 * size) }, i64::from(offset));
         let mut plan: Vec<_> = chunks(bytes, widest).take(limit.saturating_add(5)).collect();

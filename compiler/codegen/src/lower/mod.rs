@@ -7,22 +7,26 @@ mod asm;
 mod atomic;
 mod bits;
 mod call;
+mod carrier;
 mod constant;
 mod control;
 mod convert;
 mod division;
 mod entry;
 mod float;
+mod frame;
 mod instruction;
 mod integer;
 mod intrinsic;
 mod lanewise;
 mod memory;
+mod object_size;
 mod passing;
 mod protector;
 mod shape;
 mod shuffle;
 mod simd;
+mod small_float;
 mod stack;
 mod varargs;
 mod vector;
@@ -36,9 +40,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::shape::{Scalar, Shape};
+use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
 use crate::lir::{self, Block, Builder, Sym, Ty, Value};
 use crate::machine::Convention;
+use crate::requests::Requests;
 use crate::symbols::Symbols;
 use crate::target::{Arch, Target};
 
@@ -50,11 +56,13 @@ type Parts = SmallVec<[Value; 2]>;
 
 /// The state of lowering one function.
 struct Lowering<'a> {
+    emitter: &'a Emitter<'a>,
     module: &'a ir::Module,
     ctx: &'a ir::Context,
     id: ir::GlobalId,
     function: &'a ir::Function,
     body: &'a ir::Body,
+    requests: &'a Requests,
     target: &'a Target,
     symbols: &'a Symbols,
     convention: &'a dyn Convention,
@@ -86,23 +94,22 @@ struct Lowering<'a> {
 }
 
 /// Lowers the defined function `id`.
-pub fn lower(
-    module: &ir::Module,
-    id: ir::GlobalId,
-    target: &Target,
-    symbols: &Symbols,
-    convention: &dyn Convention,
-) -> Result<lir::Function> {
-    let global = &module.globals[id];
-    let (Some(function), Some(body)) = (global.function(), global.body()) else { return Ok(lir::Function::default()) };
+pub fn lower(emitter: &Emitter, id: ir::GlobalId, convention: &dyn Convention) -> Result<lir::Function> {
+    let (module, symbols) = (emitter.module, &emitter.symbols);
+    let function = module.globals[id].function().expect("only a function is lowered");
+    let body = function.body.as_deref().expect("only a definition is lowered");
+    let requests = emitter.requests(function)?;
+    let target = &requests.target;
     let mut ranks = vec![0; body.block_count()];
     body.blocks().zip(1..).for_each(|(block, rank)| ranks[block.index()] = rank);
     let mut lowering = Lowering {
+        emitter,
         module,
         ctx: &module.ctx,
         id,
         function,
         body,
+        requests,
         target,
         symbols,
         convention,
@@ -131,6 +138,8 @@ pub fn lower(
         lowering.lower_block(block)?;
     }
     lowering.label_taken_blocks();
+    lowering.finish_frame()?;
+    lowering.check_features()?;
     Ok(lowering.b.function)
 }
 
@@ -148,6 +157,22 @@ impl Lowering<'_> {
             if self.is_too_large() {
                 return unsupported(format_args!("an expansion to more than {} operations", self.size_limit()));
             }
+        }
+        Ok(())
+    }
+
+    /// Refuses a function that needs registers which its features have taken away.
+    fn check_features(&self) -> Result<()> {
+        let (features, insts) = (&self.target.features, &self.b.function.insts);
+        if let Some(feature) = features.without_float_registers.first()
+            && insts.iter().any(|inst| !inst.ty.is_int())
+        {
+            return unsupported(format_args!("a float or a vector under the feature '{feature}'"));
+        }
+        if let Some(feature) = features.without_x87.first()
+            && insts.iter().any(|inst| matches!(inst.op, lir::Op::X87(_)))
+        {
+            return unsupported(format_args!("x86_fp80 under the feature '{feature}'"));
         }
         Ok(())
     }

@@ -1,131 +1,35 @@
 //! Moves values to and from the places that a calling convention gives them.
 
-use flint_ir::{self as ir, AttrKind, AttrSet, CallConv, FloatKind};
+use flint_ir::CallConv;
 use smallvec::SmallVec;
 
+use super::carrier::X87_FLOAT;
 use super::memory::{ALIGNED, Access};
-use super::{Lowering, Parts, Scalar, Shape, one};
+use super::{Lowering, Parts, Scalar, one};
 use crate::error::{Result, unsupported};
 use crate::lir::{Area, InRegisters, Op, Ty, Value};
-use crate::machine::{Location, Piece, PieceKind};
+use crate::machine::{Location, Piece, PieceKind, Variant};
 use crate::mir::Reg;
 use crate::target::FloatAbi;
 
-pub type Pieces = SmallVec<[Piece; 8]>;
-
-const X87_FLOAT: Scalar = Scalar::Float(FloatKind::X86Fp80);
-
 impl Lowering<'_> {
-    /// Whether floats travel in float registers under a convention.
-    pub(super) fn uses_float_registers(&self, convention: CallConv, variadic: bool) -> Result<bool> {
-        let by_default = !self.is_arm() || self.target.float_abi == FloatAbi::Hard && !variadic;
-        match convention {
-            CallConv::C | CallConv::FAST | CallConv::COLD | CallConv::TAIL => Ok(by_default),
-            CallConv::ARM_APCS | CallConv::ARM_AAPCS if self.is_arm() => Ok(false),
-            CallConv::ARM_AAPCS_VFP if self.is_arm() => Ok(!variadic),
-            // These name 32-bit conventions, and mean nothing in 64-bit code.
-            _ if !self.is_arm()
-                && matches!(convention.name(), Some("x86_stdcallcc" | "x86_fastcallcc" | "x86_thiscallcc")) =>
-            {
-                Ok(true)
-            }
-            CallConv::X86_64_SYSV if !self.is_arm() => Ok(true),
-            CallConv(number) => match convention.name() {
-                Some(name) => unsupported(format_args!("the calling convention {name}")),
-                None => unsupported(format_args!("the calling convention cc {number}")),
-            },
-        }
-    }
-
-    /// The type that a scalar travels as, where that differs from the type of its parts.
-    fn carrier(&self, shape: Shape) -> Option<Ty> {
-        match shape.element {
-            Scalar::Float(FloatKind::Half | FloatKind::BFloat) => Some(Ty::F32),
-            Scalar::Float(FloatKind::Fp128) if !self.is_arm() => Some(Ty::V128),
-            _ => None,
-        }
-    }
-
-    pub(super) fn add_pieces(&self, shape: Shape, pieces: &mut Pieces) {
-        let (ty, count) = self.carrier(shape).map_or(self.layout(shape), |ty| (ty, shape.len));
-        let per_element = if shape.lane.is_some() { 1 } else { count / shape.len };
-        let first = match per_element {
-            _ if shape.element == X87_FLOAT && !self.is_arm() => PieceKind::X87,
-            1 => PieceKind::Plain,
-            _ => PieceKind::Group { count: per_element as u32, align: 2 * self.word.bytes() },
+    /// The variant of the target's convention that an IR convention stands for.
+    pub(super) fn variant(&self, convention: CallConv, variadic: bool) -> Result<Variant> {
+        let usual = Variant {
+            float_registers: !self.is_arm() || self.target.float_abi == FloatAbi::Hard && !variadic,
+            max_align: self.target.stack_align(),
         };
-        pieces.extend(
-            (0..count).map(|index| Piece { ty, kind: if index % per_element == 0 { first } else { PieceKind::Plain } }),
-        );
-    }
-
-    /// Adds the pieces of an argument or a result.
-    pub(super) fn add_pieces_of(&self, ty: ir::Type, attrs: AttrSet, pieces: &mut Pieces) -> Result<()> {
-        let start = pieces.len();
-        self.leaves(ty)?.into_iter().for_each(|(shape, _)| self.add_pieces(shape, pieces));
-        let own = &mut pieces[start..];
-        let Some(first) = own.first().copied() else { return Ok(()) };
-        if self.is_arm()
-            && self.ctx.is_aggregate(ty)
-            && own.iter().all(|piece| piece.ty == first.ty)
-            && (first.ty.is_int() || own.len() <= 4)
-        {
-            own.iter_mut().for_each(|piece| piece.kind = PieceKind::Plain);
-            own[0].kind =
-                PieceKind::Group { count: own.len() as u32, align: self.ctx.align_of(ty).bytes().clamp(4, 8) as u32 };
+        match (convention, convention.name()) {
+            (CallConv::C | CallConv::FAST | CallConv::COLD | CallConv::TAIL, _) => Ok(usual),
+            (CallConv::ARM_APCS, _) if self.is_arm() => Ok(Variant { float_registers: false, max_align: 4 }),
+            (CallConv::ARM_AAPCS, _) if self.is_arm() => Ok(Variant { float_registers: false, max_align: 8 }),
+            (CallConv::ARM_AAPCS_VFP, _) if self.is_arm() => Ok(Variant { float_registers: !variadic, max_align: 8 }),
+            (CallConv::X86_64_SYSV, _) if !self.is_arm() => Ok(usual),
+            // These name 32-bit conventions, and mean nothing in 64-bit code.
+            (_, Some("x86_stdcallcc" | "x86_fastcallcc" | "x86_thiscallcc")) if !self.is_arm() => Ok(usual),
+            (_, Some(name)) => unsupported(format_args!("the calling convention {name}")),
+            (CallConv(number), None) => unsupported(format_args!("the calling convention cc {number}")),
         }
-        for attribute in self.ctx.attrs(attrs) {
-            match attribute {
-                ir::Attribute::Type(AttrKind::ByVal, copied) => {
-                    let align = self.ctx.attr_align(attrs).unwrap_or_else(|| self.ctx.align_of(*copied)).bytes();
-                    own[0].kind = PieceKind::ByVal { size: self.ctx.size_of(*copied), align };
-                }
-                ir::Attribute::Flag(AttrKind::Nest) => own[0].kind = PieceKind::Nest,
-                ir::Attribute::Type(kind @ (AttrKind::InAlloca | AttrKind::Preallocated), _)
-                | ir::Attribute::Flag(kind @ (AttrKind::SwiftError | AttrKind::SwiftSelf | AttrKind::SwiftAsync)) => {
-                    return unsupported(format_args!("the attribute {}", kind.name()));
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// The values of the pieces of a scalar or a vector.
-    pub(super) fn pack(&mut self, shape: Shape, parts: &[Value]) -> Parts {
-        match self.carrier(shape) {
-            Some(Ty::F32) => parts.iter().map(|&bits| self.b.unary(Op::Bitcast, Ty::F32, bits)).collect(),
-            Some(_) => parts.chunks(2).map(|words| self.words_to_vector(words)).collect(),
-            None => Parts::from_slice(parts),
-        }
-    }
-
-    pub(super) fn pack_all(&mut self, ty: ir::Type, attrs: AttrSet, mut parts: &[Value]) -> Result<Parts> {
-        let mut values = Parts::new();
-        for (shape, _) in self.leaves(ty)? {
-            let (leaf, rest) = parts.split_at(self.layout(shape).1);
-            let extension = [AttrKind::ZeroExt, AttrKind::SignExt].map(|kind| self.ctx.has_attr(attrs, kind));
-            values.extend(match (self.ctx.int_width(ty), extension) {
-                (Some(bits), [true, _] | [_, true]) => self.fill(leaf, bits, extension[1]),
-                _ => self.pack(shape, leaf),
-            });
-            parts = rest;
-        }
-        Ok(values)
-    }
-
-    /// Takes a scalar or a vector from the values of its pieces.
-    pub(super) fn unpack(&mut self, shape: Shape, values: &mut impl Iterator<Item = Value>) -> Parts {
-        match self.carrier(shape) {
-            Some(Ty::F32) => values.take(shape.len).map(|float| self.b.unary(Op::Bitcast, Ty::I32, float)).collect(),
-            Some(_) => values.take(shape.len).flat_map(|vector| self.vector_to_words(vector, 128)).collect(),
-            None if shape.element == Scalar::BOOL => values.take(shape.len).map(|bit| self.b.and_imm(bit, 1)).collect(),
-            None => values.take(self.layout(shape).1).collect(),
-        }
-    }
-
-    pub(super) fn unpack_all(&mut self, ty: ir::Type, values: &mut impl Iterator<Item = Value>) -> Result<Parts> {
-        Ok(self.leaves(ty)?.into_iter().flat_map(|(shape, _)| self.unpack(shape, values)).collect())
     }
 
     pub(super) fn receive(&mut self, reg: Reg, ty: Ty) -> Value {
@@ -140,6 +44,7 @@ impl Lowering<'_> {
         locations: &[Location],
         area: Area,
     ) -> Result<InRegisters> {
+        self.note_static_chain(pieces);
         let mut registers = InRegisters::new();
         // Copies may be calls, so they come before anything is left in the area that those calls would share.
         for copying in [true, false] {
@@ -188,6 +93,11 @@ impl Lowering<'_> {
         Ok(registers)
     }
 
+    fn note_static_chain(&mut self, pieces: &[Piece]) {
+        self.b.function.tables.passes_in_scratch |=
+            self.is_arm() && pieces.iter().any(|piece| piece.kind == PieceKind::Nest);
+    }
+
     fn store_argument(&mut self, area: Area, offset: u64, value: Value) {
         let address = self.b.stack(area, offset as i64);
         self.store_part(self.b.ty(value), address, 0, ALIGNED, value);
@@ -195,6 +105,7 @@ impl Lowering<'_> {
 
     /// Picks up the pieces that have just arrived. Registers are read first, before any code can disturb them.
     pub(super) fn collect(&mut self, pieces: &[Piece], locations: &[Location]) -> Result<Parts> {
+        self.note_static_chain(pieces);
         let mut received = SmallVec::<[Parts; 8]>::new();
         for (piece, &location) in pieces.iter().zip(locations) {
             received.push(match location {
@@ -226,7 +137,13 @@ impl Lowering<'_> {
                 }
                 (Location::Copied { stack, .. }, PieceKind::ByVal { size, align }) => {
                     let from = self.b.stack(Area::Incoming, stack as i64);
-                    if words.is_empty() && align <= self.target.stack_align() {
+                    // A caller that cannot be trusted with the stack's alignment cannot be with this one's either.
+                    let trusted = if self.requests.realign.is_some() {
+                        self.word.bytes().into()
+                    } else {
+                        self.target.stack_align()
+                    };
+                    if words.is_empty() && align <= trusted {
                         from
                     } else {
                         let (copy, in_registers) =

@@ -3,19 +3,21 @@
 use flint_ir::{self as ir, AttrKind, TypeKind};
 
 use super::Lowering;
-use crate::error::Result;
+use crate::error::{Result, unsupported};
 use crate::lir::{Cond, Op, Value};
-
-/// Where Linux keeps the guard, from the thread pointer.
-const GUARD_OFFSET: i64 = 40;
-/// The smallest character array that plain `ssp` protects.
-const MIN_BUFFER: u64 = 8;
+use crate::target::Guard;
 
 impl Lowering<'_> {
     pub(super) fn needs_protector(&self, attrs: ir::AttrSet) -> bool {
         let [always, strong, plain] =
             [AttrKind::SspReq, AttrKind::SspStrong, AttrKind::Ssp].map(|kind| self.ctx.has_attr(attrs, kind));
-        let is_buffer = |ty: ir::Type| matches!(*self.ctx.type_kind(ty), TypeKind::Array { element: ir::Type::I8, len } if len >= MIN_BUFFER);
+        let is_buffer = |ty: ir::Type| match *self.ctx.type_kind(ty) {
+            // Darwin protects arrays of any type.
+            TypeKind::Array { element, .. } if element == ir::Type::I8 || self.target.is_darwin() => {
+                self.ctx.size_of(ty) >= self.requests.protected_buffer
+            }
+            _ => false,
+        };
         let is_at_risk = |inst: ir::Inst| match self.body[inst].op {
             ir::Op::Alloca { ty, .. } => {
                 let is_only_accessed = || {
@@ -33,30 +35,30 @@ impl Lowering<'_> {
     }
 
     pub(super) fn thread_pointer(&mut self) -> Value {
-        self.b.function.tables.makes_calls |= self.is_arm() && !self.target.armv7;
+        self.b.function.tables.makes_calls |= self.target.calls_for_thread_pointer();
         self.b.pure(Op::ThreadPointer, self.word, &[], 0)
     }
 
-    pub(super) fn guard_value(&mut self) -> Value {
-        if self.target.guard_in_thread {
-            let thread = self.thread_pointer();
-            return self.b.load(self.word, thread, GUARD_OFFSET);
-        }
-        let address = self.symbol_address(self.symbols.library(self.module, "__stack_chk_guard"));
-        self.b.load(self.word, address, 0)
+    pub(super) fn guard_value(&mut self) -> Result<Value> {
+        let (base, offset) = match self.target.guard {
+            Guard::InThread => (self.thread_pointer(), self.target.guard_offset),
+            Guard::Global => (self.symbol_address(self.symbols.library(self.module, "__stack_chk_guard")), 0),
+            Guard::PerObject => return unsupported("the stack protector of OpenBSD"),
+        };
+        Ok(self.b.load(self.word, base, offset))
     }
 
     /// Copies the guard into the frame, and returns the copy's address.
-    pub(super) fn place_guard(&mut self) -> Value {
+    pub(super) fn place_guard(&mut self) -> Result<Value> {
         self.b.function.tables.guard_slot = Some(self.b.function.tables.slots.len());
-        let (slot, guard) = (self.b.slot(self.word.bytes().into(), self.word.bytes().into()), self.guard_value());
+        let (slot, guard) = (self.b.slot(self.word.bytes().into(), self.word.bytes().into()), self.guard_value()?);
         self.b.store(self.word, slot, 0, guard);
-        slot
+        Ok(slot)
     }
 
     pub(super) fn check_guard(&mut self) -> Result<()> {
         let Some(slot) = self.signature.guard else { return Ok(()) };
-        let (kept, guard) = (self.b.load(self.word, slot, 0), self.guard_value());
+        let (kept, guard) = (self.b.load(self.word, slot, 0), self.guard_value()?);
         let (is_intact, intact, smashed) = (self.b.compare(Cond::Eq, kept, guard), self.b.block(), self.b.block());
         self.b.branch(is_intact, intact, smashed);
         self.b.data(smashed).cold = true;

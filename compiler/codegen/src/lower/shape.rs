@@ -55,13 +55,15 @@ pub struct Shape {
     pub element: Scalar,
     /// 1 for a scalar.
     pub len: usize,
+    /// Tells a vector of one element from a scalar, which only calling conventions do.
+    pub is_vector: bool,
     /// The lane type, if the parts are vector registers.
     pub lane: Option<Ty>,
 }
 
 impl From<Scalar> for Shape {
     fn from(element: Scalar) -> Shape {
-        Shape { element, len: 1, lane: None }
+        Shape { element, len: 1, is_vector: false, lane: None }
     }
 }
 
@@ -92,7 +94,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn vector_of(&self, element: Scalar, len: usize) -> Shape {
-        Shape { element, len, lane: element.native().filter(|_| len > 1 && !self.is_arm()) }
+        Shape { element, len, is_vector: len > 1, lane: element.native().filter(|_| len > 1 && !self.is_arm()) }
     }
 
     pub(super) fn shape(&self, ty: Type) -> Result<Shape> {
@@ -103,7 +105,7 @@ impl Lowering<'_> {
             {
                 too_large()
             }
-            TypeKind::Vector { len, .. } => Ok(self.vector_of(element, len as usize)),
+            TypeKind::Vector { len, .. } => Ok(Shape { is_vector: true, ..self.vector_of(element, len as usize) }),
             _ => Ok(element.into()),
         }
     }
@@ -183,7 +185,7 @@ impl Lowering<'_> {
     pub(super) fn part_range(&self, mut ty: Type, path: &[u32]) -> Result<std::ops::Range<usize>> {
         let mut start = 0;
         for &index in path {
-            let element = self.ctx.element_type(ty, index.into()).unwrap_or(Type::VOID);
+            let element = self.ctx.element_type(ty, index.into()).expect("the verifier checks indices");
             start += match self.ctx.fields(ty) {
                 Some(fields) => {
                     fields[..index as usize].iter().map(|&field| self.part_count(field)).sum::<Result<usize>>()?

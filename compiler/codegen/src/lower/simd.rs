@@ -276,7 +276,7 @@ impl Lowering<'_> {
             (ir::Op::Binary(op @ (BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)), Some((lane, _))) => {
                 let len = self.shape(self.type_of(a))?.len;
                 let (a, b) = (self.mask(a, lane, len)?, self.mask(b, lane, len)?);
-                (lane, self.packed_binary(op, lane, len, &a, &b).unwrap_or_default())
+                (lane, self.packed_binary(op, lane, len, &a, &b).expect("bitwise operations exist for every lane type"))
             }
             (ir::Op::ICmp(_) | ir::Op::FCmp(_), _) => {
                 let Some(lane) = self.shape(self.type_of(a))?.lane else { return Ok(()) };

@@ -4,7 +4,8 @@ use flint_ir as ir;
 
 use super::{Lowering, Parts, one};
 use crate::error::{Result, unsupported};
-use crate::lir::{Op, Ty, Value};
+use crate::lir::{Call, Callee, Cond, InRegisters, Op, Ty, Value};
+use crate::x86::PROBE_SIZE_REGISTER;
 
 impl Lowering<'_> {
     /// Whether an `alloca` is a fixed part of the frame.
@@ -25,7 +26,7 @@ impl Lowering<'_> {
                 let (bytes, top) = (self.b.mul_imm(count, size as i64), self.stack_pointer());
                 let lowered = self.b.sub(top, bytes);
                 let address = self.b.and_imm(lowered, -(align.max(self.target.stack_align()) as i64));
-                self.set_stack_pointer(address);
+                self.grow_stack(top, address);
                 address
             }
         };
@@ -34,7 +35,7 @@ impl Lowering<'_> {
 
     /// A frame that is addressed from the frame pointer cannot be realigned, so there a slot is aligned by hand.
     pub(super) fn aligned_slot(&mut self, size: u64, align: u64) -> Value {
-        let natural = self.target.stack_align();
+        let natural = self.b.function.tables.slot_align;
         if align <= natural || !self.b.function.tables.dynamic_stack && align <= 256 {
             return self.b.slot(size, align);
         }
@@ -49,6 +50,34 @@ impl Lowering<'_> {
 
     pub(super) fn set_stack_pointer(&mut self, value: Value) {
         self.b.effect(Op::SetStackPointer, Ty::I32, &[value], 0);
+    }
+
+    /// Lowers the stack pointer from `top` to `bottom`, and touches each page on the way if the function asks for that.
+    pub(super) fn grow_stack(&mut self, top: Value, bottom: Value) {
+        let Some(probe) = self.b.function.tables.probe else { return self.set_stack_pointer(bottom) };
+        if let Some(function) = probe.function {
+            let args = InRegisters::from_slice(&[(self.b.sub(top, bottom), PROBE_SIZE_REGISTER)]);
+            self.emit_call(Call { callee: Callee::Direct(function), args, landing: None });
+            return self.set_stack_pointer(bottom);
+        }
+        let (header, again, done) = (self.b.block(), self.b.block(), self.b.block());
+        self.b.jump(header, &[top]);
+
+        self.b.switch_to(header);
+        let here = self.b.param(header, self.word);
+        self.set_stack_pointer(here);
+        self.b.effect(Op::VolatileLoad(self.word), self.word, &[here], 0);
+        let left = self.b.sub(here, bottom);
+        let is_far = self.b.compare_imm(Cond::Ugt, left, probe.step as i64);
+        self.b.branch(is_far, again, done);
+
+        self.b.switch_to(again);
+        let next = self.b.sub_imm(here, probe.step as i64);
+        self.b.jump(header, &[next]);
+
+        self.b.switch_to(done);
+        self.set_stack_pointer(bottom);
+        self.b.effect(Op::VolatileLoad(self.word), self.word, &[bottom], 0);
     }
 
     /// The frame pointer of the caller `depth` levels up. Each frame starts with the previous one's.

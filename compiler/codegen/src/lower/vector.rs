@@ -242,7 +242,7 @@ impl Lowering<'_> {
     /// Puts a vector in a slot, and returns the slot and the address of a lane, which stays inside it.
     fn spill_vector(&mut self, shape: Shape, lane: Ty, parts: &[Value], index: Value) -> (Value, Value) {
         let room = shape.len.next_power_of_two();
-        let slot = self.b.slot((room as u64 * u64::from(lane.bytes())).max(16), 16);
+        let slot = self.aligned_slot((room as u64 * u64::from(lane.bytes())).max(16), 16);
         parts.iter().zip((0..).step_by(16)).for_each(|(&part, offset)| self.b.store(Ty::V128, slot, offset, part));
         let index = self.b.and_imm(index, room as i64 - 1);
         let offset = self.b.mul_imm(index, lane.bytes().into());

@@ -112,6 +112,9 @@ impl<'a, T: Copy + Eq> Allocator<'a, T> {
                 self.liveness.occupancy.take(reg, &interval.spans, id);
                 self.place(id, Some(reg));
             } else if self.intervals[id as usize].extent == Extent::Single {
+                let inst = self.mentions[self.intervals[id as usize].mentions.start].inst;
+                let is_near_asm = !self.function.tables.asms.is_empty();
+                assert!(is_near_asm, "instruction {inst} was selected with more operands than there are registers");
                 return Err(Error::new("inline assembly needs more registers than there are"));
             } else {
                 self.split(id);

@@ -24,8 +24,6 @@ use crate::mir::{Function, Reg, RegSet};
 pub struct Registers {
     pub ints: Vec<Reg>,
     pub floats: Vec<Reg>,
-    /// The most alignment that a spill slot may ask for.
-    pub stack_align: u64,
 }
 
 /// The positions `start..end`.
@@ -41,7 +39,8 @@ type Spans = SmallVec<[Span; 2]>;
 /// Replaces every virtual register, and returns the physical registers that the function writes.
 pub fn allocate<T: Copy + Eq>(function: &mut Function<T>, registers: &Registers, optimise: bool) -> Result<RegSet> {
     let mut liveness = liveness::Liveness::new(function, optimise);
-    if optimise {
+    // A second return from `setjmp` restores the registers but not the slots, so there no two values may share one.
+    if optimise && !function.tables.calls_returning_twice {
         coalesce::coalesce(function, &mut liveness);
     }
     assign::Allocator::new(function, registers, liveness).run()

@@ -7,14 +7,14 @@ use smallvec::smallvec;
 use super::assign::{Allocator, Extent, Mention};
 use super::liveness::normalise;
 use super::{Span, Spans};
-use crate::lir::{Area, LeafLoop, Slot};
+use crate::lir::{Area, LeafLoop, Slot, Ty};
 use crate::mir::{Address, Base, Opcode, Operand, Reg, Role};
 
 impl<T: Copy + Eq> Allocator<'_, T> {
     pub(super) fn slot(&mut self, source: Reg) -> Area {
         *self.slots[source.index()].get_or_insert_with(|| {
             let size = self.function.types[source.index()].bytes().into();
-            self.function.tables.slots.push(Slot { size, align: size.min(self.registers.stack_align) });
+            self.function.tables.slots.push(Slot { size, align: size.min(self.function.tables.slot_align) });
             Area::Slot(self.function.tables.slots.len() as u32 - 1)
         })
     }
@@ -83,7 +83,7 @@ impl<T: Copy + Eq> Allocator<'_, T> {
         let (first, last) = (mentions[0], mentions[mentions.len() - 1]);
         let start = mentions.iter().map(|mention| 2 * mention.inst + u32::from(mention.role == Role::Write)).min();
         let end = mentions.iter().map(|mention| 2 * mention.inst + 1 + u32::from(mention.role.writes())).max();
-        let span = Span { start: start.unwrap_or(0), end: end.unwrap_or(0) };
+        let span = Span { start: start.expect("a run has a mention"), end: end.expect("a run has a mention") };
         if mentions.len() > 1 || !self.use_slot_directly(source, first) {
             let extent = if first.inst == last.inst { Extent::Single } else { Extent::Run };
             self.enqueue(source, extent, smallvec![span], range);
@@ -98,6 +98,8 @@ impl<T: Copy + Eq> Allocator<'_, T> {
             return false;
         };
         let fits = if role.writes() { ty.bytes() == stored.bytes() } else { ty.bytes() <= stored.bytes() };
+        // An instruction that takes a vector from memory wants it aligned.
+        let fits = fits && (stored != Ty::V128 || self.function.tables.slot_align >= 16);
         let has_memory = self.function.operands_of(&inst).iter().any(|operand| matches!(operand, Operand::Mem(_)));
         if has_memory || !(inst.opcode == Opcode::Copy || or_slot && fits) {
             return false;

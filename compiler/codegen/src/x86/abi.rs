@@ -1,7 +1,7 @@
 //! The System V calling convention, and the constraints of inline assembly.
 
-use super::inst::{INT_NAMES, R10, RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP};
-use crate::machine::{Assignment, Constraint, Convention, Location, Piece, PieceKind};
+use super::inst::{HIGH_BYTE_NAMES, INT_NAMES, R10, RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP};
+use crate::machine::{Assignment, Constraint, Convention, Location, Piece, PieceKind, Variant};
 use crate::mir::{Reg, RegSet};
 use crate::target::Target;
 
@@ -9,6 +9,8 @@ pub const ARGUMENT_REGISTERS: [Reg; 6] = [RDI, RSI, RDX, RCX, Reg(8), Reg(9)];
 pub const FLOAT_ARGUMENTS: u32 = 8;
 /// Tells a variadic function how many float registers hold arguments.
 pub const VARIADIC_COUNT_REGISTER: Reg = RAX;
+/// Tells a function that probes the stack how far to go.
+pub const PROBE_SIZE_REGISTER: Reg = RAX;
 pub const PRESERVED: RegSet = RegSet::of(&[RBX, RBP, Reg(12), Reg(13), Reg(14), Reg(15)]);
 pub const CLOBBERED: RegSet = RegSet(!PRESERVED.0 & !RegSet::of(&[RSP]).0);
 
@@ -16,7 +18,7 @@ pub const CLOBBERED: RegSet = RegSet(!PRESERVED.0 & !RegSet::of(&[RSP]).0);
 pub struct SystemV;
 
 impl Convention for SystemV {
-    fn arguments(&self, _: &Target, pieces: &[Piece], _: bool) -> Assignment {
+    fn arguments(&self, pieces: &[Piece], _: Variant) -> Assignment {
         let mut assignment = Assignment::default();
         let mut forced_to_stack = 0;
         for piece in pieces {
@@ -24,7 +26,7 @@ impl Convention for SystemV {
             let mut align = size;
             match piece.kind {
                 PieceKind::X87 => (forced_to_stack, align) = (2, 16),
-                PieceKind::Group { count: 2, align: 16 } if piece.ty.is_int() && assignment.ints_used > 4 => {
+                PieceKind::Group { count: 2, align: 16, .. } if piece.ty.is_int() && assignment.ints_used > 4 => {
                     (forced_to_stack, align) = (2, 16);
                 }
                 _ => {}
@@ -55,7 +57,7 @@ impl Convention for SystemV {
         assignment
     }
 
-    fn results(&self, pieces: &[Piece], _: bool) -> Option<Assignment> {
+    fn results(&self, pieces: &[Piece], _: Variant) -> Option<Assignment> {
         let (mut ints, mut floats) = ([RAX, RDX, RCX].into_iter(), (0..4).map(Reg::float));
         let (mut x87_places, mut assignment) = (0..2, Assignment::default());
         let mut pieces = pieces.iter();
@@ -74,26 +76,44 @@ impl Convention for SystemV {
         [RAX, RDX]
     }
 
-    fn constraint(&self, letter: u8) -> Option<Constraint> {
-        Some(match letter {
-            b'r' | b'q' | b'l' | b'p' => Constraint::IntRegister,
-            b'x' | b'v' => Constraint::FloatRegister,
-            b'a' | b'A' | b'Q' | b'R' => Constraint::Fixed(RAX),
-            b'b' => Constraint::Fixed(RBX),
-            b'c' => Constraint::Fixed(RCX),
-            b'd' => Constraint::Fixed(RDX),
-            b'S' => Constraint::Fixed(RSI),
-            b'D' => Constraint::Fixed(RDI),
-            b'I'..=b'O' | b'e' | b'Z' => Constraint::Constant,
+    fn frame_register(&self, _: &Target) -> Reg {
+        RBP
+    }
+
+    fn constraint(&self, code: &str) -> Option<Constraint> {
+        Some(match code {
+            "r" | "q" | "l" => Constraint::IntRegister,
+            "x" | "v" | "Yi" | "Yt" | "Y2" => Constraint::FloatRegister,
+            "Yz" => Constraint::Fixed(Reg::float(0)),
+            "A" => Constraint::Among(RegSet::of(&[RAX, RDX])),
+            "Q" => Constraint::Among(RegSet::of(&[RAX, RCX, RDX, RBX])),
+            "R" => Constraint::Among(RegSet::of(&[RAX, RCX, RDX, RBX, RSI, RDI])),
+            "a" => Constraint::Fixed(RAX),
+            "b" => Constraint::Fixed(RBX),
+            "c" => Constraint::Fixed(RCX),
+            "d" => Constraint::Fixed(RDX),
+            "S" => Constraint::Fixed(RSI),
+            "D" => Constraint::Fixed(RDI),
+            "I" => Constraint::Unsigned(|number| number < 32),
+            "J" => Constraint::Unsigned(|number| number < 64),
+            "K" => Constraint::Signed(|number| i8::try_from(number).is_ok()),
+            "L" => Constraint::Unsigned(|number| matches!(number, 0xff | 0xffff | 0xffff_ffff)),
+            "M" => Constraint::Unsigned(|number| number < 4),
+            "N" => Constraint::Unsigned(|number| number < 256),
+            "O" => Constraint::Unsigned(|number| number < 128),
+            "e" => Constraint::Signed(|number| i32::try_from(number).is_ok()),
+            "Z" => Constraint::Unsigned(|number| u32::try_from(number).is_ok()),
+            "Ws" => Constraint::Symbol,
             _ => return None,
         })
     }
 
     fn named_register(&self, name: &str) -> Option<Constraint> {
-        let number = INT_NAMES.iter().find_map(|names| names.iter().position(|known| *known == name));
-        let high_byte = || ["ah", "ch", "dh", "bh"].iter().position(|known| *known == name);
-        if let Some(number) = number.or_else(high_byte) {
+        if let Some(number) = INT_NAMES.iter().find_map(|names| names.iter().position(|known| *known == name)) {
             return Some(Constraint::Fixed(Reg(number as u32)));
+        }
+        if let Some(number) = HIGH_BYTE_NAMES.iter().position(|known| *known == name) {
+            return Some(Constraint::HighByte(Reg(number as u32)));
         }
         let number = ["xmm", "ymm", "zmm"].iter().find_map(|prefix| name.strip_prefix(prefix))?.parse().ok()?;
         (number < 16).then(|| Constraint::Fixed(Reg::float(number)))

@@ -128,7 +128,13 @@ impl Selector<'_> {
 
 /// The instruction for a vector operation. Lowering asks only for lane types that have one.
 fn packed(op: Simd, lane: Ty) -> Instruction {
-    let by_lane = |ops: [Plain; 4]| Instruction::Plain(ops[lane.bytes().ilog2() as usize]);
+    let by_lane = |[bytes, words, longs, quads]: [Plain; 4]| match lane {
+        Ty::I8 => bytes.into(),
+        Ty::I16 => words.into(),
+        Ty::I32 => longs.into(),
+        Ty::I64 => quads.into(),
+        Ty::F32 | Ty::F64 | Ty::V128 => unreachable!("{lane:?} is no integer lane"),
+    };
     let by_float = |single: Plain, double: Plain| Instruction::Plain(if lane == Ty::F32 { single } else { double });
     let either = |int: Lanes, float: Float| if lane.is_int() { int.into() } else { Instruction::Packed(float) };
     match op {

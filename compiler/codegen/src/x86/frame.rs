@@ -1,13 +1,13 @@
 //! The stack frame: its layout, the prologue and epilogues, and their unwinding directives.
 
 use super::abi::PRESERVED;
-use super::inst::{INT_NAMES, RBP, RSP};
+use super::inst::{RBP, RSP, int_name};
 use super::operands::Operands;
 use super::print::Printer;
 use crate::emit::{INDIRECT_RELATIVE, Writer, directive, instruction};
 use crate::error::Result;
 use crate::frame::{Frame, has_frame_pointer};
-use crate::lir::Tables;
+use crate::lir::{Tables, Ty};
 use crate::mir::{Operand, Reg, RegSet};
 
 /// The bytes below the stack pointer that signal handlers leave alone.
@@ -78,7 +78,7 @@ impl Printer<'_, '_> {
             }
         }
         for index in 0..self.frame.saved.len() {
-            let name = INT_NAMES[3][self.frame.saved[index].index()];
+            let name = int_name(self.frame.saved[index], Ty::I64);
             depth += 8;
             instruction!(self.w, "pushq\t%{name}");
             self.cfa_offset(depth);
@@ -86,12 +86,48 @@ impl Printer<'_, '_> {
                 directive!(self.w, ".cfi_offset %{name}, -{depth}");
             }
         }
-        if self.frame.reserved > 0 {
-            instruction!(self.w, "subq\t${}, %rsp", self.frame.reserved);
-            self.cfa_offset(depth + self.frame.reserved);
+        self.reserve(depth);
+    }
+
+    /// Makes room for the slots below the `depth` bytes that have been pushed.
+    fn reserve(&mut self, depth: i64) {
+        let (size, probe) = (self.frame.reserved, self.function.tables.probe);
+        let mut rest = size;
+        if let Some(probe) = probe.filter(|probe| size >= probe.step as i64) {
+            if let Some(function) = probe.function {
+                instruction!(self.w, "movl\t${size}, %eax");
+                self.transfer("\tcall\t", Operand::Symbol(function, 0));
+            } else {
+                rest %= probe.step as i64;
+                self.probe_pages(depth, size - rest, probe.step);
+            }
         }
-        if let Some(align) = self.frame.slots.realign {
-            instruction!(self.w, "andq\t$-{align}, %rsp");
+        if rest > 0 {
+            instruction!(self.w, "subq\t${rest}, %rsp");
+            self.cfa_offset(depth + size);
+        }
+        let Some(align) = self.frame.slots.realign else { return };
+        // Less than a page is left untouched otherwise, and the next call touches that.
+        if probe.is_some_and(|probe| rest as u64 + align >= probe.step) {
+            instruction!(self.w, "orq\t$0, (%rsp)");
+        }
+        instruction!(self.w, "andq\t$-{align}, %rsp");
+    }
+
+    /// Lowers the stack pointer by a whole number of steps, and touches the stack after each.
+    fn probe_pages(&mut self, depth: i64, bytes: i64, step: u64) {
+        let describes = self.w.unwinds && !self.frame.has_frame_pointer;
+        instruction!(self.w, "leaq\t-{bytes}(%rsp), %r11");
+        if describes {
+            directive!(self.w, ".cfi_def_cfa %r11, {}", depth + bytes);
+        }
+        self.w.push("1:\n");
+        instruction!(self.w, "subq\t${step}, %rsp");
+        instruction!(self.w, "movq\t$0, (%rsp)");
+        instruction!(self.w, "cmpq\t%r11, %rsp");
+        instruction!(self.w, "jne\t1b");
+        if describes {
+            directive!(self.w, ".cfi_def_cfa_register %rsp");
         }
     }
 
@@ -110,7 +146,7 @@ impl Printer<'_, '_> {
         }
         for index in (0..self.frame.saved.len()).rev() {
             depth -= 8;
-            instruction!(self.w, "popq\t%{}", INT_NAMES[3][self.frame.saved[index].index()]);
+            instruction!(self.w, "popq\t%{}", int_name(self.frame.saved[index], Ty::I64));
             self.cfa_offset(depth);
         }
         if self.frame.has_frame_pointer {

@@ -25,6 +25,22 @@ pub const INT_NAMES: [[&str; 16]; 4] = [
     ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"],
 ];
 
+/// The name of the part of an integer register that holds a type.
+pub fn int_name(reg: Reg, ty: Ty) -> &'static str {
+    let [bytes, words, longs, quads] = &INT_NAMES;
+    let names = match ty {
+        Ty::I8 => bytes,
+        Ty::I16 => words,
+        Ty::I32 | Ty::F32 => longs,
+        Ty::I64 | Ty::F64 => quads,
+        Ty::V128 => unreachable!("no integer register holds a vector"),
+    };
+    names[reg.index()]
+}
+
+/// The names of the second bytes of the first four registers.
+pub const HIGH_BYTE_NAMES: [&str; 4] = ["ah", "ch", "dh", "bh"];
+
 opcodes! {
     /// Ends in `b`, `w`, `l` or `q`, after the condition if it has one.
     Int {

@@ -11,12 +11,12 @@ mod peephole;
 mod print;
 mod select;
 
-pub use abi::{ARGUMENT_REGISTERS, FLOAT_ARGUMENTS, SystemV, VARIADIC_COUNT_REGISTER};
+pub use abi::{ARGUMENT_REGISTERS, FLOAT_ARGUMENTS, PROBE_SIZE_REGISTER, SystemV, VARIADIC_COUNT_REGISTER};
 
 use self::inst::{Instruction, Int, R11, RBP};
 use crate::emit::Writer;
 use crate::error::Result;
-use crate::frame::has_frame_pointer;
+use crate::frame::reserves_frame_register;
 use crate::lir::{self, Op, Simd, Tables, Ty, Value};
 use crate::machine::Machine;
 use crate::mir::{self, Address, Base, Flags, Operand, Reg, RegSet, modify, read, write};
@@ -34,8 +34,10 @@ impl Machine for X86 {
 
     fn registers(target: &Target, tables: &Tables) -> Registers {
         let mut ints = [0, 1, 2, 6, 7, 8, 9, 10, 11, 3, 14, 15, 12, 13].map(Reg).to_vec();
-        ints.extend((!has_frame_pointer(target, tables)).then_some(RBP));
-        Registers { ints, floats: (0..16).map(Reg::float).collect(), stack_align: target.stack_align() }
+        if !reserves_frame_register(target, tables) {
+            ints.push(RBP);
+        }
+        Registers { ints, floats: (0..16).map(Reg::float).collect() }
     }
 
     fn clobbered_by_calls(_: &Target) -> RegSet {

@@ -1,7 +1,7 @@
 //! Spells operands in AT&T syntax.
 
-use super::inst::{INT_NAMES, RBP, RSP};
-use crate::emit::Writer;
+use super::inst::{HIGH_BYTE_NAMES, RBP, RSP, int_name};
+use crate::emit::{Writer, put};
 use crate::error::{Result, unsupported};
 use crate::lir::{Area, Sym, Tables, Ty};
 use crate::mir::{Address, Base, Operand, Reg};
@@ -21,7 +21,7 @@ pub fn register(w: &mut Writer, reg: Reg, ty: Ty) {
         w.number((reg.0 - 16).into());
     } else {
         w.text.push('%');
-        w.push(INT_NAMES[ty.bytes().min(8).ilog2() as usize][reg.index()]);
+        w.push(int_name(reg, ty));
     }
 }
 
@@ -33,8 +33,12 @@ impl Operands<'_> {
 
     pub fn call_target(&self, w: &mut Writer, callee: Operand) {
         if let Operand::Symbol(symbol, _) = callee {
-            self.symbol(w, symbol, 0);
-            if !self.tables.symbols[symbol.index()].local && !w.target.is_darwin() {
+            let symbol = &self.tables.symbols[symbol.index()];
+            if symbol.binds_eagerly && !symbol.local {
+                return put!(w, "*{}@GOTPCREL(%rip)", symbol.name);
+            }
+            w.push(&symbol.name);
+            if !symbol.local && !w.target.is_darwin() {
                 w.push("@PLT");
             }
         } else {
@@ -56,7 +60,9 @@ impl Operands<'_> {
                 w.text.push('$');
                 self.symbol(w, symbol, offset);
             }
-            Operand::Shift(_) | Operand::Reads(_) | Operand::Writes(_) | Operand::Scratch(_) => {}
+            Operand::Shift(_) | Operand::Reads(_) | Operand::Writes(_) | Operand::Scratch(_) => {
+                unreachable!("{operand:?} has no spelling")
+            }
         }
     }
 
@@ -99,15 +105,17 @@ impl Operands<'_> {
     /// An operand of inline assembly, as GCC's modifiers shape it.
     pub fn asm_operand(&self, w: &mut Writer, operand: Operand, modifier: Option<char>) -> Result<()> {
         match (modifier, operand) {
-            (Some('h'), Operand::Reg { reg, .. }) if reg.0 < 4 => w.push(["%ah", "%ch", "%dh", "%bh"][reg.index()]),
-            (Some(size @ ('b' | 'w' | 'k' | 'q')), Operand::Reg { reg, .. }) => {
-                register(w, reg, [Ty::I8, Ty::I16, Ty::I32, Ty::I64]["bwkq".find(size).unwrap_or(3)]);
-            }
+            (Some('h'), Operand::Reg { reg, .. }) if reg.0 < 4 => put!(w, "%{}", HIGH_BYTE_NAMES[reg.index()]),
+            (Some('b'), Operand::Reg { reg, .. }) => register(w, reg, Ty::I8),
+            (Some('w'), Operand::Reg { reg, .. }) => register(w, reg, Ty::I16),
+            (Some('k'), Operand::Reg { reg, .. }) => register(w, reg, Ty::I32),
+            (Some('q'), Operand::Reg { reg, .. }) => register(w, reg, Ty::I64),
             (Some('a'), Operand::Reg { reg, .. }) => self.address(w, Address::new(Base::Reg(reg), 0)),
             (Some('c' | 'P' | 'p' | 'a'), Operand::Imm(value)) => w.number(value),
             (Some('c' | 'P' | 'p' | 'a' | 'l'), Operand::Symbol(symbol, offset)) => self.symbol(w, symbol, offset),
             (Some('n'), Operand::Imm(value)) => w.number(value.wrapping_neg()),
             (Some('H'), Operand::Mem(address)) => self.address(w, Address { offset: address.offset + 8, ..address }),
+            (Some('a'), Operand::Mem(address)) => self.address(w, address),
             (Some('A'), _) => self.call_target(w, operand),
             (None | Some('b' | 'w' | 'k' | 'q' | 'x' | 'l' | 'P'), _) => self.operand(w, operand),
             (Some(other), _) => {

@@ -1,7 +1,7 @@
 //! Prints an allocated function.
 
 use super::frame::X86Frame;
-use super::inst::{INT_NAMES, Instruction, RSP};
+use super::inst::{Instruction, int_name};
 use super::operands::{Operands, register};
 use crate::branches;
 use crate::emit::{Writer, directive, instruction, put};
@@ -24,11 +24,37 @@ pub fn print(function: &Function<Instruction>, written: RegSet, w: &mut Writer) 
 }
 
 fn condition(flags: Flags) -> &'static str {
-    ["e", "ne", "b", "ae", "be", "a", "l", "ge", "le", "g", "p", "np", "e", "ne"][flags as usize]
+    match flags {
+        Flags::Equal | Flags::OrderedEqual => "e",
+        Flags::NotEqual | Flags::UnorderedOrNotEqual => "ne",
+        Flags::Below => "b",
+        Flags::AboveEqual => "ae",
+        Flags::BelowEqual => "be",
+        Flags::Above => "a",
+        Flags::Less => "l",
+        Flags::GreaterEqual => "ge",
+        Flags::LessEqual => "le",
+        Flags::Greater => "g",
+        Flags::Unordered => "p",
+        Flags::Ordered => "np",
+    }
 }
 
 fn size_suffix(ty: Ty) -> char {
-    ['b', 'w', 'l', 'q'][ty.bytes().min(8).ilog2() as usize]
+    match ty {
+        Ty::I8 => 'b',
+        Ty::I16 => 'w',
+        Ty::I32 | Ty::F32 => 'l',
+        Ty::I64 | Ty::F64 => 'q',
+        Ty::V128 => unreachable!("no integer instruction takes a vector"),
+    }
+}
+
+fn lane_suffix(lane: Ty) -> char {
+    match size_suffix(lane) {
+        'l' => 'd',
+        suffix => suffix,
+    }
 }
 
 impl Printer<'_, '_> {
@@ -51,12 +77,15 @@ impl Printer<'_, '_> {
                     self.w.push("1:\n");
                 }
                 Some((Flags::UnorderedOrNotEqual, target)) => {
-                    ["ne", "p"].into_iter().for_each(|test| self.jump(test, target))
+                    self.jump("ne", target);
+                    self.jump("p", target);
                 }
                 Some((flags, target)) => self.jump(condition(flags), target),
                 None => {}
             }
-            plain.into_iter().for_each(|target| self.jump("mp", target));
+            if let Some(target) = plain {
+                self.jump("mp", target);
+            }
         }
         // A label or a return address just past the end would seem to belong to the next function.
         if function.blocks.last().is_some_and(|block| branches::runs_off_the_end(function, block)) {
@@ -110,7 +139,9 @@ impl Printer<'_, '_> {
 
     fn jump(&mut self, suffix: &str, target: Block) {
         self.w.instructions += 1;
-        ["\tj", suffix, "\t"].into_iter().for_each(|part| self.w.push(part));
+        self.w.push("\tj");
+        self.w.push(suffix);
+        self.w.push("\t");
         self.w.block(target);
         self.w.text.push('\n');
     }
@@ -153,9 +184,17 @@ impl Printer<'_, '_> {
             Opcode::Return => self.epilogue(None),
             Opcode::Asm(index) => {
                 let asm = &self.function.tables.asms[index as usize];
+                // Twice, so that the stack stays aligned.
+                let copies = if asm.saves_frame_pointer { 2 } else { 0 };
+                for _ in 0..copies {
+                    instruction!(self.w, "pushq\t%rbp");
+                }
                 self.w.inline_asm(asm, '#', |w, index, modifier| {
                     self.operands.asm_operand(w, operands[index], modifier)
                 })?;
+                for _ in 0..copies {
+                    instruction!(self.w, "popq\t%rbp");
+                }
             }
             Opcode::Target(op) => self.target_inst(op, inst, operands),
         }
@@ -169,6 +208,7 @@ impl Printer<'_, '_> {
             _ if ty.is_int() => "movl",
             Ty::F32 if !in_registers => "movss",
             Ty::F64 if !in_registers => "movsd",
+            Ty::V128 if !in_registers && self.function.tables.slot_align < 16 => "movups",
             _ => "movaps",
         };
         self.line(mnemonic, &[from, to].map(|operand| operand.reg().map_or(operand, |reg| crate::mir::read(reg, ty))));
@@ -178,7 +218,7 @@ impl Printer<'_, '_> {
         let (ty, tested) = (inst.ty, inst.flags.map_or("", condition));
         match op {
             Instruction::Clear | Instruction::Fill => {
-                let reg = crate::mir::read(operands[0].reg().unwrap_or(RSP), Ty::I32);
+                let reg = crate::mir::read(operands[0].expect_reg(), Ty::I32);
                 let mnemonic = if op == Instruction::Fill {
                     "pcmpeqd"
                 } else if ty.is_int() {
@@ -189,18 +229,15 @@ impl Printer<'_, '_> {
                 return self.line(mnemonic, &[reg, reg]);
             }
             Instruction::MoveIf => {
-                instruction!(self.w, "j{}\t1f", inst.flags.map_or("", |flags| condition(flags.inverse())));
+                let flags = inst.flags.expect("a conditional move has a condition");
+                instruction!(self.w, "j{}\t1f", condition(flags.inverse()));
                 self.line("movaps", operands);
                 return self.w.push("1:\n");
             }
             Instruction::JumpIndirect => return self.transfer("\tjmpq\t", operands[0]),
             Instruction::ThreadLocal(model) => return self.thread_local(model, operands),
             Instruction::ThreadPointer => {
-                return instruction!(
-                    self.w,
-                    "movq\t%fs:0, %{}",
-                    INT_NAMES[3][operands[0].reg().unwrap_or(RSP).index()]
-                );
+                return instruction!(self.w, "movq\t%fs:0, %{}", int_name(operands[0].expect_reg(), Ty::I64));
             }
             Instruction::X87(op) => return self.x87(op, operands),
             _ => self.w.text.push('\t'),
@@ -220,7 +257,7 @@ impl Printer<'_, '_> {
             }
             Instruction::Lanes(op) => {
                 op.spell(text);
-                text.push(['b', 'w', 'd', 'q'][ty.bytes().ilog2() as usize]);
+                text.push(lane_suffix(ty));
             }
             Instruction::Plain(op) => {
                 op.spell(text);
@@ -228,13 +265,13 @@ impl Printer<'_, '_> {
             }
             Instruction::ZeroExtend(from) => text.extend(['m', 'o', 'v', 'z', size_suffix(from), size_suffix(ty)]),
             Instruction::SignExtend(from) => text.extend(['m', 'o', 'v', 's', size_suffix(from), size_suffix(ty)]),
-            _ => {}
+            _ => unreachable!("{op:?} was printed above"),
         }
         self.finish(operands);
     }
 
     fn thread_local(&mut self, model: TlsModel, operands: &[Operand]) {
-        let Operand::Symbol(symbol, _) = operands[0] else { return };
+        let Operand::Symbol(symbol, _) = operands[0] else { unreachable!("a thread-local access names its symbol") };
         let (name, w) = (&self.function.tables.symbols[symbol.index()].name, &mut *self.w);
         let Some(result) = operands[1].reg() else {
             if w.target.is_darwin() {
@@ -245,7 +282,7 @@ impl Printer<'_, '_> {
             instruction!(w, ".byte\t0x66\n\tleaq\t{name}@TLSGD(%rip), %rdi");
             return instruction!(w, ".byte\t0x66, 0x66, 0x48\n\tcall\t__tls_get_addr@PLT");
         };
-        let full_name = INT_NAMES[3][result.index()];
+        let full_name = int_name(result, Ty::I64);
         instruction!(w, "movq\t%fs:0, %{full_name}");
         match model {
             TlsModel::LocalExec => put!(w, "\tleaq\t{name}@TPOFF(%{full_name}), "),
@@ -261,7 +298,8 @@ impl Printer<'_, '_> {
             Some(Ty::F32) => names[1],
             Some(Ty::F64) => names[2],
             Some(Ty::I64) => names[3],
-            Some(_) => names[4],
+            Some(Ty::I32) => names[4],
+            Some(other) => unreachable!("the x87 cannot move {other:?}"),
         };
         let mnemonic = match op {
             X87::Push(format) => by_format(format, ["fldt", "flds", "fldl", "fildll", "fildl"]),

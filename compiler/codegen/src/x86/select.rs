@@ -135,7 +135,13 @@ impl Selector<'_> {
     }
 
     fn atomic_update(&mut self, op: Update, memory: Ty, address: Value, value: Value) {
-        let op = [Int::Add, Int::Sub, Int::And, Int::Or, Int::Xor][op as usize];
+        let op = match op {
+            Update::Add => Int::Add,
+            Update::Sub => Int::Sub,
+            Update::And => Int::And,
+            Update::Or => Int::Or,
+            Update::Xor => Int::Xor,
+        };
         self.update(Instruction::Locked, op, memory, address, value);
     }
 

@@ -1,0 +1,209 @@
+//! Turns a value into the register-sized pieces that a calling convention places, and back.
+
+use flint_ir::{self as ir, AttrKind, AttrSet, FloatKind};
+use smallvec::SmallVec;
+
+use super::{Lowering, Parts, Scalar, Shape};
+use crate::error::{Result, unsupported};
+use crate::lir::{Op, Ty, Value};
+use crate::machine::{Piece, PieceKind};
+use crate::requests::check_parameter;
+
+pub type Pieces = SmallVec<[Piece; 8]>;
+
+pub const X87_FLOAT: Scalar = Scalar::Float(FloatKind::X86Fp80);
+/// The most members of an aggregate that ARM keeps together in float registers.
+const MAX_HOMOGENEOUS: usize = 4;
+
+/// What a scalar or a vector travels as.
+#[derive(Clone, Copy)]
+enum Carrier {
+    /// Its own parts.
+    Parts,
+    /// A `float` for each element, which is in the low 16 bits.
+    Floats,
+    /// A vector register for each 128-bit element.
+    VectorRegisters,
+    /// The parts of another shape with the same lanes.
+    Lanes(Shape),
+    /// The bits of such a shape, as ARM's `d` registers hold them.
+    Doubles(Shape),
+}
+
+impl Lowering<'_> {
+    fn carrier(&self, shape: Shape) -> Carrier {
+        if shape.is_vector
+            && let Some(carrier) =
+                if self.is_arm() { self.arm_vector_carrier(shape) } else { self.x86_vector_carrier(shape) }
+        {
+            return carrier;
+        }
+        match shape.element {
+            Scalar::Float(FloatKind::Half | FloatKind::BFloat) => Carrier::Floats,
+            Scalar::Float(FloatKind::Fp128) if !self.is_arm() => Carrier::VectorRegisters,
+            _ => Carrier::Parts,
+        }
+    }
+
+    /// Where the System V ABI is silent, this does as LLVM does.
+    fn x86_vector_carrier(&self, shape: Shape) -> Option<Carrier> {
+        let lanes_of = |bits: u32| Carrier::Lanes(self.vector_of(Scalar::Int(bits), shape.len));
+        let is_whole = shape.len.is_power_of_two();
+        match shape.element {
+            _ if shape.len == 1 => None,
+            Scalar::Float(FloatKind::Half | FloatKind::BFloat) => Some(lanes_of(16)),
+            Scalar::BOOL if is_whole => Some(lanes_of((128 / shape.len as u32).max(8))),
+            _ if shape.lane.is_some() && !is_whole && shape.bits() > 128 => {
+                Some(Carrier::Lanes(Shape { lane: None, ..shape }))
+            }
+            _ => None,
+        }
+    }
+
+    /// The AAPCS knows vectors of 64 and 128 bits. As in LLVM, a shorter one gets more or wider lanes, and a longer one
+    /// is cut into several.
+    fn arm_vector_carrier(&self, shape: Shape) -> Option<Carrier> {
+        let (bits, len) = (shape.element.bits(), shape.len.next_power_of_two());
+        if !matches!(bits, 1 | 8 | 16 | 32 | 64) || len == 1 && bits < 64 {
+            return None;
+        }
+        let (element, len) = match shape.element {
+            Scalar::Int(_) => (Scalar::Int(bits.max(64 / len as u32).max(8)), len),
+            Scalar::Float(_) => (shape.element, len.max(64 / bits as usize)),
+        };
+        Some(Carrier::Doubles(self.vector_of(element, len)))
+    }
+
+    pub(super) fn add_pieces(&self, shape: Shape, pieces: &mut Pieces) {
+        // The type of the pieces, their number, and how many make up one element or one vector.
+        let (ty, count, together) = match self.carrier(shape) {
+            Carrier::Parts => {
+                let (ty, count) = self.layout(shape);
+                (ty, count, if shape.lane.is_some() { 1 } else { count / shape.len })
+            }
+            Carrier::Floats => (Ty::F32, shape.len, 1),
+            Carrier::VectorRegisters => (Ty::V128, shape.len, 1),
+            Carrier::Lanes(carried) => (self.layout(carried).0, self.layout(carried).1, 1),
+            Carrier::Doubles(carried) => {
+                let count = carried.bits() as usize / 64;
+                (Ty::F64, count, count.min(2))
+            }
+        };
+        let first = match together {
+            _ if shape.element == X87_FLOAT && !self.is_arm() => PieceKind::X87,
+            1 => PieceKind::Plain,
+            _ => PieceKind::Group { count: together as u32, align: 2 * self.word.bytes(), quads: ty == Ty::F64 },
+        };
+        pieces.extend(
+            (0..count).map(|index| Piece { ty, kind: if index % together == 0 { first } else { PieceKind::Plain } }),
+        );
+    }
+
+    /// Adds the pieces of an argument or a result.
+    pub(super) fn add_pieces_of(&self, ty: ir::Type, attrs: AttrSet, pieces: &mut Pieces) -> Result<()> {
+        let (start, leaves) = (pieces.len(), self.leaves(ty)?);
+        for &(shape, _) in &leaves {
+            if self.target.features.avx && shape.is_vector && shape.element.bits() <= 64 && shape.bits() > 128 {
+                return unsupported(
+                    "passing a vector of more than 128 bits under the feature '+avx', in a ymm register,",
+                );
+            }
+            self.add_pieces(shape, pieces);
+        }
+        let own = &mut pieces[start..];
+        let Some(first) = own.first().copied() else { return Ok(()) };
+        let stack_align = || self.ctx.attr_int(attrs, AttrKind::AlignStack);
+        if self.is_arm() && self.ctx.is_aggregate(ty) && own.iter().all(|piece| piece.ty == first.ty) {
+            let quads = matches!(first.kind, PieceKind::Group { quads: true, .. });
+            let is_homogeneous =
+                leaves.len() <= MAX_HOMOGENEOUS && own.len() == leaves.len() * if quads { 2 } else { 1 };
+            if first.ty.is_int() || is_homogeneous {
+                let align = stack_align().unwrap_or_else(|| self.ctx.align_of(ty).bytes()).clamp(4, 8) as u32;
+                own.fill(Piece { kind: PieceKind::Plain, ..first });
+                own[0].kind = PieceKind::Group { count: own.len() as u32, align, quads };
+            }
+        }
+        if attrs == AttrSet::EMPTY {
+            return Ok(());
+        }
+        if let Some(copied) = self.ctx.attr_type(attrs, AttrKind::ByVal) {
+            let stated = stack_align().or(self.ctx.attr_int(attrs, AttrKind::Align));
+            let align = stated.unwrap_or_else(|| self.ctx.align_of(copied).bytes());
+            own[0].kind = PieceKind::ByVal { size: self.ctx.size_of(copied), align };
+        } else if self.ctx.has_attr(attrs, AttrKind::Nest) {
+            own[0].kind = PieceKind::Nest;
+        }
+        check_parameter(self.ctx, attrs)
+    }
+
+    /// Moves lanes into another shape. Integers change their width, and lanes are dropped or added at the end.
+    fn move_lanes(&mut self, from: Shape, to: Shape, parts: &[Value]) -> Parts {
+        let mut lanes = self.split_lanes(from, parts);
+        lanes.resize(to.len, lanes[0].clone());
+        if from.element.bits() != to.element.bits() {
+            for lane in &mut lanes {
+                *lane = self.int_cast(lane, from.element.bits(), to.element.bits(), false);
+            }
+        }
+        self.join_lanes(to, &lanes)
+    }
+
+    /// The values of the pieces of a scalar or a vector.
+    pub(super) fn pack(&mut self, shape: Shape, parts: &[Value]) -> Parts {
+        match self.carrier(shape) {
+            Carrier::Parts => Parts::from_slice(parts),
+            Carrier::Floats => parts.iter().map(|&bits| self.b.unary(Op::Bitcast, Ty::F32, bits)).collect(),
+            Carrier::VectorRegisters => parts.chunks(2).map(|words| self.words_to_vector(words)).collect(),
+            Carrier::Lanes(carried) => self.move_lanes(shape, carried, parts),
+            Carrier::Doubles(carried) => {
+                let lanes = self.move_lanes(shape, carried, parts);
+                self.bitcast(carried, self.doubles_of(carried), &lanes)
+            }
+        }
+    }
+
+    fn doubles_of(&self, shape: Shape) -> Shape {
+        self.vector_of(Scalar::Float(FloatKind::Double), shape.bits() as usize / 64)
+    }
+
+    pub(super) fn pack_all(&mut self, ty: ir::Type, attrs: AttrSet, mut parts: &[Value]) -> Result<Parts> {
+        let mut values = Parts::new();
+        for (shape, _) in self.leaves(ty)? {
+            let (leaf, rest) = parts.split_at(self.layout(shape).1);
+            let extension = [AttrKind::ZeroExt, AttrKind::SignExt].map(|kind| self.ctx.has_attr(attrs, kind));
+            values.extend(match (self.ctx.int_width(ty), extension) {
+                (Some(bits), [true, _] | [_, true]) => self.fill(leaf, bits, extension[1]),
+                _ => self.pack(shape, leaf),
+            });
+            parts = rest;
+        }
+        Ok(values)
+    }
+
+    /// Takes a scalar or a vector from the values of its pieces.
+    pub(super) fn unpack(&mut self, shape: Shape, values: &mut impl Iterator<Item = Value>) -> Parts {
+        match self.carrier(shape) {
+            Carrier::Parts if shape.element == Scalar::BOOL => {
+                values.take(shape.len).map(|bit| self.b.and_imm(bit, 1)).collect()
+            }
+            Carrier::Parts => values.take(self.layout(shape).1).collect(),
+            Carrier::Floats => values.take(shape.len).map(|float| self.b.unary(Op::Bitcast, Ty::I32, float)).collect(),
+            Carrier::VectorRegisters => {
+                values.take(shape.len).flat_map(|vector| self.vector_to_words(vector, 128)).collect()
+            }
+            Carrier::Lanes(carried) => {
+                let parts: Parts = values.take(self.layout(carried).1).collect();
+                self.move_lanes(carried, shape, &parts)
+            }
+            Carrier::Doubles(carried) => {
+                let doubles = self.doubles_of(carried);
+                let lanes = self.bitcast(doubles, carried, &values.take(doubles.len).collect::<Parts>());
+                self.move_lanes(carried, shape, &lanes)
+            }
+        }
+    }
+
+    pub(super) fn unpack_all(&mut self, ty: ir::Type, values: &mut impl Iterator<Item = Value>) -> Result<Parts> {
+        Ok(self.leaves(ty)?.into_iter().flat_map(|(shape, _)| self.unpack(shape, values)).collect())
+    }
+}
