@@ -13,7 +13,7 @@ pub struct Platform {
     emulator: Option<&'static str>,
 }
 
-const ARM_COMPILER: &[&str] = &["arm-linux-gnueabihf-gcc", "-static"];
+const ARM_COMPILER: &[&str] = &["arm-linux-gnueabihf-gcc", "-static", "-mfp16-format=ieee"];
 pub const X86_64: Platform = Platform { triple: "x86_64-linux-gnu", compiler: &["cc"], emulator: None };
 pub const ARMV7: Platform =
     Platform { triple: "armv7-linux-gnueabihf", compiler: ARM_COMPILER, emulator: Some("qemu-arm") };
@@ -55,7 +55,7 @@ impl Platform {
         let folder = folder.path();
         let objects = c.map(|source| {
             std::fs::write(folder.join("other.c"), source).unwrap();
-            output(folder, &[self.compiler, &["-O1", "-c", "other.c"]].concat());
+            output(folder, &[self.compiler, &["-O1", "-Wno-psabi", "-c", "other.c"]].concat());
             "other.o"
         });
         [false, true].map(|optimise| {
@@ -73,7 +73,7 @@ fn output(folder: &Path, command: &[&str]) -> String {
     stdout
 }
 
-/// The seeds to try: a few by default, or `FLINT_SEEDS` of them.
+/// The seeds to try: a few by default, or `FLINT_TEST_ROUNDS` of them.
 pub fn seeds(default: u64) -> std::ops::Range<u64> {
-    0..std::env::var("FLINT_SEEDS").map_or(default, |count| count.parse().unwrap())
+    0..std::env::var("FLINT_TEST_ROUNDS").map_or(default, |count| count.parse().unwrap())
 }
