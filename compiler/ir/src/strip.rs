@@ -1,4 +1,4 @@
-//! Removes debug info from a module.
+//! Removes from a module what it can do without: debug info, type tags and local names.
 
 use crate::debug_info::NodeKind;
 use crate::{Context, Field, GlobalId, Inst, MdKind, Metadata, MetadataKind, Module, Node, SideTable};
@@ -9,7 +9,7 @@ impl Module {
         let named = self.named_metadata.len();
         self.named_metadata.retain(|named| !named.name.starts_with(b"llvm.dbg.") && *named.name != *b"llvm.gcov");
         let mut changed = self.named_metadata.len() != named;
-        let mut loops: SideTable<Metadata, Option<Option<Metadata>>> = SideTable::new();
+        let mut loops = Stripped::new();
         for id in self.globals.ids().collect::<Vec<GlobalId>>() {
             let global = &mut self.globals[id];
             changed |= global.attachment(MdKind::DBG).is_some();
@@ -21,38 +21,69 @@ impl Module {
                 body.set_attachment(inst, MdKind::DBG, None);
                 body.set_attachment(inst, MdKind::DI_ASSIGN_ID, None);
                 if let Some(id) = body.attachment(inst, MdKind::LOOP) {
-                    let stripped = *loops[id].get_or_insert_with(|| loop_without_locations(&mut self.ctx, id));
+                    let stripped = without_debug_info(&mut self.ctx, id, &mut loops, 0);
+                    changed |= stripped != Some(id);
                     body.set_attachment(inst, MdKind::LOOP, stripped);
                 }
             }
         }
         changed
     }
-}
 
-fn reaches_debug_info(ctx: &Context, start: Metadata, avoided: Metadata) -> bool {
-    let (mut pending, mut seen) = (vec![start], rustc_hash::FxHashSet::from_iter([avoided]));
-    while let Some(metadata) = pending.pop() {
-        match ctx.md_node(metadata) {
-            Some(node) if node.kind != NodeKind::Tuple => return true,
-            Some(node) if seen.insert(metadata) => pending.extend(node.children()),
-            _ => {}
+    /// Removes the type tags of all instructions.
+    pub fn strip_type_tags(&mut self) {
+        for body in self.globals.bodies_mut() {
+            for inst in body.all_insts().collect::<Vec<_>>() {
+                body.set_attachment(inst, MdKind::TBAA, None);
+            }
         }
     }
-    false
+
+    /// Removes the names of all parameters, blocks and instructions.
+    pub fn strip_local_names(&mut self) {
+        for body in self.globals.bodies_mut() {
+            for local in body.locals().collect::<Vec<_>>() {
+                body.set_name(local, "");
+            }
+        }
+    }
 }
 
-/// A loop's identity without its source range, or `None` if that was all that it said.
-fn loop_without_locations(ctx: &mut Context, id: Metadata) -> Option<Metadata> {
-    let is_location = |field: &Field| field.md().is_some_and(|node| node != id && reaches_debug_info(ctx, node, id));
-    let mut fields: Box<[Field]> = ctx.md_fields(id).iter().filter(|field| !is_location(field)).copied().collect();
-    if fields.len() == ctx.md_fields(id).len() {
-        return Some(id);
-    } else if fields.len() <= 1 {
+/// What each node of a loop's metadata has become.
+type Stripped = SideTable<Metadata, Option<Option<Metadata>>>;
+
+/// Hints nest a few levels, for the loops that a transformation leaves. Deeper ones are dropped.
+const MAX_HINT_DEPTH: u32 = 32;
+
+/// A node of a loop's metadata without its source locations, or `None` if they were all that it said.
+fn without_debug_info(ctx: &mut Context, id: Metadata, known: &mut Stripped, depth: u32) -> Option<Metadata> {
+    if let Some(stripped) = known[id] {
+        return stripped;
+    }
+    let Some(node) = ctx.md_node(id).cloned() else { return Some(id) };
+    if node.kind != NodeKind::Tuple || depth > MAX_HINT_DEPTH {
         return None;
     }
-    let new = ctx.reserve_metadata();
-    fields[0] = Field::Md(new);
-    ctx.define_metadata(new, MetadataKind::Node(Node { kind: NodeKind::Tuple, distinct: true, fields }));
-    Some(new)
+    known[id] = Some(Some(id));
+    let mut fields = Vec::new();
+    for &field in &node.fields {
+        match field.md() {
+            Some(part) => fields.extend(without_debug_info(ctx, part, known, depth + 1).map(Field::Md)),
+            None => fields.push(field),
+        }
+    }
+    let stripped = if *fields == *node.fields {
+        Some(id)
+    } else if fields.iter().all(|&field| field == Field::Md(id)) {
+        None
+    } else if fields[0] == Field::Md(id) {
+        let new = ctx.reserve_metadata();
+        fields[0] = Field::Md(new);
+        ctx.define_metadata(new, MetadataKind::Node(Node { distinct: true, fields: fields.into(), ..node }));
+        Some(new)
+    } else {
+        Some(ctx.intern_metadata(MetadataKind::Node(Node { fields: fields.into(), ..node })))
+    };
+    known[id] = Some(stripped);
+    stripped
 }

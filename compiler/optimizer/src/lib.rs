@@ -13,6 +13,7 @@
 
 mod analysis;
 mod combine;
+mod facts;
 mod ir;
 mod manager;
 mod passes;

@@ -11,6 +11,7 @@ pub(crate) use flint_ir::{
 pub(crate) use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use smallvec::{SmallVec, smallvec};
 
+pub(crate) use crate::facts::Change;
 pub(crate) use crate::ir::{
     Func, Library, Shape, distinct, holds_if_equal, is_unordered, min_max_predicate, no_wrap, strict,
 };

@@ -1,14 +1,16 @@
 //! Alias analysis: whether two accesses can touch the same bytes, and what an instruction may do to a location.
 //!
 //! Both sides of a query are read with the same values of the SSA names that they share. A caller that compares
-//! accesses from different rounds of a loop must translate addresses along the edges, as [`Address::on_edge`] does.
+//! accesses from different rounds of a loop must translate addresses along the edges, as [`Address::on_edge`] does,
+//! and must [leave](Tags::leave) the alias scopes that end with a round.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
-use flint_ir::{MemoryLocation, Ordering, TailKind};
+use flint_ir::{MemoryEffects, MemoryLocation, Ordering, TailKind};
 
 use super::address::Address;
 use super::tbaa;
+use crate::facts::scopes::Scopes;
 use crate::prelude::*;
 
 /// How many bytes an access touches.
@@ -30,7 +32,7 @@ impl Size {
 /// The alias metadata of an access.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Tags {
-    tbaa: Option<Metadata>,
+    pub(crate) tbaa: Option<Metadata>,
     scopes: Option<Metadata>,
     noalias: Option<Metadata>,
 }
@@ -39,6 +41,14 @@ impl Tags {
     fn of(f: &Func, inst: Inst) -> Tags {
         let [tbaa, scopes, noalias] = crate::ir::ALIAS_KINDS.map(|kind| f.attachment(inst, kind));
         Tags { tbaa, scopes, noalias }
+    }
+
+    /// Forgets the alias scopes, if any is among those that have `ended`.
+    pub(crate) fn leave(&mut self, ctx: &Context, ended: &Scopes) {
+        if ended.are_in(ctx, self.scopes) || ended.are_in(ctx, self.noalias) {
+            self.scopes = None;
+            self.noalias = None;
+        }
     }
 }
 
@@ -88,12 +98,28 @@ pub(crate) enum Alias {
 #[derive(Default)]
 pub(crate) struct Aliases {
     escapes: RefCell<FxHashMap<Value, bool>>,
+    redeclared_scopes: OnceCell<Scopes>,
 }
 
 impl Aliases {
     /// Whether an object can be reached only through pointers that are visibly derived from it.
     pub(crate) fn is_private(&self, f: &Func, object: Value) -> bool {
-        f.is_local_object(object) && !*self.escapes.borrow_mut().entry(object).or_insert_with(|| f.may_escape(object))
+        // After a `longjmp`, what was written to the heap is read by code that no edge leads to.
+        f.is_local_object(object)
+            && (f.is_alloca(object) || !f.has_second_return())
+            && !*self.escapes.borrow_mut().entry(object).or_insert_with(|| f.may_escape(object))
+    }
+
+    /// The alias scopes that may end and begin again between two accesses in different blocks.
+    pub(crate) fn redeclared_scopes(&self, f: &Func) -> &Scopes {
+        self.redeclared_scopes.get_or_init(|| Scopes::redeclared(f))
+    }
+
+    /// Makes a location fit for comparing with accesses in any block and round.
+    pub(crate) fn leave_round(&self, f: &Func, location: &mut Location) {
+        if location.tags.scopes.or(location.tags.noalias).is_some() {
+            location.tags.leave(f.ctx(), self.redeclared_scopes(f));
+        }
     }
 
     pub(crate) fn alias(&self, f: &Func, a: &Location, b: &Location) -> Alias {
@@ -128,8 +154,10 @@ impl Aliases {
         } else if !f.is_identified_object(object) {
             return false;
         }
-        let from_outside = matches!(other, Value::Arg(_) | Value::Const(_));
+        let from_outside = matches!(other, Value::Arg(_)) || f.module.as_global(other).is_some();
         let from_escape = match f.op(other) {
+            // An address that is made from a number can be that of anything whose own was exposed.
+            _ if other.as_const().is_some() => true,
             Some(Op::Load(_) | Op::Cast(IntToPtr)) => true,
             Some(op) => op.call().is_some() && f.same_pointer(other).is_none(),
             None => false,
@@ -178,7 +206,7 @@ impl Aliases {
     }
 
     fn call_effect_on(&self, f: &Func, call: Inst, location: &Location) -> ModRef {
-        let effects = f.call_effects(call);
+        let mut effects = f.call_effects(call);
         if !tags_may_alias(f, Tags::of(f, call), location.tags) {
             return ModRef::empty();
         } else if !f.settings().aliases.basic {
@@ -190,10 +218,13 @@ impl Aliases {
         let args = f.call_args(call);
         let copies_argument = || (0..args.len()).any(|index| f.param_has(call, index, AttrKind::ByVal));
         match f.intrinsic(call) {
+            _ if f.call_has(call, AttrKind::ReturnsTwice) => return ModRef::all(),
             _ if is_tail && f.is_alloca(object) && !copies_argument() && f.intrinsic(call).is_none() => {
                 return ModRef::empty();
             }
-            _ if object != call.into() && f.is_allocation(call) => return ModRef::empty(),
+            _ if object != call.into() && f.is_library_allocation(call) => {
+                effects = effects.intersect(MemoryEffects::only(MemoryLocation::Errno, ModRef::WRITE));
+            }
             Some(Intrinsic::StackRestore)
                 if object.as_inst().is_some_and(|inst| f.is_alloca(object) && !f.is_static_alloca(inst)) =>
             {
@@ -202,15 +233,18 @@ impl Aliases {
             Some(Intrinsic::InvariantStart | Intrinsic::Guard) => return ModRef::READ,
             _ => {}
         }
-        let hidden = object != call.into() && self.is_private(f, object) && !f.call_has(call, AttrKind::ReturnsTwice);
+        let hidden = object != call.into() && self.is_private(f, object);
         let mut effect = if hidden { ModRef::empty() } else { effects.at(MemoryLocation::Other) };
+        if f.bundle_inputs(call).iter().any(|&input| f.is_pointer(input)) {
+            effect |= effects.overall() & ModRef::READ;
+        }
         // Only an `int` that is not ours can be `errno`.
-        if !f.is_local_object(object) && location.size.exact().is_none_or(|size| size <= 4) {
+        let is_defined_here = f.module.as_global(object).is_some_and(|id| f.module.globals[id].linkage.is_local());
+        if !f.is_local_object(object) && !is_defined_here && location.size.exact().is_none_or(|size| size <= 4) {
             effect |= effects.at(MemoryLocation::Errno);
         }
         for index in (0..args.len()).filter(|&index| f.ctx().is_ptr(f.ctx().scalar_type(f.ty(args[index])))) {
-            let copied = if f.param_has(call, index, AttrKind::ByVal) { ModRef::READ } else { ModRef::empty() };
-            let through = f.param_effects(call, index) & effects.at(MemoryLocation::Arguments) | copied;
+            let through = f.param_effects(call, index) & effects.at(MemoryLocation::Arguments);
             let reaches =
                 || f.is_vector(args[index]) || self.may_alias(f, &Location::of_argument(f, call, index), location);
             if !effect.contains(through) && reaches() {

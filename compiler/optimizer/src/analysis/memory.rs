@@ -26,6 +26,15 @@ impl Source {
     }
 }
 
+impl Func<'_> {
+    /// Whether memory that `earlier` has just accessed needs no store to give it the type of this tag.
+    pub(crate) fn leaves_type(&self, earlier: Inst, tag: Option<Metadata>) -> bool {
+        let own = self.attachment(earlier, MdKind::TBAA);
+        // What is written without a tag may be read with any. A load without one learns nothing of the type.
+        own == tag || (own.is_none() && !matches!(self[earlier].op, Op::Load(_)))
+    }
+}
+
 pub(crate) enum Dependence {
     Found(Source),
     /// Something may have changed the bytes, or the budget ran out.
@@ -41,6 +50,8 @@ pub(crate) struct LoadQuery<'a> {
     ty: Type,
     atomic: bool,
     invariant: bool,
+    /// For a store: its type tag, which the memory must have already for the store to be idle.
+    stored_type: Option<Option<Metadata>>,
     /// How many more instructions may be looked at.
     budget: u32,
 }
@@ -50,7 +61,15 @@ impl<'a> LoadQuery<'a> {
         let Op::Load(access) = f[load].op else { return None };
         let location = Location::of(f, load).filter(|_| is_unordered(access))?;
         let invariant = f.attachment(load, MdKind::INVARIANT_LOAD).is_some();
-        Some(LoadQuery { aliases, location, ty: f[load].ty, atomic: !access.is_plain(), invariant, budget })
+        Some(LoadQuery {
+            aliases,
+            location,
+            ty: f[load].ty,
+            atomic: !access.is_plain(),
+            invariant,
+            stored_type: None,
+            budget,
+        })
     }
 
     /// A search for what a plain store is about to overwrite.
@@ -62,7 +81,10 @@ impl<'a> LoadQuery<'a> {
         budget: u32,
     ) -> Option<Self> {
         let (_, ty) = f.accessed(store).filter(|_| f[store].op.access().is_some_and(Access::is_plain))?;
-        Some(LoadQuery { aliases, location: location.clone(), ty, atomic: false, invariant: false, budget })
+        // A store of another type on the way does not rule out the same address: this one would change it back.
+        let mut location = location.clone();
+        let stored_type = Some(location.tags.tbaa.take());
+        Some(LoadQuery { aliases, location, ty, atomic: false, invariant: false, stored_type, budget })
     }
 
     /// Whether the search has used up its budget.
@@ -81,7 +103,8 @@ impl<'a> LoadQuery<'a> {
             } else if self.location.address.base != inst.into() && !f.touches_memory(inst) {
                 continue;
             } else if let Some(source) = self.provided_by(f, inst) {
-                return Dependence::Found(source);
+                let changes_type = self.stored_type.is_some_and(|tag| !f.leaves_type(inst, tag));
+                return if changes_type { Dependence::Blocked } else { Dependence::Found(source) };
             }
             let is_release = matches!(f[inst].op, Op::Fence(flint_ir::Ordering::Release, _));
             let orders_atomics =
@@ -138,6 +161,7 @@ impl<'a> LoadQuery<'a> {
         cfg: &DominatorTree,
         block: Block,
     ) -> Option<Vec<(Block, Option<Source>)>> {
+        self.aliases.leave_round(f, &mut self.location);
         let mut visited = FxHashMap::<Block, Address>::default();
         let mut ends = Vec::new();
         let mut pending = vec![(block, self.location.address.clone())];

@@ -3,6 +3,7 @@
 use flint_ir::{GlobalKind, Linkage};
 
 use super::address::Address;
+use crate::ir::calls::is_interposable;
 use crate::prelude::*;
 
 /// How many uses of an object are followed before it is taken to escape.
@@ -17,7 +18,7 @@ impl Func<'_> {
                 Some(source)
             }
             _ if let Some(id) = self.module.as_global(pointer) => match self.module.globals[id].kind {
-                GlobalKind::Alias(target) if !self.module.globals[id].linkage.is_interposable() => Some(target.into()),
+                GlobalKind::Alias(target) if !is_interposable(self.module, id) => Some(target.into()),
                 _ => None,
             },
             _ => match self.op(pointer)? {
@@ -68,7 +69,7 @@ impl Func<'_> {
         self.is_alloca(object)
             || self.value_has(object, AttrKind::NoAlias)
             || self.value_has(object, AttrKind::ByVal)
-            || object.as_inst().is_some_and(|inst| self.is_allocation(inst))
+            || object.as_inst().is_some_and(|inst| self.is_library_allocation(inst))
     }
 
     /// Whether a pointer is the start of an object that no other such pointer reaches.
@@ -88,7 +89,7 @@ impl Func<'_> {
         let number = |value| self.int(value)?.to_u64();
         if let Some(id) = self.module.as_global(object) {
             let global = &self.module.globals[id];
-            global.variable().filter(|_| !global.is_declaration() && !global.linkage.is_interposable())?;
+            global.variable().filter(|_| !global.is_declaration() && !is_interposable(self.module, id))?;
             return size_of(global.value_type);
         } else if let Some(&Attribute::Type(_, ty)) = self.value_attribute(object, AttrKind::ByVal) {
             return size_of(ty);
@@ -107,7 +108,9 @@ impl Func<'_> {
         let own = match (self.module.as_global(base), self.value_attribute(base, AttrKind::StructRet)) {
             (Some(id), _) => {
                 let global = &self.module.globals[id];
-                self.fixed_size(global.value_type).filter(|_| global.linkage != Linkage::ExternWeak)
+                // The type of an alias says nothing of what it points to.
+                let is_object = global.variable().is_some() && global.linkage != Linkage::ExternWeak;
+                self.fixed_size(global.value_type).filter(|_| is_object)
             }
             (_, Some(&Attribute::Type(_, ty))) => self.fixed_size(ty),
             _ => self.object_size(base).filter(|_| self.is_frame_object(base)),
@@ -175,7 +178,9 @@ impl Func<'_> {
                 Op::Store(access) => used.index == 0 || access.volatile,
                 Op::AtomicRmw(_, access) | Op::CmpXchg { access, .. } => used.index != 0 || access.volatile,
                 Op::ICmp(_) | Op::VaArg => false,
-                op if op.call().is_some() => used.index > 0 && self.may_capture(used.user, used.index - 1),
+                op if op.call().is_some() => {
+                    used.index > 0 && !self.is_deopt_state(used) && self.may_capture(used.user, used.index - 1)
+                }
                 _ => true,
             };
             !escapes

@@ -94,7 +94,7 @@ pub(super) fn is_immutable(ctx: &Context, tag: Metadata) -> bool {
 
 /// Whether an access in `scopes` may alias one with this `!noalias` list: not if the list covers a whole domain of them.
 pub(super) fn scopes_may_alias(ctx: &Context, scopes: Metadata, noalias: Metadata) -> bool {
-    let members = |list| ctx.md_fields(list).iter().filter_map(|field| field.md());
+    let members = |list| crate::facts::scopes::members(ctx, list);
     !members(noalias).filter_map(|scope| ctx.md_operand(scope, 1)).any(|domain| {
         let mut ours = members(scopes).filter(|&scope| ctx.md_operand(scope, 1) == Some(domain)).peekable();
         ours.peek().is_some() && ours.all(|scope| members(noalias).any(|other| other == scope))

@@ -11,6 +11,9 @@ pub(crate) mod class {
     pub(crate) const NEGATIVE_ZERO: u32 = 32;
     pub(crate) const BELOW_ZERO: u32 = 4 | 8 | 16;
     pub(crate) const NEGATIVE: u32 = BELOW_ZERO | NEGATIVE_ZERO;
+    pub(crate) const NEGATIVE_DENORMAL: u32 = 16;
+    pub(crate) const POSITIVE_ZERO: u32 = 64;
+    pub(crate) const POSITIVE_DENORMAL: u32 = 128;
     pub(crate) const ALL: u32 = 1023;
 }
 
@@ -165,11 +168,6 @@ impl Func<'_> {
         }
     }
 
-    fn has_poison_sources(&self, inst: Inst) -> bool {
-        !(self[inst].flags - (Flags::FAST - Flags::NNAN - Flags::NINF)).is_empty()
-            || self.declared_range(inst.into()).is_some()
-    }
-
     /// Whether a value is known to be neither undef nor poison.
     pub(crate) fn is_well_defined(&self, value: Value) -> bool {
         self.is_well_defined_within(value, 3)
@@ -238,7 +236,22 @@ impl Func<'_> {
         self.float_classes_within(value, MAX_DEPTH - 1)
     }
 
+    /// Where denormals may be flushed, a value that may be one may also count as a zero.
     fn float_classes_within(&self, value: Value, depth: u32) -> u32 {
+        use class::*;
+        let mut classes = self.unflushed_classes(value, depth);
+        if self.may_flush_denormals() {
+            if classes & NEGATIVE_DENORMAL != 0 {
+                classes |= NEGATIVE_ZERO | POSITIVE_ZERO;
+            }
+            if classes & POSITIVE_DENORMAL != 0 {
+                classes |= POSITIVE_ZERO;
+            }
+        }
+        classes
+    }
+
+    fn unflushed_classes(&self, value: Value, depth: u32) -> u32 {
         use class::*;
         if let Some(float) = self.float(value) {
             return float.class();

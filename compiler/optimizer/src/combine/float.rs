@@ -46,7 +46,8 @@ pub(super) fn negation(f: &mut Func, inst: Inst) -> Option<Value> {
 fn narrowed(f: &mut Func, value: Value, ty: Type) -> Option<Value> {
     let Some(constant) = f.float(value) else { return f.source_of(value, FpExt).filter(|&source| f.ty(source) == ty) };
     let (narrow, is_exact) = constant.convert_checked(f.ctx().float_kind(f.ctx().scalar_type(ty))?);
-    is_exact.then(|| f.constant(ty, narrow))
+    let is_flushed = narrow.is_denormal() && f.may_flush_denormals();
+    (is_exact && !is_flushed).then(|| f.constant(ty, narrow))
 }
 
 /// `fptrunc` of an operation on extended values. Rounding twice is harmless with over twice the precision.
@@ -88,7 +89,9 @@ pub(super) fn compare(f: &mut Func, inst: Inst, predicate: FloatPredicate) -> Op
         }
         (_, Shape::Cast(FpExt, x)) => narrowed(f, b, f.ty(x)).map(|y| f.fcmp(predicate, flags, x, y))?,
         (_, Shape::Cast(op @ (SiToFp | UiToFp), x)) => {
-            return compare_converted(f, predicate, x, op == SiToFp, f.float(b)?);
+            let bound = f.float(b)?;
+            let bound = f.denormals().modes(bound.kind()).input.apply(bound)?;
+            return compare_converted(f, predicate, x, op == SiToFp, bound);
         }
         _ => return None,
     })

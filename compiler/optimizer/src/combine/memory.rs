@@ -39,8 +39,15 @@ pub(super) fn remove_unread_object(f: &mut Func, object: Inst) -> Option<Value> 
                 }
                 Op::Store(access) if used.index == 1 && !access.volatile => {}
                 Op::ICmp(Eq | Ne)
-                    if pointer == object && f.is_zero(f.operand(user, 1)) && !f.null_is_valid(pointer.into()) => {}
-                Op::Call(_) if f.is_lifetime_marker(user) || f.freed_pointer(user) == Some(pointer.into()) => {}
+                    if pointer == object
+                        && f.is_zero(f.operand(user, 1))
+                        && !f.null_is_valid(pointer.into())
+                        && !f.may_refuse_alignment(object) => {}
+                Op::Call(_) if f.is_lifetime_marker(user) => {}
+                Op::Call(_)
+                    if f.freed_pointer(user) == Some(pointer.into())
+                        && f.is_unused(user)
+                        && (f.is_alloca(object.into()) || f.allocator_family(user) == f.allocator_family(object)) => {}
                 Op::Call(_) if used.index == 1 && f.as_block_write(user).is_some_and(|write| !write.volatile) => {}
                 _ => return None,
             }
@@ -98,7 +105,9 @@ fn store(f: &mut Func, inst: Inst) -> Option<Value> {
     let is_same = f.accessed(last) == f.accessed(inst) && f[last].op.access().is_some_and(Access::is_plain);
     match f[last].op {
         Op::Store(_) if is_same => f.erase_with_operands(last),
-        Op::Load(_) if is_same && value == last.into() => f.body.erase(inst),
+        Op::Load(_) if is_same && value == last.into() && f.leaves_type(last, f.attachment(inst, MdKind::TBAA)) => {
+            f.body.erase(inst)
+        }
         _ => return None,
     }
     Some(inst.into())

@@ -145,7 +145,7 @@ fn add_flags(f: &mut Func, inst: Inst, flags: Flags) -> Option<Value> {
 
 /// Changes one operand in place.
 fn with_operand(f: &mut Func, inst: Inst, index: usize, value: Value) -> Option<Value> {
-    f.body.set_operand(inst, index, value);
+    f.substitute_operand(inst, index, value);
     Some(inst.into())
 }
 
@@ -167,7 +167,7 @@ fn order_operands(f: &mut Func, inst: Inst) -> Option<Value> {
         op if f.intrinsic(inst).is_some_and(crate::passes::numbering::is_commutative) => op,
         _ => return None,
     };
-    f.body.set_operand(inst, first, b);
+    f.substitute_operand(inst, first, b);
     with_operand(f, inst, first + 1, a)
 }
 

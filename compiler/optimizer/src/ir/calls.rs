@@ -1,6 +1,6 @@
 //! Callees, and the attributes of calls, functions and parameters.
 
-use flint_ir::{AttrList, AttrListData, AttrSet, MemoryEffects};
+use flint_ir::{AttrList, AttrListData, AttrSet, MemoryEffects, MemoryLocation};
 
 use crate::prelude::*;
 
@@ -23,11 +23,25 @@ pub(crate) fn edit_attributes(module: &mut Module, id: GlobalId, edit: impl FnOn
     }
 }
 
+/// Whether the linker or the loader may put something quite different in place of a global.
+pub(crate) fn is_interposable(module: &Module, id: GlobalId) -> bool {
+    let global = &module.globals[id];
+    let loader_may = || {
+        let flag = module.flag("SemanticInterposition").and_then(|flag| module.ctx.md_as_int(flag));
+        flag.is_some_and(|flag| !flag.is_zero())
+    };
+    global.linkage.is_interposable() || (!global.is_dso_local() && loader_may())
+}
+
 /// Whether the body of a function is certain to be the one that runs, so that facts may be drawn from it.
 pub(crate) fn is_exact_definition(module: &Module, id: GlobalId) -> bool {
     let global = &module.globals[id];
     let replaceable = global.linkage.is_weak_for_linker() || global.linkage == flint_ir::Linkage::AvailableExternally;
-    !global.is_declaration() && !replaceable && !function_has(module, id, AttrKind::Naked)
+    // A coroutine's body is rewritten later, and a call marked `builtin` means the library's function.
+    let is_not_as_written = [AttrKind::Naked, AttrKind::PresplitCoroutine, AttrKind::NoBuiltin]
+        .iter()
+        .any(|&kind| function_has(module, id, kind));
+    !global.is_declaration() && !replaceable && !is_not_as_written && !is_interposable(module, id)
 }
 
 /// The function that a call names, if it is called with its own type.
@@ -55,7 +69,7 @@ impl Func<'_> {
     }
 
     /// The attribute lists that hold for a call: its own, then its callee's.
-    fn call_attributes(&self, inst: Inst) -> impl Iterator<Item = &AttrListData> {
+    pub(crate) fn call_attributes(&self, inst: Inst) -> impl Iterator<Item = &AttrListData> {
         let own = self[inst].op.call().map(|call| self.ctx().attr_list_data(call.attrs));
         own.into_iter().chain(self.direct_callee(inst).map(|id| attributes_of(self.module, id)))
     }
@@ -125,9 +139,28 @@ impl Func<'_> {
         (self.ty(args[index]) == self[call].ty).then_some(args[index])
     }
 
+    /// Whether this function calls something like `setjmp`, so that any later call may come back to that place.
+    pub(crate) fn has_second_return(&self) -> bool {
+        *self.has_second_return.get_or_init(|| self.all_insts().any(|inst| self.call_has(inst, AttrKind::ReturnsTwice)))
+    }
+
     /// What a call may do to memory.
     pub(crate) fn call_effects(&self, inst: Inst) -> MemoryEffects {
+        let declared = self.declared_effects(inst);
+        // The copy of a `byval` argument is made by the call, whatever the callee says of itself.
+        let reads_arguments = declared.at(MemoryLocation::Arguments).contains(ModRef::READ);
+        if !reads_arguments && (0..self.call_args(inst).len()).any(|at| self.param_has(inst, at, AttrKind::ByVal)) {
+            return declared.union(MemoryEffects::only(MemoryLocation::Arguments, ModRef::READ));
+        }
+        declared
+    }
+
+    fn declared_effects(&self, inst: Inst) -> MemoryEffects {
         let Some(call) = self[inst].op.call() else { return MemoryEffects::NONE };
+        if self.call_has(inst, AttrKind::ReturnsTwice) {
+            // Before its second return, the rest of the function has run.
+            return MemoryEffects::ANY;
+        }
         let own = self.ctx().attr_memory(self.ctx().attr_list_data(call.attrs).function);
         let Some(callee) = self.direct_callee(inst) else { return own };
         let mut effects = self.ctx().attr_memory(attributes_of(self.module, callee).function);
@@ -145,12 +178,15 @@ impl Func<'_> {
 
     /// What a call may do through one pointer argument, as far as the attributes of that argument say.
     pub(crate) fn param_effects(&self, call: Inst, index: usize) -> ModRef {
-        match () {
-            () if self.param_has(call, index, AttrKind::ByVal) => ModRef::READ,
-            () if self.param_has(call, index, AttrKind::ReadNone) => ModRef::empty(),
-            () if self.param_has(call, index, AttrKind::ReadOnly) => ModRef::READ,
-            () if self.param_has(call, index, AttrKind::WriteOnly) => ModRef::WRITE,
-            () => ModRef::all(),
+        let has = |kind| self.param_has(call, index, kind);
+        if has(AttrKind::ByVal) || has(AttrKind::ReadOnly) {
+            ModRef::READ
+        } else if has(AttrKind::ReadNone) {
+            ModRef::empty()
+        } else if has(AttrKind::WriteOnly) {
+            ModRef::WRITE
+        } else {
+            ModRef::all()
         }
     }
 
@@ -162,12 +198,30 @@ impl Func<'_> {
             && captures.is_none_or(|bits| (bits | bits >> 4) & provenance != 0)
     }
 
+    /// Whether an operand of a call is in its `"deopt"` bundle, which the call may read through and does not keep.
+    pub(crate) fn is_deopt_state(&self, used: flint_ir::Use) -> bool {
+        let mut start = 1 + self.call_args(used.user).len();
+        for (tag, inputs) in self.bundles(self.ctx(), used.user) {
+            if (start..start + inputs.len()).contains(&used.index) {
+                return tag == b"deopt";
+            }
+            start += inputs.len();
+        }
+        false
+    }
+
     /// Changes the attributes at a call site.
     pub(crate) fn edit_call_attributes(&mut self, inst: Inst, edit: impl FnOnce(&mut Context, &mut AttrListData)) {
         let Some(call) = self.body[inst].op.call_mut() else { return };
         let mut data = self.module.ctx.attr_list_data(call.attrs).clone();
         edit(&mut self.module.ctx, &mut data);
         call.attrs = self.module.ctx.attr_list(data);
+    }
+
+    pub(crate) fn mark_nounwind(&mut self, call: Inst) {
+        self.edit_call_attributes(call, |ctx, data| {
+            data.function = ctx.with_attr(data.function, Attribute::Flag(AttrKind::NoUnwind));
+        });
     }
 
     pub(crate) fn set_param_align(&mut self, call: Inst, index: usize, align: Align) {

@@ -1,5 +1,6 @@
 //! Copies instructions and blocks within a function.
 
+use crate::facts::scopes::Scopes;
 use crate::prelude::*;
 
 /// What each value and block of an original is in its copy. Anything else stays itself.
@@ -28,7 +29,7 @@ impl ValueMap {
 impl Func<'_> {
     /// Copies an instruction with mapped operands, or finds a simpler value for it, and adds that to the map.
     pub(crate) fn copy_simplified(&mut self, inst: Inst, position: Position, map: &mut ValueMap, suffix: &str) {
-        let copy = self.body.duplicate(inst);
+        let copy = self.clone_inst(inst);
         self.body.place(copy, position);
         self.map_operands(copy, |operand| map.get(operand));
         match crate::simplify::simplify(self, copy).filter(|_| !self.has_side_effects(copy)) {
@@ -51,7 +52,8 @@ impl Func<'_> {
         }
     }
 
-    /// Copies blocks, but for instructions that the map already has. Phis outside them are not told.
+    /// Copies blocks, but for instructions that the map already has, to run after or before them.
+    /// Phis outside them are not told.
     pub(crate) fn copy_blocks(&mut self, blocks: &[Block], before: Option<Block>, map: &mut ValueMap, suffix: &str) {
         let mut copies = Vec::new();
         for &block in blocks {
@@ -59,13 +61,16 @@ impl Func<'_> {
             self.name_copy(new, block, suffix);
             map.insert(block, new);
             for inst in self.insts(block).filter(|&inst| map.find(inst).is_none()).collect::<Vec<_>>() {
-                let copy = self.body.duplicate(inst);
+                let copy = self.clone_inst(inst);
                 self.body.place(copy, Position::End(new));
                 self.name_copy(copy, inst, suffix);
                 map.insert(inst, copy);
                 copies.push(copy);
             }
         }
-        copies.into_iter().for_each(|copy| self.map_operands(copy, |operand| map.get(operand)));
+        for &copy in &copies {
+            self.map_operands(copy, |operand| map.get(operand));
+        }
+        Scopes::declared_by(self, copies.iter().copied()).renew(self, copies);
     }
 }

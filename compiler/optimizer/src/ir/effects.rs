@@ -34,9 +34,44 @@ impl Func<'_> {
     pub(crate) fn may_throw(&self, inst: Inst) -> bool {
         match self[inst].op {
             Op::Call(_) => !self.call_has(inst, AttrKind::NoUnwind),
+            Op::Invoke(_) => {
+                !self.call_has(inst, AttrKind::NoUnwind) && self.unwind_pad(inst).is_none_or(|pad| !self.stops_all(pad))
+            }
             Op::Resume | Op::CatchSwitch { unwinds: false } => true,
             Op::CleanupRet => self.operands(inst).len() == 1,
             _ => false,
+        }
+    }
+
+    /// The first instruction that an `invoke` unwinds to.
+    pub(crate) fn unwind_pad(&self, invoke: Inst) -> Option<Inst> {
+        self.first_non_phi(self.targets(invoke).nth(1)?)
+    }
+
+    /// Whether every exception enters a pad. Funclets say in their own terminators where the others go.
+    pub(crate) fn stops_all(&self, pad: Inst) -> bool {
+        !matches!(self[pad].op, Op::LandingPad { cleanup: false }) || self.catches_all(pad)
+    }
+
+    /// Whether a pad ends the unwinder's search for a handler, which passes over cleanups.
+    pub(crate) fn catches_all(&self, pad: Inst) -> bool {
+        let matches_any = |&clause: &Value| match self.ctx().element_count(self.ty(clause)) {
+            Some(allowed_by_filter) => allowed_by_filter == 0,
+            None => self.is_zero(clause),
+        };
+        match self[pad].op {
+            Op::LandingPad { .. } => self.operands(pad).iter().any(matches_any),
+            op => op != Op::CleanupPad,
+        }
+    }
+
+    /// Whether the search for a handler may go on past this function from here, even if unwinding never does.
+    pub(crate) fn may_search_caller(&self, inst: Inst) -> bool {
+        match self[inst].op {
+            Op::Invoke(_) if !self.call_has(inst, AttrKind::NoUnwind) => {
+                self.unwind_pad(inst).is_none_or(|pad| !self.catches_all(pad))
+            }
+            _ => self.may_throw(inst),
         }
     }
 
@@ -112,12 +147,21 @@ impl Func<'_> {
                 !(divisor.is_zero() || (matches!(op, SDiv | SRem) && overflows))
             }),
             (Op::Load(access), &[pointer]) => {
-                let sanitized = [AttrKind::SanitizeAddress, AttrKind::SanitizeThread, AttrKind::SanitizeHwAddress];
+                let sanitized = [
+                    AttrKind::SanitizeAddress,
+                    AttrKind::SanitizeThread,
+                    AttrKind::SanitizeHwAddress,
+                    AttrKind::SanitizeMemTag,
+                ];
                 is_unordered(access)
                     && self.can_load(pointer, self[inst].ty, access.align)
                     && !sanitized.iter().any(|&kind| self.is_marked(kind))
             }
-            (Op::Call(_), _) => self.call_has(inst, AttrKind::Speculatable) && !self.has_side_effects(inst),
+            (Op::Call(_), _) => {
+                self.call_has(inst, AttrKind::Speculatable)
+                    && !self.has_side_effects(inst)
+                    && !self.call_has(inst, AttrKind::Convergent)
+            }
             (op, _) => is_pure_operation(op),
         }
     }
@@ -132,8 +176,10 @@ impl Func<'_> {
 
     /// Whether a call could be replaced by an earlier one like it, if memory allows.
     pub(crate) fn is_mergeable_call(&self, inst: Inst) -> bool {
-        let unique =
-            self[inst].ty == Type::TOKEN || self.is_must_tail(inst) || self.call_has(inst, AttrKind::Convergent);
+        let unique = self[inst].ty == Type::TOKEN
+            || self.is_must_tail(inst)
+            || self.call_has(inst, AttrKind::Convergent)
+            || self.call_has(inst, AttrKind::NoMerge);
         let asm = self.operand(inst, 0).as_const().map(|callee| self.ctx().constant(callee));
         let volatile_asm = matches!(asm, Some(ConstantKind::InlineAsm(asm)) if asm.side_effects);
         self[inst].ty != Type::VOID && !unique && !volatile_asm && !self.is_marked(AttrKind::PresplitCoroutine)

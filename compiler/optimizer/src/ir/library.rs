@@ -107,9 +107,29 @@ impl Func<'_> {
         self.call_number(inst, AttrKind::AllocKind).zip(bit).is_some_and(|(kinds, bit)| kinds >> bit & 1 != 0)
     }
 
-    /// Whether a call only returns fresh memory, and so may be dropped with its last use.
+    /// Whether a call is to the C library's `malloc` or `calloc`, which touch no memory of the program's but `errno`.
+    pub(crate) fn is_library_allocation(&self, inst: Inst) -> bool {
+        matches!(self.library(inst), Some(Library::Malloc | Library::Calloc))
+    }
+
+    /// Whether a call returns fresh memory, and so may be dropped with its last use.
     pub(crate) fn is_allocation(&self, inst: Inst) -> bool {
-        matches!(self.library(inst), Some(Library::Malloc | Library::Calloc)) || self.has_alloc_kind(inst, "alloc")
+        self.is_library_allocation(inst) || self.has_alloc_kind(inst, "alloc")
+    }
+
+    /// The name that an allocator shares with the functions that free its memory.
+    pub(crate) fn allocator_family(&self, inst: Inst) -> Option<&[u8]> {
+        if matches!(self.library(inst), Some(Library::Malloc | Library::Calloc | Library::Free)) {
+            return Some(b"malloc");
+        }
+        self.call_attributes(inst).find_map(|data| self.ctx().attr_string(data.function, "alloc-family"))
+    }
+
+    /// Whether an allocator may be asked for an alignment that it must refuse, by returning null.
+    pub(crate) fn may_refuse_alignment(&self, inst: Inst) -> bool {
+        self.call_args(inst).iter().enumerate().any(|(index, &align)| {
+            self.param_has(inst, index, AttrKind::AllocAlign) && !self.is_int(align, Int::is_power_of_two)
+        })
     }
 
     /// What a fresh object holds: `Some(true)` for zeros and `Some(false)` for nothing defined.
@@ -128,7 +148,12 @@ impl Func<'_> {
 
     /// The pointer that a call frees.
     pub(crate) fn freed_pointer(&self, inst: Inst) -> Option<Value> {
-        let frees = self.library(inst) == Some(Library::Free) || self.has_alloc_kind(inst, "free");
-        self.call_args(inst).first().copied().filter(|&pointer| frees && self.is_pointer(pointer))
+        let args = self.call_args(inst);
+        if self.library(inst) == Some(Library::Free) {
+            return args.first().copied();
+        } else if !self.has_alloc_kind(inst, "free") {
+            return None;
+        }
+        (0..args.len()).find(|&index| self.param_has(inst, index, AttrKind::AllocPtr)).map(|index| args[index])
     }
 }

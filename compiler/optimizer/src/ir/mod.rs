@@ -17,8 +17,9 @@ pub(crate) use library::Library;
 pub(crate) use metadata::ALIAS_KINDS;
 pub(crate) use shape::{Shape, holds_if_equal, min_max_intrinsic, min_max_predicate, no_wrap, order_bits, strict};
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
+use crate::analysis::denormals::Denormals;
 use crate::analysis::memo::Memo;
 use crate::prelude::*;
 
@@ -32,6 +33,9 @@ pub(crate) struct Func<'a> {
     pub(crate) id: GlobalId,
     pub(crate) body: Body,
     pub(crate) memo: Memo,
+    pub(crate) denormals: OnceCell<Denormals>,
+    /// Whether it calls something like `setjmp`.
+    pub(crate) has_second_return: OnceCell<bool>,
     /// Where new instructions go, and their debug location.
     cursor: (Position, Option<Metadata>),
     /// For blocks with many phis, the last of them and the instruction after it, when those were last looked for.
@@ -56,7 +60,17 @@ impl<'a> Func<'a> {
     ) -> Option<T> {
         let body = std::mem::take(module.globals[id].body_mut()?);
         let cursor = (Position::End(body.entry()), None);
-        let mut f = Func { module, session, id, cursor, body, memo: Memo::default(), phi_borders: RefCell::default() };
+        let mut f = Func {
+            module,
+            session,
+            id,
+            cursor,
+            body,
+            memo: Memo::default(),
+            denormals: OnceCell::new(),
+            has_second_return: OnceCell::new(),
+            phi_borders: RefCell::default(),
+        };
         let result = work(&mut f);
         *f.module.globals[id].body_mut()? = f.body;
         Some(result)

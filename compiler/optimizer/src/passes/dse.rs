@@ -14,24 +14,40 @@ struct Eliminator {
     dominators: DominatorTree,
     /// Whether an object is never read, by its base.
     unread: FxHashMap<Value, bool>,
+    /// The blocks from which some path leaves the function.
+    may_end: SideTable<Block, bool>,
 }
 
 pub(crate) fn run(f: &mut Func) {
-    let dominators = DominatorTree::new(&Cfg::new(f));
-    let mut dse = Eliminator { aliases: Aliases::default(), dominators, unread: FxHashMap::default() };
+    let cfg = Cfg::new(f);
+    let (dominators, may_end) = (DominatorTree::new(&cfg), blocks_that_may_end(f, &cfg));
+    let mut dse = Eliminator { aliases: Aliases::default(), dominators, unread: FxHashMap::default(), may_end };
     let writes: Vec<Inst> =
         f.all_insts().filter(|&inst| dse.dominators.contains(f.parent(inst)) && f.may_write(inst)).collect();
     // Later stores go first, since the loads that die with one may have kept an earlier one alive.
     for inst in writes.into_iter().rev() {
         let Some(location) = f.is_live(inst).then(|| removable_write(f, inst)).flatten() else { continue };
-        let stat = match () {
-            () if dse.is_redundant(f, inst, &location) => REDUNDANT,
-            () if dse.is_never_read(f, &location) || dse.is_overwritten(f, inst, &location) => DEAD,
-            () => continue,
+        let stat = if dse.is_redundant(f, inst, &location) {
+            REDUNDANT
+        } else if dse.is_never_read(f, &location) || dse.is_overwritten(f, inst, location) {
+            DEAD
+        } else {
+            continue;
         };
         f.erase_with_operands(inst);
         f.count(stat);
     }
+}
+
+fn blocks_that_may_end(f: &Func, cfg: &Cfg) -> SideTable<Block, bool> {
+    let mut may_end = SideTable::filled(f.block_count(), false);
+    let mut pending: Vec<Block> = f.blocks().filter(|&block| cfg.successors(block).is_empty()).collect();
+    while let Some(block) = pending.pop() {
+        if !std::mem::replace(&mut may_end[block], true) {
+            pending.extend(cfg.predecessors(block));
+        }
+    }
+    may_end
 }
 
 /// The bytes that an instruction is certain to write.
@@ -107,21 +123,25 @@ impl Eliminator {
     }
 
     /// Whether every path from a write comes to the end of those bytes before anything can read them.
-    fn is_overwritten(&self, f: &Func, write: Inst, location: &Location) -> bool {
+    fn is_overwritten(&self, f: &Func, write: Inst, mut location: Location) -> bool {
+        self.aliases.leave_round(f, &mut location);
+        let location = &location;
         let object = f.underlying_object(location.address.base);
         let dies_on_return =
             f.is_frame_object(object) || (object.as_inst().is_some() && self.aliases.is_private(f, object));
         let dies_on_unwind = dies_on_return || f.value_has(object, AttrKind::DeadOnUnwind);
         let dies_on_return = dies_on_return || f.value_has(object, AttrKind::DeadOnReturn);
         let size = location.size.exact().filter(|&size| size <= 128);
+        let length = f.as_block_write(write).map(|write| write.length);
+        let inputs: List<Value> = location.address.inputs().chain([object]).chain(length).collect();
         // Each path carries a bit for each byte that is still to be overwritten.
         let mut pending =
             vec![(f.next_inst(write), size.map_or(!0, |size| crate::analysis::bits::low_mask(size as u32)))];
         let (mut visited, mut budget) = (FxHashSet::default(), SCAN_BUDGET);
         while let Some((Some(inst), mut alive)) = pending.pop() {
             budget -= 1;
-            // Past the definition of an input, the same names stand for another address.
-            if budget == 0 || location.address.inputs().any(|input| input == inst.into()) {
+            // Past the definition of an input, the same names stand for other bytes.
+            if budget == 0 || inputs.contains(&inst.into()) {
                 return false;
             }
             let ends_object = f.intrinsic(inst) == Some(Intrinsic::LifetimeEnd) && f.call_args(inst) == [object];
@@ -131,7 +151,9 @@ impl Eliminator {
             let reads = f.touches_memory(inst)
                 && !f.is_lifetime_marker(inst)
                 && self.aliases.effect_on(f, inst, location).contains(ModRef::READ);
-            if reads || (f.may_throw(inst) && !dies_on_unwind) || (f[inst].op == Op::Ret && !dies_on_return) {
+            // A call such as `longjmp` or `pthread_exit` leaves the memory to code that is out of sight.
+            let leaves = f[inst].op == Op::Ret || (f[inst].op.call().is_some() && f.call_has(inst, AttrKind::NoReturn));
+            if reads || (f.may_throw(inst) && !dies_on_unwind) || (leaves && !dies_on_return) {
                 return false;
             }
             if let Some(later) = written(f, inst).filter(|_| inst != write) {
@@ -152,11 +174,16 @@ impl Eliminator {
             match f.next_inst(inst) {
                 _ if alive == 0 => {}
                 Some(next) => pending.push((Some(next), alive)),
-                None => pending.extend(
-                    f.targets(inst)
-                        .filter(|&block| visited.insert((block, alive)))
-                        .map(|block| (f.first_inst(block), alive)),
-                ),
+                None => {
+                    for block in f.targets(inst) {
+                        if visited.insert((block, alive)) {
+                            pending.push((f.first_inst(block), alive));
+                        } else if !self.may_end[block] && !dies_on_return {
+                            // This path goes round for ever, and the bytes stay for others to see.
+                            return false;
+                        }
+                    }
+                }
             }
         }
         true

@@ -136,8 +136,8 @@ impl Walk<'_> {
         }
     }
 
-    /// What an access would find at its address, by the last access there.
-    fn contents(&mut self, f: &Func, inst: Inst) -> Option<Value> {
+    /// What an access would find at its address, by the last access there, and that access.
+    fn contents(&mut self, f: &Func, inst: Inst) -> Option<(Value, Inst)> {
         let (earlier, generation) = self.memory.get(&f.accessed(inst)?, self.block, self.dominators)?;
         let is_atomic =
             |inst: Inst| f[inst].op.access().is_some_and(|access| access.ordering != flint_ir::Ordering::NotAtomic);
@@ -145,7 +145,7 @@ impl Walk<'_> {
         let unchanged =
             generation == self.generation || invariant || self.aliases.is_constant(f, &Location::of(f, inst)?);
         (f.is_live(earlier) && unchanged && is_atomic(earlier) >= is_atomic(inst))
-            .then(|| if f[earlier].ty == Type::VOID { f.operand(earlier, 0) } else { earlier.into() })
+            .then(|| (if f[earlier].ty == Type::VOID { f.operand(earlier, 0) } else { earlier.into() }, earlier))
     }
 
     fn visit_load(&mut self, f: &mut Func, load: Inst) {
@@ -155,7 +155,7 @@ impl Walk<'_> {
                 _ => None,
             };
         let found = if f.settings().cse_asks_aliases { past_stores(f) } else { None };
-        if let Some(value) = found.or_else(|| self.contents(f, load)) {
+        if let Some(value) = found.or_else(|| Some(self.contents(f, load)?.0)) {
             return reuse(f, load, value, LOADS);
         }
         self.memory.insert((f.operand(load, 0), f[load].ty), self.block, (load, self.generation));
@@ -163,7 +163,10 @@ impl Walk<'_> {
     }
 
     fn visit_store(&mut self, f: &mut Func, store: Inst) {
-        if self.contents(f, store) == Some(f.operand(store, 0)) {
+        if let Some((value, earlier)) = self.contents(f, store)
+            && value == f.operand(store, 0)
+            && f.leaves_type(earlier, f.attachment(store, MdKind::TBAA))
+        {
             f.body.erase(store);
             return f.count(STORES);
         }
@@ -180,10 +183,11 @@ impl Walk<'_> {
 
 /// Replaces an instruction by an earlier value, which gives up what it promised beyond the instruction.
 pub(super) fn reuse(f: &mut Func, inst: Inst, earlier: Value, stat: Stat) {
-    if let Some(kept) =
-        earlier.as_inst().filter(|&kept| std::mem::discriminant(&f[kept].op) == std::mem::discriminant(&f[inst].op))
+    // A load may be replaced by a stored value of any kind, which owes it nothing.
+    if let Some(kept) = earlier.as_inst()
+        && std::mem::discriminant(&f[kept].op) == std::mem::discriminant(&f[inst].op)
     {
-        f.merge_promises(kept, inst, false);
+        f.merge_promises(kept, inst, Change::Absorb);
     }
     f.replace(inst, earlier);
     f.count(stat);

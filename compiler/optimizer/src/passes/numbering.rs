@@ -2,6 +2,7 @@
 
 use std::hash::Hash;
 
+use crate::facts::Interface;
 use crate::prelude::*;
 
 /// A computation in a form that is the same however its operands are ordered.
@@ -10,6 +11,7 @@ pub(super) struct Expression {
     op: Op,
     ty: Type,
     operands: List<Value>,
+    interface: Interface,
 }
 
 impl Expression {
@@ -18,6 +20,7 @@ impl Expression {
     }
 
     pub(super) fn new(f: &Func, mut op: Op, ty: Type, mut operands: List<Value>) -> Expression {
+        let interface = op.call().map(|call| f.interface(call)).unwrap_or_default();
         match (&mut op, &mut operands[..]) {
             (Op::Binary(op), [a, b]) if op.is_commutative() && *a > *b => std::mem::swap(a, b),
             (Op::ICmp(predicate), [a, b]) if *a > *b => (*predicate, *a, *b) = (predicate.swapped(), *b, *a),
@@ -36,7 +39,7 @@ impl Expression {
             }
             _ => {}
         }
-        Expression { op, ty, operands }
+        Expression { op, ty, operands, interface }
     }
 }
 

@@ -27,6 +27,12 @@ pub(super) fn fold(f: &mut Func, call: &Call, callee: Value, ty: Type, args: &[V
     if f.is_undef(callee) || (f.is_zero(callee) && !f.null_is_valid(callee)) {
         return (ty != Type::VOID && ty != Type::TOKEN).then(|| f.poison(ty));
     } else if let Some(intrinsic) = f.module.as_intrinsic(callee) {
+        // The rounding mode may be any, and the exceptions are wanted.
+        let is_strict = f.ctx().has_attr(f.ctx().attr_list_data(call.attrs).function, AttrKind::StrictFp);
+        let has_floats = args.iter().any(|&arg| f.ctx().is_float(f.ctx().scalar_type(f.ty(arg))));
+        if is_strict && has_floats && !matches!(intrinsic, I::Fabs | I::CopySign | I::IsFpClass) {
+            return None;
+        }
         return fold_intrinsic(f, intrinsic, ty, &args.iter().filter_map(|arg| arg.as_const()).collect::<List<_>>())
             .map(Value::from);
     }
@@ -174,8 +180,18 @@ pub(super) fn simplify(f: &mut Func, query: Query) -> Option<Value> {
             let uniform = (f.is_zero(a) && f.is_zero(b)) || (f.is_all_ones(a) && f.is_all_ones(b));
             (f.width(a) > 1 && whole_turns || uniform).then_some(if intrinsic == I::Fshl { a } else { b })
         }
+        [pointer, ..] if intrinsic == I::ObjectSize => remaining_bytes(f, pointer, query.ty),
         _ => None,
     }
+}
+
+/// The bytes from a pointer to the end of an object that is in sight. Otherwise the back end gives the answer.
+fn remaining_bytes(f: &mut Func, pointer: Value, ty: Type) -> Option<Value> {
+    let (base, offset, _) = f.strip_offsets(pointer);
+    let size = f.object_size(base)?;
+    let remaining = u64::try_from(offset).map_or(0, |offset| size.saturating_sub(offset));
+    let fits = Int::new(64, remaining).active_bits() <= f.type_width(ty);
+    fits.then(|| f.constant(ty, Int::new(f.type_width(ty), remaining)))
 }
 
 fn unary(f: &mut Func, intrinsic: Intrinsic, flags: Flags, a: Value) -> Option<Value> {

@@ -3,6 +3,7 @@
 use flint_ir::eval::int_compare;
 
 use crate::analysis::range::Range;
+use crate::ir::calls::is_interposable;
 use crate::prelude::*;
 
 pub(super) fn simplify(f: &mut Func, predicate: IntPredicate, a: Value, b: Value, depth: u32) -> Option<Value> {
@@ -144,13 +145,10 @@ pub(super) fn pointers(f: &Func, predicate: IntPredicate, a: Value, b: Value) ->
         return (predicate.is_equality() || ordered).then(|| predicate.holds_for(first.cmp(&second)));
     }
     let inside = |object, offset| {
-        let global = f.module.as_global(object).map(|id| &f.module.globals[id]);
-        let size = match global {
-            Some(global)
-                if global.linkage.is_interposable() || global.unnamed_addr == Some(flint_ir::UnnamedAddr::Global) =>
-            {
-                None
-            }
+        let id = f.module.as_global(object);
+        let size = match id.map(|id| &f.module.globals[id]) {
+            _ if id.is_some_and(|id| is_interposable(f.module, id)) => None,
+            Some(global) if global.unnamed_addr == Some(flint_ir::UnnamedAddr::Global) => None,
             Some(global) if global.function().is_some() => Some(1),
             Some(global) => global.variable().and_then(|_| f.fixed_size(global.value_type)),
             None => f.object_size(object).filter(|_| f.is_frame_object(object)),

@@ -2,6 +2,7 @@
 
 use flint_ir::{GlobalKind, Linkage, fold};
 
+use crate::ir::calls::is_interposable;
 use crate::prelude::*;
 
 /// Wider arithmetic is left as it is, since a result could take seconds to print and to read again.
@@ -12,6 +13,21 @@ const MAX_BYTES: u64 = 256;
 
 /// The value of an operation whose operands are all constants.
 pub(crate) fn fold_constants(f: &mut Func, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Option<Value> {
+    if !operands.iter().all(|operand| operand.as_const().is_some()) {
+        return None;
+    } else if !f.may_flush_denormals() || !super::float::is_arithmetic(f, op, operands) {
+        return fold_exactly(f, op, flags, ty, operands);
+    }
+    let mut inputs = List::new();
+    for &operand in operands {
+        inputs.push(super::float::flushed(f, operand, |modes| modes.input)?);
+    }
+    let result = fold_exactly(f, op, flags, ty, &inputs)?;
+    super::float::flushed(f, result, |modes| modes.output)
+}
+
+/// The same with denormals kept.
+fn fold_exactly(f: &mut Func, op: Op, flags: Flags, ty: Type, operands: &[Value]) -> Option<Value> {
     let constants: List<Constant> = operands.iter().map(|operand| operand.as_const()).collect::<Option<_>>()?;
     let special = match (op, operands) {
         (Op::Binary(_) | Op::Cast(_), _) if f.type_width(ty) > MAX_FOLDED_WIDTH => return None,
@@ -142,10 +158,11 @@ fn compare_addresses(f: &mut Func, predicate: IntPredicate, a: Value, b: Value) 
 
 /// The contents of a constant global that a pointer is based on.
 fn constant_contents(f: &Func, object: Value) -> Option<Constant> {
-    let global = &f.module.globals[f.module.as_global(object)?];
+    let id = f.module.as_global(object)?;
+    let global = &f.module.globals[id];
     let GlobalKind::Variable(variable) = &global.kind else { return None };
     let fixed =
-        !global.linkage.is_interposable() && global.linkage != Linkage::Appending && !variable.externally_initialized;
+        !is_interposable(f.module, id) && global.linkage != Linkage::Appending && !variable.externally_initialized;
     variable.initializer.filter(|_| variable.constant && fixed)
 }
 

@@ -1,5 +1,6 @@
 //! Floating-point operators and comparisons.
 
+use crate::analysis::denormals::{Mode, Modes};
 use crate::analysis::values::{class, excluded_by};
 use crate::prelude::*;
 
@@ -10,6 +11,37 @@ pub(super) fn checked(f: &mut Func, flags: Flags, operands: &[Value]) -> Option<
     let arithmetic = excluded != 0 && operands.len() == 2;
     let ty = f.ty(*operands.first().filter(|_| arithmetic && operands.iter().any(broken))?);
     Some(f.poison(ty))
+}
+
+/// Whether an operation does arithmetic on floats, as opposed to moving them or changing their sign.
+pub(super) fn is_arithmetic(f: &Func, op: Op, operands: &[Value]) -> bool {
+    match op {
+        Op::Binary(op) => op.is_float(),
+        Op::FCmp(_) | Op::Cast(FpExt | FpTrunc) => true,
+        Op::Call(_) => !matches!(
+            f.module.as_intrinsic(operands[0]),
+            Some(Intrinsic::Fabs | Intrinsic::CopySign | Intrinsic::IsFpClass)
+        ),
+        _ => false,
+    }
+}
+
+/// A constant as arithmetic reads it or as it writes it, by `mode`. `None` if the function leaves that open.
+pub(super) fn flushed(f: &mut Func, value: Value, mode: fn(Modes) -> Mode) -> Option<Value> {
+    let ty = f.ty(value);
+    if let Some(number) = f.float(value) {
+        let number = mode(f.denormals().modes(number.kind())).apply(number)?;
+        return Some(f.constant(ty, number));
+    }
+    let has_floats = f.ctx().is_float(f.ctx().scalar_type(ty)) || f.ctx().is_struct(ty);
+    if !has_floats || f.is_undef(value) || f.is_zero(value) {
+        return Some(value);
+    }
+    let mut parts = f.module.ctx.elements(value.as_const()?)?;
+    for part in &mut parts {
+        *part = flushed(f, (*part).into(), mode)?.as_const()?;
+    }
+    Some(f.module.ctx.aggregate(ty, &parts).into())
 }
 
 /// A NaN with its quiet bit set.
@@ -126,7 +158,7 @@ pub(super) fn compare(f: &mut Func, predicate: FloatPredicate, flags: Flags, a: 
     let mut orders = possible_orders(first, second) & if a == b { EQUAL | UNORDERED } else { !0 };
     // The lesser of anything and a constant is less than a greater constant.
     if let (Shape::Intrinsic(intrinsic @ (Intrinsic::MinNum | Intrinsic::MaxNum), _, limit), Some(bound)) =
-        (f.shape(a), f.float(b))
+        (f.shape(a), f.float(b).filter(|_| !f.may_flush_denormals()))
     {
         match (intrinsic, f.float(limit).and_then(|limit| limit.compare(&bound))) {
             (Intrinsic::MinNum, Some(std::cmp::Ordering::Less)) => orders = LESS,

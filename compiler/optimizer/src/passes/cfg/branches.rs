@@ -40,8 +40,13 @@ fn thread(f: &mut Func, block: Block) -> bool {
         let target = if truth { then } else { otherwise };
         (target != block && from != block && f.has_plain_exit(from)).then_some(target)
     };
-    let copyable =
-        |inst| f.is_duplicable(inst) && is_self_contained(f, block, inst) && !matches!(f[inst].op, Op::Alloca { .. });
+    // The copy may run just before the block does, and what follows both could belong to neither's alias scope.
+    let copyable = |inst| {
+        f.is_duplicable(inst)
+            && f.declared_scope(inst).is_none()
+            && is_self_contained(f, block, inst)
+            && !matches!(f[inst].op, Op::Alloca { .. })
+    };
     let small = f.insts(block).filter(|&inst| f[inst].op != Op::Phi).nth(MAX_THREADED).is_none();
     if !small || f.is_exception_pad(block) || !f.insts(block).all(copyable) {
         return false;
@@ -99,7 +104,7 @@ fn merge_conditions(f: &mut Func, above: Block, block: Block) -> bool {
     let mut map = ValueMap::default();
     let only_path = f.single_predecessor(block).is_some();
     for inst in work {
-        let copy = f.body.duplicate(inst);
+        let copy = f.clone_inst(inst);
         f.body.place(copy, Position::Before(above_end));
         f.map_operands(copy, |operand| map.get(operand));
         f.prepare_to_speculate(copy);

@@ -29,7 +29,7 @@ pub(super) fn hoist(f: &mut Func, block: Block) -> bool {
         }
         f.body.place(kept, Position::Before(end));
         for &other in &firsts[1..] {
-            f.merge_promises(kept, other, true);
+            f.merge_promises(kept, other, Change::Merge);
             f.replace(other, kept.into());
         }
         changed = true;
@@ -97,7 +97,11 @@ pub(super) fn sink(f: &mut Func, join: Block) -> bool {
                     Op::Binary(op) => index == 1 && op.is_division() && operand.as_const().is_some(),
                     _ => false,
                 };
-                !must_be_constant && f.ty(operand) == f.ty(f.operand(kept, index)) && !f.is_alloca(operand)
+                !must_be_constant
+                    && f.ty(operand) == f.ty(f.operand(kept, index))
+                    && !f.is_alloca(operand)
+                    && f.ty(operand) != Type::TOKEN
+                    && !f.value_has(operand, AttrKind::SwiftError)
             })
         };
         // A value of the join that reaches the arms around a loop would mean something else below its phis.
@@ -120,7 +124,7 @@ pub(super) fn sink(f: &mut Func, join: Block) -> bool {
         f.body.place(kept, Position::Before(first));
         result.into_iter().for_each(|phi| f.replace(phi, kept.into()));
         for &other in &lasts[1..] {
-            f.merge_promises(kept, other, true);
+            f.merge_promises(kept, other, Change::Merge);
             f.body.erase(other);
         }
         changed = true;

@@ -80,10 +80,12 @@ fn cut_edge(f: &mut Func, from: Block, block: Block) -> bool {
         }),
         Op::Switch => f.retain_cases(end, |_, _, target| target != block),
         Op::Invoke(_) if f.targets(end).next() != Some(block) => {
+            // An exception that the pad does not take still passes through.
+            let never_throws = !f.may_throw(end);
             f.invoke_to_call(end);
-            f.edit_call_attributes(end, |ctx, data| {
-                data.function = ctx.with_attr(data.function, Attribute::Flag(AttrKind::NoUnwind))
-            });
+            if never_throws {
+                f.mark_nounwind(end);
+            }
             true
         }
         _ => false,

@@ -46,7 +46,8 @@ impl Gvn {
                 }
                 Shape::FCmp(predicate, a, b) => {
                     // Zeros of either sign are equal, so only another constant pins the value.
-                    let pins = [a, b].iter().any(|&x| f.is_float(x, |float| !float.is_zero()));
+                    let may_be_zero = |x: &Float| x.is_zero() || (x.is_denormal() && f.may_flush_denormals());
+                    let pins = [a, b].iter().any(|&x| f.is_float(x, |float| !may_be_zero(float)));
                     let equal = predicate == if truth { FloatPredicate::Oeq } else { FloatPredicate::Une };
                     (Op::FCmp(predicate), Op::FCmp(predicate.inverse()), a, b, equal && pins)
                 }
@@ -68,8 +69,10 @@ impl Gvn {
                 (value.as_const().is_none(), f.home(value).map(|home| self.dominators.depth(home)), value)
             };
             let (old, new) = if age(a) > age(b) { (a, b) } else { (b, a) };
-            let same_object =
-                !f.is_pointer(old) || f.is_zero(new) || f.underlying_object(old) == f.underlying_object(new);
+            // Equal pointers may differ in what they are allowed to reach.
+            let same_object = !f.is_pointer(old)
+                || (f.is_zero(new) && !f.null_is_valid(new))
+                || f.underlying_object(old) == f.underlying_object(new);
             if equal && same_object && !f.is_undef(new) {
                 self.substitute(f, scope, old, new);
             }

@@ -2,7 +2,7 @@
 
 use super::{DELETED, Expression, Gvn};
 use crate::analysis::memory::{Dependence, LoadQuery, Source};
-use crate::ir::ALIAS_KINDS;
+use crate::facts::scopes::SCOPE_KINDS;
 use crate::ir::ssa::SsaVariable;
 use crate::prelude::*;
 
@@ -94,8 +94,12 @@ impl Gvn {
         pointer = map.get(pointer);
         let (end, ty) = (f.end(*from), f[load].ty);
         let copy = f.before(end).load(ty, pointer, access);
-        f.copy_metadata(copy, load, &ALIAS_KINDS);
-        f.copy_metadata(copy, load, &[MdKind::DBG, MdKind::RANGE, MdKind::INVARIANT_LOAD, MdKind::INVARIANT_GROUP]);
+        let attachments = List::from(f.attachments(load));
+        f.body.set_attachments(copy, &attachments);
+        f.filter_metadata(copy, if always_reached { Change::Clone } else { Change::Speculate });
+        if SCOPE_KINDS.iter().any(|&kind| f.attachment(copy, kind).is_some()) {
+            self.aliases.redeclared_scopes(f).leave(f, copy);
+        }
         ends.push((*from, Some(Source::Value(f.named_after(copy, load, ".pre"), 0))));
         f.count(MOVED);
         true
@@ -151,7 +155,7 @@ pub(crate) fn take_over(f: &mut Func, source: Source, load: Inst) -> Value {
         && matches!(f[earlier].op, Op::Load(_))
     {
         if f[earlier].ty == f[load].ty {
-            f.merge_promises(earlier, load, false);
+            f.merge_promises(earlier, load, Change::Absorb);
         } else if f.attachment(earlier, MdKind::NOUNDEF).is_none() {
             f.drop_poison_sources(earlier);
         }

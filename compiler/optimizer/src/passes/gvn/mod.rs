@@ -158,7 +158,7 @@ impl Gvn {
         match lacking[..] {
             [] => {}
             [from] if self.has_room_on_edge(f, from, block) => {
-                let copy = f.body.duplicate(inst);
+                let copy = f.clone_inst(inst);
                 f.body.set_operands(copy, &operands_on(f, from));
                 f.body.place(copy, Position::Before(f.end(from)));
                 added = f.named_after(copy, inst, ".pre");
@@ -166,7 +166,10 @@ impl Gvn {
             }
             _ => return,
         }
-        found.iter().filter_map(|found| found.0?.as_inst()).for_each(|leader| f.merge_promises(leader, inst, false));
+        found
+            .iter()
+            .filter_map(|found| found.0?.as_inst())
+            .for_each(|leader| f.merge_promises(leader, inst, Change::Absorb));
         let phi = f.phi(block, ty, found.into_iter().map(|(value, from)| (value.unwrap_or(added), from)));
         f.named_after(phi, inst, ".pre-phi");
         self.add_leader(Expression::of(f, inst), block, phi.into());

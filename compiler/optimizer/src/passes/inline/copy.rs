@@ -15,6 +15,8 @@ pub(super) struct Copy {
     pub(super) calls: Vec<Inst>,
     /// For each `byval` argument, its position and the `alloca` that the body uses for it.
     pub(super) private_arguments: Vec<(usize, Inst)>,
+    /// The alias scopes that held for one whole call of the callee.
+    pub(super) undeclared_scopes: Vec<Metadata>,
 }
 
 struct Copier<'a> {
@@ -33,9 +35,12 @@ struct Copier<'a> {
 fn is_tied_to_function(f: &Func, inst: Inst, callee: GlobalId) -> bool {
     let tied_intrinsic =
         matches!(f.intrinsic(inst), Some(Intrinsic::VaStart | Intrinsic::LocalEscape | Intrinsic::Deoptimize));
+    // A `musttail` call hands on the variable arguments of the function that it is in.
+    let forwards = f.is_must_tail(inst) && f.ctx().signature(f.module.globals[callee].value_type).2;
     let funclet = matches!(f[inst].op, Op::CatchSwitch { .. } | Op::CleanupPad | Op::CatchPad);
     let returns_twice = f.call_has(inst, AttrKind::ReturnsTwice) && !f.is_marked(AttrKind::ReturnsTwice);
     tied_intrinsic
+        || forwards
         || funclet
         || returns_twice
         || matches!(f[inst].op, Op::IndirectBr | Op::CallBr(_))
@@ -106,11 +111,11 @@ impl Copy {
             blocks.iter().for_each(|&block| f.body.erase_block(block));
             return None;
         }
-        let calls = copier.finish(f, call);
+        let (calls, undeclared_scopes) = copier.finish(f, call);
         private_arguments
             .iter()
             .for_each(|&(index, alloca)| f.body.set_name(alloca, source.name(Value::Arg(index as u32))));
-        Some(Copy { blocks, calls, private_arguments })
+        Some(Copy { blocks, calls, private_arguments, undeclared_scopes })
     }
 }
 
@@ -215,8 +220,8 @@ impl Copier<'_> {
         mapped
     }
 
-    /// Fills the phis and adds names, metadata and debug records. Returns the calls.
-    fn finish(&mut self, f: &mut Func, call: Inst) -> Vec<Inst> {
+    /// Fills the phis and adds names, metadata and debug records. Returns the calls and the undeclared scopes.
+    fn finish(&mut self, f: &mut Func, call: Inst) -> (Vec<Inst>, Vec<Metadata>) {
         let (source, mut renamer) = (self.source, super::debug::Renamer::new(f, call));
         let name = |f: &mut Func, copy: Value, original: Value| match source.name(original) {
             [] => {}
@@ -256,6 +261,7 @@ impl Copier<'_> {
                 }
             }
         }
-        self.copied.iter().map(|pair| pair.1).filter(|&copy| f[copy].op.call().is_some()).collect()
+        let calls = self.copied.iter().map(|pair| pair.1).filter(|&copy| f[copy].op.call().is_some()).collect();
+        (calls, renamer.renewal.undeclared())
     }
 }

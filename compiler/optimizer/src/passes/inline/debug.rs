@@ -3,6 +3,7 @@
 use flint_ir::debug_info::{FieldName, NodeKind};
 use flint_ir::{DebugRecord, MetadataKind, RecordKind};
 
+use crate::facts::scopes::{Renewal, SCOPE_KINDS, members};
 use crate::prelude::*;
 
 pub(super) struct Renamer {
@@ -11,6 +12,8 @@ pub(super) struct Renamer {
     /// The call's own alias scopes, which hold for all that it did.
     scopes: [(MdKind, Option<Metadata>); 2],
     renamed: FxHashMap<Metadata, Metadata>,
+    /// Fresh scopes for the callee's, which tell apart only the accesses of one call.
+    pub(super) renewal: Renewal,
 }
 
 impl Renamer {
@@ -18,8 +21,8 @@ impl Renamer {
         let node = f.attachment(call, MdKind::DBG).and_then(|location| f.ctx().md_node(location)).cloned();
         let site = node
             .map(|node| f.module.ctx.intern_metadata(MetadataKind::Node(flint_ir::Node { distinct: true, ..node })));
-        let scopes = [MdKind::ALIAS_SCOPE, MdKind::NOALIAS].map(|kind| (kind, f.attachment(call, kind)));
-        Renamer { site, scopes, renamed: FxHashMap::default() }
+        let scopes = SCOPE_KINDS.map(|kind| (kind, f.attachment(call, kind)));
+        Renamer { site, scopes, renamed: FxHashMap::default(), renewal: Renewal::default() }
     }
 
     /// A location of the callee as seen from the caller. Without a location for the call, there is none.
@@ -32,43 +35,20 @@ impl Renamer {
         })
     }
 
-    /// A fresh scope or domain for one of the callee's, since scopes tell apart only the accesses of one call.
-    fn scope(&mut self, ctx: &mut Context, scope: Metadata, is_domain: bool) -> Option<Metadata> {
-        if let Some(&renamed) = self.renamed.get(&scope) {
-            return Some(renamed);
-        }
-        let (mut node, new) = (ctx.md_node(scope)?.clone(), ctx.reserve_metadata());
-        *node.fields.first_mut()? = Some(new).into();
-        if !is_domain {
-            node.fields[1] = self.scope(ctx, node.fields.get(1)?.md()?, true).into();
-        }
-        ctx.define_metadata(new, MetadataKind::Node(flint_ir::Node { distinct: true, ..node }));
-        self.renamed.insert(scope, new);
-        Some(new)
-    }
-
     pub(super) fn copy_attachments(&mut self, f: &mut Func, copy: Inst, attachments: &[(MdKind, Metadata)]) {
         f.body.set_attachments(copy, attachments);
+        f.filter_metadata(copy, Change::Clone);
         let own = f.attachment(copy, MdKind::DBG).and_then(|location| self.location(&mut f.module.ctx, location));
         let fallback = self.site.filter(|_| f[copy].op.call().is_some());
         f.body.set_attachment(copy, MdKind::DBG, own.or(fallback));
-        f.body.set_attachment(copy, MdKind::DI_ASSIGN_ID, None);
         // The locations in a loop's node would name the wrong function.
         let hints = f.attachment(copy, MdKind::LOOP).and_then(|node| without_locations(&mut f.module.ctx, node));
         f.body.set_attachment(copy, MdKind::LOOP, hints);
+        self.renewal.rename_in(f, copy, None);
         for (kind, inherited) in self.scopes {
-            let members = |ctx: &Context, list: Option<Metadata>| {
-                list.iter().flat_map(|&list| ctx.md_fields(list)).filter_map(|field| field.md()).collect::<Vec<_>>()
-            };
-            let (own, inherited) = (members(f.ctx(), f.attachment(copy, kind)), members(f.ctx(), inherited));
-            if (own.is_empty() && inherited.is_empty()) || !f.touches_memory(copy) {
-                continue;
-            }
-            let all: Vec<Metadata> = own
-                .into_iter()
-                .filter_map(|scope| self.scope(&mut f.module.ctx, scope, false))
-                .chain(inherited)
-                .collect();
+            let Some(inherited) = inherited.filter(|_| f.touches_memory(copy)) else { continue };
+            let lists = f.attachment(copy, kind).into_iter().chain([inherited]);
+            let all: Vec<Metadata> = lists.flat_map(|list| members(f.ctx(), list)).collect();
             let list = f.module.ctx.md_tuple(&all);
             f.body.set_attachment(copy, kind, Some(list));
         }

@@ -5,7 +5,8 @@ mod debug;
 mod splice;
 
 use super::module::references::References;
-use crate::ir::calls::{attributes_of, edit_attributes, function_has};
+use crate::facts::inlining;
+use crate::ir::calls::{function_has, is_interposable};
 use crate::prelude::*;
 
 const INLINED: Stat = Stat("inline", "Number of functions inlined");
@@ -31,6 +32,8 @@ pub(crate) struct Inliner {
     inlined: FxHashSet<GlobalId>,
     /// The longest chain of calls that has been inlined into each function.
     depths: FxHashMap<GlobalId, u32>,
+    /// For each function that has had its turn, the first of the group that may call each other.
+    groups: FxHashMap<GlobalId, GlobalId>,
 }
 
 /// `always-inline`
@@ -54,11 +57,13 @@ impl Inliner {
             calls: private.map(|(id, _)| (id, references.usage(id).calls)).collect(),
             inlined: FxHashSet::default(),
             depths: FxHashMap::default(),
+            groups: FxHashMap::default(),
         }
     }
 
     /// Inlines into each function of a group, whose callees outside it have had their turn.
     pub(crate) fn run(&mut self, module: &mut Module, session: &mut Session, group: &[GlobalId], only_mandatory: bool) {
+        self.groups.extend(group.iter().map(|&id| (id, group[0])));
         for &id in group {
             Func::open(module, session, id, |f| self.inline_into(f, only_mandatory));
         }
@@ -77,6 +82,7 @@ impl Inliner {
         let mut pending: Vec<(Inst, Option<usize>)> =
             f.all_insts().filter(|&inst| f[inst].op.call().is_some()).map(|call| (call, None)).collect();
         let (mut index, mut continuations, mut copied) = (0, Vec::new(), FxHashSet::default());
+        let mut single_calls = None;
         // Splitting a block costs what follows the call, so a long run of calls is taken from its end.
         if pending.len() > 64 {
             pending.reverse();
@@ -88,8 +94,21 @@ impl Inliner {
             if chain.any(|step| history[step].0 == callee) {
                 continue;
             }
+            // Each step round a ring of calls is cheap, but to follow it would copy the whole ring into each member.
+            let goes_round = origin.is_some_and(|step| self.are_in_one_group(history[step].0, callee));
+            let is_deep = self.depth(callee) >= MAX_DEPTH && self.are_in_one_group(f.id, callee);
+            if goes_round || is_deep {
+                continue;
+            }
             let Some(budget) = self.budget(f, call, callee, only_mandatory) else { continue };
             let Some(copy) = copy::Copy::make(f, call, callee, budget) else { continue };
+            if !copy.undeclared_scopes.is_empty()
+                && !single_calls.get_or_insert_with(|| calls_outside_cycles(f)).contains(&call)
+            {
+                for &scope in &copy.undeclared_scopes {
+                    f.before(call).declare_scope(scope);
+                }
+            }
             history.push((callee, origin));
             for &inner in &copy.calls {
                 pending.push((inner, Some(history.len() - 1)));
@@ -98,7 +117,8 @@ impl Inliner {
             self.calls.entry(callee).and_modify(|calls| *calls = calls.saturating_sub(1));
             self.inlined.insert(callee);
             self.depths.insert(f.id, self.depth(f.id).max(self.depth(callee) + 1));
-            merge_attributes(f, callee);
+            inlining::merge(f, callee);
+            inherit_runtime(f, callee);
             copied.extend(copy.blocks.iter().copied());
             continuations.extend(splice::run(f, call, callee, copy));
             if pending.len() <= 64 {
@@ -114,6 +134,10 @@ impl Inliner {
                 .into_iter()
                 .for_each(|block| merge_up(f, block, &copied));
         }
+    }
+
+    fn are_in_one_group(&self, a: GlobalId, b: GlobalId) -> bool {
+        self.groups.get(&a).is_some_and(|group| self.groups.get(&b) == Some(group))
     }
 
     fn depth(&self, function: GlobalId) -> u32 {
@@ -135,6 +159,7 @@ impl Inliner {
         let possible =
             global.body().is_some() && callee != f.id && compatible && !special && !matches!(f[call].op, Op::CallBr(_));
         if !possible
+            || !inlining::keeps_meaning(f, callee)
             || !f.ctx().bundle_tags(site.bundles).is_empty()
             || site_has(AttrKind::NoInline)
             || f.call_has(call, AttrKind::PresplitCoroutine)
@@ -150,8 +175,8 @@ impl Inliner {
         if only_mandatory
             || barred
             || f.is_marked(AttrKind::OptNone)
-            || global.linkage.is_interposable()
-            || !attributes_agree(f, callee)
+            || is_interposable(f.module, callee)
+            || !inlining::agree(f, callee)
         {
             return None;
         }
@@ -181,54 +206,14 @@ fn merge_up(f: &mut Func, block: Block, copied: &FxHashSet<Block>) {
     }
 }
 
-/// Whether the callee is compiled for the same target and instrumentation as the caller.
-fn attributes_agree(f: &Func, callee: GlobalId) -> bool {
-    use AttrKind::{
-        NullPointerIsValid, SafeStack, SanitizeAddress, SanitizeHwAddress, SanitizeMemTag, SanitizeMemory,
-        SanitizeThread, ShadowCallStack, StrictFp,
-    };
-    let (ctx, [ours, theirs]) = (f.ctx(), [f.id, callee].map(|id| attributes_of(f.module, id).function));
-    let same = [
-        SanitizeAddress,
-        SanitizeHwAddress,
-        SanitizeMemory,
-        SanitizeThread,
-        SanitizeMemTag,
-        SafeStack,
-        ShadowCallStack,
-        StrictFp,
-    ];
-    let features = |set| {
-        ctx.attr_string(set, "target-features")
-            .unwrap_or_default()
-            .split(|&byte| byte == b',')
-            .filter(|word| word.starts_with(b"+"))
-    };
-    same.iter().all(|&kind| ctx.has_attr(ours, kind) == ctx.has_attr(theirs, kind))
-        && (ctx.has_attr(ours, NullPointerIsValid) || !ctx.has_attr(theirs, NullPointerIsValid))
-        && features(theirs).all(|feature| features(ours).any(|own| own == feature))
-        && ctx.attr_string(theirs, "no-builtins").is_none_or(|_| ctx.attr_string(ours, "no-builtins").is_some())
+/// The calls that run at most once in a call of the function, so that a scope of theirs needs no declaration.
+fn calls_outside_cycles(f: &Func) -> FxHashSet<Inst> {
+    let cyclic = f.blocks_in_cycles();
+    f.all_insts().filter(|&inst| f[inst].op.call().is_some() && !cyclic[f.parent(inst)]).collect()
 }
 
-/// Gives the caller what the callee's code needs of its function.
-fn merge_attributes(f: &mut Func, callee: GlobalId) {
-    use AttrKind::{NoImplicitFloat, NullPointerIsValid, SpeculativeLoadHardening, Ssp, SspReq, SspStrong};
-    let theirs = attributes_of(f.module, callee).function;
-    edit_attributes(f.module, f.id, |ctx, data| {
-        let protection =
-            |set| [Ssp, SspStrong, SspReq].into_iter().enumerate().rfind(|level| ctx.has_attr(set, level.1));
-        if let Some((ours, needed)) =
-            protection(data.function).zip(protection(theirs)).filter(|(ours, needed)| ours.0 < needed.0)
-        {
-            data.function = ctx.without_attr(data.function, ours.1);
-            data.function = ctx.with_attr(data.function, Attribute::Flag(needed.1));
-        }
-        for kind in [NoImplicitFloat, NullPointerIsValid, SpeculativeLoadHardening] {
-            if ctx.has_attr(theirs, kind) {
-                data.function = ctx.with_attr(data.function, Attribute::Flag(kind));
-            }
-        }
-    });
+/// Gives the caller the personality and the collector that the callee's code needs.
+fn inherit_runtime(f: &mut Func, callee: GlobalId) {
     let inherited = f.module.globals[callee].function().map(|function| (function.personality, function.gc));
     if let Some((function, (personality, gc))) = f.module.globals[f.id].function_mut().zip(inherited) {
         (function.personality, function.gc) = (function.personality.or(personality), function.gc.or(gc));

@@ -89,10 +89,8 @@ fn adjust_calls(f: &mut Func, call: Inst, copy: &Copy) {
         {
             inner.tail = site.map(|_| TailKind::Tail);
         }
-        if never_throws && f.may_throw(inner) {
-            f.edit_call_attributes(inner, |ctx, data| {
-                data.function = ctx.with_attr(data.function, Attribute::Flag(AttrKind::NoUnwind))
-            });
+        if never_throws && matches!(f[inner].op, Op::Call(_)) && f.may_throw(inner) {
+            f.mark_nounwind(inner);
         }
     }
 }

@@ -33,7 +33,7 @@ fn merge_equal(f: &mut Func, evolution: &mut Evolution) {
         let first = seen.entry((induction.start, induction.step.clone())).or_insert_with(|| induction.clone());
         let is_first = first.phi == induction.phi;
         if !is_first {
-            f.merge_promises(first.next, induction.next, false);
+            f.merge_promises(first.next, induction.next, Change::Absorb);
             f.replace(induction.phi, first.phi.into());
             f.count(MERGED);
         }
@@ -125,7 +125,9 @@ pub(crate) fn delete_dead_loops(f: &mut Func) {
         let is_idle = loops.insts(f, id).into_iter().all(|inst| !f.has_side_effects(inst) && f[inst].ty != Type::TOKEN);
         let gives_nothing =
             f.phis(exit).all(|phi| f.only_incoming(phi).is_some_and(|value| loops.is_invariant(f, id, value)));
-        let ends = || must_end || evolution.last_round(f, &loops, id, &dominators).is_some();
+        let ends = || {
+            must_end || (evolution.last_round(f, &loops, id, &dominators).is_some() && !has_other_cycle(f, &loops, id))
+        };
         if is_idle && gives_nothing && loops.is_dedicated_exit(f, id, exit) && !f.is_exception_pad(exit) && ends() {
             f.fold_trivial_phis(exit);
             f.replace_operand(f.end(evolution.preheader), loops.all[id].header, exit);
@@ -133,4 +135,16 @@ pub(crate) fn delete_dead_loops(f: &mut Func) {
             f.count(DELETED);
         }
     }
+}
+
+/// Whether an innermost loop holds a cycle with several entries, which its own count of rounds does not bound.
+fn has_other_cycle(f: &Func, loops: &Loops, id: usize) -> bool {
+    let mut earlier = FxHashSet::default();
+    for &block in &loops.all[id].blocks[1..] {
+        earlier.insert(block);
+        if f.successors(block).any(|successor| earlier.contains(&successor)) {
+            return true;
+        }
+    }
+    false
 }

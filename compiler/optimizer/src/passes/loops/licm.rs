@@ -4,6 +4,7 @@ use super::canonical::Border;
 use super::promote;
 use crate::analysis::alias::{Aliases, Location};
 use crate::analysis::loops::Loops;
+use crate::facts::scopes::Scopes;
 use crate::prelude::*;
 
 const HOISTED: Stat = Stat("licm", "Number of instructions hoisted out of loop");
@@ -23,6 +24,8 @@ pub(super) struct Motion<'a> {
     pub(super) accesses: Option<Vec<Inst>>,
     /// The instructions that run whenever the loop is entered.
     pub(super) certain: FxHashSet<Inst>,
+    /// The alias scopes that last for one round only.
+    pub(super) brief_scopes: Scopes,
 }
 
 pub(crate) fn run(f: &mut Func) {
@@ -32,6 +35,7 @@ pub(crate) fn run(f: &mut Func) {
         let Some(preheader) = loops.preheader(f, id) else { continue };
         let accesses: Vec<Inst> = loops.insts(f, id).into_iter().filter(|&inst| f.touches_memory(inst)).collect();
         let motion = Motion {
+            brief_scopes: Scopes::declared_by(f, accesses.iter().copied()),
             dominators: &dominators,
             loops: &loops,
             aliases: &aliases,
@@ -69,15 +73,31 @@ fn certain_instructions(f: &Func, dominators: &DominatorTree, loops: &Loops, id:
                 return certain;
             }
         }
-        // An inner loop might never end.
-        if loops.around(block).next() != Some(id) && !f.is_marked(AttrKind::MustProgress) {
+        // An inner loop might never end. Under `mustprogress`, one that waits on something still may.
+        let is_inner = loops.around(block).next() != Some(id);
+        if is_inner && (!f.is_marked(AttrKind::MustProgress) || f.insts(block).any(|inst| may_wait(f, inst))) {
             break;
         }
     }
     certain
 }
 
+/// Whether an instruction may be a volatile or atomic operation, which counts as progress.
+fn may_wait(f: &Func, inst: Inst) -> bool {
+    match f[inst].op.access() {
+        Some(access) => !access.is_plain(),
+        None => f.may_write(inst) && !f.call_has(inst, AttrKind::NoSync) && f.intrinsic(inst).is_none(),
+    }
+}
+
 impl Motion<'_> {
+    /// What an access touches, for comparing with those of every round.
+    pub(super) fn location(&self, f: &Func, inst: Inst) -> Option<Location> {
+        let mut location = Location::of(f, inst)?;
+        location.tags.leave(f.ctx(), &self.brief_scopes);
+        Some(location)
+    }
+
     /// The accesses that are still in the loop.
     pub(super) fn accesses(&self, f: &Func) -> Option<impl Iterator<Item = Inst>> {
         let in_loop = move |inst: &Inst| f.block_of(*inst).is_some_and(|block| self.loops.contains(self.id, block));
@@ -92,7 +112,7 @@ impl Motion<'_> {
     fn is_stable(&self, f: &Func, inst: Inst) -> bool {
         let all = |holds: &dyn Fn(Inst) -> bool| self.accesses(f).is_some_and(|mut accesses| accesses.all(holds));
         match f[inst].op {
-            Op::Load(access) if is_unordered(access) => Location::of(f, inst).is_some_and(|mut location| {
+            Op::Load(access) if is_unordered(access) => self.location(f, inst).is_some_and(|mut location| {
                 // An address that varies must be safe from the stores of every round.
                 if !self.is_invariant(f, f.operand(inst, 0)) {
                     location.size = crate::analysis::alias::Size::Anywhere;
@@ -102,7 +122,8 @@ impl Motion<'_> {
             }),
             Op::Call(_) if !f.has_side_effects(inst) && f.is_mergeable_call(inst) => {
                 !f.touches_memory(inst)
-                    || all(&|other| !f.may_write(other) || self.aliases.effect_on_call(f, other, inst).is_empty())
+                    || (!self.brief_scopes.are_on(f, inst)
+                        && all(&|other| !f.may_write(other) || self.aliases.effect_on_call(f, other, inst).is_empty()))
             }
             _ => f.is_pure(inst),
         }
@@ -111,7 +132,7 @@ impl Motion<'_> {
     /// A store that is the only access in the loop to its memory, so that doing it once is enough.
     fn is_lone_store(&self, f: &Func, inst: Inst) -> bool {
         let location =
-            Location::of(f, inst).filter(|_| matches!(f[inst].op, Op::Store(access) if is_unordered(access)));
+            self.location(f, inst).filter(|_| matches!(f[inst].op, Op::Store(access) if is_unordered(access)));
         location.zip(self.accesses(f)).is_some_and(|(location, mut accesses)| {
             accesses.all(|other| other == inst || self.aliases.effect_on(f, other, &location).is_empty())
         })
@@ -133,6 +154,7 @@ impl Motion<'_> {
             let may_run = certain || (f.settings().speculate && f.is_speculatable(inst));
             if may_run && (self.is_stable(f, inst) || (certain && self.is_lone_store(f, inst))) {
                 f.body.place(inst, Position::Before(f.end(self.preheader)));
+                self.brief_scopes.leave(f, inst);
                 if !certain {
                     f.prepare_to_speculate(inst);
                 }
@@ -153,8 +175,9 @@ impl Motion<'_> {
             }
             let operands = f.operand_list(inst);
             for phi in distinct(f.users(inst)) {
-                let (copy, first) = (f.body.duplicate(inst), f.insertion_point(f.parent(phi)).unwrap_or(phi));
+                let (copy, first) = (f.clone_inst(inst), f.insertion_point(f.parent(phi)).unwrap_or(phi));
                 f.body.place(copy, Position::Before(first));
+                self.brief_scopes.leave(f, copy);
                 f.name_copy(copy, inst, ".le");
                 f.replace(phi, copy.into());
                 f.count(SUNK);

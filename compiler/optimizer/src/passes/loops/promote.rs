@@ -1,7 +1,7 @@
 //! Keeps a memory location in a register for the length of a loop: loaded before it and stored after it.
 
 use super::licm::Motion;
-use crate::analysis::alias::{Location, Tags};
+use crate::analysis::alias::Tags;
 use crate::ir::ALIAS_KINDS;
 use crate::ir::ssa::SsaVariable;
 use crate::prelude::*;
@@ -21,20 +21,28 @@ fn promote(f: &mut Func, motion: &Motion, pointer: Value, ty: Type) -> Option<()
             && f.accessed(*inst) == Some((pointer, ty))
     };
     let (members, others): (Vec<Inst>, Vec<Inst>) = motion.accesses(f)?.partition(is_member);
-    let mut location = Location::of(f, *members.first()?)?;
-    let same_tags = members.iter().all(|&inst| Location::of(f, inst).is_some_and(|other| other.tags == location.tags));
-    location.tags = if same_tags { location.tags } else { Tags::default() };
-    others.iter().all(|&other| motion.aliases.effect_on(f, other, &location).is_empty()).then_some(())?;
+    let is_store = |inst: Inst| matches!(f[inst].op, Op::Store(_));
+    let precedes_exits =
+        |inst| motion.border.exits.iter().all(|&exit| motion.dominators.dominates(f.parent(inst), exit));
+    let always_stores =
+        members.iter().any(|&inst| is_store(inst) && (motion.certain.contains(&inst) || precedes_exits(inst)));
+
+    // The tags of a store that may never run say nothing of what else is at its address.
+    let mut location = motion.location(f, *members.first()?)?;
+    let same_tags = members.iter().all(|&inst| motion.location(f, inst).is_some_and(|own| own.tags == location.tags));
+    let tags_hold = same_tags && always_stores;
+    if !tags_hold {
+        location.tags = Tags::default();
+    }
+    if !others.iter().all(|&other| motion.aliases.effect_on(f, other, &location).is_empty()) {
+        return None;
+    }
 
     // A store may be added only where one was certain, or where nobody else can see it.
     let object = f.underlying_object(pointer);
     let is_private = motion.aliases.is_private(f, object) && !matches!(object, Value::Arg(_));
     let certain = || members.iter().copied().filter(|inst| motion.certain.contains(inst));
-    let is_store = |inst: Inst| matches!(f[inst].op, Op::Store(_));
-    let precedes_exits =
-        |inst| motion.border.exits.iter().all(|&exit| motion.dominators.dominates(f.parent(inst), exit));
-    let may_store = is_private
-        || members.iter().any(|&inst| is_store(inst) && (motion.certain.contains(&inst) || precedes_exits(inst)));
+    let may_store = is_private || always_stores;
     let aligns = members.iter().filter_map(|&inst| Some(f[inst].op.access()?.align));
     let align = certain().filter_map(|inst| Some(f[inst].op.access()?.align)).max().or(aligns.min())?;
     let may_load = certain().next().is_some() || f.can_load(pointer, ty, align);
@@ -58,7 +66,14 @@ fn promote(f: &mut Func, motion: &Motion, pointer: Value, ty: Type) -> Option<()
         let (value, first) = (variable.at_start(f, exit), f.insertion_point(exit)?);
         added.push(f.before(first).store(value, pointer, access));
     }
-    added.iter().filter(|_| same_tags).for_each(|&inst| f.copy_metadata(inst, members[0], &ALIAS_KINDS));
+    if tags_hold {
+        // The first load finds the memory as it was, which may be of another type unless a load was certain.
+        let loads_first = members.iter().any(|inst| motion.certain.contains(inst) && f[*inst].ty != Type::VOID);
+        for &inst in &added[usize::from(!loads_first)..] {
+            f.copy_metadata(inst, members[0], &ALIAS_KINDS);
+            motion.brief_scopes.leave(f, inst);
+        }
+    }
 
     // All values are found before any load is replaced, since a stored value may itself be one of the loads.
     let mut values = FxHashMap::default();

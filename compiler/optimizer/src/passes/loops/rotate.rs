@@ -1,6 +1,7 @@
 //! `loop-rotate`: moves the test at the top of a loop to its bottom, and guards the loop with a copy of it.
 
 use crate::analysis::loops::Loops;
+use crate::facts::scopes::Scopes;
 use crate::ir::clone::ValueMap;
 use crate::ir::ssa::SsaVariable;
 use crate::prelude::*;
@@ -33,9 +34,11 @@ fn rotate(f: &mut Func, loops: &Loops, id: usize) -> Option<Block> {
     f.fold_trivial_phis(body);
     let (jump, mut map) = (f.end(preheader), ValueMap::default());
     f.phis(header).for_each(|phi| map.insert(phi, f.value_on_edge(phi.into(), preheader, header)));
-    for inst in work {
+    let first_copy = f.inst_count();
+    for &inst in &work {
         f.copy_simplified(inst, Position::Before(jump), &mut map, "");
     }
+    split_scopes(f, &work, first_copy, body);
     f.body.erase(jump);
     f.forget_edge(preheader, header);
     [body, exit].into_iter().for_each(|target| f.copy_edge(header, preheader, target));
@@ -62,4 +65,19 @@ fn rotate(f: &mut Func, loops: &Loops, id: usize) -> Option<Block> {
         f.replace_terminator(preheader, Some(body));
     }
     Some(header)
+}
+
+/// The header's code will belong to the round after that of the code above it, so the scopes that it declares
+/// become three: one for its copy, one for itself, and the old one for the rest of the loop.
+fn split_scopes(f: &mut Func, work: &[Inst], first_copy: usize, body: Block) {
+    let copies: Vec<Inst> = (first_copy..f.inst_count()).map(Inst::new).filter(|&copy| f.is_live(copy)).collect();
+    let scopes = Scopes::declared_by(f, work.iter().copied());
+    for &inst in work {
+        if let Some(scope) = f.declared_scope(inst) {
+            let first = f.insertion_point(body).expect("a branch does not lead to an exception pad");
+            f.before(first).declare_scope(scope);
+        }
+    }
+    scopes.renew(f, copies);
+    scopes.renew(f, work.iter().copied());
 }

@@ -62,7 +62,7 @@ impl Summary {
             let is_ordered =
                 matches!(f[inst].op, Op::Fence(..)) || f[inst].op.access().is_some_and(|access| !is_unordered(access));
             self.holds.retain(|&kind| match kind {
-                AttrKind::NoUnwind => recursive || !f.may_throw(inst),
+                AttrKind::NoUnwind => recursive || !f.may_search_caller(inst),
                 AttrKind::WillReturn => !recursive && f.will_return(inst),
                 AttrKind::NoRecurse => {
                     !is_call || (!recursive && (f.call_has(inst, kind) || f.call_has(inst, AttrKind::NoCallback)))
@@ -90,8 +90,7 @@ impl Summary {
                     .enumerate()
                     .filter(|(_, arg)| f.ctx().is_ptr(f.ctx().scalar_type(f.ty(**arg))))
                 {
-                    let copied = if f.param_has(inst, index, AttrKind::ByVal) { ModRef::READ } else { ModRef::empty() };
-                    self.touch(f, arg, effects.at(MemoryLocation::Arguments) & f.param_effects(inst, index) | copied);
+                    self.touch(f, arg, effects.at(MemoryLocation::Arguments) & f.param_effects(inst, index));
                 }
             } else if let Some((pointer, _)) = f.accessed(inst).filter(|_| !is_ordered) {
                 self.touch(f, pointer, f.memory_effect(inst));

@@ -16,11 +16,8 @@ pub(crate) fn strip(module: &mut Module, session: &mut Session) {
         if module.globals[id].linkage.is_local() && module.globals[id].comdat.is_none() && !pinned.contains(&id) {
             module.globals.rename(id, b"");
         }
-        if let Some(body) = module.globals[id].body_mut() {
-            let locals = body.args().chain(body.blocks().map(Value::from)).chain(body.all_insts().map(Value::from));
-            locals.collect::<Vec<_>>().into_iter().for_each(|local| body.set_name(local, ""));
-        }
     }
+    module.strip_local_names();
     for ty in (0..module.ctx.type_count()).map(Type::new) {
         if module.ctx.struct_name(ty).is_some() {
             module.ctx.set_struct_name(ty, b"");

@@ -34,8 +34,19 @@ pub(crate) fn run_on_module(module: &mut Module, session: &mut Session) {
             });
         }
     }
+    let mut widened = FxHashSet::default();
     for &id in &functions {
-        Func::open(module, session, id, |f| rewrite(f, &solvers[&id], &channels));
+        Func::open(module, session, id, |f| {
+            if substitute_parameters(f, &solvers[&id], &channels) {
+                widened.insert(id);
+            }
+            rewrite(f, &solvers[&id], &channels);
+        });
+    }
+    if !widened.is_empty() {
+        for &id in &functions {
+            Func::open(module, session, id, |f| widen_calls(f, &widened));
+        }
     }
     // A variable whose every load was replaced is not needed.
     let unread = channels.facts.iter().filter_map(|(channel, fact)| match channel {
@@ -80,12 +91,26 @@ fn open_channels(module: &Module) -> Channels {
     channels
 }
 
-fn rewrite(f: &mut Func, solver: &Solver, channels: &Channels) {
+/// Says whether the function now names memory that it reached through a parameter.
+fn substitute_parameters(f: &mut Func, solver: &Solver, channels: &Channels) -> bool {
+    let mut is_widened = false;
     for arg in f.args() {
         if let Some(constant) = solver.fact(f, channels, arg).constant() {
-            f.body.replace_all_uses(arg, constant);
+            is_widened |= f.substitute_parameter(arg, constant);
         }
     }
+    is_widened
+}
+
+fn widen_calls(f: &mut Func, widened: &FxHashSet<GlobalId>) {
+    for inst in f.all_insts().collect::<Vec<_>>() {
+        if f.direct_callee(inst).is_some_and(|callee| widened.contains(&callee)) {
+            f.widen_call(inst);
+        }
+    }
+}
+
+fn rewrite(f: &mut Func, solver: &Solver, channels: &Channels) {
     let (live, dead): (Vec<Block>, Vec<Block>) = f.blocks().partition(|&block| solver.reached[block]);
     for inst in live.iter().flat_map(|&block| f.insts(block)).collect::<Vec<_>>() {
         match solver.fact(f, channels, inst.into()).constant().filter(|_| !f.is_must_tail(inst)) {

@@ -26,7 +26,7 @@ impl Channels {
     fn read(&mut self, channel: Channel, reader: (GlobalId, Inst)) -> Option<Fact> {
         let fact = *self.facts.get(&channel)?;
         self.readers.entry(channel).or_default().insert(reader);
-        Some(fact)
+        Some(fact.as_used())
     }
 
     fn write(&mut self, channel: Channel, fact: Fact, ctx: &Context) {
@@ -77,18 +77,19 @@ impl Solver {
     /// What is known of a value.
     pub(super) fn fact(&self, f: &Func, channels: &Channels, value: Value) -> Fact {
         match value {
-            Value::Inst(inst) => self.facts[inst],
+            Value::Inst(inst) => self.facts[inst].as_used(),
             Value::Const(constant) => Fact::Constant(constant),
-            Value::Arg(index) if let Some(&fact) = channels.facts.get(&Channel::Parameter(f.id, index)) => fact,
-            _ => f
-                .declared_range(value)
-                .filter(|_| !f.is_vector(value))
-                .map_or(Fact::Anything, |range| Fact::Range(range, 0)),
+            Value::Arg(index) if let Some(&fact) = channels.facts.get(&Channel::Parameter(f.id, index)) => {
+                fact.as_used()
+            }
+            _ => f.declared_range(value).filter(|_| !f.is_vector(value)).map_or(Fact::Anything, Fact::within),
         }
     }
 
+    /// The range that a value is in, for all its uses at once.
     pub(super) fn range(&self, f: &Func, channels: &Channels, value: Value) -> Option<Range> {
-        self.fact(f, channels, value).range(f.ctx()).or(Range::full(f.width(value)))
+        let fact = self.fact(f, channels, value);
+        fact.range(f.ctx()).filter(|_| !fact.may_be_undef()).or(Range::full(f.width(value)))
     }
 
     fn visit(&mut self, f: &mut Func, channels: &mut Channels, inst: Inst) -> Fact {
@@ -170,6 +171,8 @@ impl Solver {
         let range = match f.shape(inst) {
             _ if f.is_vector(inst) => None,
             Shape::ICmp(predicate, a, b) => {
+                // The comparison goes if it is decided, so it is free to choose a value for `undef`.
+                let of = |value| self.fact(f, channels, value).range(f.ctx()).or_else(|| of(value));
                 of(a).zip(of(b)).and_then(|(a, b)| Range::single(&Int::from_bool(a.compare(predicate, b)?)))
             }
             _ => f.range_from_operands(inst.into(), of),
@@ -188,7 +191,7 @@ impl Solver {
                 Fact::Constant(constant) if let Some(target) = f.taken_target(end, constant.into()) => {
                     smallvec![target]
                 }
-                Fact::Range(range, _) if f[end].op == Op::Switch => {
+                Fact::Range { range, .. } if f[end].op == Op::Switch => {
                     let cases: List<Block> = f
                         .cases(end)
                         .filter(|case| f.is_int(case.0.into(), |int| range.contains(int)))

@@ -1,6 +1,5 @@
 //! Rewrites the uses of an `alloca` that would keep it whole: aggregate accesses, and loads through selects and phis.
 
-use crate::ir::ALIAS_KINDS;
 use crate::prelude::*;
 
 /// The most scalars that one aggregate access is split into.
@@ -101,7 +100,6 @@ fn speculate_loads(f: &mut Func, choice: Inst) {
         let (op, ty) = (f[load].op, f[load].ty);
         let copy = |f: &mut Func, at: Inst, pointer: Value, suffix: &str| {
             let copy = f.before(at).emit(op, ty, &[pointer]);
-            f.copy_metadata(copy, load, &ALIAS_KINDS);
             f.named_after(copy, if is_phi { choice } else { load }, &format!(".sroa.speculate.load.{suffix}"))
         };
         let value = if is_phi {

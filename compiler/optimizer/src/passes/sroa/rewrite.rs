@@ -91,9 +91,10 @@ fn rewrite_block_write(f: &mut Func, slice: &Slice, home: &Home, bytes: Range<u6
     });
     if !home.piece.is_register {
         let ends = [(ours, Some(home.address(f, bytes.start))), (1 - ours, other)];
-        let (copy, length) = (f.body.duplicate(inst), f.constant_like(write.length, length as i64));
+        let (copy, length) = (f.clone_inst(inst), f.constant_like(write.length, length as i64));
         f.body.place(copy, Position::Before(inst));
-        f.retain_metadata(copy, |kind| kind == MdKind::DBG);
+        f.body.set_attachments(copy, &[]);
+        f.copy_metadata(copy, inst, &[MdKind::DBG]);
         f.edit_call_attributes(copy, |_, attributes| attributes.params.clear());
         f.body.set_operand(copy, 3, length);
         for (index, (pointer, align)) in ends.into_iter().filter_map(|(index, end)| Some((index, end?))) {
