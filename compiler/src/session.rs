@@ -35,6 +35,8 @@ pub(crate) struct Session<'a> {
     pub tool: Tool,
     pub io: Invocation<'a>,
     pub common: Common,
+    /// Whether the tool takes debug-info types with one identifier to be one type.
+    pub merges_debug_types: bool,
 }
 
 /// Whether a path stands for a standard stream.
@@ -75,7 +77,7 @@ pub(crate) fn parse(bytes: &[u8], name: &str, options: &Options) -> Result<Loade
 
 impl<'a> Session<'a> {
     pub fn new(tool: Tool, io: Invocation<'a>) -> Session<'a> {
-        Session { tool, io, common: Common::default() }
+        Session { tool, io, common: Common::default(), merges_debug_types: false }
     }
 
     /// Writes to standard error. There is nowhere to report that this failed.
@@ -119,18 +121,29 @@ impl<'a> Session<'a> {
     /// Reads a module from text or bitcode, upgrades it and, if asked, verifies it.
     pub fn load(&mut self, path: &Path, options: &Options, verify: bool) -> Result<Module> {
         let (bytes, name) = (self.read(path)?, display_name(path));
-        let Loaded { mut module, notes } = parse(&bytes, &name, options)?;
+        let options = Options { allow_incomplete: self.common.allows_incomplete, ..options.clone() };
+        let Loaded { mut module, notes } = parse(&bytes, &name, &options)?;
         for note in notes {
             self.note(&format!("{note} in {name}"));
         }
         if verify {
-            self.verify_input(&mut module, &name)?;
+            self.verify_input(&mut module, &name, flint_bitcode::is_bitcode(&bytes))?;
         }
         Ok(module)
     }
 
+    fn run_verifier(&self, module: &Module) -> flint_verifier::Report {
+        let options = flint_verifier::Options {
+            threads: self.io.threads,
+            merges_debug_types: self.merges_debug_types,
+            checks_scope_dominance: self.common.checks_scope_dominance,
+        };
+        flint_verifier::verify_with(module, options)
+    }
+
     /// Verifies a module that was just read. Debug info that is broken or of another version is dropped, with a note.
-    fn verify_input(&mut self, module: &mut Module, name: &str) -> Result<()> {
+    /// So are the type tags of bitcode if one is broken, since nobody can edit that to repair it.
+    fn verify_input(&mut self, module: &mut Module, name: &str, is_bitcode: bool) -> Result<()> {
         let version = module
             .flag("Debug Info Version")
             .and_then(|flag| module.ctx.md_as_int(flag))
@@ -138,7 +151,12 @@ impl<'a> Session<'a> {
         if version != DEBUG_INFO_VERSION && module.strip_debug_info() {
             self.note(&format!("ignoring debug info with an invalid version ({version}) in {name}"));
         }
-        let report = flint_verifier::verify_in_parallel(module, self.io.threads);
+        let mut report = self.run_verifier(module);
+        if is_bitcode && report.broken_type_tags {
+            module.strip_type_tags();
+            self.note(&format!("ignoring invalid type tags in {name}"));
+            report = self.run_verifier(module);
+        }
         if !report.broken && !report.broken_debug_info {
             return Ok(());
         } else if !report.broken && module.strip_debug_info() && !flint_verifier::verify(module).broken_debug_info {
@@ -155,7 +173,7 @@ impl<'a> Session<'a> {
 
     /// Checks a module that a tool has made or changed.
     pub fn verify(&mut self, module: &Module) -> Result<()> {
-        let report = flint_verifier::verify_in_parallel(module, self.io.threads);
+        let report = self.run_verifier(module);
         if !report.broken {
             return Ok(());
         }

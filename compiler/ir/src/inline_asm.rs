@@ -32,14 +32,39 @@ fn parse_constraint(text: &[u8]) -> Option<(ConstraintRole, bool)> {
     valid.then_some((role, modifiers.first() == Some(&b'*')))
 }
 
+/// The numbers in a constraint, each of which ties it to that output.
+fn tied_outputs(constraint: &[u8]) -> Vec<usize> {
+    let (mut numbers, mut rest) = (Vec::new(), constraint);
+    while let Some(&first) = rest.first() {
+        let length = match first {
+            b'{' => rest.iter().position(|&byte| byte == b'}').map_or(rest.len(), |end| end + 1),
+            // A code of several letters: two, or as many as the digit says.
+            b'^' => 3,
+            b'@' => 2 + rest.get(1).map_or(0, |digit| usize::from(digit.saturating_sub(b'0'))),
+            b'0'..=b'9' => {
+                let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+                numbers.push(String::from_utf8_lossy(&rest[..digits]).parse().unwrap_or(usize::MAX));
+                digits
+            }
+            _ => 1,
+        };
+        rest = rest.get(length..).unwrap_or_default();
+    }
+    numbers
+}
+
 impl InlineAsm {
     /// The role of each constraint and whether it is indirect, or `None` if they are malformed.
     pub fn constraint_roles(&self) -> Option<Vec<(ConstraintRole, bool)>> {
-        self.constraints
-            .split(|&byte| byte == b',')
-            .filter(|_| !self.constraints.is_empty())
-            .map(parse_constraint)
-            .collect()
+        let mut roles: Vec<(ConstraintRole, bool)> = Vec::new();
+        for constraint in self.constraints.split(|&byte| byte == b',').filter(|_| !self.constraints.is_empty()) {
+            let is_output = |&tied: &usize| roles.get(tied).is_some_and(|role| role.0 == ConstraintRole::Output);
+            if !tied_outputs(constraint).iter().all(is_output) {
+                return None;
+            }
+            roles.push(parse_constraint(constraint)?);
+        }
+        Some(roles)
     }
 
     /// The positions of the arguments that are addresses of operands.

@@ -14,6 +14,7 @@
 #[macro_use]
 mod handle;
 
+mod address;
 mod attributes;
 mod body;
 mod cfg;

@@ -24,7 +24,10 @@ impl Flag {
 
     fn node(self, ctx: &mut Context) -> Metadata {
         let merge = ctx.md_int(Int::new(32, self.merge.code()));
-        ctx.md_tuple(&[merge, self.key, self.value])
+        let fields = [merge, self.key, self.value].map(Field::Md).into();
+        // As in LLVM, a list that linking has grown is distinct, and so is its flag.
+        let appends = matches!(self.merge, FlagMerge::Append | FlagMerge::AppendUnique);
+        ctx.intern_metadata(MetadataKind::Node(Node { kind: NodeKind::Tuple, distinct: appends, fields }))
     }
 }
 
@@ -125,7 +128,7 @@ impl Mover<'_> {
                 }
                 ctx.intern_metadata(MetadataKind::Node(Node {
                     kind: NodeKind::Tuple,
-                    distinct: false,
+                    distinct: true,
                     fields: fields.into(),
                 }))
             }

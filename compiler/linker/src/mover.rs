@@ -25,6 +25,9 @@ pub(crate) struct Mover<'d> {
     chosen: Chosen,
     wins: SideTable<GlobalId, bool>,
     globals: SideTable<GlobalId, Option<GlobalId>>,
+    private_copies: SideTable<GlobalId, Option<GlobalId>>,
+    /// The destination's globals that were made from the source's.
+    made: SideTable<GlobalId, bool>,
     /// Globals of the source whose counterparts still lack their contents.
     unfilled: Vec<(GlobalId, GlobalId)>,
     /// The addresses of the destination that moved to another address space, with the casts that stand for them.
@@ -37,7 +40,7 @@ impl<'d> Mover<'d> {
         chosen.roots.iter().for_each(|&id| wins[id] = true);
         let (types, debug_types) = (TypeMap::new(to), crate::translate::debug_types(&to.ctx));
         let source_has_aliases = from.globals.aliases().chain(from.globals.ifuncs()).next().is_some();
-        let (constants, metadata, globals, unfilled, moved) = Default::default();
+        let (constants, metadata, globals, private_copies, made, unfilled, moved) = Default::default();
         Mover {
             to,
             from,
@@ -51,6 +54,8 @@ impl<'d> Mover<'d> {
             chosen,
             wins,
             globals,
+            private_copies,
+            made,
             unfilled,
             moved,
         }
@@ -63,6 +68,8 @@ impl<'d> Mover<'d> {
             next += 1;
             let appends = |global: &flint_ir::Global| global.linkage == Linkage::Appending;
             match counterpart(self.to, &self.from.globals[id]) {
+                // Another initialiser has reached it already.
+                _ if self.globals[id].is_some_and(|ours| self.made[ours]) => {}
                 Some(ours) if appends(&self.to.globals[ours]) || appends(&self.from.globals[id]) => {
                     self.append(id, ours)?
                 }
@@ -73,8 +80,10 @@ impl<'d> Mover<'d> {
             }
         }
         // Variables keep the order that they had in the source.
-        for (id, _) in self.from.globals.variables().filter(|(_, global)| global.linkage != Linkage::Appending) {
-            self.globals[id].inspect(|&ours| self.to.globals.move_to_end(ours));
+        for (id, global) in self.from.globals.variables().filter(|(_, global)| global.linkage != Linkage::Appending) {
+            if let Some(ours) = self.globals[id].or_else(|| counterpart(self.to, global)) {
+                self.to.globals.move_to_end(ours);
+            }
         }
         self.globals_done = true;
         Ok(())
@@ -168,6 +177,7 @@ impl<'d> Mover<'d> {
             self.to.globals.remove(old);
         }
         self.to.globals.move_to_end(ours);
+        self.made[ours] = true;
         let (section, partition, comdat) =
             (self.from.globals[id].section, self.from.globals[id].partition, self.from.globals[id].comdat);
         let [section, partition] = [section, partition].map(|name| name.map(|name| self.symbol(name)));
@@ -231,12 +241,17 @@ impl<'d> Mover<'d> {
             .as_global(target)
             .filter(|&id| !self.takes_definition(id, counterpart(self.to, &self.from.globals[id])));
         match loser.filter(|&id| !self.from.globals[id].is_declaration()) {
+            Some(id) if let Some(copy) = self.private_copies[id] => self.to.globals[copy].address,
             Some(id) => {
                 let linkage = std::mem::replace(&mut self.from.globals[id].linkage, Linkage::Internal);
                 let copy = self.create(id, None, true);
                 self.from.globals[id].linkage = linkage;
-                (self.to.globals[copy].comdat, self.to.globals[copy].visibility) =
-                    (None, flint_ir::Visibility::Default);
+                self.private_copies[id] = Some(copy);
+                self.to.globals[copy].visibility = flint_ir::Visibility::Default;
+                // It may stay in its comdat only if that is the source's own, and so is linked with the alias.
+                if self.from.globals[id].comdat.is_some_and(|comdat| self.chosen.lost_comdats.contains(&comdat)) {
+                    self.to.globals[copy].comdat = None;
+                }
                 self.to.globals[copy].address
             }
             None => self.constant(target).unwrap_or(Constant::NULL),

@@ -1,10 +1,10 @@
 //! Symbol resolution: which of two definitions of one name wins, by linkage and by comdat.
 
 use flint_ir::{
-    ComdatId, ComdatKind, DllStorage, Function, Global, GlobalId, GlobalKind, Linkage, Module, UnnamedAddr, Variable,
-    Visibility,
+    ComdatId, ComdatKind, DllStorage, Function, Global, GlobalId, GlobalKind, Linkage, Metadata, Module, UnnamedAddr,
+    Variable, Visibility,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Options, Result};
 
@@ -17,6 +17,8 @@ pub(crate) struct Chosen {
     pub companions: FxHashMap<ComdatId, Vec<GlobalId>>,
     /// For each comdat of the source, the destination's of the same name.
     pub comdats: Vec<Option<ComdatId>>,
+    /// The source's comdats that give way to the destination's.
+    pub lost_comdats: FxHashSet<ComdatId>,
 }
 
 /// The destination's global that a source's global links against.
@@ -37,6 +39,9 @@ pub(crate) fn resolve(destination: &mut Module, source: &mut Module, options: Op
         ours.map_or(Ok(true), |ours| resolve_comdat(destination, ours.index(), source, ComdatId::new(index)))
     };
     let comdat_wins = comdats.iter().enumerate().map(wins).collect::<Result<Vec<_>>>()?;
+    let won = (0..comdats.len()).filter(|&index| comdat_wins[index]).filter_map(|index| comdats[index]);
+    let replaced = won.filter(|ours| destination.comdats[ours.index()].kind == ComdatKind::Largest).collect();
+    drop_members(destination, &replaced);
     let globals = &source.globals;
     let order: Vec<GlobalId> = globals
         .variables()
@@ -45,7 +50,8 @@ pub(crate) fn resolve(destination: &mut Module, source: &mut Module, options: Op
         .chain(globals.ifuncs())
         .map(|(id, _)| id)
         .collect();
-    let mut chosen = Chosen { comdats, ..Chosen::default() };
+    let lost_comdats = (0..comdats.len()).filter(|&index| !comdat_wins[index]).map(ComdatId::new).collect();
+    let mut chosen = Chosen { comdats, lost_comdats, ..Chosen::default() };
     for id in order {
         let other = counterpart(destination, &source.globals[id]);
         let appends = source.globals[id].linkage == Linkage::Appending;
@@ -123,7 +129,7 @@ fn comdat_leader<'m>(module: &'m Module, name: &[u8]) -> std::result::Result<&'m
     }
 }
 
-/// Whether the members of a source's comdat are linked. If they replace the destination's, those become declarations.
+/// Whether the members of a source's comdat are linked.
 fn resolve_comdat(destination: &mut Module, index: usize, source: &mut Module, id: ComdatId) -> Result<bool> {
     use ComdatKind::*;
     let theirs = source.comdats[id.index()].clone();
@@ -147,19 +153,23 @@ fn resolve_comdat(destination: &mut Module, index: usize, source: &mut Module, i
     match kind {
         ExactMatch if ours != theirs => return Err(fail("ExactMatch violated!")),
         SameSize if ours.0 != theirs.0 => return Err(fail("SameSize violated!")),
-        Largest if theirs.0 > ours.0 => drop_members(destination, ComdatId::new(index)),
-        _ => return Ok(false),
+        _ => {}
     }
-    Ok(true)
+    Ok(kind == Largest && theirs.0 > ours.0)
 }
 
-fn drop_members(module: &mut Module, comdat: ComdatId) {
-    let in_comdat = |id: GlobalId| module.globals[id].comdat == Some(comdat);
+/// Removes the members of comdats that are replaced, and leaves declarations of those that something names.
+fn drop_members(module: &mut Module, comdats: &FxHashSet<ComdatId>) {
+    if comdats.is_empty() {
+        return;
+    }
+    let in_comdat = |id: GlobalId| module.globals[id].comdat.is_some_and(|comdat| comdats.contains(&comdat));
     let is_member = |&id: &GlobalId| match module.globals[id].kind {
         GlobalKind::Alias(target) => base_of(module, target).is_some_and(in_comdat),
         _ => in_comdat(id),
     };
-    for id in module.globals.ids().filter(is_member).collect::<Vec<_>>() {
+    let members: Vec<GlobalId> = module.globals.ids().filter(is_member).collect();
+    for &id in &members {
         let global = &mut module.globals[id];
         global.kind = match &global.kind {
             GlobalKind::Variable(variable) => GlobalKind::Variable(Variable { initializer: None, ..variable.clone() }),
@@ -172,4 +182,34 @@ fn drop_members(module: &mut Module, comdat: ComdatId) {
         (global.linkage, global.comdat) = (Linkage::External, None);
         global.attachments.clear();
     }
+    let used = mentioned_globals(module);
+    for id in members.into_iter().filter(|id| !used.contains(id)) {
+        module.globals.remove(id);
+    }
+}
+
+/// The globals that code, initialisers or metadata name.
+fn mentioned_globals(module: &Module) -> FxHashSet<GlobalId> {
+    let ctx = &module.ctx;
+    let mut roots: Vec<_> = (0..ctx.metadata_count()).filter_map(|at| ctx.md_as_constant(Metadata::new(at))).collect();
+    for (_, global) in module.globals.iter() {
+        roots.extend(global.constants());
+    }
+    for (_, body) in module.globals.bodies() {
+        for inst in body.all_insts() {
+            roots.extend(body.operands(inst).iter().filter_map(|operand| operand.as_const()));
+            let described = body.debug_records(inst).iter().flat_map(|record| &record.operands);
+            roots.extend(
+                described.flat_map(|&operand| body.meta(operand).values()).filter_map(|value| value.as_const()),
+            );
+        }
+    }
+    let (mut seen, mut globals) = (FxHashSet::default(), FxHashSet::default());
+    for root in roots {
+        ctx.walk_constant(root, |constant| {
+            globals.extend(ctx.constant(constant).global());
+            seen.insert(constant)
+        });
+    }
+    globals
 }

@@ -134,12 +134,19 @@ impl Mover<'_> {
                 let name = identifier(&node).filter(|_| !self.options.separate_debug_types);
                 let name = name.and_then(|name| self.metadata_without_filling(name, unfilled));
                 let known = name.and_then(|name| self.debug_types.get(&name).copied());
+                // A front end may give one identifier to types of different kinds, which are then not one type.
+                let differs = |known| {
+                    self.to.ctx.md_node(known).is_some_and(|it| it.get(FieldName::Tag) != node.get(FieldName::Tag))
+                };
+                let known = known.filter(|&known| !differs(known));
                 let is_declaration = |node: &Node| node.get(FieldName::Flags).int() & DECLARATION_FLAG != 0;
                 let completes =
                     |known| self.to.ctx.md_node(known).is_some_and(is_declaration) && !is_declaration(&node);
                 let fills = known.is_none_or(completes);
                 let ours = known.unwrap_or_else(|| self.to.ctx.reserve_metadata());
-                self.debug_types.extend(name.map(|name| (name, ours)));
+                if let Some(name) = name {
+                    self.debug_types.entry(name).or_insert(ours);
+                }
                 unfilled.extend(fills.then(|| (Node { distinct: node.distinct || name.is_some(), ..node }, ours)));
                 Some(ours)
             }

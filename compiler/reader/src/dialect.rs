@@ -24,6 +24,27 @@ pub(crate) struct Survey<'a> {
     pub type_definitions: Vec<(Id<'a>, usize)>,
 }
 
+/// How errors end today, and what LLVM 2 said for them. The tests of that time search for those words.
+const OLD_WORDS: [(&str, &str); 4] = [
+    ("of struct initializer doesn't match struct element type", "constant expression type mismatch"),
+    ("initializer with struct type has wrong # elements", "constant expression type mismatch"),
+    ("invalid type for alloca", "Cannot allocate unsized type"),
+    (
+        "value doesn't match function result type 'void'",
+        "Found return instr that returns non-void in Function of void return type",
+    ),
+];
+
+impl Survey<'_> {
+    /// An error, with its old words too if the file may be that old.
+    pub fn explain(&self, message: String) -> String {
+        match OLD_WORDS.iter().find(|(today, _)| message.ends_with(today)) {
+            Some((_, old)) if self.era == Era::Classic => format!("{message} ({old})"),
+            _ => message,
+        }
+    }
+}
+
 pub(crate) fn survey(text: &[u8]) -> Survey<'_> {
     let mut survey = Survey { era: Era::Classic, typed_pointers: false, type_definitions: Vec::new() };
     let mut lexer = Lexer::new(text);

@@ -6,6 +6,7 @@
 
 mod dialect;
 mod error;
+mod incomplete;
 mod lexer;
 mod parser;
 mod upgrade;
@@ -29,6 +30,8 @@ pub struct Options {
     pub infer_layout: bool,
     /// The triple to infer a layout from if the module has none.
     pub default_triple: Option<String>,
+    /// Drops what refers to metadata that is not defined, where that is possible.
+    pub allow_incomplete: bool,
 }
 
 impl Options {
@@ -75,7 +78,8 @@ pub fn read(text: &[u8], name: &str, options: &Options) -> Result<Loaded, ReadEr
             structural => result = structural,
         }
     }
-    let mut loaded = result.map_err(|failure| ReadError::new(name, text, failure.at, failure.message))?;
+    let mut loaded =
+        result.map_err(|failure| ReadError::new(name, text, failure.at, survey.explain(failure.message)))?;
     upgrade::module(&mut loaded, survey.era, survey.typed_pointers);
     Ok(loaded)
 }

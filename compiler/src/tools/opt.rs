@@ -18,6 +18,8 @@ pub(crate) struct Settings {
     discards_output: bool,
     skips_verifier: bool,
     lists_passes: bool,
+    discards_names: bool,
+    separates_debug_types: bool,
     /// Pieces of a pipeline, in order.
     passes: Vec<String>,
     strips_debug_info: bool,
@@ -38,6 +40,9 @@ pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
         flag(&["S"], "Writes text and not bitcode", Switch(|s, on| s.as_text = on)),
         flag(&["disable-output"], "Writes nothing", Switch(|s, on| s.discards_output = on)),
         flag(&["disable-verify"], "Verifies neither the input nor the output", Switch(|s, on| s.skips_verifier = on)),
+        flag(&["discard-value-names"], "Removes the names of local values", Switch(|s, on| s.discards_names = on)),
+        flag(&["disable-debug-info-type-map"], "Does not take debug-info types with one identifier to be one type",
+            Switch(|s, on| s.separates_debug_types = on)),
         flag(&["mtriple"], "Replaces the module's triple",
             Text("TRIPLE", |s, triple| s.reader.triple = Some(triple.into()))),
         flag(&["data-layout"], "Replaces the module's data layout",
@@ -184,6 +189,7 @@ pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
         settings.passes.insert(0, "strip-debug".into());
     }
     settings.reader.infer_layout = true;
+    session.merges_debug_types = !settings.separates_debug_types;
     let pipeline = settings.pipeline()?;
     let mut module = session.load(input, &settings.reader, !settings.skips_verifier)?;
     let verifier = |module: &_| {
@@ -198,6 +204,9 @@ pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
     })?;
     if !settings.skips_verifier && !settings.passes.is_empty() {
         session.verify(&module)?;
+    }
+    if settings.discards_names {
+        module.strip_local_names();
     }
     if settings.discards_output {
         return Ok(());

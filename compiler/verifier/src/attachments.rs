@@ -16,8 +16,11 @@ impl Verifier<'_> {
     pub(crate) fn attachments(&mut self, inst: Inst) -> Checked {
         for &(kind, node) in self.body.attachments(inst) {
             check!(self, self.ctx.md_node(node).is_some(), "attachment must be a metadata node", inst);
-            self.attachment(inst, kind, node)?;
-            self.metadata(node);
+            if self.attachment(inst, kind, node).is_ok() {
+                self.metadata(node);
+            } else if kind == MdKind::TBAA {
+                self.report.broken_type_tags = true;
+            }
         }
         Ok(())
     }
@@ -214,7 +217,7 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    fn scope_list(&mut self, list: Metadata) -> Checked {
+    pub(crate) fn scope_list(&mut self, list: Metadata) -> Checked {
         let ctx = self.ctx;
         let node_at = |field: Field| field.md().filter(|&node| ctx.md_node(node).is_some());
         let is_string = |field: Field| field.md().and_then(|text| ctx.md_as_string(text)).is_some();
@@ -260,7 +263,9 @@ impl Verifier<'_> {
         let first = require!(self, fields[0].md(), "first operand should not be null", node);
         let name = require!(self, ctx.md_as_string(first), "expected string with name of the !prof annotation", node);
         check!(self, fields.len() >= 2, "!prof annotations should have no less than 2 operands", node);
-        if name != b"branch_weights" {
+        if name == b"VP" {
+            return self.value_profile(inst, node);
+        } else if name != b"branch_weights" {
             return Ok(());
         }
         let weights = &fields[1 + usize::from(fields[1].md().and_then(|origin| ctx.md_as_string(origin)).is_some())..];
@@ -283,6 +288,25 @@ impl Verifier<'_> {
         Ok(())
     }
 
+    /// `!{"VP", kind, total, value, count, ...}`
+    fn value_profile(&mut self, inst: Inst, node: Metadata) -> Checked {
+        // The kinds are the targets of calls, the sizes of copies, and virtual tables.
+        const VIRTUAL_TABLES: u64 = 2;
+        let (ctx, fields) = (self.ctx, self.ctx.md_fields(node));
+        check!(self, fields.len() >= 5, "invalid value profiling metadata", node);
+        let kind = fields[1].md().and_then(|kind| ctx.md_as_int(kind));
+        let kind = require!(self, kind, "VP !prof missing kind argument", node).low_u64();
+        check!(self, kind <= VIRTUAL_TABLES, "Invalid VP !prof kind", node);
+        check!(self, fields.len() % 2 == 1, "VP !prof should have an even number of arguments after 'VP'", node);
+        check!(
+            self,
+            kind == VIRTUAL_TABLES || self.body[inst].op.call().is_some(),
+            "VP !prof indirect call or memop size expected to be applied to CallBase instructions only",
+            node
+        );
+        Ok(())
+    }
+
     fn memory_profile(&mut self, inst: Inst, node: Metadata) -> Checked {
         let ctx = self.ctx;
         check!(self, self.body[inst].op.call().is_some(), "!memprof metadata should only exist on calls", inst);
@@ -302,7 +326,7 @@ impl Verifier<'_> {
                 "!memprof MemInfoBlock first operand should be an MDNode",
                 block
             );
-            self.call_stack(stack)?;
+            let _ = self.call_stack(stack);
             let nodes = fields[2..]
                 .iter()
                 .skip_while(|field| field.md().and_then(|tag| ctx.md_as_string(tag)).is_some())

@@ -120,6 +120,12 @@ impl Verifier<'_> {
             if let &Attribute::Type(kind @ (ByVal | ByRef | InAlloca | Preallocated), held) = attribute {
                 let name = kind.name();
                 check!(self, ctx.is_sized(held), "Attribute '{name}' does not support unsized types!", owner);
+                check!(
+                    self,
+                    kind != ByVal || self.may_be_local(held),
+                    "'byval' argument has illegal target extension type",
+                    owner
+                );
                 let is_target = matches!(ctx.type_kind(held), TypeKind::Target { .. });
                 check!(
                     self,

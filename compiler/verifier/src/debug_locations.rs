@@ -2,8 +2,9 @@
 
 use flint_ir::debug_info::FieldName::{InlinedAt, Scope};
 use flint_ir::debug_info::NodeKind;
-use flint_ir::{DebugRecord, Inst, MdKind, Metadata, RecordKind, Value};
+use flint_ir::{Block, Inst, Intrinsic, MdKind, Metadata, Op, RecordKind, Value};
 
+use crate::report::Subject;
 use crate::{Checked, Verifier};
 
 impl Verifier<'_> {
@@ -51,10 +52,12 @@ impl Verifier<'_> {
         };
         for inst in body.all_insts().filter(has_any) {
             self.debug_info(|v| v.location(inst, subprogram));
-            for record in body.debug_records(inst) {
+            for (at, record) in body.debug_records(inst).iter().enumerate() {
                 let nodes = record.operands.iter().filter_map(|&operand| body.as_metadata(Value::Meta(operand)));
-                nodes.chain(record.location.md()).for_each(|node| self.metadata(node));
-                self.debug_info(|v| v.record(record));
+                for node in nodes.chain(record.location.md()) {
+                    self.metadata(node);
+                }
+                self.debug_info(|v| v.record(inst, at));
             }
         }
     }
@@ -69,6 +72,14 @@ impl Verifier<'_> {
                 inst,
                 id
             );
+            check!(self, self.may_assign(inst), "!DIAssignID attached to unexpected instruction kind", inst, id);
+        }
+        if let Some(hints) = body.attachment(inst, MdKind::LOOP).filter(|_| subprogram.is_some()) {
+            for location in ctx.md_fields(hints).iter().filter_map(|field| field.md()) {
+                if ctx.md_node_kind(location) == Some(NodeKind::Location) {
+                    self.location_in(subprogram, inst, location)?;
+                }
+            }
         }
         let Some(location) = body.attachment(inst, MdKind::DBG) else {
             let callee =
@@ -91,6 +102,25 @@ impl Verifier<'_> {
             inst,
             location
         );
+        self.location_in(subprogram, inst, location)
+    }
+
+    /// Whether an instruction can give a variable its place or its value.
+    fn may_assign(&self, inst: Inst) -> bool {
+        let intrinsic: Option<Intrinsic> = self.body.callee(inst).and_then(|callee| self.module.as_intrinsic(callee));
+        matches!(self.body[inst].op, Op::Alloca { .. } | Op::Store(_)) || intrinsic.is_some()
+    }
+
+    fn location_in(&mut self, subprogram: Option<Metadata>, inst: Inst, location: Metadata) -> Checked {
+        let ctx = self.ctx;
+        let scope = ctx.md_node(location).and_then(|node| ctx.md_node_kind(node.get(Scope).md()?));
+        check!(
+            self,
+            subprogram.is_none() || scope.is_some_and(NodeKind::is_local_scope),
+            "DILocation's scope must be a DILocalScope",
+            inst,
+            location
+        );
         let actual = self.subprogram_of(self.outermost(location, |node| node.get(InlinedAt).md()));
         check!(
             self,
@@ -104,35 +134,51 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    fn record(&mut self, record: &DebugRecord) -> Checked {
-        let (ctx, body) = (self.ctx, self.body);
+    fn record(&mut self, inst: Inst, at: usize) -> Checked {
+        let (ctx, body, function) = (self.ctx, self.body, self.function);
+        let (record, shown) = (&body.debug_records(inst)[at], Subject::Record(inst, at));
+        let block: Block = body.block_of(inst).expect("the instruction is in the body");
         let node = |index: usize| body.as_metadata(Value::Meta(record.operands[index]));
         let is = |node: Option<Metadata>, kind| node.and_then(|node| ctx.md_node_kind(node)) == Some(kind);
         let (what, described) =
             if record.kind == RecordKind::Label { ("label", node(0)) } else { ("variable", node(1)) };
         if record.kind == RecordKind::Label {
-            check!(self, is(described, NodeKind::Label), "invalid #dbg_label intrinsic variable", described);
+            check!(self, is(described, NodeKind::Label), "invalid #dbg_label intrinsic variable", shown, described);
         } else {
             let located = node(0).is_none_or(|node| ctx.md_node(node).is_some_and(|node| node.fields.is_empty()));
-            check!(self, located, "invalid #dbg record address/value", node(0));
-            check!(self, is(described, NodeKind::LocalVariable), "invalid #dbg record variable", described);
-            check!(self, is(node(2), NodeKind::Expression), "invalid #dbg record expression", node(2));
+            check!(self, located, "invalid #dbg record address/value", shown, node(0));
+            check!(self, is(described, NodeKind::LocalVariable), "invalid #dbg record variable", shown, described);
+            check!(self, is(node(2), NodeKind::Expression), "invalid #dbg record expression", shown, node(2));
         }
         if record.kind == RecordKind::Assign {
-            check!(self, is(node(3), NodeKind::AssignId), "invalid #dbg_assign DIAssignID", node(3));
-            check!(self, is(node(5), NodeKind::Expression), "invalid #dbg_assign address expression", node(5));
+            check!(self, is(node(3), NodeKind::AssignId), "invalid #dbg_assign DIAssignID", shown, node(3));
+            check!(self, is(node(5), NodeKind::Expression), "invalid #dbg_assign address expression", shown, node(5));
         }
-        check!(self, is(record.location.md(), NodeKind::Location), "invalid #dbg record DILocation", record.location);
+        check!(
+            self,
+            is(record.location.md(), NodeKind::Location),
+            "invalid #dbg record DILocation",
+            shown,
+            record.location,
+            block,
+            function
+        );
         let [own, located] = [described, record.location.md()].map(|node| node.map(|node| self.subprogram_of(node)));
         check!(
             self,
             own == located,
             "mismatched subprogram between #dbg record {what} and DILocation",
+            shown,
+            block,
+            function,
             described,
             own,
             record.location,
             located
         );
-        Ok(())
+        match (described, record.kind) {
+            (Some(variable), kind) if kind != RecordKind::Label => self.fragment(variable, node(2), shown),
+            _ => Ok(()),
+        }
     }
 }

@@ -4,6 +4,7 @@ use flint_ir::debug_info::FieldName::{self, *};
 use flint_ir::debug_info::{NodeKind, dwarf, subprogram_flags};
 use flint_ir::{Field, Metadata, Node};
 
+use crate::report::Subject;
 use crate::{Checked, Verifier};
 
 /// What a field may refer to, if it is not null.
@@ -21,6 +22,7 @@ enum Expected {
 fn expectation(kind: NodeKind, field: FieldName) -> Option<(Expected, &'static str)> {
     use NodeKind as K;
     Some(match (kind, field) {
+        (K::LexicalBlock | K::LexicalBlockFile, File) => return None,
         (_, File) => (Expected::Kind(K::File), "invalid file"),
         (K::Location, Scope) => (Expected::LocalScope, "location requires a valid scope"),
         (K::LocalVariable, Scope) => (Expected::LocalScope, "local variable requires a valid scope"),
@@ -65,6 +67,19 @@ fn member_expectation(kind: NodeKind, field: FieldName) -> Option<(&'static [Nod
     use NodeKind as K;
     Some(match (kind, field) {
         (K::CompileUnit, Enums) => (&[K::CompositeType], "invalid enum type"),
+        (K::CompileUnit, RetainedTypes) => (
+            &[
+                K::BasicType,
+                K::DerivedType,
+                K::CompositeType,
+                K::SubroutineType,
+                K::StringType,
+                K::SubrangeType,
+                K::FixedPointType,
+                K::Subprogram,
+            ],
+            "invalid retained type",
+        ),
         (K::CompileUnit, Globals) => (&[K::GlobalVariableExpression], "invalid global variable ref"),
         (K::CompileUnit, Imports) => (&[K::ImportedEntity], "invalid imported entity ref"),
         (K::CompileUnit, Macros) | (K::MacroFile, Nodes) => (&[K::Macro, K::MacroFile], "invalid macro ref"),
@@ -99,7 +114,62 @@ fn valid_tags(kind: NodeKind) -> Option<&'static str> {
     })
 }
 
+/// Two of the flags of a type.
+const BLOCK_BY_REFERENCE: u64 = 1 << 4;
+const VECTOR: u64 = 1 << 11;
+
+fn is_definition(subprogram: &Node) -> bool {
+    subprogram.get(SpFlags).int() & subprogram_flags::DEFINITION != 0
+}
+
+/// Whether the values of a type can be the members of a set.
+fn is_discrete(ty: &Node) -> bool {
+    // `DW_ATE_boolean`, and the signed and unsigned integers and characters.
+    const ENCODINGS: [u64; 5] = [2, 5, 6, 7, 8];
+    match ty.kind {
+        NodeKind::CompositeType => dwarf::TAGS.suffix(ty.get(Tag).int()) == Some("enumeration_type"),
+        NodeKind::BasicType => ENCODINGS.contains(&ty.get(Encoding).int()),
+        kind => kind == NodeKind::SubrangeType,
+    }
+}
+
 impl Verifier<'_> {
+    /// The size of a variable, from its type or from what that is derived from.
+    fn variable_bits(&self, variable: &Node) -> Option<u64> {
+        let mut ty = self.ctx.md_node(variable.get(Type).md()?)?;
+        // A longer chain than this is a cycle.
+        for _ in 0..self.ctx.metadata_count() {
+            let bits = match ty.get(Size) {
+                Field::Md(size) => self.ctx.md_as_int(size)?.low_u64(),
+                size => size.int(),
+            };
+            if bits != 0 {
+                return Some(bits);
+            } else if ty.kind != NodeKind::DerivedType {
+                break;
+            }
+            ty = self.ctx.md_node(ty.get(BaseType).md()?)?;
+        }
+        None
+    }
+
+    /// An expression that describes a part of a variable stays inside it.
+    pub(crate) fn fragment(&mut self, variable: Metadata, expression: Option<Metadata>, owner: Subject) -> Checked {
+        let ctx = self.ctx;
+        let operators = expression.and_then(|expression| dwarf::split_expression(ctx.md_fields(expression)));
+        let Some(&(dwarf::OP_FRAGMENT, &[offset, size])) = operators.as_ref().and_then(|all| all.last()) else {
+            return Ok(());
+        };
+        // The members of a local anonymous union are artificial variables that share the union's storage.
+        const ARTIFICIAL: u64 = 1 << 6;
+        let stated = ctx.md_node(variable).filter(|variable| variable.get(Flags).int() & ARTIFICIAL == 0);
+        let Some(bits) = stated.and_then(|variable| self.variable_bits(variable)) else { return Ok(()) };
+        let is_inside = offset.int().saturating_add(size.int()) <= bits;
+        check!(self, is_inside, "fragment is larger than or outside of variable", owner, variable);
+        check!(self, size.int() != bits, "fragment covers entire variable", owner, variable);
+        Ok(())
+    }
+
     /// Checks a node and all that it reaches.
     #[inline]
     pub(crate) fn metadata(&mut self, root: Metadata) {
@@ -176,7 +246,17 @@ impl Verifier<'_> {
             "invalid reference flags",
             id
         );
+        let referent = |name| node.get(name).md().and_then(|other| ctx.md_node(other));
         match node.kind {
+            NodeKind::Location | NodeKind::LexicalBlock | NodeKind::LexicalBlockFile => {
+                let is_declaration = |scope: &Node| scope.kind == NodeKind::Subprogram && !is_definition(scope);
+                check!(self, !referent(Scope).is_some_and(is_declaration), "scope points into the type hierarchy", id);
+            }
+            NodeKind::GlobalVariableExpression => {
+                if let Some(variable) = node.get(Var).md() {
+                    self.fragment(variable, node.get(Expr).md(), id.into())?;
+                }
+            }
             NodeKind::Expression => {
                 check!(self, dwarf::split_expression(&node.fields).is_some(), "invalid expression", id)
             }
@@ -194,6 +274,8 @@ impl Verifier<'_> {
                 check!(self, has(Stride), "GenericSubrange must contain stride", id);
             }
             NodeKind::DerivedType => {
+                let is_set_of_others = tag == "set_type" && referent(BaseType).is_some_and(|base| !is_discrete(base));
+                check!(self, !is_set_of_others, "invalid set base type", id, node.get(BaseType));
                 let is_pointer = matches!(tag, "pointer_type" | "reference_type" | "rvalue_reference_type");
                 check!(
                     self,
@@ -208,6 +290,26 @@ impl Verifier<'_> {
                     self,
                     !elements.contains(&Field::Null),
                     "DISubprogram contains null entry in `elements` field",
+                    id
+                );
+                let flags = node.get(Flags).int();
+                check!(
+                    self,
+                    flags & BLOCK_BY_REFERENCE == 0,
+                    "DIBlockByRefStruct on DICompositeType is no longer supported",
+                    id
+                );
+                let is_subrange = |element: &Field| {
+                    matches!(
+                        element.md().and_then(|it| ctx.md_node_kind(it)),
+                        Some(NodeKind::Subrange | NodeKind::SubrangeType)
+                    )
+                };
+                let is_one_row = elements.len() == 1 && is_subrange(&elements[0]);
+                check!(
+                    self,
+                    flags & VECTOR == 0 || is_one_row,
+                    "invalid vector, expected one element of type subrange",
                     id
                 );
                 check!(
@@ -241,9 +343,17 @@ impl Verifier<'_> {
             NodeKind::Subprogram => {
                 let line = node.get(Line).int();
                 check!(self, has(File) || line == 0, "line specified with no file", id);
-                if node.get(SpFlags).int() & subprogram_flags::DEFINITION != 0 {
+                if is_definition(node) {
                     check!(self, node.distinct, "subprogram definitions must be distinct", id);
                     check!(self, has(Unit), "subprogram definitions must have a compile unit", id);
+                    let is_shared =
+                        |scope: &Node| scope.kind == NodeKind::CompositeType && scope.get(Identifier) != Field::Null;
+                    check!(
+                        self,
+                        !self.options.merges_debug_types || has(Declaration) || !referent(Scope).is_some_and(is_shared),
+                        "definition subprograms cannot be nested within DICompositeType when enabling ODR",
+                        id
+                    );
                 } else {
                     check!(self, !has(Unit), "subprogram declarations must not have a compile unit", id);
                     check!(self, !has(Declaration), "subprogram declaration must not have a declaration field");

@@ -1,9 +1,10 @@
 //! A function's header, its blocks and phis, and the dominance of definitions over their uses.
 
 use flint_ir::{
-    AttrKind, Block, CallConv, Cfg, DominatorTree, Function, Inst, Linkage, MdKind, Op, SideTable, Type, UnnamedAddr,
-    Value,
+    AttrKind, Block, CallConv, Cfg, DominatorTree, Function, Inst, Intrinsic, Linkage, MdKind, Op, SideTable, Type,
+    UnnamedAddr, Value,
 };
+use rustc_hash::FxHashMap;
 
 use crate::{Checked, Verifier};
 
@@ -42,7 +43,38 @@ impl Verifier<'_> {
             }
         }
         self.debug_locations();
-        let _ = (self.landing_pad_types(), self.convergence(&flow));
+        let _ = self.landing_pad_types();
+        self.convergence(&flow);
+        if self.options.checks_scope_dominance {
+            let _ = self.scope_declarations(&flow);
+        }
+    }
+
+    /// No declaration of an alias scope dominates another of the same scope.
+    fn scope_declarations(&mut self, flow: &Flow) -> Checked {
+        let body = self.body;
+        // Blocks come in preorder, so only the latest declaration can be the first to dominate the next.
+        let mut latest = FxHashMap::default();
+        for &block in flow.dominators.preorder() {
+            for inst in body.insts(block) {
+                if body.callee(inst).and_then(|callee| self.module.as_intrinsic(callee))
+                    != Some(Intrinsic::NoAliasScopeDecl)
+                {
+                    continue;
+                }
+                let scope =
+                    body.call_args(inst).first().and_then(|&list| self.ctx.md_operand(body.as_metadata(list)?, 0));
+                if let Some((earlier, home)) = scope.and_then(|scope| latest.insert(scope, (inst, block))) {
+                    check!(
+                        self,
+                        !flow.dominators.dominates(home, block),
+                        "llvm.experimental.noalias.scope.decl dominates another one with the same scope",
+                        earlier
+                    );
+                }
+            }
+        }
+        Ok(())
     }
 
     fn header(&mut self, function: &Function) -> Checked {

@@ -65,6 +65,12 @@ impl Verifier<'_> {
                 owner
             );
         }
+        if let Some(names) = ctx.attr_string(set, "vector-function-abi-variant") {
+            for name in String::from_utf8_lossy(names).split(',').filter(|name| !name.is_empty()) {
+                let is_valid = crate::vector_variants::is_variant_name(name, ctx.signature(ty).1.len());
+                check!(self, is_valid, "invalid name for a VFABI variant: {name}", owner);
+            }
+        }
         self.string_attributes(set, owner)
     }
 

@@ -1,6 +1,6 @@
 //! The types and settings of single instructions.
 
-use flint_ir::{AttrKind, BinaryOp, IndexList, Inst, Op, Ordering, RmwOp, Type, Value};
+use flint_ir::{AttrKind, BinaryOp, IndexList, Inst, Op, Ordering, RmwOp, Type, TypeKind, Value};
 
 use crate::{Checked, Verifier};
 
@@ -237,40 +237,10 @@ impl Verifier<'_> {
 
     fn address(&mut self, inst: Inst, source: Type) -> Checked {
         let (ctx, body) = (self.ctx, self.body);
-        let (ty, operands) = (body[inst].ty, body.operands(inst));
-        let base = self.type_of(operands[0]);
-        check!(
-            self,
-            ctx.is_ptr(ctx.scalar_type(base)),
-            "GEP base pointer is not a vector or a vector of pointers",
-            inst
-        );
-        check!(self, ctx.is_sized(source), "GEP into unsized type!", inst);
-        let (mut reached, mut shape) = (source, ctx.vector_shape(base));
-        for (position, &index) in operands[1..].iter().enumerate() {
-            let index_type = self.type_of(index);
-            check!(self, ctx.is_int(ctx.scalar_type(index_type)), "GEP indexes must be integers", inst);
-            if let Some(lanes) = ctx.vector_shape(index_type) {
-                check!(self, *shape.get_or_insert(lanes) == lanes, "Invalid GEP index vector width", inst);
-            }
-            if position > 0 {
-                let field =
-                    || index.as_const().and_then(|index| ctx.as_splat_int(index)).filter(|field| field.width() == 32);
-                let step = if ctx.is_struct(reached) { field().map(|field| field.low_u64()) } else { Some(0) };
-                reached = require!(
-                    self,
-                    step.and_then(|step| ctx.element_type(reached, step)),
-                    "Invalid indices for GEP pointer type!",
-                    inst
-                );
-            }
+        let operands = body.operands(inst).iter().map(|&operand| (body.type_of(ctx, operand), operand.as_const()));
+        if let Err(problem) = ctx.check_address(source, body[inst].ty, operands) {
+            check!(self, false, "{problem}", inst);
         }
-        check!(
-            self,
-            ctx.scalar_type(ty) == ctx.scalar_type(base) && ctx.vector_shape(ty) == shape,
-            "GEP is not of right type for indices!",
-            inst
-        );
         Ok(())
     }
 
@@ -278,6 +248,7 @@ impl Verifier<'_> {
         let (ctx, count) = (self.ctx, self.body.operand(inst, 0));
         let Op::Alloca { ty, swifterror, .. } = self.body[inst].op else { return Ok(()) };
         check!(self, ctx.is_sized(ty), "Cannot allocate unsized type", inst);
+        check!(self, self.may_be_local(ty), "Alloca has illegal target extension type", inst);
         check!(self, ctx.is_int(self.type_of(count)), "Alloca array size must have integer type", inst);
         if swifterror {
             check!(self, ctx.is_ptr(ty), "swifterror alloca must have pointer type", inst);
@@ -294,6 +265,13 @@ impl Verifier<'_> {
             inst
         );
         Ok(())
+    }
+
+    /// Whether a type may be on the stack. A barrier exists only as a global.
+    pub(crate) fn may_be_local(&self, ty: Type) -> bool {
+        let ctx = self.ctx;
+        let is_barrier = |ty| matches!(*ctx.type_kind(ty), TypeKind::Target { name, .. } if ctx.text(name) == b"amdgcn.named.barrier");
+        !ctx.has_symbol(b"amdgcn.named.barrier") || !ctx.holds_type(ty, is_barrier)
     }
 
     pub(crate) fn swift_error_uses(&mut self, value: Value) -> Checked {

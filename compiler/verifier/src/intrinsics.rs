@@ -25,6 +25,7 @@ impl<'a> Verifier<'a> {
         }
         let Some(intrinsic) = callee.intrinsic() else { return Ok(()) };
         let address = callee.address;
+        self.old_alignment(inst, intrinsic)?;
         match intrinsic.overloads(ctx, callee.value_type) {
             Err(SignatureMismatch::Result) => check!(self, false, "Intrinsic has incorrect return type!", address),
             Err(SignatureMismatch::Parameters) => {
@@ -55,6 +56,24 @@ impl<'a> Verifier<'a> {
         self.vector_rules(inst, intrinsic)?;
         self.memory_rules(inst, intrinsic)?;
         self.runtime_rules(inst, intrinsic)
+    }
+
+    /// An alignment that is still an argument is one that the reader could not make an attribute.
+    fn old_alignment(&mut self, inst: Inst, intrinsic: Intrinsic) -> Checked {
+        use Intrinsic::*;
+        let (position, name) = match intrinsic {
+            Memcpy | Memmove | Memset => (3, "memory intrinsics"),
+            MaskedLoad => (1, "masked_load"),
+            MaskedStore => (2, "masked_store"),
+            _ => return Ok(()),
+        };
+        if self.argument_type(inst, position) == Type::I32 {
+            let is_constant = self.body.call_args(inst)[position].as_const().is_some();
+            check!(self, is_constant, "alignment argument of {name} must be a constant int", inst);
+            let bytes = self.immediate(inst, position);
+            check!(self, bytes == 0 || bytes.is_power_of_two(), "{name}: alignment must be a power of 2", inst);
+        }
+        Ok(())
     }
 
     fn immediate(&self, inst: Inst, index: usize) -> u64 {
@@ -203,6 +222,21 @@ impl<'a> Verifier<'a> {
             }
             GetVectorLength => {
                 check!(self, self.immediate(inst, 1) as i32 > 0, "get_vector_length: VF must be positive", inst)
+            }
+            VpSplice => {
+                let (mut lanes, scalable) =
+                    ctx.vector_shape(ty).map_or((0, false), |shape| (i64::from(shape.0), shape.1));
+                let attrs =
+                    self.module.globals[self.function].function().map(|function| ctx.attr_list_data(function.attrs));
+                if let Some(range) = attrs.and_then(|attrs| ctx.attr_int(attrs.function, AttrKind::VScaleRange)) {
+                    lanes = lanes.saturating_mul(if scalable { (range >> 32) as i64 } else { 1 });
+                }
+                check!(
+                    self,
+                    (-lanes..lanes).contains(&i64::from(self.immediate(inst, 2) as i32)),
+                    "The splice index exceeds the range [-VL, VL-1] where VL is the known minimum number of elements in the vector. For scalable vectors the minimum number of elements is determined from vscale_range.",
+                    inst
+                );
             }
             VpFcmp => check!(
                 self,
@@ -465,7 +499,7 @@ impl<'a> Verifier<'a> {
             NoAliasScopeDecl => {
                 let list = require!(
                     self,
-                    body.as_metadata(body.call_args(inst)[0]),
+                    body.as_metadata(body.call_args(inst)[0]).filter(|&list| ctx.md_node(list).is_some()),
                     "!id.scope.list must point to an MDNode",
                     inst
                 );
@@ -475,6 +509,7 @@ impl<'a> Verifier<'a> {
                     "!id.scope.list must point to a list with a single scope",
                     inst
                 );
+                self.scope_list(list)?;
             }
             _ => {}
         }

@@ -37,6 +37,7 @@ mod intrinsics;
 mod named_metadata;
 mod report;
 mod tbaa;
+mod vector_variants;
 
 use std::thread::ScopedJoinHandle;
 
@@ -53,18 +54,31 @@ pub struct Report {
     pub broken: bool,
     /// Whether the debug info is wrong. The module is sound without it.
     pub broken_debug_info: bool,
+    /// Whether a type tag is among what is broken.
+    pub broken_type_tags: bool,
+}
+
+/// How to verify.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// How many threads may check functions. The report does not depend on that.
+    pub threads: usize,
+    /// Whether debug-info types with one identifier are one type, so that no definition may be inside one.
+    pub merges_debug_types: bool,
+    /// Whether to refuse a declaration of an alias scope that dominates another of the same scope.
+    pub checks_scope_dominance: bool,
 }
 
 /// Verifies a whole module.
 pub fn verify(module: &Module) -> Report {
-    verify_in_parallel(module, 1)
+    verify_with(module, Options::default())
 }
 
-/// Verifies a whole module, with up to `threads` threads for its functions. The report does not depend on that.
-pub fn verify_in_parallel(module: &Module, threads: usize) -> Report {
-    let (no_body, shares) = (Body::default(), module.globals.share_functions(threads));
+/// Verifies a whole module, with options.
+pub fn verify_with(module: &Module, options: Options) -> Report {
+    let (no_body, shares) = (Body::default(), module.globals.share_functions(options.threads.max(1)));
     let check = |share: &[GlobalId]| {
-        let mut verifier = Verifier::new(module, &no_body);
+        let mut verifier = Verifier::new(module, &no_body, options);
         for &id in share {
             (verifier.function, verifier.body) = (id, module.globals[id].body().unwrap_or(&no_body));
             verifier.function();
@@ -79,7 +93,7 @@ pub fn verify_in_parallel(module: &Module, threads: usize) -> Report {
     });
     // A problem in something shared would be reported by each thread, so one thread makes the report.
     if !others.into_iter().all(|other| verifier.absorb(other)) {
-        return verify(module);
+        return verify_with(module, Options { threads: 1, ..options });
     }
     verifier.globals();
     verifier.named_metadata();
@@ -98,7 +112,10 @@ struct Verifier<'a> {
     function: GlobalId,
     body: &'a Body,
     printer: Printer<'a>,
+    options: Options,
     report: Report,
+    /// Whether the module has convergence tokens, once that has been looked up.
+    has_convergence_control: Option<bool>,
     checking_debug_info: bool,
     seen_constants: SideTable<Constant, bool>,
     seen_nodes: SideTable<Metadata, bool>,
@@ -110,14 +127,16 @@ struct Verifier<'a> {
 }
 
 impl<'a> Verifier<'a> {
-    fn new(module: &'a Module, no_body: &'a Body) -> Verifier<'a> {
+    fn new(module: &'a Module, no_body: &'a Body, options: Options) -> Verifier<'a> {
         Verifier {
             module,
             ctx: &module.ctx,
             body: no_body,
             function: GlobalId::new(0),
             printer: Printer::new(module),
+            options,
             report: Report::default(),
+            has_convergence_control: None,
             checking_debug_info: false,
             seen_constants: SideTable::new(),
             seen_nodes: SideTable::new(),

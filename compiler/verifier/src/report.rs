@@ -13,6 +13,8 @@ pub(crate) enum Subject {
     Global(GlobalId),
     Type(Type),
     Metadata(Option<Metadata>),
+    /// A debug record, by its position among those before an instruction.
+    Record(Inst, usize),
 }
 
 macro_rules! subjects {
@@ -55,6 +57,9 @@ impl Verifier<'_> {
                 Subject::Global(id) => printer.typed(self.module.globals[id].address.into()).text("\n"),
                 Subject::Type(ty) => printer.text(" ").ty(ty),
                 Subject::Metadata(Some(node)) => printer.metadata_definition(node).text("\n"),
+                Subject::Record(inst, at) => {
+                    printer.text("    ").debug_record(self.body, &self.body.debug_records(inst)[at]).text("\n")
+                }
                 Subject::Metadata(None) => printer,
             };
         }

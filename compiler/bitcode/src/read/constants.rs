@@ -124,6 +124,11 @@ impl<'a> Builder<'_, 'a> {
         Ok((ty, self.of_type(record, ty)?))
     }
 
+    fn index(&mut self, record: &mut Record<'_>) -> Result<Constant> {
+        let (ty, index) = self.typed(record)?;
+        ensure(self.ctx().is_int(ty), WRONG_TYPE).map(|()| index)
+    }
+
     fn number(&mut self, ty: Type, bits: u128) -> Result<Constant> {
         match *self.ctx().type_kind(ty) {
             TypeKind::Int(width) => Ok(self.ctx().int(Int::from_u128(width, bits))),
@@ -187,6 +192,7 @@ impl<'a> Builder<'_, 'a> {
     fn pointer(&mut self, record: &mut Record<'_>) -> Result<ConstantKind> {
         if record.code == code::INLINE_ASM {
             let (ty, flags) = (self.reader.ty(record)?, record.next()?);
+            ensure(self.ctx().is_function(ty), WRONG_TYPE)?;
             let mut text =
                 || record.next().and_then(|length| Ok(record.take(length)?.iter().map(|&byte| byte as u8).collect()));
             let [side_effects, align_stack, intel, unwinds] = [0, 1, 2, 3].map(|bit| flags >> bit & 1 == 1);
@@ -198,6 +204,10 @@ impl<'a> Builder<'_, 'a> {
             for part in &mut parts[..if record.code == code::PTRAUTH { 5 } else { 4 }] {
                 *part = self.constant(record.next()?)?;
             }
+            let ctx = self.ctx();
+            let [pointer, key, discriminator, address, symbol] = parts.map(|part| ctx.constant_type(part));
+            let has_pointers = [pointer, address, symbol].iter().all(|&ty| ctx.is_ptr(ty));
+            ensure(has_pointers && (key, discriminator) == (Type::I32, Type::I64), WRONG_TYPE)?;
             return Ok(ConstantKind::PtrAuth(Box::new(parts)));
         }
         let address = record.take(2).map(|typed| typed[1]).and_then(|number| self.constant(number))?;
@@ -239,15 +249,19 @@ impl<'a> Builder<'_, 'a> {
             code::COMPARE => {
                 let ((compared, left), right) =
                     self.typed(record).and_then(|left| Ok((left, self.of_type(record, left.0)?)))?;
-                (comparison(record.next()?)?, vec![left, right], self.ctx().shaped_like(compared, Type::I1) == ty)
+                let (op, lane) = (comparison(record.next()?)?, self.ctx().scalar_type(compared));
+                let ctx = self.ctx();
+                let suits =
+                    if let Op::FCmp(_) = op { ctx.is_float(lane) } else { ctx.is_int(lane) || ctx.is_ptr(lane) };
+                (op, vec![left, right], suits && ctx.shaped_like(compared, Type::I1) == ty)
             }
             code::EXTRACT_ELEMENT => {
-                let ((whole, vector), (_, index)) = (self.typed(record)?, self.typed(record)?);
+                let ((whole, vector), index) = (self.typed(record)?, self.index(record)?);
                 (Op::ExtractElement, vec![vector, index], whole != ty && self.ctx().scalar_type(whole) == ty)
             }
             code::INSERT_ELEMENT => (
                 Op::InsertElement,
-                vec![self.of_type(record, ty)?, self.of_type(record, scalar)?, self.typed(record)?.1],
+                vec![self.of_type(record, ty)?, self.of_type(record, scalar)?, self.index(record)?],
                 scalar != ty,
             ),
             code::SHUFFLE | code::RESIZING_SHUFFLE => {
@@ -258,7 +272,7 @@ impl<'a> Builder<'_, 'a> {
                 (op, operands, result == ty)
             }
             code::GEP | code::INRANGE_GEP | code::OLD_GEP | code::OLD_INBOUNDS_GEP | code::OLD_INRANGE_GEP => {
-                return self.address(scalar, record);
+                return self.address(ty, record);
             }
             other => return Err(Error::Unknown("constant record", other)),
         };
@@ -271,8 +285,9 @@ impl<'a> Builder<'_, 'a> {
         })
     }
 
-    fn address(&mut self, pointer: Type, record: &mut Record<'_>) -> Result<ConstExpr> {
-        let op = Op::Gep(self.reader.ty(record)?);
+    fn address(&mut self, ty: Type, record: &mut Record<'_>) -> Result<ConstExpr> {
+        let source = self.reader.ty(record)?;
+        let op = Op::Gep(source);
         let flags = match record.code {
             code::OLD_GEP => Flags::empty(),
             code::OLD_INBOUNDS_GEP => Flags::INBOUNDS,
@@ -286,11 +301,8 @@ impl<'a> Builder<'_, 'a> {
             .map(|_| self.typed(record).map(|typed| typed.1))
             .collect::<Result<Box<[_]>>>()?;
         let ctx = self.ctx();
-        ensure(
-            ctx.is_ptr(pointer)
-                && operands.first().is_some_and(|&base| ctx.scalar_type(ctx.constant_type(base)) == pointer),
-            WRONG_TYPE,
-        )?;
+        let typed = operands.iter().map(|&operand| (ctx.constant_type(operand), Some(operand)));
+        ctx.check_address(source, ty, typed).map_err(Error::Malformed)?;
         Ok(ConstExpr { op, flags, operands, inrange })
     }
 }

@@ -73,7 +73,10 @@ impl Intrinsic {
         }
         let is_overload = |pattern: &str| matches!(pattern, "Int" | "Float" | "Ptr" | "Vector" | "Any");
         let overloads: Vec<Type> = slots.iter().filter(|slot| is_overload(slot.0)).map(|slot| slot.1).collect();
-        match slots.iter().find(|slot| !matches(ctx, slot.0, slot.1, &overloads)) {
+        // A type that follows from an overload is not to blame if the overload itself is wrong.
+        let is_wrong = |slot: &&(&str, Type, SignatureMismatch)| !matches(ctx, slot.0, slot.1, &overloads);
+        let is_derived = |pattern: &str| pattern.starts_with(['T', 'L', 'M', 'H']);
+        match slots.iter().filter(|slot| !is_derived(slot.0)).find(is_wrong).or_else(|| slots.iter().find(is_wrong)) {
             _ if params.len() < self.parameter_count() => Err(SignatureMismatch::Parameters),
             Some(slot) => Err(slot.2),
             None if params.len() != self.parameter_count() => Err(SignatureMismatch::Parameters),

@@ -48,7 +48,10 @@ impl Parser<'_> {
             self.add_element_types(&callee, &mut args)?;
         }
         let callee = match callee {
-            Callee::Value(value) => value,
+            Callee::Value(value) => {
+                self.note_debug_call(value, type_at)?;
+                value
+            }
             Callee::Asm(asm) => self.asm_callee(InlineAsm { ty, ..asm }, callee_at)?,
         };
         let attrs = self.attribute_list(&attributes, ret_attrs, args.iter().map(|arg| arg.attrs).collect());

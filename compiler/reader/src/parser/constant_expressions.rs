@@ -79,6 +79,9 @@ impl Parser<'_> {
                 let right = self.typed_constant()?;
                 let ty = self.ctx().constant_type(left);
                 ensure(ty == self.ctx().constant_type(right), at, "operands of constexpr must have same type")?;
+                let wants_integers = matches!(op, Op::Binary(op) if !op.is_float() && op.float_form().is_none());
+                let suits = !wants_integers || self.ctx().is_int(self.ctx().scalar_type(ty));
+                ensure(suits, at, "constexpr requires integer or integer vector operands")?;
                 self.checked_pair(op, ty, [left, right].map(Value::Const), at)
             }
             None if word == "getelementptr" => self.address(at.into()),

@@ -134,12 +134,18 @@ impl Parser<'_> {
             _ => return self.constant_expression(),
         }
         let ctx = &mut self.module.ctx;
+        let is_opaque =
+            !self.typed_pointers && matches!(ctx.type_kind(ty), TypeKind::Named(_)) && ctx.fields(ty).is_none();
         match word {
             "true" | "false" => Ok(Constant::bool(word == "true")),
             "null" => ensure(ctx.is_ptr(ty), at, "null must be a pointer type").map(|()| ctx.zero(ty)),
             "none" => ensure(ty == Type::TOKEN, at, "invalid type for none constant").map(|()| ctx.zero(ty)),
-            "undef" => ensure(holds_values, at, "invalid type for undef constant").map(|()| ctx.undef(ty)),
-            "poison" => ensure(holds_values, at, "invalid type for poison constant").map(|()| ctx.poison(ty)),
+            "undef" => {
+                ensure(holds_values && !is_opaque, at, "invalid type for undef constant").map(|()| ctx.undef(ty))
+            }
+            "poison" => {
+                ensure(holds_values && !is_opaque, at, "invalid type for poison constant").map(|()| ctx.poison(ty))
+            }
             "zeroinitializer" => {
                 let has_zero = match *ctx.type_kind(ty) {
                     TypeKind::Target { name, .. } => ctx.is_sized(ty) && ctx.text(name) != b"spirv.Image",

@@ -102,7 +102,10 @@ impl Parser<'_> {
             ensure(self.ctx().is_int(self.type_of(count)), at, "element count must have integer type")?;
         }
         let align = if self.eat_comma_word("align") { self.alignment()? } else { None };
-        ensure(align.is_some() || self.ctx().is_sized(ty), at, "Cannot allocate unsized type")?;
+        if align.is_none() && !self.ctx().is_sized(ty) {
+            self.check_defined_somewhere(ty)?;
+            return fail(at, "Cannot allocate unsized type");
+        }
         Ok((ty, count, align))
     }
 

@@ -160,6 +160,9 @@ impl Parser<'_> {
 
     /// `#dbg_value(...)`
     pub(super) fn debug_record(&mut self) -> Result<DebugRecord> {
+        let message = "debug record should not appear in a module containing debug info intrinsics";
+        ensure(!self.has_debug_calls, self.at(), message)?;
+        self.has_debug_records = true;
         self.advance();
         let Some(kind) = self.keyword(|word| RecordKind::from_name(word.strip_prefix("dbg_")?)) else {
             return self.fail("expected debug record type here");
@@ -176,7 +179,22 @@ impl Parser<'_> {
         self.expect(b')', "Expected ')' here").map(|()| DebugRecord { kind, operands, location })
     }
 
+    /// Takes note of a call to `callee`, in case that is one of the intrinsics that records replaced.
+    pub(super) fn note_debug_call(&mut self, callee: Value, at: usize) -> Result<()> {
+        if self.module.as_global(callee).is_some_and(|id| self.module.globals[id].name().starts_with(b"llvm.dbg.")) {
+            let message = "llvm.dbg intrinsic should not appear in a module using non-intrinsic debug info";
+            ensure(!self.has_debug_records, at, message)?;
+            self.has_debug_calls = true;
+        }
+        Ok(())
+    }
+
     pub(super) fn finish_metadata(&mut self) -> Result<()> {
+        if self.allow_incomplete {
+            let missing = self.metadata.numbered.values().filter(|node| node.1.is_some()).map(|node| node.0).collect();
+            let needed = crate::incomplete::drop_missing_metadata(&mut self.module, &missing);
+            self.metadata.numbered.retain(|_, node| node.1.is_none() || needed.contains(&node.0));
+        }
         if let Some((number, at)) =
             self.metadata.numbered.iter().filter_map(|(number, node)| Some((number, node.1?))).min()
         {

@@ -47,6 +47,10 @@ struct Parser<'a> {
     typed_pointers: bool,
     /// Whether a debug-info node had a field or value that no longer exists.
     obsolete_debug_info: bool,
+    /// Whether variables have been described by records, and by calls. A module keeps to one of those.
+    has_debug_records: bool,
+    has_debug_calls: bool,
+    allow_incomplete: bool,
     module: Module,
     notes: Vec<String>,
     types: TypeTable<'a>,
@@ -78,6 +82,9 @@ pub(crate) fn parse(
         explicit_types: false,
         typed_pointers: survey.typed_pointers,
         obsolete_debug_info: false,
+        has_debug_records: false,
+        has_debug_calls: false,
+        allow_incomplete: options.allow_incomplete,
         last_cast_target: None,
         module: Module { id: name.to_owned(), source_filename: name.into(), ..Module::default() },
         notes: Vec::new(),

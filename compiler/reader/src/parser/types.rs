@@ -403,6 +403,15 @@ impl<'a> Parser<'a> {
         Ok(if self.types.named[index].used_while_reading { ty } else { first })
     }
 
+    /// Refuses a name that the survey of an old file found no definition for.
+    pub(super) fn check_defined_somewhere(&self, ty: Type) -> Result<()> {
+        let is_missing = |named: &&NamedType| named.start.is_none() && named.meaning.is_some_and(|it| it.ty == ty);
+        match self.types.named.iter().find(is_missing).filter(|_| self.is_old()) {
+            Some(named) => fail(named.first_use, format!("use of undefined type named '{}'", named.id)),
+            None => Ok(()),
+        }
+    }
+
     /// Checks that every type is defined, and that names do not nest types past the limit.
     pub(super) fn finish_types(&self) -> Result<()> {
         let mut depths: SideTable<Type, usize> = SideTable::new();

@@ -30,7 +30,9 @@ pub(super) enum Rewrite {
 }
 
 /// Prefixes of names, after `llvm.`, that changed.
-const RENAMED: [(&str, &str); 8] = [
+const RENAMED: [(&str, &str); 10] = [
+    ("aarch64.thread.pointer", "thread.pointer"),
+    ("arm.thread.pointer", "thread.pointer"),
     ("experimental.vector.reduce.v2.", "vector.reduce."),
     ("experimental.vector.", "vector."),
     ("experimental.stepvector", "stepvector"),
@@ -130,8 +132,8 @@ impl Rewrite {
     /// Upgrades one call of a function of type `old`. False if it is left as it is.
     pub fn apply(self, module: &mut Module, body: &mut Body, call: Inst, old: Type) -> bool {
         let plain_call = matches!(body[call].op, Op::Call(_));
-        if body[call].op.call().is_none_or(|call| call.ty != old) || !plain_call && !matches!(self, Rewrite::Rename(_))
-        {
+        let fits = matches!(self, Rewrite::Record(_)) || body[call].op.call().is_some_and(|call| call.ty == old);
+        if !fits || !plain_call && !matches!(self, Rewrite::Rename(_)) {
             return false;
         }
         let (args, ty) = (body.call_args(call).to_vec(), body[call].ty);
@@ -185,7 +187,7 @@ impl Rewrite {
         match self {
             Rewrite::MoveAlignment(_, at) => {
                 let bytes = args.remove(at).as_const().and_then(|bytes| ctx.as_int(bytes)?.to_u64());
-                if afresh && bytes.is_none_or(|bytes| bytes != 0 && !bytes.is_power_of_two()) {
+                if bytes.is_none_or(|bytes| afresh && bytes != 0 && !bytes.is_power_of_two()) {
                     return false;
                 }
                 attrs.params.remove(at);

@@ -98,6 +98,10 @@ pub(super) fn call_to_record(module: &mut Module, body: &mut Body, call: Inst, k
         body.erase(call);
         return true;
     }
+    // Until LLVM 3.6 there was no expression. The verifier says so, and the debug info is dropped.
+    if args.len() == 2 && kind.operand_count() == 3 {
+        args.push(Value::Meta(body.add_meta(MetaValue::Metadata(module.ctx.md_tuple(&[])))));
+    }
     let as_operand =
         |arg: Value| if let Value::Meta(operand) = arg { operand } else { body.add_meta(MetaValue::Value(arg)) };
     let operands: Vec<_> = args.into_iter().map(as_operand).collect();

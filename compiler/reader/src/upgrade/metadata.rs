@@ -68,7 +68,7 @@ pub(super) fn upgrade_module_flags(module: &mut Module) {
     }
     let lacks_properties = module.flag("Objective-C Image Info Version").is_some()
         && module.flag("Objective-C Class Properties").is_none();
-    let ctx = &mut module.ctx;
+    let (ctx, mut swift_version) = (&mut module.ctx, 0);
     for flag in &mut flags {
         let &[Field::Md(behaviour), Field::Md(key), value] = ctx.md_fields(*flag) else { continue };
         let (Some(behaviour), Some(name)) =
@@ -86,8 +86,10 @@ pub(super) fn upgrade_module_flags(module: &mut Module) {
             (b"PIC Level", Error | Max) | (b"branch-target-enforcement", Error) => (Min, value),
             (b"PIE Level", Error) => (Max, value),
             (_, Error) if name.starts_with(b"sign-return-address") => (Min, value),
-            (b"Objective-C Garbage Collection", _) if let Some(mode @ ..256) = garbage_collection => {
-                (Error, Field::Md(ctx.md_int(Int::new(8, mode))))
+            (b"Objective-C Garbage Collection", _) if let Some(mode) = garbage_collection => {
+                // Swift kept its versions in the upper bytes.
+                swift_version = mode >> 8;
+                (Error, Field::Md(ctx.md_int(Int::new(8, mode & 0xff))))
             }
             (b"Objective-C Image Info Section", _) if let Some(section) = section.map(Vec::from_iter) => {
                 (behaviour, Field::Md(ctx.md_string(&section)))
@@ -104,6 +106,16 @@ pub(super) fn upgrade_module_flags(module: &mut Module) {
             ctx.md_int(Int::zero(32)),
         ];
         flags.push(ctx.md_tuple(&parts));
+    }
+    if swift_version != 0 {
+        for (name, width, shift) in [("ABI", 32, 0), ("Major", 8, 16), ("Minor", 8, 8)] {
+            let parts = [
+                ctx.md_int(Int::new(32, Error.code())),
+                ctx.md_string(format!("Swift {name} Version").as_bytes()),
+                ctx.md_int(Int::new(width, swift_version >> shift & 0xff)),
+            ];
+            flags.push(ctx.md_tuple(&parts));
+        }
     }
     *module.named_nodes_mut(b"llvm.module.flags") = flags;
 }
