@@ -2,4 +2,5 @@
 
 pub mod large;
 pub mod random;
+pub mod switches;
 pub mod tool;

@@ -2,12 +2,8 @@
 
 use flint_compiler::Tool;
 use flint_testgen::large::Shape;
+use flint_testgen::switches::{llvm_tool, rounds, through};
 use flint_testgen::tool::run;
-
-/// `FLINT_TEST_ROUNDS` asks for a longer search.
-fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..std::env::var("FLINT_TEST_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
-}
 
 /// Runs the passes one after the other, and interprets the program after each that changes it.
 fn keep_meaning(seed: u64, passes: &[&str]) {
@@ -26,7 +22,7 @@ fn keep_meaning(seed: u64, passes: &[&str]) {
 #[test]
 fn every_pass_keeps_the_meaning_in_any_order() {
     let names = run(Tool::Opt, &["-print-passes"], "");
-    for seed in seeds(6) {
+    for seed in 0..rounds(6) {
         let mut passes: Vec<&str> = names.lines().collect();
         passes.push("simplifycfg<hoist-common-insts;sink-common-insts;switch-range-to-icmp>");
         fastrand::Rng::with_seed(seed).shuffle(&mut passes);
@@ -37,8 +33,24 @@ fn every_pass_keeps_the_meaning_in_any_order() {
 
 #[test]
 fn the_standard_pipelines_keep_the_meaning() {
-    for seed in seeds(9) {
-        keep_meaning(1000 + seed, &[["default<O1>", "default<O2>", "default<O3>"][seed as usize % 3]]);
+    for seed in 0..rounds(9) {
+        // The second run acts on what the first inferred, and on any fact that it left false.
+        let first = ["default<O1>", "default<O2>", "default<O3>"][seed as usize % 3];
+        keep_meaning(1000 + seed, &[first, "default<O2>"]);
+    }
+}
+
+/// LLVM leaves flags, attributes and metadata that our own passes never make.
+#[test]
+fn what_llvm_has_optimised_keeps_its_meaning() {
+    let Some(opt) = llvm_tool("opt") else { return };
+    for seed in 0..rounds(6) {
+        let program = flint_testgen::random::program(2000 + seed);
+        let expected = run(Tool::Lli, &["-"], &program);
+        let theirs = String::from_utf8(through(&opt, &["-S", "-O2"], program.as_bytes())).unwrap();
+        assert_eq!(run(Tool::Lli, &["-"], &theirs), expected, "seed {seed}, after LLVM");
+        let ours = run(Tool::Opt, &["-S", "-O2"], &theirs);
+        assert_eq!(run(Tool::Lli, &["-"], &ours), expected, "seed {seed}, after both");
     }
 }
 
@@ -50,5 +62,21 @@ fn large_functions_keep_their_meaning() {
         let program = shape.module(if has_threshold { 66 } else { 5 });
         let optimised = run(Tool::Opt, &["-S", "-O2"], &program);
         assert_eq!(run(Tool::Lli, &["-"], &optimised), run(Tool::Lli, &["-"], &program), "{}", shape.name);
+    }
+}
+
+#[test]
+fn inlining_a_ring_of_calls_is_linear() {
+    for attribute in ["", "alwaysinline"] {
+        let lines = |size: usize| {
+            let mut ring = String::from("define i32 @outside(i32 %x) {\n%a = call i32 @f0(i32 %x)\nret i32 %a\n}\n");
+            for at in 0..size {
+                let next = (at + 1) % size;
+                ring += &format!("define i32 @f{at}(i32 %x) {attribute} {{\n%a = call i32 @f{next}(i32 %x)\n");
+                ring += "%b = mul i32 %a, %x\nret i32 %b\n}\n";
+            }
+            run(Tool::Opt, &["-S", "-passes=inline"], &ring).lines().count()
+        };
+        assert!(lines(200) < 3 * lines(100), "{attribute}");
     }
 }

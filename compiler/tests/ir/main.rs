@@ -3,11 +3,14 @@
 mod damage;
 mod limits;
 mod round_trips;
+mod table;
+mod verifier;
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use flint_compiler::{Exit, Invocation, STACK_SIZE, Tool};
+use flint_testgen::switches::rounds;
 
 /// A tool's output, or its errors if it fails.
 fn run(tool: Tool, args: &[&str], mut input: &[u8]) -> Result<Vec<u8>, String> {
@@ -29,11 +32,6 @@ fn run(tool: Tool, args: &[&str], mut input: &[u8]) -> Result<Vec<u8>, String> {
 /// Runs a test on a stack as large as the tools ask for.
 fn with_full_stack(test: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(test).unwrap().join().unwrap();
-}
-
-/// How many seeds or mutations a test tries: `usual`, or `FLINT_TEST_ROUNDS` for a longer search.
-fn rounds(usual: u64) -> u64 {
-    std::env::var("FLINT_TEST_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
 }
 
 /// The modules of the suites on reading IR that are valid, which between them use most of the language.

@@ -1,10 +1,7 @@
 //! Printing then parsing, and writing then reading, give the same module.
 
-use std::io::Write;
-use std::path::Path;
-use std::process::{Command, Stdio};
-
 use flint_compiler::Tool;
+use flint_testgen::switches::{llvm_tool, through};
 
 use crate::{rounds, run, samples};
 
@@ -45,21 +42,10 @@ fn use_lists_keep_their_order_through_text_and_bitcode() {
     }
 }
 
-fn through(program: &Path, input: &[u8]) -> Vec<u8> {
-    let mut child =
-        Command::new(program).args(["-o", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "{} rejected its input", program.display());
-    output.stdout
-}
-
 #[test]
 fn llvm_and_we_read_each_others_bitcode() {
-    let Some(llvm) = std::env::var_os("LLVM_BIN") else {
-        return eprintln!("skipped: set LLVM_BIN to the bin folder of LLVM 22");
-    };
-    let [assembler, disassembler] = ["llvm-as", "llvm-dis"].map(|name| Path::new(&llvm).join(name));
+    let (Some(assembler), Some(disassembler)) = (llvm_tool("llvm-as"), llvm_tool("llvm-dis")) else { return };
+    let through = |program, input: &[u8]| through(program, &["-o", "-"], input);
     for current in modules().map(|module| text(&module).into_bytes()) {
         let theirs = through(&assembler, &current);
         let expected = String::from_utf8(through(&disassembler, &theirs)).unwrap();

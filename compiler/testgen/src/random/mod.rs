@@ -3,38 +3,56 @@
 //! They name no target and do not depend on the size of a pointer, so one program prints the same everywhere that
 //! is little-endian. Variables live in memory, as in unoptimised C; `mem2reg` makes a program with phis of it.
 
+mod numbers;
+mod promises;
+mod unwinding;
+
 use fastrand::Rng;
 
 const WIDTHS: [u32; 4] = [8, 16, 32, 64];
 const FUNCTIONS: usize = 4;
 const LOCALS: usize = 6;
-/// The bytes of each array: the global one, and the one in each frame.
+/// The bytes of each array: the one in `helpers.ll`, and the one in each frame.
 const ARRAY_SIZE: u32 = 32;
 
 /// The text of a module whose `main` prints one line with `printf` and returns 0.
 pub fn program(seed: u64) -> String {
-    let mut generator = Generator { rng: Rng::with_seed(seed), text: String::new(), names: 0, function: 0, loops: 0 };
-    generator.text += &format!(
-        "@format = private constant [6 x i8] c\"%llx\\0A\\00\"\n\
-         @sum = internal global i64 0\n\
-         @array = global [{ARRAY_SIZE} x i8] c\"the quick brown fox jumps over a\", align 8\n\
-         declare i32 @printf(ptr, ...)\n\
-         declare void @llvm.memcpy.p0.p0.i32(ptr, ptr, i32, i1)\n\
-         declare void @llvm.memset.p0.i32(ptr, i8, i32, i1)\n"
-    );
-    (0..FUNCTIONS).for_each(|index| generator.function(index));
+    generate(seed, false)
+}
+
+/// The same with C++ exceptions and `setjmp`. It needs a 64-bit C++ run-time library, so `lli` cannot run it.
+pub fn unwinding_program(seed: u64) -> String {
+    generate(seed, true)
+}
+
+fn generate(seed: u64, unwinds: bool) -> String {
+    let (rng, text) = (Rng::with_seed(seed), include_str!("helpers.ll").to_owned());
+    let mut generator =
+        Generator { rng, text, trailer: String::new(), names: 0, scopes: 0, function: 0, loops: 0, unwinds };
+    if unwinds {
+        generator.text += include_str!("unwinding.ll");
+    }
+    for index in 0..FUNCTIONS {
+        generator.function(index);
+    }
     generator.main();
-    generator.text
+    let helpers = generator.pick(&["noinline", "inlinehint"]);
+    format!("{}\nattributes #0 = {{ {helpers} }}\n{}", generator.text, generator.trailer)
 }
 
 struct Generator {
     rng: Rng,
     text: String,
+    /// Metadata, which follows the functions.
+    trailer: String,
     names: u32,
+    scopes: u32,
     /// The function being written, which may call only earlier ones.
     function: usize,
     /// How many loops are open.
     loops: u32,
+    /// Whether exceptions and `setjmp` may be used.
+    unwinds: bool,
 }
 
 impl Generator {
@@ -65,29 +83,51 @@ impl Generator {
     fn function(&mut self, index: usize) {
         self.function = index;
         let linkage = self.pick(&["", "internal "]);
-        self.text += &format!("\ndefine {linkage}i32 @f{index}(i32 %x, ptr %shared) {{\nentry:\n");
+        let (progress, personality) = (self.pick(&["", " mustprogress"]), self.personality());
+        self.text +=
+            &format!("\ndefine {linkage}i32 @f{index}(i32 %x, ptr %shared){progress}{personality} {{\nentry:\n");
         self.line(&format!("%frame = alloca [{ARRAY_SIZE} x i8], align 8"));
-        (0..3).for_each(|depth| self.line(&format!("%counter{depth} = alloca i32")));
-        (0..LOCALS).for_each(|local| self.line(&format!("%local{local} = alloca i{}", local_width(local))));
+        for depth in 0..3 {
+            self.line(&format!("%counter{depth} = alloca i32"));
+        }
+        for local in 0..LOCALS {
+            self.line(&format!("%local{local} = alloca i{}", local_width(local)));
+        }
+        if self.unwinds {
+            self.prepare_unwinding();
+        }
         self.line(&format!("call void @llvm.memset.p0.i32(ptr %frame, i8 3, i32 {ARRAY_SIZE}, i1 false)"));
         for local in 0..LOCALS {
             let initial = self.resize("%x".into(), 32, local_width(local));
             self.line(&format!("store i{} {initial}, ptr %local{local}", local_width(local)));
         }
         self.statements(3);
-        (0..LOCALS).for_each(|local| self.observe(&format!("%local{local}"), local_width(local)));
+        for local in 0..LOCALS {
+            self.observe(&format!("%local{local}"), local_width(local));
+        }
         let result = self.expression(32, 2);
         self.line(&format!("ret i32 {result}"));
         self.text += "}\n";
     }
 
+    fn personality(&self) -> &'static str {
+        if self.unwinds { unwinding::PERSONALITY } else { "" }
+    }
+
     fn main(&mut self) {
-        self.text += "\ndefine i32 @main() {\n";
+        self.text += &format!("\ndefine i32 @main(){} {{\n", self.personality());
         for index in (0..FUNCTIONS).chain([FUNCTIONS - 1]) {
             let argument = self.constant(32);
-            let result = self.value(&format!("call i32 @f{index}(i32 {argument}, ptr @array)"));
-            self.mix(result, 32);
+            let call = format!("i32 @f{index}(i32 {argument}, ptr @array)");
+            if self.unwinds {
+                self.invoke(&call, Some("catch ptr null"));
+            } else {
+                let result = self.value(&format!("call {call}"));
+                self.mix(result, 32);
+            }
         }
+        self.observe("@private", 32);
+        self.observe("@typed", 64);
         for offset in (0..ARRAY_SIZE).step_by(8) {
             self.observe(&format!("getelementptr (i8, ptr @array, i32 {offset})"), 64);
         }
@@ -110,17 +150,29 @@ impl Generator {
     }
 
     fn statements(&mut self, depth: u32) {
-        (0..self.rng.u32(1..=2 + depth)).for_each(|_| self.statement(depth));
+        for _ in 0..self.rng.u32(1..=2 + depth) {
+            self.statement(depth);
+        }
     }
 
     fn statement(&mut self, depth: u32) {
-        match self.rng.u32(..12) {
+        match self.rng.u32(..if self.unwinds { 20 } else { 17 }) {
+            12 | 13 => self.call_helper(),
+            14 => self.restricted_copy(),
+            15 => self.reuse_cell(),
+            16 => self.vector_statement(),
+            17 | 18 => self.maybe_throw(),
+            19 => self.set_jump(),
             0 | 1 if depth > 0 => self.branch(depth - 1),
             2 | 3 if depth > 0 => self.repeat(depth - 1),
             4 if depth > 0 => self.switch(depth - 1),
             5 if self.function > 0 && self.loops < 2 => {
                 let (callee, argument, array) = (self.rng.usize(..self.function), self.expression(32, 1), self.array());
-                let result = self.value(&format!("call i32 @f{callee}(i32 {argument}, ptr {array})"));
+                let call = format!("i32 @f{callee}(i32 {argument}, ptr {array})");
+                if self.unwinds && self.rng.bool() {
+                    return self.invoke(&call, None);
+                }
+                let result = self.value(&format!("call {call}"));
                 self.line(&format!("store i32 {result}, ptr %local2"));
             }
             6 => {
@@ -150,7 +202,8 @@ impl Generator {
         let (condition, [then, otherwise, join]) =
             (self.condition(2), ["then", "else", "join"].map(|stem| self.name(stem)));
         self.line(&format!("br i1 {condition}, label %{then}, label %{otherwise}"));
-        [then, otherwise].iter().for_each(|arm| self.arm(arm, &join, depth));
+        self.arm(&then, &join, depth);
+        self.arm(&otherwise, &join, depth);
         self.label(&join);
     }
 
@@ -194,11 +247,16 @@ impl Generator {
         self.pick(&["%frame", "%frame", "%shared", "@array"])
     }
 
-    /// An aligned address that may be read and written, and the width of what is there.
+    /// An aligned address that may be read and written, with any metadata for that, and the width of what is there.
     fn place(&mut self, depth: u32) -> (String, u32) {
         if self.rng.bool() {
             let local = self.rng.usize(..LOCALS);
             return (format!("%local{local}"), local_width(local));
+        }
+        match self.rng.u32(..6) {
+            0 => return (self.pick(&["@private", "@flag"]).to_owned(), 32),
+            1 => return (format!("{}, {}", self.typed_cell(), promises::INT_TAG), 32),
+            _ => {}
         }
         let (array, width) = (self.array(), self.pick(&WIDTHS));
         let last = ARRAY_SIZE * 8 / width - 1;
@@ -260,14 +318,7 @@ impl Generator {
                 let converted = self.resize(a, width, other);
                 return self.resize(converted, other, width);
             }
-            2 => {
-                // Small whole numbers, so that the result is exact and converts back.
-                let (ty, op, small) =
-                    (self.pick(&["float", "double"]), self.pick(&["fadd", "fsub", "fmul"]), self.masked(width, 31));
-                let float = self.value(&format!("sitofp i{width} {small} to {ty}"));
-                let result = self.value(&format!("{op} {ty} {float}, 2.5"));
-                ("add", self.value(&format!("fptosi {ty} {result} to i{width}")))
-            }
+            2 => ("add", self.through_floats(width, depth)),
             3 => (self.pick(&["shl", "lshr", "ashr"]), self.masked(width, width - 1)),
             4 | 5 => (self.pick(&["shl", "lshr", "ashr"]), self.rng.u32(..width).to_string()),
             6 => {
