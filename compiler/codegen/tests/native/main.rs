@@ -3,5 +3,6 @@
 
 mod abi;
 mod large;
+mod operations;
 mod platform;
 mod random;

@@ -77,3 +77,13 @@ fn output(folder: &Path, command: &[&str]) -> String {
 pub fn seeds(default: u64) -> std::ops::Range<u64> {
     0..std::env::var("FLINT_TEST_ROUNDS").map_or(default, |count| count.parse().unwrap())
 }
+
+/// A seeded source of numbers.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % bound
+    }
+}

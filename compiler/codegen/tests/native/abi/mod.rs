@@ -9,18 +9,9 @@ mod kinds;
 use std::fmt::Write;
 
 use self::kinds::{ARM_ONLY, C_TYPES, COMMON, Kind, Passing, X86_ONLY};
-use crate::platform::{ARMV6, ARMV7, Platform, X86_64, seeds};
+use crate::platform::{ARMV6, ARMV7, Platform, Random, X86_64, seeds};
 
 const SIGNATURES: usize = 60;
-
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 >> 33) as usize % bound
-    }
-}
 
 /// The result is `kinds[0]`, and the first `named` after it are the parameters. Any others are variable arguments.
 struct Signature<'a> {
