@@ -52,8 +52,8 @@ impl Lowering<'_> {
         match shape.element {
             _ if shape.len == 1 => None,
             Scalar::Float(FloatKind::Half | FloatKind::BFloat) => Some(lanes_of(16)),
-            Scalar::BOOL if is_whole => Some(lanes_of((128 / shape.len as u32).max(8))),
-            _ if shape.lane.is_some() && !is_whole && shape.bits() > 128 => {
+            Scalar::BOOL if is_whole && shape.len <= 16 => Some(lanes_of(128 / shape.len as u32)),
+            _ if shape.lane.is_some() && !is_whole && !(65..128).contains(&shape.bits()) => {
                 Some(Carrier::Lanes(Shape { lane: None, ..shape }))
             }
             _ => None,
@@ -64,7 +64,12 @@ impl Lowering<'_> {
     /// is cut into several.
     fn arm_vector_carrier(&self, shape: Shape) -> Option<Carrier> {
         let (bits, len) = (shape.element.bits(), shape.len.next_power_of_two());
-        if !matches!(bits, 1 | 8 | 16 | 32 | 64) || len == 1 && bits < 64 {
+        let is_carried = match bits {
+            1 => len == shape.len && (2..=16).contains(&len),
+            8 | 16 | 32 | 64 => len == shape.len && len > 1 || matches!(bits as usize * len, 64 | 128),
+            _ => false,
+        };
+        if !is_carried {
             return None;
         }
         let (element, len) = match shape.element {
@@ -92,6 +97,8 @@ impl Lowering<'_> {
         let first = match together {
             _ if shape.element == X87_FLOAT && !self.is_arm() => PieceKind::X87,
             1 => PieceKind::Plain,
+            // Of x86-64's wide integers, only `__int128` stays together.
+            _ if !self.is_arm() && shape.element != Scalar::Int(128) => PieceKind::Plain,
             _ => PieceKind::Group { count: together as u32, align: 2 * self.word.bytes(), quads: ty == Ty::F64 },
         };
         pieces.extend(
@@ -117,7 +124,9 @@ impl Lowering<'_> {
             let quads = matches!(first.kind, PieceKind::Group { quads: true, .. });
             let is_homogeneous =
                 leaves.len() <= MAX_HOMOGENEOUS && own.len() == leaves.len() * if quads { 2 } else { 1 };
-            if first.ty.is_int() || is_homogeneous {
+            let is_array = self.ctx.fields(ty).is_none();
+            let stays_together = if first.ty.is_int() { is_array } else { is_homogeneous };
+            if stays_together {
                 let align = stack_align().unwrap_or_else(|| self.ctx.align_of(ty).bytes()).clamp(4, 8) as u32;
                 own.fill(Piece { kind: PieceKind::Plain, ..first });
                 own[0].kind = PieceKind::Group { count: own.len() as u32, align, quads };

@@ -139,7 +139,7 @@ impl Lowering<'_> {
         while let Some(first) = rest.first() {
             let (count, align) = match first.kind {
                 PieceKind::X87 => (2, 16),
-                PieceKind::Group { count, align, .. } if count == 2 || self.is_arm() => (count as usize, align),
+                PieceKind::Group { count, align, .. } => (count as usize, align),
                 _ => (1, first.ty.bytes()),
             };
             let stride = first.ty.bytes().max(self.word.bytes());

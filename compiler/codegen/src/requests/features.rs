@@ -33,7 +33,7 @@ const X86_PROCESSORS_WITH_AVX: Names = Names(
 );
 
 pub(super) const ARM_HARMLESS: Names = Names(
-    "32bit aclass acquire-release aes avoid-* bf16 cheap-predicable-cpsr clrbhb crc crypto d32 db dfb \
+    "32bit aclass acquire-release aes avoid-* bf16 cde* cheap-predicable-cpsr clrbhb crc crypto d32 db dfb \
      disable-postra-scheduler dont-widen-vmovs dotprod dsp expand-fp-mlx fix-cortex-a57-aes-1742098 fp-armv8* fp16 fp16fml \
      fpao fpregs16 fullfp16 fuse-* hwdiv* i8mm lob loop-align mp muxed-units mve* neon* no-branch-predictor \
      nonpipelined-vfp pacbti perfmon prefer-* prof-unpr ras rclass read-tp-tpidruro ret-addr-stack sb sha2 slow* \
