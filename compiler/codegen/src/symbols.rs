@@ -51,6 +51,14 @@ pub fn underlying_global(ctx: &ir::Context, mut constant: ir::Constant) -> Optio
     ctx.constant(constant).global()
 }
 
+/// Whether a name has the form of the compiler's own private labels, such as `BB3_7`.
+fn is_like_a_label(name: &[u8]) -> bool {
+    let numbers = &name[name.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()..];
+    numbers.first().is_some_and(u8::is_ascii_digit)
+        && numbers.contains(&b'_')
+        && numbers.iter().all(|&byte| byte.is_ascii_digit() || byte == b'_')
+}
+
 /// Whether the static linker can work out the distance from the code to a global.
 fn is_direct(global: &ir::Global, target: &Target) -> bool {
     let is_settled = global.is_dso_local()
@@ -91,6 +99,7 @@ impl Symbols {
                 }
                 // This mark asks for the rest exactly as it is.
                 [1, verbatim @ ..] => verbatim.to_vec(),
+                name if !private.is_empty() && is_like_a_label(name) => [&prefix, name, b".global"].concat(),
                 name => [&prefix, name].concat(),
             };
             let name = quote(&name);

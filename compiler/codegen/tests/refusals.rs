@@ -55,6 +55,11 @@ fn targets() {
 
 #[test]
 fn processors_and_features() {
+    refused(
+        "-mtriple=arm-linux-gnueabi -mcpu=arm1136j-s",
+        "define void @f(float %a) { ret void }",
+        "under the feature '-vfp2'",
+    );
     refused("-mcpu=pentium", "", "the processor 'pentium'");
     refused("-mattr=+warp", "", "unknown feature 'warp'");
     refused("-mattr=-cmov", "", "the feature '-cmov'");

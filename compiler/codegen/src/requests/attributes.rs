@@ -10,15 +10,17 @@ const PAGE_BYTES: u64 = 4096;
 /// The smallest character array that plain `ssp` protects, unless the function says otherwise.
 const PROTECTED_BUFFER_BYTES: u64 = 8;
 
-pub(super) const HARMLESS: Names = Names(
-    "alloc-family alloc-variant-zeroed approx-func-fp-math correctly-rounded-divide-sqrt-fp-math denormal-fp-math \
-     denormal-fp-math-f32 dontcall-warn fp-contract-model function-inline-* gc-leaf-function indirect-tls-seg-refs \
-     inline-remark less-precise-fpmad min-legal-vector-width modular-format no-builtin-* no-builtins no-infs-fp-math \
-     no-inline-line-tables no-nans-fp-math no-realign-stack no-signed-zeros-fp-math no-stack-arg-probe no-trapping-math \
-     nooutline prefer-vector-width profile-sample-accurate reciprocal-estimates sample-profile-suffix-elision-policy \
-     sign-return-address-key thunk tune-cpu uniform-work-group-size unsafe-fp-math use-sample-profile \
-     vector-function-abi-variant warn-stack-size",
-);
+#[rustfmt::skip]
+pub(super) const HARMLESS: Names = Names(&[
+    "alloc-family", "alloc-variant-zeroed", "approx-func-fp-math", "correctly-rounded-divide-sqrt-fp-math",
+    "denormal-fp-math", "denormal-fp-math-f32", "dontcall-warn", "fp-contract-model", "function-inline-*",
+    "gc-leaf-function", "indirect-tls-seg-refs", "inline-remark", "less-precise-fpmad", "min-legal-vector-width",
+    "modular-format", "no-builtin-*", "no-builtins", "no-infs-fp-math", "no-inline-line-tables", "no-nans-fp-math",
+    "no-realign-stack", "no-signed-zeros-fp-math", "no-stack-arg-probe", "no-trapping-math", "nooutline",
+    "prefer-vector-width", "profile-sample-accurate", "reciprocal-estimates", "sample-profile-suffix-elision-policy",
+    "sign-return-address-key", "thunk", "tune-cpu", "uniform-work-group-size", "unsafe-fp-math", "use-sample-profile",
+    "vector-function-abi-variant", "warn-stack-size",
+]);
 
 /// Instrumentation and hardening that this compiler lacks, each with the value that turns it off.
 pub(super) const MUST_BE_OFF: [(&str, &str); 7] = [
@@ -32,11 +34,13 @@ pub(super) const MUST_BE_OFF: [(&str, &str); 7] = [
 ];
 
 /// These shape only the body of a function, so its callers need not know them.
-const OF_THE_BODY: Names = Names(
-    "disable-tail-calls frame-pointer implicit-section-name instrument-function-* interrupt no-jump-tables \
-     no_caller_saved_registers patchable-function probe-stack split-stack stack-probe-size stack-protector-buffer-size \
-     stackrealign target-cpu target-features use-soft-float xray-*",
-);
+#[rustfmt::skip]
+const OF_THE_BODY: Names = Names(&[
+    "disable-tail-calls", "frame-pointer", "implicit-section-name", "instrument-function-*", "interrupt",
+    "no-jump-tables", "no_caller_saved_registers", "patchable-function", "probe-stack", "split-stack",
+    "stack-probe-size", "stack-protector-buffer-size", "stackrealign", "target-cpu", "target-features",
+    "use-soft-float", "xray-*",
+]);
 
 /// Which functions keep a frame pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

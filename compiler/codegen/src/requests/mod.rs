@@ -12,16 +12,16 @@ pub use attributes::{FramePointer, Requests, check_call, check_parameter};
 pub use features::Features;
 pub use module::{apply_module_flags, check_global};
 
-/// Names with spaces between them. One that starts or ends in `*` stands for all that it matches.
+/// A list of names. One that starts or ends in `*` stands for all that it matches.
 #[derive(Clone, Copy)]
-struct Names(&'static str);
+struct Names(&'static [&'static str]);
 
 impl Names {
     fn contains(self, name: &str) -> bool {
-        self.0.split(' ').any(|pattern| match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
+        self.0.iter().any(|pattern| match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
             (Some(prefix), _) => name.starts_with(prefix),
             (_, Some(suffix)) => name.ends_with(suffix),
-            _ => pattern == name,
+            _ => *pattern == name,
         })
     }
 }
@@ -36,8 +36,8 @@ mod tests {
             std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/code-requests.md")).unwrap();
         let words: Vec<&str> = manual.split([' ', '\n', '`']).collect();
         let lists = [attributes::HARMLESS, features::X86_HARMLESS, features::X86_WITH_AVX, features::ARM_HARMLESS];
-        for name in lists.iter().flat_map(|names| names.0.split(' ')) {
-            assert!(words.contains(&name), "{name} is not in the manual");
+        for name in lists.iter().flat_map(|names| names.0) {
+            assert!(words.contains(name), "{name} is not in the manual");
         }
         for name in module::HARMLESS_FLAGS.iter().chain(module::FLAGS_THAT_MUST_BE_OFF) {
             assert!(manual.contains(&format!("`{name}`")), "{name} is not in the manual");
