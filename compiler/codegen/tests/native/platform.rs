@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use flint_codegen::{Arch, Assembly, Relocation, Target};
+use flint_testgen::switches;
 
 /// A target with the programs that build and run code for it.
 #[derive(Clone, Copy, Debug)]
@@ -43,8 +44,7 @@ impl Platform {
         let runs = self.emulator.map_or(cfg!(all(target_os = "linux", target_arch = "x86_64")), starts);
         let available = runs && starts(self.compiler[0]);
         if !available {
-            assert!(std::env::var_os("FLINT_REQUIRE_TOOLS").is_none(), "the tools for {} are missing", self.triple);
-            eprintln!("skipped: code for {} cannot be built and run here", self.triple);
+            switches::skip(&format!("a C compiler for {}, and a way to run its code", self.triple));
         }
         available
     }
@@ -75,7 +75,7 @@ fn output(folder: &Path, command: &[&str]) -> String {
 
 /// The seeds to try: a few by default, or `FLINT_TEST_ROUNDS` of them.
 pub fn seeds(default: u64) -> std::ops::Range<u64> {
-    0..std::env::var("FLINT_TEST_ROUNDS").map_or(default, |count| count.parse().unwrap())
+    0..switches::rounds(default)
 }
 
 /// A seeded source of numbers.
