@@ -2,8 +2,10 @@
 
 mod damage;
 mod limits;
+mod outputs;
 mod round_trips;
 mod table;
+mod values;
 mod verifier;
 
 use std::ffi::OsString;
