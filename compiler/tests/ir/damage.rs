@@ -4,10 +4,14 @@ use flint_compiler::Tool;
 
 use crate::{rounds, run, samples};
 
-/// Whether the input is accepted. If so it goes on through the writer and the printer, and if not there is a message.
+/// Whether the input is accepted. If so it goes on through the other tools, and if not there is a message.
 fn check_accepted(damaged: &[u8]) -> bool {
     match run(Tool::LlvmAs, &[], damaged) {
-        Ok(bitcode) => _ = run(Tool::LlvmDis, &[], &bitcode),
+        Ok(bitcode) => {
+            let _ = run(Tool::LlvmDis, &[], &bitcode);
+            let _ = run(Tool::Opt, &["-O1", "-disable-output"], &bitcode);
+            let _ = run(Tool::Llc, &["-O0", "-mtriple=x86_64-linux-gnu", "-filetype=null"], &bitcode);
+        }
         Err(errors) => {
             assert!(!errors.is_empty());
             return false;
@@ -33,12 +37,33 @@ fn bitcode_with_flipped_bits_is_read_or_refused() {
     for bitcode in samples().iter().map(|sample| run(Tool::LlvmAs, &[], sample).unwrap()) {
         for _ in 0..rounds(150) {
             let mut damaged = bitcode.clone();
-            (0..random.usize(1..4)).for_each(|_| damaged[random.usize(4..bitcode.len())] ^= 1 << random.u8(..8));
+            for _ in 0..random.usize(1..4) {
+                damaged[random.usize(4..bitcode.len())] ^= 1 << random.u8(..8);
+            }
             refused += usize::from(!check_accepted(&damaged));
             let _ = run(Tool::LlvmDis, &[], &damaged);
         }
     }
     assert!(refused > 0);
+}
+
+/// The readers alone check constants, so here every bit of a module that is mostly constants is flipped in turn.
+#[test]
+fn no_damaged_constant_gets_past_the_reader() {
+    let text = b"%s = type { i32, [2 x i16] }  @a = global %s { i32 1, [2 x i16] [i16 2, i16 3] }
+        @b = global ptr getelementptr (%s, ptr @a, i32 0, i32 1, i32 1)
+        @c = global i32 trunc (i64 sub (i64 ptrtoint (ptr @a to i64), i64 ptrtoint (ptr @b to i64)) to i32)
+        @d = global <2 x ptr> getelementptr (i8, ptr @a, <2 x i64> <i64 1, i64 2>)
+        @e = alias i8, ptr getelementptr (i8, ptr @a, i32 1)  @s = global [3 x i8] c\"ab\\00\"
+        @t = global [3 x ptr] [ptr blockaddress(@f, %n), ptr dso_local_equivalent @f, ptr no_cfi @f]
+        define i16 @f() { br label %n  n: %v = load i16, ptr getelementptr (%s, ptr @a, i32 0, i32 1)  ret i16 %v }";
+    let bitcode = run(Tool::LlvmAs, &[], text).unwrap();
+    let refused = (32..8 * bitcode.len()).filter(|bit| {
+        let mut damaged = bitcode.clone();
+        damaged[bit / 8] ^= 1 << (bit % 8);
+        !check_accepted(&damaged)
+    });
+    assert!(refused.count() > bitcode.len());
 }
 
 #[test]
