@@ -23,6 +23,22 @@ done:
   ret void
 }
 
+; Of two back edges, only one is that of a loop that must end.
+; LOOP-LABEL: @two_back_edges(
+; LOOP: br i1 %spins
+define void @two_back_edges(i1 %spins, i1 %again) {
+entry:
+  br label %head
+head:
+  br i1 %spins, label %head, label %tail
+tail:
+  br i1 %again, label %head, label %done, !llvm.loop !0
+done:
+  ret void
+}
+
+!0 = distinct !{!0, !{!"llvm.loop.mustprogress"}}
+
 @_ZTIi = external constant ptr
 declare i32 @personality(...)
 declare void @throws()

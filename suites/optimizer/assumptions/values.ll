@@ -49,6 +49,24 @@ define i1 @not_zero_but_flushed(float nofpclass(zero) %x) "denormal-fp-math"="pr
   ret i1 %r
 }
 
+; CHECK-LABEL: @zero_equals_a_denormal(
+; CHECK: select
+define double @zero_equals_a_denormal(double %x) "denormal-fp-math"="preserve-sign" {
+  %same = fcmp oeq double %x, 0x0000000000000001
+  %r = select i1 %same, double 0x0000000000000001, double %x
+  ret double %r
+}
+
+declare void @thumb() align 4
+
+; CHECK-LABEL: @lowest_bit_of_code(
+; CHECK-NEXT: and
+define i32 @lowest_bit_of_code() {
+  %address = ptrtoint ptr @thumb to i32
+  %bit = and i32 %address, 1
+  ret i32 %bit
+}
+
 ; CHECK-LABEL: @rounding_mode(
 ; CHECK-NEXT: call double @llvm.rint
 define double @rounding_mode() strictfp {

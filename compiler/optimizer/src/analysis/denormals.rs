@@ -86,6 +86,11 @@ impl Func<'_> {
         *self.denormals.get_or_init(|| Denormals::of(self.ctx(), attributes_of(self.module, self.id).function))
     }
 
+    /// Whether a float is a constant that only itself compares equal to. Zeros of either sign are equal.
+    pub(crate) fn equals_only_itself(&self, value: Value) -> bool {
+        self.is_float(value, |float| !(float.is_zero() || (float.is_denormal() && self.may_flush_denormals())))
+    }
+
     /// Whether a denormal of any type may count as zero here.
     pub(crate) fn may_flush_denormals(&self) -> bool {
         let denormals = self.denormals();

@@ -141,10 +141,19 @@ impl Loops {
 
     /// Whether the `!llvm.loop` node of a loop has this property.
     pub(crate) fn has_hint(&self, f: &Func, id: usize, name: &str) -> bool {
-        let ctx = f.ctx();
         let node = self.latch(f, id).and_then(|latch| f.attachment(f.end(latch), MdKind::LOOP));
-        let mut names =
-            node.into_iter().flat_map(|node| ctx.md_fields(node)).filter_map(|field| ctx.md_operand(field.md()?, 0));
+        node.is_some_and(|node| f.loop_says(node, name))
+    }
+}
+
+/// The property of a loop that ends unless it has an effect.
+pub(crate) const MUST_PROGRESS: &str = "llvm.loop.mustprogress";
+
+impl Func<'_> {
+    /// Whether an `!llvm.loop` node has this property.
+    pub(crate) fn loop_says(&self, node: Metadata, name: &str) -> bool {
+        let ctx = self.ctx();
+        let mut names = ctx.md_fields(node).iter().filter_map(|field| ctx.md_operand(field.md()?, 0));
         names.any(|found| ctx.md_as_string(found) == Some(name.as_bytes()))
     }
 }

@@ -125,7 +125,11 @@ impl Func<'_> {
             return align;
         } else if let Some(id) = self.module.as_global(base) {
             let global = &self.module.globals[id];
-            let sized = global.variable().is_some() && self.ctx().is_sized(global.value_type);
+            if global.variable().is_none() {
+                // On ARM the lowest bit of a function's address says whether it is Thumb code.
+                return Align::ONE;
+            }
+            let sized = self.ctx().is_sized(global.value_type);
             return global.align.or(sized.then(|| self.ctx().align_of(global.value_type))).unwrap_or(Align::ONE);
         }
         self.value_number(base, AttrKind::Align, MdKind::ALIGN).and_then(Align::new).unwrap_or(Align::ONE)

@@ -42,8 +42,7 @@ fn logical(f: &mut Func, condition: Value, a: Value, b: Value) -> Option<Value> 
 
 fn by_comparison(f: &mut Func, condition: Value, a: Value, b: Value) -> Option<Value> {
     if let Shape::FCmp(predicate @ (FloatPredicate::Oeq | FloatPredicate::Une), x, y) = f.shape(condition) {
-        let distinguishable = f.is_float(y, |constant| !constant.is_zero());
-        return (distinguishable && [(x, y), (y, x)].contains(&(a, b)))
+        return (f.equals_only_itself(y) && [(x, y), (y, x)].contains(&(a, b)))
             .then_some(if predicate == FloatPredicate::Oeq { b } else { a });
     }
     let Shape::ICmp(predicate, x, y) = f.shape(condition) else { return None };
@@ -64,7 +63,7 @@ fn by_comparison(f: &mut Func, condition: Value, a: Value, b: Value) -> Option<V
     }
     // Equal pointers need not point into the same object.
     if f.is_pointer(x)
-        && !f.is_zero(y)
+        && (!f.is_zero(y) || f.null_is_valid(y))
         && !([(x, y), (y, x)].contains(&(a, b)) && f.underlying_object(x) == f.underlying_object(y))
     {
         return None;
@@ -117,9 +116,7 @@ fn substitute(f: &mut Func, value: Value, old: Value, new: Value, exact: bool, d
         (Op::Binary(op), &[a, b]) if op.is_commutative() && identity(op, a) => Some(b),
         (Op::Binary(And | Or), &[a, b]) if a == b && flags.is_empty() => Some(a),
         (Op::Binary(Sub | Xor), &[a, b]) if a == b && a == new => Some(f.zero(ty)),
-        _ if flags.is_empty() && f.declared_range(value).is_none() => {
-            super::fold_constants(f, op, flags, ty, &operands)
-        }
+        _ if flags.is_empty() && !f.has_poison_sources(inst) => super::fold_constants(f, op, flags, ty, &operands),
         _ => None,
     }
 }

@@ -45,9 +45,7 @@ impl Gvn {
                     (Op::ICmp(predicate), Op::ICmp(predicate.inverse()), a, b, predicate == if truth { Eq } else { Ne })
                 }
                 Shape::FCmp(predicate, a, b) => {
-                    // Zeros of either sign are equal, so only another constant pins the value.
-                    let may_be_zero = |x: &Float| x.is_zero() || (x.is_denormal() && f.may_flush_denormals());
-                    let pins = [a, b].iter().any(|&x| f.is_float(x, |float| !may_be_zero(float)));
+                    let pins = f.equals_only_itself(a) || f.equals_only_itself(b);
                     let equal = predicate == if truth { FloatPredicate::Oeq } else { FloatPredicate::Une };
                     (Op::FCmp(predicate), Op::FCmp(predicate.inverse()), a, b, equal && pins)
                 }

@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 
-use crate::analysis::loops::Loops;
+use crate::analysis::loops::{Loops, MUST_PROGRESS};
 use crate::ir::ssa::SsaVariable;
 use crate::prelude::*;
 
@@ -61,8 +61,13 @@ fn simplify(f: &mut Func) -> (DominatorTree, Loops) {
         if latches.len() > 1 && f.can_split_edges(&latches, header) {
             let latch = f.split_edges(&latches, header, f.derived_name(header, ".backedge"));
             f.body.place_block(latch, f.next_block(latches[0]).filter(|&next| next != latch));
-            let hint = latches.iter().find_map(|&old| f.attachment(f.end(old), MdKind::LOOP));
-            latches.iter().for_each(|&old| f.body.set_attachment(f.end(old), MdKind::LOOP, None));
+            // Each back edge may have been a loop of its own, and one that lacks `mustprogress` may go round for ever.
+            let hints: List<_> = latches.iter().map(|&old| f.attachment(f.end(old), MdKind::LOOP)).collect();
+            let is_shared = hints.iter().all(|&hint| hint == hints[0]);
+            let hint = hints.iter().flatten().copied().find(|&hint| is_shared || !f.loop_says(hint, MUST_PROGRESS));
+            for &old in &latches {
+                f.body.set_attachment(f.end(old), MdKind::LOOP, None);
+            }
             f.body.set_attachment(f.end(latch), MdKind::LOOP, hint);
             loops.add_block(Some(id), latch);
         }

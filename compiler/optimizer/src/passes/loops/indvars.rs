@@ -2,7 +2,7 @@
 //! Also `loop-deletion`, which removes the loops that this leaves with nothing to do.
 
 use crate::analysis::evolution::{Evolution, Induction};
-use crate::analysis::loops::Loops;
+use crate::analysis::loops::{Loops, MUST_PROGRESS};
 use crate::analysis::range::Range;
 use crate::prelude::*;
 
@@ -121,7 +121,7 @@ pub(crate) fn delete_dead_loops(f: &mut Func) {
     let (dominators, loops) = super::canonical::prepare(f);
     for id in loops.ids().filter(|&id| loops.all[id].is_innermost) {
         let (Some(evolution), &[exit]) = (Evolution::new(f, &loops, id), &loops.exits(f, id)[..]) else { continue };
-        let must_end = f.is_marked(AttrKind::MustProgress) || loops.has_hint(f, id, "llvm.loop.mustprogress");
+        let must_end = f.is_marked(AttrKind::MustProgress) || loops.has_hint(f, id, MUST_PROGRESS);
         let is_idle = loops.insts(f, id).into_iter().all(|inst| !f.has_side_effects(inst) && f[inst].ty != Type::TOKEN);
         let gives_nothing =
             f.phis(exit).all(|phi| f.only_incoming(phi).is_some_and(|value| loops.is_invariant(f, id, value)));
