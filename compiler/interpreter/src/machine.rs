@@ -89,6 +89,9 @@ impl<'m, 's> Machine<'m, 's> {
             Ok(status) | Err(Ending::Status(status)) => status,
             Err(other) => return Err(other),
         };
+        if self.library.ends_at_once {
+            return Ok(status);
+        }
         while let Some(handler) = self.library.exit_handlers.pop() {
             self.call_from_host(handler, &[])?;
         }

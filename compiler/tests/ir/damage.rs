@@ -14,6 +14,8 @@ fn check_accepted(damaged: &[u8]) -> bool {
         }
         Err(errors) => {
             assert!(!errors.is_empty());
+            // `llvm-dis` does not verify, so the readers themselves must refuse an open block.
+            assert!(!errors.contains("does not have terminator"), "{errors}");
             return false;
         }
     }

@@ -36,6 +36,8 @@ pub(crate) struct Library<'s> {
     /// The `FILE` of each stream that the program has named.
     files: Vec<(u64, Stream)>,
     pub exit_handlers: Vec<u64>,
+    /// Whether the program called `_exit`, which runs no handlers and no destructors.
+    pub ends_at_once: bool,
 }
 
 impl<'s> Library<'s> {
@@ -47,6 +49,7 @@ impl<'s> Library<'s> {
             waiting: Vec::new(),
             files: Vec::new(),
             exit_handlers: Vec::new(),
+            ends_at_once: false,
         }
     }
 
@@ -187,6 +190,7 @@ impl Machine<'_, '_> {
                 Ok(0)
             }
             "exit" | "_exit" | "_Exit" => {
+                self.library.ends_at_once = name != "exit";
                 self.frames.clear();
                 Err(Ending::Status(a as i32))
             }
