@@ -87,17 +87,25 @@ impl Data {
 
     /// LLVM turns tables of pointers into tables of offsets. They may be plain numbers, so they stay unmasked.
     fn follow_offset_tables(&mut self, image: &Image, code: &Code) {
-        for reference in code.units.iter().filter(|unit| unit.reads_offsets).flat_map(|unit| &unit.references) {
+        let readers = code.units.iter().filter(|unit| unit.reads_offsets);
+        for (reader, reference) in readers.flat_map(|unit| unit.references.iter().map(move |each| (unit, each))) {
             let Some(index) = self.piece_at(reference.target) else { continue };
             let piece = &mut self.pieces[index];
-            let is_candidate = reference.usage == Use::Taken && piece.range.start == reference.target;
+            let has_table_shape = piece.range.start.is_multiple_of(4) && piece.range.end - piece.range.start >= 8;
+            let is_candidate =
+                reference.usage == Use::Taken && piece.range.start == reference.target && has_table_shape;
             let is_users = matches!(&piece.bounds, Bounds::Object(name) if !name.is_empty() && !name.contains("rel"));
             if !is_candidate || is_users || piece.role != Role::Constants || !piece.references.is_empty() {
                 continue;
             }
+            // Text can look like an offset, but no table leads into the middle of another function.
+            let is_sensible = |target: u64| match code.unit_at(target).map(|at| &code.units[at]) {
+                Some(unit) => !unit.is_entry || target == unit.range.start || unit.range == reader.range,
+                None => image.section_at(target).is_some(),
+            };
             for place in piece.range.clone().step_by(4) {
                 match image.relative(place, piece.range.start) {
-                    Some(target) if image.section_at(target).is_some() && !piece.range.contains(&target) => {
+                    Some(target) if is_sensible(target) && !piece.range.contains(&target) => {
                         piece.references.push(Reference { place, target, usage: Use::Pointer });
                     }
                     _ => break,

@@ -6,7 +6,7 @@ use gimli::{BaseAddresses, CieOrFde, EhFrame, EndianSlice, LittleEndian, Pointer
 
 use crate::Unreadable;
 use crate::code::{Code, Reference, Use};
-use crate::image::Image;
+use crate::image::{Image, Role};
 
 /// Makes each unit refer to what the unwinder reads on its behalf.
 pub(crate) fn attach(image: &Image, code: &mut Code) -> Result<(), Unreadable> {
@@ -42,13 +42,19 @@ pub(crate) fn caught_types(image: &Image, table: Range<u64>) -> Vec<Reference> {
         }
         let base = if encoding.application() == gimli::DW_EH_PE_pcrel { place } else { 0 };
         match image.relative(place, base) {
-            Some(target) if image.section_at(target).is_some() && !table.contains(&target) => {
+            Some(target) if may_be_type(image, target) => {
                 types.push(Reference { place, target, usage: Use::Exact });
             }
             _ => break,
         }
     }
     types
+}
+
+/// A type, or a pointer to one, is aligned data. The actions before the entries can look like offsets into the code.
+fn may_be_type(image: &Image, address: u64) -> bool {
+    let role = image.section_at(address).map(|section| section.role);
+    address.is_multiple_of(8) && !matches!(role, None | Some(Role::Code | Role::Stubs | Role::ExceptionTables))
 }
 
 /// The encoding of a table's types, and the offsets from the end of its call sites to the end of the types.

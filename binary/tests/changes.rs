@@ -149,6 +149,21 @@ fn a_caught_type_belongs_to_the_function_that_catches_it() {
 }
 
 #[test]
+fn bytes_that_only_look_like_an_offset_into_a_function_do_not_depend_on_it() {
+    // Text that `reader` takes, and an action in the exception table of `catcher`.
+    let source = r#"int edited(int n) { return n + @; } int main() {}
+        asm(".text; .type reader, %function; reader: lea 1f(%rip), %rax; movslq (%rdi,%rsi,4), %rdx; ret;"
+            ".size reader, . - reader;"
+            ".type catcher, %function; catcher: .cfi_startproc; .cfi_lsda 0x1b, 2f; ret; .cfi_endproc;"
+            ".size catcher, . - catcher;"
+            ".section .rodata; .balign 4; 1: .long edited + 1 - 1b, 0;"
+            ".section .gcc_except_table, \"a\"; 2: .byte 0xff, 0x9b, 10, 1, 0; .long edited + 1 - ., 0; .text");"#;
+    if has("cc") {
+        assert_eq!(edit("cc", LINKS[0], source), Ok(vec!["edited".to_owned()]));
+    }
+}
+
+#[test]
 fn functions_are_entries_and_survive_storage() {
     if !has("cc") {
         return;
