@@ -1,6 +1,7 @@
 //! What was true of a job's inputs when it ran, and whether it still is.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -79,8 +80,8 @@ pub struct Examiner<'a> {
     store: &'a Store,
     /// By the key of shared facts, and the address of the roots that they were checked under.
     findings: Mutex<HashMap<(Digest, usize), Finding>>,
-    /// Of shared inputs, by path and in the same way.
-    states: Mutex<HashMap<(PathBuf, Aspect, usize), State>>,
+    /// Of shared inputs, by path and in the same way. `Path`'s equality would take `link/.` for the link itself.
+    states: Mutex<HashMap<(OsString, Aspect, usize), State>>,
     /// By file and old checkout: whether the file has the path of that checkout in it.
     mentions: Mutex<HashMap<(Stamp, Digest), bool>>,
 }
@@ -176,7 +177,7 @@ impl<'a> Examiner<'a> {
     }
 
     fn shared_state(&self, path: &Path, aspect: Aspect, roots: &Roots) -> Option<Digest> {
-        let key = (path.to_owned(), aspect, address(roots));
+        let key = (path.as_os_str().to_owned(), aspect, address(roots));
         if let Some((_, state)) = lock(&self.states).get(&key).filter(|(time, _)| time.elapsed() < MEMORY) {
             return *state;
         }
