@@ -1,4 +1,4 @@
-//! Flint's LLVM IR tools: `llvm-as`, `llvm-dis`, `llvm-link`, `opt`, `llc`, `lli` and `verify-uselistorder`.
+//! Flint's LLVM IR tools: `llvm-as`, `llvm-dis`, `llvm-link`, `opt`, `llc`, `lli`, `verify-uselistorder` and `refines`.
 //!
 //! Each tool is a function of an [`Invocation`], with no global state, so a test runner can call it in process.
 
@@ -31,6 +31,8 @@ pub enum Tool {
     Lli,
     /// A check that text and bitcode keep the order of use lists.
     VerifyUseListOrder,
+    /// A check that one module does only what another may.
+    Refines,
 }
 
 /// Everything that a tool may see of the world.
@@ -62,8 +64,16 @@ pub enum Exit {
 
 impl Tool {
     /// Every tool.
-    pub const ALL: &[Tool] =
-        &[Tool::LlvmAs, Tool::LlvmDis, Tool::LlvmLink, Tool::Opt, Tool::Llc, Tool::Lli, Tool::VerifyUseListOrder];
+    pub const ALL: &[Tool] = &[
+        Tool::LlvmAs,
+        Tool::LlvmDis,
+        Tool::LlvmLink,
+        Tool::Opt,
+        Tool::Llc,
+        Tool::Lli,
+        Tool::VerifyUseListOrder,
+        Tool::Refines,
+    ];
 
     /// The tool's command name.
     pub fn name(self) -> &'static str {
@@ -75,6 +85,7 @@ impl Tool {
             Tool::Llc => "llc",
             Tool::Lli => "lli",
             Tool::VerifyUseListOrder => "verify-uselistorder",
+            Tool::Refines => "refines",
         }
     }
 
@@ -89,4 +100,25 @@ impl Tool {
         let result = tools::run(self, &mut session);
         session.finish(result)
     }
+}
+
+/// For Flint's runner: whether the bytes are a module, as text or bitcode.
+#[doc(hidden)]
+pub fn is_module(bytes: &[u8]) -> bool {
+    !bytes.is_empty() && session::parse(bytes, "", &Default::default()).is_ok()
+}
+
+/// For Flint's runner: what `refines` says of two modules, or why it cannot read them.
+#[doc(hidden)]
+pub fn judge(
+    before: &[u8],
+    after: &[u8],
+    options: &flint_refines::Options,
+) -> Result<Vec<flint_refines::Judgement>, String> {
+    tools::refines::judge(("input", before), ("output", after), options).map_err(|failure| match failure {
+        session::Failure::Error(message) | session::Failure::Plain(message) | session::Failure::Fatal(message) => {
+            message
+        }
+        session::Failure::Exit(_) => unreachable!("only a command line asks to exit"),
+    })
 }

@@ -53,7 +53,7 @@ mod tests {
 
     use super::*;
     use crate::Tool;
-    use crate::tools::{llc, lli, llvm_as, llvm_dis, llvm_link, opt, verify_uselistorder};
+    use crate::tools::{llc, lli, llvm_as, llvm_dis, llvm_link, opt, refines, verify_uselistorder};
 
     fn table<S>(flags: &[Flag<S>]) -> String {
         let mut text = String::from("| Flag | Meaning |\n|---|---|\n");
@@ -83,6 +83,7 @@ mod tests {
                 Tool::Opt => section(tool, &opt::COMMAND_LINE),
                 Tool::Llc => section(tool, &llc::COMMAND_LINE),
                 Tool::Lli => section(tool, &lli::COMMAND_LINE),
+                Tool::Refines => section(tool, &refines::COMMAND_LINE),
                 Tool::VerifyUseListOrder => section(tool, &verify_uselistorder::COMMAND_LINE),
             };
         }

@@ -6,6 +6,7 @@ pub(crate) mod llvm_as;
 pub(crate) mod llvm_dis;
 pub(crate) mod llvm_link;
 pub(crate) mod opt;
+pub(crate) mod refines;
 pub(crate) mod verify_uselistorder;
 
 use crate::Tool;
@@ -19,6 +20,7 @@ pub(crate) fn run(tool: Tool, session: &mut Session<'_>) -> Result<()> {
         Tool::Opt => opt::run(session),
         Tool::Llc => llc::run(session),
         Tool::Lli => lli::run(session),
+        Tool::Refines => refines::run(session),
         Tool::VerifyUseListOrder => verify_uselistorder::run(session),
     }
 }
