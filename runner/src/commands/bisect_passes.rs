@@ -34,9 +34,13 @@ pub fn main(options: &Bisect) -> Result<u8> {
         Ok(verdict)
     };
     // An expected failure has a guilty pass as well.
-    let fails = |verdict: &Verdict<'_>| matches!(verdict.outcome.code, Code::Fail | Code::Timeout | Code::Xfail);
+    let has_failed = |verdict: &Verdict<'_>| matches!(verdict.outcome.code, Code::Fail | Code::Timeout | Code::Xfail);
+    let is_wrong = |verdict: &Verdict<'_>| verdict.outcome.refinement.is_some_and(|counts| counts.wrong > 0);
 
     let whole = run(usize::MAX, false)?;
+    // Checks fail on output that is merely unfinished, so a counterexample is the surer guide where there is one.
+    let seeks_counterexample = is_wrong(&whole);
+    let fails = |verdict: &Verdict<'_>| if seeks_counterexample { is_wrong(verdict) } else { has_failed(verdict) };
     ensure!(fails(&whole), "the test does not fail, so there is nothing to find:\n{}", account(&whole));
     let total = whole.outcome.pass_probe.as_ref().map(|probe| probe.passes.len());
     ensure!(
@@ -56,9 +60,10 @@ pub fn main(options: &Bisect) -> Result<u8> {
     while bad != Some(good + 1) {
         let limit = bad.map_or(2 * good + 1, |bad| good.midpoint(bad));
         ensure!(limit < i32::MAX as usize, "the test fails only now and then");
-        let has_failed = fails(&run(limit, false)?);
-        print(&format!("with {limit} passes: {}\n", if has_failed { "fails" } else { "passes" }))?;
-        if has_failed { bad = Some(limit) } else { good = limit }
+        let is_bad = fails(&run(limit, false)?);
+        let words = if seeks_counterexample { ["right", "wrong"] } else { ["passes", "fails"] };
+        print(&format!("with {limit} passes: {}\n", words[usize::from(is_bad)]))?;
+        if is_bad { bad = Some(limit) } else { good = limit }
     }
 
     let guilty = good + 1;

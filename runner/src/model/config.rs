@@ -112,6 +112,10 @@ pub struct Config {
     pub unsupported: bool,
     /// Whether lint findings fail a test.
     pub strict: bool,
+    /// Whether the output of each `opt` command is checked against its input.
+    pub verify: bool,
+    /// Whether an update may record output that has a counterexample.
+    pub allows_wrong_updates: bool,
 }
 
 impl Config {

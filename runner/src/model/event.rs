@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::failure::{Failure, FailureKind};
 use super::outcome::{Code, Measurements, Outcome, Reuse};
+use super::refinement::Refinement;
 use super::test::{NAME_SEPARATOR, Suite, Test};
 use crate::sys::spill::Spilled;
 
@@ -55,6 +56,9 @@ pub struct Record {
     pub transcript: Spilled,
     pub failure: Option<Box<Failure>>,
     pub measurements: Option<Box<Measurements>>,
+    pub refinement: Option<Refinement>,
+    /// How many `opt` commands `--verify` could not check.
+    pub unverified: u32,
     pub reuse: Option<Reuse>,
     pub timing: Timing,
     pub attempts: Option<(u32, u32)>,
@@ -73,6 +77,8 @@ impl From<Verdict<'_>> for Record {
             transcript: outcome.transcript.into(),
             failure: outcome.failure,
             measurements: outcome.measurements,
+            refinement: outcome.refinement,
+            unverified: outcome.unverified,
             reuse: outcome.reuse,
             timing,
             attempts,

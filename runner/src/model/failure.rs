@@ -21,6 +21,8 @@ pub enum FailureKind {
     Unresolved,
     /// It passed, but was expected to fail.
     Xpass,
+    /// `opt` wrote a function that does what its input may not.
+    Miscompile,
 }
 
 /// Where and how a test failed.

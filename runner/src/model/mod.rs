@@ -9,6 +9,7 @@ pub mod history;
 pub mod job;
 pub mod outcome;
 pub mod protocol;
+pub mod refinement;
 pub mod roots;
 pub mod test;
 pub mod tool;

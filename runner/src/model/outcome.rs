@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::failure::{Failure, FailureKind};
 use super::job::PassProbe;
+use super::refinement::Refinement;
 use crate::sys::console::Severity;
 use crate::sys::observe::Observation;
 
@@ -110,6 +111,10 @@ pub struct Outcome {
     pub elapsed: Option<Duration>,
     /// What a Python format measured.
     pub measurements: Option<Box<Measurements>>,
+    /// What `--verify` made of the functions that `opt` wrote.
+    pub refinement: Option<Refinement>,
+    /// How many `opt` commands it could not check at all.
+    pub unverified: u32,
     /// Remarks for the end of the run, where each is printed once.
     pub notes: Vec<(Severity, String)>,
     /// Every program, argument and redirected input of the test, as a path, if the job asked for them.
@@ -170,6 +175,8 @@ pub enum Change {
     Generator(String),
     /// It cannot be updated, for this reason.
     Refusal(String),
+    /// It must not be updated, not even by a config's updaters, for this reason.
+    Veto(String),
 }
 
 impl Default for Change {

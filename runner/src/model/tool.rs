@@ -52,7 +52,7 @@ pub enum Family {
     Compiler,
 }
 
-const TOOLS: [(&str, Tool, Family); 32] = [
+const TOOLS: [(&str, Tool, Family); 33] = [
     ("FileCheck", Tool::FileCheck, Family::Utility),
     ("not", Tool::Not, Family::Utility),
     ("count", Tool::Count, Family::Utility),
@@ -65,6 +65,7 @@ const TOOLS: [(&str, Tool, Family); 32] = [
     ("llvm-dis", Tool::Compiler(CompilerTool::LlvmDis), Family::Compiler),
     ("llvm-link", Tool::Compiler(CompilerTool::LlvmLink), Family::Compiler),
     ("verify-uselistorder", Tool::Compiler(CompilerTool::VerifyUseListOrder), Family::Compiler),
+    ("refines", Tool::Compiler(CompilerTool::Refines), Family::Compiler),
     ("grep", Tool::Grep(GrepSyntax::Basic), Family::System),
     ("egrep", Tool::Grep(GrepSyntax::Extended), Family::System),
     ("fgrep", Tool::Grep(GrepSyntax::Fixed), Family::System),

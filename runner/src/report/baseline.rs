@@ -23,7 +23,8 @@ const VERSION: u32 = 2;
 const GUIDE: &str = "# Known failures, one a line. Add a reason like this:  suite :: path  # why";
 
 /// The mark of each way to fail. `None` stands for all of them.
-const MARKS: [(&str, Option<FailureKind>); 5] = [
+const MARKS: [(&str, Option<FailureKind>); 6] = [
+    (" [miscompile]", Some(FailureKind::Miscompile)),
     (" [crash]", Some(FailureKind::Crash)),
     (" [timeout]", Some(FailureKind::Timeout)),
     (" [unresolved]", Some(FailureKind::Unresolved)),
@@ -126,7 +127,11 @@ impl Baseline {
         match self.key_of(record).map(|key| self.entries[&key].kind) {
             None => true,
             Some(None) => false,
-            Some(Some(FailureKind::Crash | FailureKind::Timeout)) if kind == FailureKind::Wrong => false,
+            Some(Some(FailureKind::Crash | FailureKind::Timeout | FailureKind::Miscompile))
+                if kind == FailureKind::Wrong =>
+            {
+                false
+            }
             Some(Some(listed)) => listed != kind,
         }
     }

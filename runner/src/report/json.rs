@@ -13,6 +13,7 @@ use serde_json::Value;
 use crate::model::event::{Record, Results, Shard, Timing};
 use crate::model::failure::Failure;
 use crate::model::outcome::{Code, Measurements, Reuse};
+use crate::model::refinement::Refinement;
 use crate::sys::{files, text};
 
 /// The release of LLVM's lit whose format this is.
@@ -65,6 +66,8 @@ struct Entry<'a> {
     attempts: Option<(u32, u32)>,
     #[serde(skip_serializing_if = "Option::is_none")]
     metrics: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    refinement: Option<Refinement>,
     /// Whether this is an earlier pass that was reused.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     cached: bool,
@@ -99,6 +102,7 @@ impl Serialize for Entries<'_> {
                 worker: record.timing.worker,
                 attempts: record.attempts,
                 metrics: serde_json::from_str(&metrics).ok(),
+                refinement: record.refinement.filter(Refinement::has_judged),
                 cached: record.reuse == Some(Reuse::Reused),
                 micro: false,
             })?;
@@ -200,6 +204,7 @@ impl Entry<'_> {
                 worker: self.worker,
             },
             attempts: self.attempts,
+            refinement: self.refinement,
             reuse,
             ..Record::default()
         })

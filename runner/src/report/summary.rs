@@ -9,6 +9,7 @@ use super::style::{Painter, Style};
 use super::terminal::RULE;
 use crate::model::event::{Record, Results};
 use crate::model::outcome::{Code, Reuse};
+use crate::model::refinement::Refinement;
 use crate::settings::Display;
 use crate::sys::files;
 
@@ -67,6 +68,23 @@ pub fn summarize(results: &Results, options: &Display, painter: Painter) -> Stri
             out,
             "\nExcluded as unaffected: {unaffected}. That is a judgement: they have not run on this build."
         );
+    }
+    out + &refinement(results)
+}
+
+/// What `--verify` found, if it was on.
+fn refinement(results: &Results) -> String {
+    let (mut total, mut unverified) = (Refinement::default(), 0);
+    for record in &results.records {
+        total.add(&record.refinement.unwrap_or_default());
+        unverified += record.unverified;
+    }
+    let mut out = String::new();
+    if total != Refinement::default() || unverified > 0 {
+        let _ = writeln!(out, "\nFunctions verified: {total}");
+    }
+    if unverified > 0 {
+        let _ = writeln!(out, "Commands not verified: {unverified} (--debug says why)");
     }
     out
 }

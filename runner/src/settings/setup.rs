@@ -45,6 +45,15 @@ pub struct Setup {
     /// Fail tests that `lit lint` has findings for
     #[arg(long)]
     pub strict: bool,
+    /// Fail tests in which opt writes a function that does what its input may not
+    #[arg(long, overrides_with = "no_verify")]
+    pub verify: bool,
+    /// Do not, even if the config asks for it
+    #[arg(long)]
+    pub no_verify: bool,
+    /// Let --update-tests record output that has a counterexample
+    #[arg(long)]
+    pub allow_wrong: bool,
     /// Take every short cut that cannot change a verdict [default: on under a launcher]
     #[arg(long, overrides_with = "no_fast")]
     pub fast: bool,
@@ -155,6 +164,8 @@ impl Setup {
     pub fn override_config(&self, config: &mut Config) {
         config.timeout = self.timeout.map_or(config.timeout, config::timeout);
         config.strict |= self.strict;
+        config.verify = (config.verify || self.verify) && !self.no_verify;
+        config.allows_wrong_updates = self.allow_wrong;
         config.forced_builtins = config.forced_builtins | self.forced_builtins();
         if !self.warm_start.is_empty() || self.no_fast {
             config.warm_start = self.warm_start.iter().filter(|name| !name.is_empty()).cloned().collect();

@@ -36,6 +36,7 @@ pub struct Keys {
     pub pipefail: Option<bool>,
     pub retries: Option<u32>,
     pub strict: Option<bool>,
+    pub verify: Option<bool>,
     pub cache: Option<bool>,
     pub warm_start: Option<Vec<String>>,
 }
@@ -99,6 +100,7 @@ impl Keys {
             retries: local.retries.or(outer.retries),
             cache: local.cache.or(outer.cache),
             strict: local.strict.or(outer.strict),
+            verify: local.verify.or(outer.verify),
             warm_start: local.warm_start.or(outer.warm_start),
             ..outer
         })

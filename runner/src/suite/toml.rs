@@ -142,6 +142,7 @@ impl Builder<'_> {
             unsupported: keys.unsupported.unwrap_or(false),
             uses_cache: setup.uses_cache(keys.cache),
             strict: keys.strict.unwrap_or(false),
+            verify: keys.verify.unwrap_or(false),
             ..Config::default()
         };
         if setup.compiler_server.is_none() {

@@ -11,7 +11,7 @@ use super::script::{RunLine, Script, ScriptError, Step, TestPaths};
 use super::shell::hook::StageHook;
 use super::shell::syntax::Sequence;
 use super::shell::{self, LineReport, Shell, StageReport, bash};
-use super::{explain, lint, update};
+use super::{explain, lint, update, verify};
 use crate::model::config::{Config, Syntax};
 use crate::model::failure::{Failure, FailureKind};
 use crate::model::job::{Job, Mode};
@@ -78,6 +78,27 @@ pub struct Attempt<'a> {
 impl Attempt<'_> {
     /// Runs the script once, with `hook` watching its commands.
     pub fn make(&self, hook: Option<Arc<dyn StageHook>>) -> (Outcome, Trace) {
+        if self.config.verify {
+            return self.make_verified(hook);
+        }
+        let (mut outcome, trace) = self.make_unverified(hook);
+        if outcome.code == Code::Fail && !outcome.expectation.fails && matches!(self.job.options.mode, Mode::Run) {
+            outcome.summary.extend(verify::remark_on_failed_check(&trace));
+        }
+        (outcome, trace)
+    }
+
+    /// The same, and a counterexample to any `opt` command fails the test.
+    pub fn make_verified(&self, hook: Option<Arc<dyn StageHook>>) -> (Outcome, Trace) {
+        let watcher = Arc::new(verify::Watcher::new(hook, &temporary_folder(self.job)));
+        let (mut outcome, trace) = self.make_unverified(Some(watcher.clone()));
+        self.journal.enter_stage("refines");
+        verify::conclude(&watcher, &self.job.source(), &trace, &mut outcome);
+        (outcome, trace)
+    }
+
+    /// The same, whatever the config says of verification.
+    pub fn make_unverified(&self, hook: Option<Arc<dyn StageHook>>) -> (Outcome, Trace) {
         let mut trace = Trace::default();
         let outcome = self.try_make(hook, &mut trace).unwrap_or_else(|error| {
             let outcome = Outcome::with_message(Code::Unresolved, error.in_file(&self.job.source()));
@@ -175,6 +196,9 @@ impl Attempt<'_> {
                 Severity::Warning,
                 "--warm-start and --builtin cannot apply in a test that needs a real bash".into(),
             );
+        }
+        if self.config.verify {
+            shell.note(Severity::Warning, "--verify cannot apply in a test that needs a real bash".into());
         }
         if let bash::Doubt::Uses(what) = doubt {
             shell.note(Severity::Debug, format!("ran in a real bash, because of {what}"));

@@ -12,5 +12,6 @@ mod serve;
 pub mod shell;
 pub mod tools;
 mod update;
+mod verify;
 
 pub use serve::serve;

@@ -4,6 +4,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
@@ -13,16 +14,20 @@ use crate::model::job::PassProbe;
 use crate::sys::text;
 
 /// The hook that counts and limits passes.
-pub struct PassLimiter(Mutex<PassProbe>);
+pub struct PassLimiter {
+    probe: Mutex<PassProbe>,
+    /// The limit that the last command ran under.
+    last_limit: AtomicUsize,
+}
 
 impl PassLimiter {
     pub fn new(probe: PassProbe) -> PassLimiter {
-        PassLimiter(Mutex::new(probe))
+        PassLimiter { probe: Mutex::new(probe), last_limit: AtomicUsize::new(0) }
     }
 
     /// What has come of the probe.
     pub fn result(&self) -> PassProbe {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.probe.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }
 
@@ -33,22 +38,32 @@ impl StageHook for PassLimiter {
 
     fn run(&self, call: Call<'_>) -> Result<Captured> {
         // A stage gets here with all its input, so the `opt` before it has finished and let go.
-        run(call, &mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        let mut probe = self.probe.lock().unwrap_or_else(PoisonError::into_inner);
+        let left = probe.limit.saturating_sub(probe.passes.len()).min(i32::MAX as usize - 1);
+        self.last_limit.store(left, Ordering::Relaxed);
+        run(call, &mut probe, left)
+    }
+
+    fn added_arguments(&self) -> Vec<OsString> {
+        vec![limit_flag(self.last_limit.load(Ordering::Relaxed))]
     }
 }
 
 /// Whether a command is `opt`, perhaps with a folder or a version.
-fn is_opt(name: &OsStr) -> bool {
+pub fn is_opt(name: &OsStr) -> bool {
     let suffix = Path::new(name).file_name().and_then(|name| name.to_str()?.strip_prefix("opt"));
     suffix.is_some_and(|suffix| suffix.chars().all(|c| c.is_ascii_digit() || c == '-' || c == '.'))
 }
 
-/// Runs `opt` with as many passes as the probe has left.
-fn run(call: Call<'_>, probe: &mut PassProbe) -> Result<Captured> {
+fn limit_flag(limit: usize) -> OsString {
+    format!("-opt-bisect-limit={limit}").into()
+}
+
+/// Runs `opt` with the passes that the probe has `left`.
+fn run(call: Call<'_>, probe: &mut PassProbe, left: usize) -> Result<Captured> {
     let arguments = call.stage.arguments();
-    let left = probe.limit.saturating_sub(probe.passes.len()).min(i32::MAX as usize - 1);
     let limited = |limit: usize, arguments: &[OsString]| {
-        let arguments = [&[format!("-opt-bisect-limit={limit}").into()], arguments].concat();
+        let arguments = [&[limit_flag(limit)], arguments].concat();
         Call { merge: false, ..call }.run_with(&arguments)
     };
     let mut captured = limited(left, arguments)?;
@@ -75,7 +90,7 @@ fn run(call: Call<'_>, probe: &mut PassProbe) -> Result<Captured> {
 }
 
 /// `arguments`, changed to print the IR as text on standard output.
-fn printing(arguments: &[OsString]) -> Vec<OsString> {
+pub fn printing(arguments: &[OsString]) -> Vec<OsString> {
     let mut kept = vec!["-S".into()];
     let mut arguments = arguments.iter();
     while let Some(argument) = arguments.next() {

@@ -158,6 +158,7 @@ impl Updater<'_> {
                         transaction.write(&path, old, new)?;
                     }
                 }
+                Change::Veto(reason) => bail!(reason),
                 _ if !tried.insert(None) => bail!(still_fails()),
                 Change::Generator(_) | Change::Refusal(_) if test.config.has_updaters => transaction
                     .around(&test.source, || self.call_updaters(test, outcome.transcript.clone(), commands, seat))?,

@@ -14,20 +14,45 @@ use anyhow::{Result, ensure};
 use super::execute::{Attempt, Trace};
 use super::script::{Script, Step};
 use super::shell::hook::{Call, Captured, Stage, StageHook};
-use super::{explain, lint, tools};
+use super::{explain, lint, passes, tools};
 use crate::model::config::Syntax;
+use crate::model::failure::FailureKind;
 use crate::model::outcome::{Change, Code, Outcome, Proposal};
 use crate::sys::{self, files, text};
 
 /// Runs the test, and if it fails, adds a proposal to its outcome.
 pub fn run_and_propose(attempt: &Attempt<'_>) -> Outcome {
-    let (mut outcome, trace) = attempt.make(Some(Arc::new(BufferDiffs)));
+    let hook: Option<Arc<dyn StageHook>> = Some(Arc::new(BufferDiffs));
+    let (mut outcome, trace) =
+        if attempt.config.allows_wrong_updates { attempt.make_unverified(hook) } else { attempt.make(hook) };
     if outcome.code == Code::Fail {
-        let change = propose(attempt, &trace).unwrap_or_else(|error| Change::Refusal(format!("{error:#}")));
+        let mut change = propose(attempt, &trace).unwrap_or_else(|error| Change::Refusal(format!("{error:#}")));
+        let is_miscompile = outcome.failure.as_ref().is_some_and(|failure| failure.kind == FailureKind::Miscompile);
+        if is_miscompile {
+            change = Change::Veto("the output has a counterexample; --allow-wrong records it anyway".into());
+        } else if !matches!(change, Change::Refusal(_)) || attempt.config.has_updaters {
+            change = veto(attempt, &trace).unwrap_or(change);
+        }
         let commands = trace.0.iter().map(|(line, _)| text::display(&line.expanded).into_owned()).collect();
         outcome.proposal = Some(Box::new(Proposal { change, commands }));
     }
     outcome
+}
+
+/// Refuses the update if it would record output of `opt` that has a counterexample.
+fn veto(attempt: &Attempt<'_>, trace: &Trace) -> Option<Change> {
+    if attempt.config.allows_wrong_updates || !trace.stages().any(|stage| passes::is_opt(stage.name())) {
+        return None;
+    }
+    // Generated checks are rewritten for the lines after the failing one too, so those have to run.
+    let (outcome, _) = attempt.make_verified(Some(Arc::new(SkipChecks)));
+    let is_wrong = outcome.refinement.is_some_and(|counts| counts.wrong > 0);
+    is_wrong.then(|| {
+        Change::Veto(format!(
+            "the new output has a counterexample; --allow-wrong records it anyway\n{}",
+            outcome.summary
+        ))
+    })
 }
 
 fn propose(attempt: &Attempt<'_>, trace: &Trace) -> Result<Change> {
@@ -84,7 +109,7 @@ fn structure(content: &[u8]) -> Option<(Vec<String>, Vec<&[u8]>)> {
 
 fn regenerate(attempt: &Attempt<'_>, path: PathBuf, source: Vec<u8>) -> Result<Change> {
     let recorder = Arc::new(RecordChecks { test: path.clone(), runs: Mutex::default() });
-    let (recorded, _) = attempt.make(Some(recorder.clone()));
+    let (recorded, _) = attempt.make_unverified(Some(recorder.clone()));
     ensure!(recorded.code == Code::Pass, "a command other than FileCheck fails:\n{}", recorded.summary);
     let runs = recorder.runs.lock().unwrap_or_else(PoisonError::into_inner);
     let new = text::encode(&checks::regenerate(&text::decode(&source), &runs)?);
@@ -101,6 +126,19 @@ impl StageHook for BufferDiffs {
 
     fn run(&self, call: Call<'_>) -> Result<Captured> {
         call.run()
+    }
+}
+
+/// Makes each FileCheck succeed that is expected to.
+struct SkipChecks;
+
+impl StageHook for SkipChecks {
+    fn claims(&self, stage: &Stage) -> bool {
+        stage.is_named("FileCheck") && stage.wrappers.is_empty()
+    }
+
+    fn run(&self, _: Call<'_>) -> Result<Captured> {
+        Ok(Captured::default())
     }
 }
 
