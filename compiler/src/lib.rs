@@ -1,4 +1,5 @@
-//! Flint's LLVM IR tools: `llvm-as`, `llvm-dis`, `llvm-link`, `opt`, `llc`, `lli`, `verify-uselistorder` and `refines`.
+//! Flint's LLVM IR tools: `llvm-as`, `llvm-dis`, `llvm-link`, `llvm-reduce`, `opt`, `llc`, `lli`,
+//! `verify-uselistorder` and `refines`.
 //!
 //! Each tool is a function of an [`Invocation`], with no global state, so a test runner can call it in process.
 
@@ -31,6 +32,8 @@ pub enum Tool {
     Lli,
     /// A check that text and bitcode keep the order of use lists.
     VerifyUseListOrder,
+    /// The reducer. It starts its test as a process, in the environment of this one.
+    LlvmReduce,
     /// A check that one module does only what another may.
     Refines,
 }
@@ -72,6 +75,7 @@ impl Tool {
         Tool::Llc,
         Tool::Lli,
         Tool::VerifyUseListOrder,
+        Tool::LlvmReduce,
         Tool::Refines,
     ];
 
@@ -85,6 +89,7 @@ impl Tool {
             Tool::Llc => "llc",
             Tool::Lli => "lli",
             Tool::VerifyUseListOrder => "verify-uselistorder",
+            Tool::LlvmReduce => "llvm-reduce",
             Tool::Refines => "refines",
         }
     }
@@ -96,7 +101,13 @@ impl Tool {
 
     /// Runs the tool to its end.
     pub fn run(self, invocation: Invocation<'_>) -> Exit {
+        self.run_until(invocation, &|| false)
+    }
+
+    /// Like [`Tool::run`]. Once `should_stop` holds, `llvm-reduce` ends with the best that it has found.
+    pub fn run_until<'a>(self, invocation: Invocation<'a>, should_stop: &'a (dyn Fn() -> bool + Sync)) -> Exit {
         let mut session = session::Session::new(self, invocation);
+        session.should_stop = should_stop;
         let result = tools::run(self, &mut session);
         session.finish(result)
     }

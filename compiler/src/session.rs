@@ -37,6 +37,8 @@ pub(crate) struct Session<'a> {
     pub common: Common,
     /// Whether the tool takes debug-info types with one identifier to be one type.
     pub merges_debug_types: bool,
+    /// Whether the user wants a long search to end.
+    pub should_stop: &'a (dyn Fn() -> bool + Sync),
 }
 
 /// Whether a path stands for a standard stream.
@@ -77,7 +79,7 @@ pub(crate) fn parse(bytes: &[u8], name: &str, options: &Options) -> Result<Loade
 
 impl<'a> Session<'a> {
     pub fn new(tool: Tool, io: Invocation<'a>) -> Session<'a> {
-        Session { tool, io, common: Common::default(), merges_debug_types: false }
+        Session { tool, io, common: Common::default(), merges_debug_types: false, should_stop: &|| false }
     }
 
     /// Writes to standard error. There is nowhere to report that this failed.
@@ -218,7 +220,7 @@ impl<'a> Session<'a> {
     }
 }
 
-fn replace_file(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     // A device, a pipe or a link must stay what it is.
     if std::fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
         return std::fs::write(path, bytes);

@@ -49,6 +49,11 @@ impl Pipeline {
         PASSES.iter().map(|pass| pass.name)
     }
 
+    /// The text that `default<LEVEL>` stands for.
+    pub fn standard(level: &str) -> Option<String> {
+        registry::standard_pipeline(level)
+    }
+
     /// Adds the passes of a text such as `function(sroa,gvn<no-pre>),globaldce`.
     pub fn append(&mut self, text: &str, settings: Settings) -> Result<(), PipelineError> {
         // As in LLVM, a pipeline that starts with a pass over the call graph is all run over the call graph.

@@ -53,7 +53,7 @@ mod tests {
 
     use super::*;
     use crate::Tool;
-    use crate::tools::{llc, lli, llvm_as, llvm_dis, llvm_link, opt, refines, verify_uselistorder};
+    use crate::tools::{llc, lli, llvm_as, llvm_dis, llvm_link, llvm_reduce, opt, refines, verify_uselistorder};
 
     fn table<S>(flags: &[Flag<S>]) -> String {
         let mut text = String::from("| Flag | Meaning |\n|---|---|\n");
@@ -80,6 +80,7 @@ mod tests {
                 Tool::LlvmAs => section(tool, &llvm_as::COMMAND_LINE),
                 Tool::LlvmDis => section(tool, &llvm_dis::COMMAND_LINE),
                 Tool::LlvmLink => section(tool, &llvm_link::COMMAND_LINE),
+                Tool::LlvmReduce => section(tool, &llvm_reduce::COMMAND_LINE),
                 Tool::Opt => section(tool, &opt::COMMAND_LINE),
                 Tool::Llc => section(tool, &llc::COMMAND_LINE),
                 Tool::Lli => section(tool, &lli::COMMAND_LINE),

@@ -64,6 +64,7 @@ const TOOLS: [(&str, Tool, Family); 33] = [
     ("llvm-as", Tool::Compiler(CompilerTool::LlvmAs), Family::Compiler),
     ("llvm-dis", Tool::Compiler(CompilerTool::LlvmDis), Family::Compiler),
     ("llvm-link", Tool::Compiler(CompilerTool::LlvmLink), Family::Compiler),
+    ("llvm-reduce", Tool::Compiler(CompilerTool::LlvmReduce), Family::Compiler),
     ("verify-uselistorder", Tool::Compiler(CompilerTool::VerifyUseListOrder), Family::Compiler),
     ("refines", Tool::Compiler(CompilerTool::Refines), Family::Compiler),
     ("grep", Tool::Grep(GrepSyntax::Basic), Family::System),

@@ -180,6 +180,25 @@ impl Body {
         (0..self.args.len() as u32).map(Value::Arg)
     }
 
+    /// Appends a parameter. The function's type is the caller's to change.
+    pub fn push_arg(&mut self, ty: Type) -> Value {
+        self.args.push((ty, Local::default()));
+        Value::Arg(self.args.len() as u32 - 1)
+    }
+
+    /// Removes a parameter that has no use, and renumbers those after it. The function's type is the caller's to change.
+    pub fn remove_arg(&mut self, index: usize) {
+        assert!(self.is_unused(Value::Arg(index as u32)), "a parameter that is removed has no use");
+        self.set_name(Value::Arg(index as u32), "");
+        for later in index + 1..self.args.len() {
+            let (from, to) = (Value::Arg(later as u32), Value::Arg(later as u32 - 1));
+            self.args[later - 1].0 = self.args[later].0;
+            self.replace_all_uses(from, to);
+            self.take_name(to, from);
+        }
+        self.args.pop();
+    }
+
     /// How many instruction handles were ever given out, for sizing side tables.
     pub fn inst_count(&self) -> usize {
         self.insts.len()

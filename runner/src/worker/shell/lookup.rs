@@ -78,6 +78,8 @@ fn needs_a_process(tool: Tool, stage: &Stage, shell: &Shell<'_>) -> bool {
         // The system's `diff` gives its flags other meanings than lit's does.
         Tool::Diff if shell.config.syntax == Syntax::Sh => streams.any(|word| word != STANDARD_INPUT),
         Tool::Printf => is_limited,
+        // Its own test must get the stage's environment.
+        Tool::Compiler(flint_compiler::Tool::LlvmReduce) => true,
         _ => tool.opens_arguments() && (is_watched || is_limited || streams.next().is_some()),
     }
 }

@@ -107,7 +107,10 @@ fn run_filecheck(context: Context<'_>) -> Status {
 
 fn run_compiler(tool: CompilerTool, context: Context<'_>) -> Status {
     let mut sink = io::sink();
-    let exit = tool.run(flint_compiler::Invocation {
+    if tool == CompilerTool::LlvmReduce && context.is_alone {
+        crate::sys::catch_interrupts();
+    }
+    let invocation = flint_compiler::Invocation {
         args: context.arguments,
         directory: context.directory,
         stdin: context.stdin,
@@ -115,8 +118,9 @@ fn run_compiler(tool: CompilerTool, context: Context<'_>) -> Status {
         stderr: context.stderr,
         notes: context.drop_notes.then_some(&mut sink),
         threads: if context.is_alone { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 },
-    });
-    match exit {
+    };
+    match tool.run_until(invocation, &|| crate::sys::interrupt().is_some()) {
+        flint_compiler::Exit::Code(1) if let Some(code) = crate::sys::interrupt() => Status::Code(code),
         flint_compiler::Exit::Code(code) => Status::Code(code),
         flint_compiler::Exit::Abort => Status::ABORTED,
     }
