@@ -39,7 +39,7 @@ impl Outcome {
         }
     }
 
-    fn is_error(self) -> bool {
+    pub(super) fn is_error(self) -> bool {
         !matches!(self, Outcome::Matched | Outcome::Discarded | Outcome::RightlyAbsent)
     }
 }

@@ -94,6 +94,7 @@ const FLAGS: &[Flag] = &[
         line.dump_context = line.dump_context.max(Some(lines));
         Ok(())
     }),
+    switch("diff", "Report runs of CHECK-NEXT that fail as a diff", |line, on| line.options.diff = on),
     switch("allow-unused-prefixes", "Accept a prefix that has no directive", |line, on| {
         line.options.allow_unused_prefixes = on;
     }),
@@ -228,7 +229,9 @@ fn boolean(value: &OsStr) -> Result<bool, String> {
 
 fn unknown(arg: &OsStr, name: &[u8]) -> String {
     let mut typed = super::fuzzy::EditDistance::new(name);
-    let nearest = FLAGS.iter().min_by_key(|flag| typed.to(flag.name.as_bytes())).map_or("help", |flag| flag.name);
+    // The message is LLVM's to the letter, and so suggests only what LLVM has.
+    let known = FLAGS.iter().filter(|flag| flag.name != "diff");
+    let nearest = known.min_by_key(|flag| typed.to(flag.name.as_bytes())).map_or("help", |flag| flag.name);
     let (arg, nearest) = (arg.display(), spelling(nearest));
     format!("Unknown command line argument '{arg}'.  Try: 'FileCheck --help'\nFileCheck: Did you mean '{nearest}'?")
 }

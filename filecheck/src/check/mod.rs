@@ -4,6 +4,7 @@
 
 mod command;
 mod cursor;
+mod diff;
 mod directive;
 mod dump;
 mod expression;
@@ -130,8 +131,10 @@ fn run(
     let source = Source::new(names.input, 0..input.len());
     let mut reporter = Reporter::new(options, &text, &source, &input, console);
     let passed = verify::verify(&script, &mut variables, &input, options, &mut reporter);
-    let annotations = reporter.into_annotations();
-    if options.dump_input == DumpInput::Always || (options.dump_input == DumpInput::OnFailure && !passed) {
+    let annotations = reporter.finish();
+    // A diff takes the place of its region's annotations, and may leave nothing for the dump to show.
+    let has_errors = !passed && (!options.diff || annotations.iter().any(|annotation| annotation.outcome.is_error()));
+    if options.dump_input == DumpInput::Always || (options.dump_input == DumpInput::OnFailure && has_errors) {
         dump::print(&annotations, &text, &source, &input, options, console);
     }
     if passed { Verdict::Passed } else { Verdict::Failed }

@@ -38,6 +38,8 @@ pub struct Options {
     pub dump_input_filter: Option<DumpFilter>,
     /// How many lines to print around those.
     pub dump_input_context: u32,
+    /// Report a region whose checks go line by line as a diff of the expected lines against the input.
+    pub diff: bool,
 }
 
 /// Which successful searches are reported.
@@ -94,6 +96,7 @@ impl Default for Options {
             dump_input: DumpInput::OnFailure,
             dump_input_filter: None,
             dump_input_context: 5,
+            diff: false,
         }
     }
 }

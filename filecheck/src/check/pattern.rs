@@ -21,7 +21,7 @@ pub(super) const STRAY_BRACKET: &str = "missing closing \"]\" for regex variable
 pub(super) struct Fragment<'a> {
     pub(super) text: Cow<'a, [u8]>,
     pub(super) node: Node,
-    group_count: u32,
+    pub(super) group_count: u32,
 }
 
 /// A numeric expression that stands for its value.

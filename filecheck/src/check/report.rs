@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
+
 use super::cursor::show;
+use super::diff::Aligner;
 use super::directive::{Directive, Kind};
 use super::dump::{Annotation, Outcome};
 use super::pattern::Pattern;
 use super::search::{Miss, Searcher};
-use super::source::{Console, ScriptText, Severity, Source};
+use super::source::{Console, ScriptText, Severity, Source, Style};
 use super::{DumpInput, Options, Verbosity, fuzzy};
 
 /// What a directive wants of a search.
@@ -25,6 +28,15 @@ pub(super) struct Reporter<'r> {
     input: &'r [u8],
     console: &'r mut Console,
     annotations: Vec<Annotation>,
+    /// What `--diff` has to show. It comes before the other diagnostics.
+    diff: Console,
+}
+
+/// How much had been reported at some point.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    text: usize,
+    annotations: usize,
 }
 
 impl<'r> Reporter<'r> {
@@ -35,11 +47,43 @@ impl<'r> Reporter<'r> {
         input: &'r [u8],
         console: &'r mut Console,
     ) -> Self {
-        Reporter { options, script, source, input, console, annotations: Vec::new() }
+        let diff = Console::new(console.color);
+        Reporter { options, script, source, input, console, annotations: Vec::new(), diff }
     }
 
-    pub(super) fn into_annotations(self) -> Vec<Annotation> {
+    /// Completes the diagnostics, and returns the annotations for the dump.
+    pub(super) fn finish(self) -> Vec<Annotation> {
+        self.console.text.splice(..0, self.diff.text);
         self.annotations
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        Mark { text: self.console.text.len(), annotations: self.annotations.len() }
+    }
+
+    /// Whether all that was reported since `mark` is a line that is missing or out of place.
+    pub(super) fn is_mismatch_since(&self, mark: Mark) -> bool {
+        let mut outcomes = self.annotations[mark.annotations..].iter().map(|annotation| annotation.outcome);
+        !outcomes.any(|outcome| matches!(outcome, Outcome::Excluded | Outcome::Invalid))
+    }
+
+    /// Puts a diff in the place of what was reported since `mark`. `label` is the match that starts its region.
+    pub(super) fn replace_by_diff(&mut self, mark: Mark, label: Range<usize>, aligner: &Aligner) {
+        let replaced = self.console.text.split_off(mark.text);
+        if self.options.dump_input != DumpInput::Always {
+            self.annotations.truncate(mark.annotations);
+        }
+        if self.diff.text.is_empty() {
+            // The first error stays, for editors to jump to.
+            let mut lines = replaced.split_inclusive(|&byte| byte == b'\n');
+            self.diff.write(lines.find(|line| memmem::find(line, b"error: ").is_some()).unwrap_or_default());
+            self.diff.set(Style::Plain);
+            let (checks, input) = (self.script.check_file_name(), self.source.name);
+            self.diff.write(format!("--- {checks} (expected)\n+++ {input} (actual)\n"));
+        }
+        let label = self.input[label].trim_ascii();
+        let label = if label.is_empty() || label.contains(&b'\n') { Vec::new() } else { [b" ", label].concat() };
+        aligner.print(&label, self.source, &mut self.diff);
     }
 
     /// Successes go into the dump if there can be one, and are printed only otherwise.

@@ -8,7 +8,7 @@ use super::directive::Kind;
 use super::expression::Failure;
 use super::index::Index;
 use super::pattern::{Body, Content, Pattern, Patterns, Piece};
-use super::variables::{StringValue, Variable, Variables};
+use super::variables::{StringId, StringValue, Variable, Variables};
 use crate::regex::{Look, Part, Regex, Spans, TooComplex, find_literal};
 
 /// Why a pattern was not found.
@@ -96,12 +96,54 @@ impl<'a, 's> Searcher<'a, 's> {
                 self.scan.find(&regex, region.clone(), indexed).unwrap_or(None)
             }
             Body::Fixed(literal) => find_literal(text, literal).map(|at| start + at..start + at + literal.len()),
-            Body::Pieces { full_line, .. } => self.find_pieces(pattern, full_line, region.clone(), indexed)?,
+            Body::Pieces { full_line, .. } => {
+                self.find_pieces(pattern, self.patterns.pieces(pattern), full_line, region.clone(), indexed)?
+            }
         };
         if searches_again {
             self.scan.index.count_search(found.as_ref().map_or(region.end, |found| found.end) - start);
         }
         found.ok_or(Miss::Absent)
+    }
+
+    /// Like [`Searcher::find`], but a use of a variable for which `regex_of` gives a fragment defines it, as one word.
+    pub(super) fn find_loosely(
+        &mut self,
+        pattern: &Pattern<'a>,
+        region: Range<usize>,
+        regex_of: &dyn Fn(StringId) -> Option<u32>,
+    ) -> Option<Range<usize>> {
+        let Body::Pieces { full_line, .. } = pattern.body else { return self.find(pattern, region).ok() };
+        let mut pieces = self.patterns.pieces(pattern).to_vec();
+        let inner_groups = |regex: u32| self.patterns.fragments[regex as usize].group_count;
+        let mut groups = 0;
+        for piece in &pieces {
+            groups += u32::from(piece.group.is_some());
+            if let Content::Regex(regex) = piece.content {
+                groups += inner_groups(regex);
+            }
+        }
+        let mut loosened: Vec<(Variable, u32)> = Vec::new();
+        for piece in &mut pieces {
+            let Content::String(id, _) = piece.content else { continue };
+            // The groups inside a fragment are numbered for the pattern that it came from.
+            let Some(regex) = regex_of(id).filter(|&regex| inner_groups(regex) == 0) else { continue };
+            let variable = Variable::String(id);
+            if let Some(&(_, group)) = loosened.iter().find(|(known, _)| *known == variable) {
+                piece.content = Content::BackReference(group);
+            } else {
+                groups += 1;
+                loosened.push((variable, groups));
+                *piece = Piece { content: Content::Regex(regex), group: Some(groups), defines: Some(variable) };
+            }
+        }
+        self.captures.clear();
+        let found = self.find_pieces(pattern, &pieces, full_line, region, false).ok()??;
+        // `%.*` would swallow an operand that was added.
+        let is_wide = |(variable, range): &(Variable, Range<usize>)| {
+            loosened.iter().any(|(known, _)| known == variable) && self.input[range.clone()].contains(&b' ')
+        };
+        if self.captures.iter().any(is_wide) { None } else { Some(found) }
     }
 
     /// Patterns with equal demands find the same matches. `None` if a match may change what the pattern asks for.
@@ -133,11 +175,11 @@ impl<'a, 's> Searcher<'a, 's> {
     fn find_pieces(
         &mut self,
         pattern: &Pattern<'a>,
+        pieces: &[Piece<'a>],
         full_line: bool,
         region: Range<usize>,
         indexed: bool,
     ) -> Result<Option<Range<usize>>, Miss<'a>> {
-        let pieces = self.patterns.pieces(pattern);
         let numbers = self.resolve(pieces)?;
         let mut numbers = numbers.iter();
         let padding = (full_line && !self.options.strict_whitespace).then_some(Part::Spaces);
@@ -194,7 +236,7 @@ impl<'a, 's> Searcher<'a, 's> {
         if faults.is_empty() { Ok(numbers) } else { Err(Miss::Invalid(faults)) }
     }
 
-    fn number_text(&self, id: u32) -> Result<String, Vec<Failure<'a>>> {
+    pub(super) fn number_text(&self, id: u32) -> Result<String, Vec<Failure<'a>>> {
         let substitution = &self.patterns.substitutions[id as usize];
         let value = substitution.expression.evaluate(self.variables)?;
         substitution.format.print(&value).ok_or_else(|| vec![Failure::Overflow])

@@ -9,7 +9,7 @@ use super::cursor::{Cursor, Parsed, consumed, fault};
 use super::format::Format;
 use crate::regex::is_word_byte;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct StringId(u32);
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::diff::{Aligner, Stop};
 use super::directive::Kind;
 use super::pattern::Pattern;
 use super::report::{Expect, Reporter};
@@ -26,20 +27,20 @@ pub(super) fn verify<'a>(
 ) -> bool {
     let searcher = Searcher::new(&script.patterns, variables, input, options);
     let mut verifier = Verifier { script, searcher, input, options, reporter };
-    let (mut passed, mut start) = (true, 0);
+    let (mut passed, mut label) = (true, 0..0);
     let is_label = |check: &Check| check.pattern.directive.kind == Kind::Label;
     for (index, checks) in script.checks.split_inclusive(is_label).enumerate() {
-        let mut end = input.len();
-        if let Some(label) = checks.last().filter(|check| is_label(check)) {
-            let Some(found) = verifier.expect(&label.pattern, start..end, 1) else { return false };
-            end = found.end;
+        let mut next_label = input.len()..input.len();
+        if let Some(check) = checks.last().filter(|check| is_label(check)) {
+            let Some(found) = verifier.expect(&check.pattern, label.end..input.len(), 1) else { return false };
+            next_label = found;
         }
         // The first region keeps the variables of the command line.
         if index > 0 && options.enable_var_scope {
             verifier.searcher.variables.clear_locals();
         }
-        passed &= checks.iter().try_fold(start, |at, check| verifier.check(check, at..end)).is_some();
-        start = end;
+        passed &= verifier.check_region(checks, label, next_label.clone());
+        label = next_label;
     }
     passed
 }
@@ -53,6 +54,27 @@ struct Verifier<'a, 's, 'r> {
 }
 
 impl<'a, 's> Verifier<'a, 's, '_> {
+    /// Runs the checks between the matches of two labels, up to the first that fails.
+    fn check_region(&mut self, checks: &[Check<'a>], label: Range<usize>, next_label: Range<usize>) -> bool {
+        let mut at = label.end;
+        for (index, check) in checks.iter().enumerate() {
+            let mark = self.reporter.mark();
+            if let Some(end) = self.check(check, at..next_label.end) {
+                at = end;
+                continue;
+            }
+            let stop = Stop { checks: &checks[index..], at, region: label.end..next_label.start };
+            if self.options.diff
+                && self.reporter.is_mismatch_since(mark)
+                && let Some(aligner) = Aligner::run(self.script, &mut self.searcher, self.input, stop)
+            {
+                self.reporter.replace_by_diff(mark, label, &aligner);
+            }
+            return false;
+        }
+        true
+    }
+
     /// Runs one check and returns where its match ends.
     fn check(&mut self, check: &Check<'a>, region: Range<usize>) -> Option<usize> {
         let mut excluded: Vec<&Pattern> = self.script.implicit.iter().collect();
