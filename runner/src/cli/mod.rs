@@ -137,6 +137,9 @@ pub struct Bisect {
     /// The folder of the built tools, relative to the worktree
     #[arg(long, value_name = "DIR")]
     pub tools: Option<PathBuf>,
+    /// In a CMake build tree, build only these targets
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with_all = ["build", "tools", "passes"])]
+    pub target: Vec<String>,
     /// Search the passes that opt runs, not commits
     #[arg(long, conflicts_with_all = ["good", "bad", "build", "tools"])]
     pub passes: bool,

@@ -99,3 +99,69 @@ fn the_guilty_pass_is_shown_with_its_change() {
     project.write("a.t", "RUN: opt %s");
     project.run("lit bisect --passes --path bin a.t").expect(2, &["does not fail"]);
 }
+
+const CMAKE_LISTS: &str = r#"cmake_minimum_required(VERSION 3.20)
+project(toy C)
+if(NOT WORD)
+  message(FATAL_ERROR "set WORD")
+endif()
+add_executable(toy toy.c)
+add_executable(unwanted missing-main.c)
+target_compile_definitions(toy PRIVATE WORD="${WORD}")
+set_target_properties(toy PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+configure_file(test/lit.site.cfg.py.in test/lit.site.cfg.py @ONLY)
+"#;
+const SITE_CONFIG: &str = "config.tools = '@CMAKE_BINARY_DIR@/bin'
+config.test_exec_root = '@CMAKE_BINARY_DIR@/test'
+lit_config.load_config(config, '@CMAKE_SOURCE_DIR@/test/lit.cfg.py')
+";
+const MAIN_CONFIG: &str = "import os, lit.formats
+config.name = 's'
+config.suffixes = ['.t']
+config.test_format = lit.formats.ShTest()
+config.test_source_root = os.path.dirname(__file__)
+config.substitutions.append(('%toy', config.tools + '/toy'))
+config.environment['PATH'] = config.tools + ':' + config.environment['PATH']
+";
+
+#[test]
+fn a_cmake_tree_is_bisected_with_its_own_options_and_its_generated_config() {
+    let project = Project::bare(&[
+        ("CMakeLists.txt", CMAKE_LISTS),
+        ("missing-main.c", "int unused;"),
+        ("test/lit.site.cfg.py.in", SITE_CONFIG),
+        ("test/lit.cfg.py", MAIN_CONFIG),
+    ]);
+    let git = "git init -q && git config user.name test && git config user.email test@example.invalid";
+    if !project.has(&format!("cmake --version && ninja --version && cc --version && python3 -c pass && {git}")) {
+        return;
+    }
+    for (number, sum) in ["1 + 1", "2", "2 +", "4 / 2", "1 + 2", "3"].into_iter().enumerate() {
+        project.write("toy.c", format!("#include <stdio.h>\nint main(void) {{ printf(WORD \" %d\\n\", {sum}); }}\n"));
+        project.run(&format!("git add . && git commit -qm 'change {number}' && git tag c{number}")).expect(0, &[]);
+    }
+    project.write("test/by-substitution.t", "RUN: %toy | grep 'sum 2'");
+    project.write("test/by-path.t", "RUN: toy | grep 'sum 2'");
+    project.run("cmake -GNinja -B build -DWORD=sum && ninja -C build toy").expect(0, &[]);
+    let built = project.path("build/bin/toy").metadata().unwrap().modified().unwrap();
+
+    let steps = "change 5: bad
+change 0: good
+change 2: skipped, the build failed with exit status 1
+change 3: good
+change 4: bad
+FAIL: s :: by-path.t
+FAIL: s :: by-substitution.t
+";
+    let search = "lit bisect --good c0 --target toy build/test > log && sed -nE 's/^[0-9a-f]{12} //p; /^FAIL/p' log";
+    project.shows(search, 0, steps);
+    let first_bad = format!("{} is the first bad commit", project.run("git rev-parse c4").text.trim());
+    assert!(project.read("log").contains(&first_bad));
+    for flags in [
+        "--build 'ninja -C $LIT_BISECT_BUILD toy'",
+        "--build 'cmake -GNinja -B out -DWORD=sum && ninja -C out toy' --tools out/bin",
+    ] {
+        project.run(&format!("lit bisect --good c3 {flags} build/test/by-substitution.t")).expect(0, &[&first_bad]);
+    }
+    assert_eq!(project.path("build/bin/toy").metadata().unwrap().modified().unwrap(), built);
+}

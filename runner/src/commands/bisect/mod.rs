@@ -3,6 +3,8 @@
 //! Git's own bisection runs in a temporary worktree. Its state is private to that worktree, so the user's checkout, and
 //! even a bisection in progress there, stay untouched.
 
+mod cmake;
+
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -23,6 +25,7 @@ use crate::suite::toml::{BisectKeys, Keys};
 use crate::sys::console::print;
 use crate::sys::scratch::Scratch;
 use crate::sys::{self, child, files, text};
+use cmake::BuildTree;
 
 /// What a commit's tools made of the tests.
 #[derive(Clone)]
@@ -49,14 +52,20 @@ pub fn main(options: &Bisect) -> Result<u8> {
     let config_file = config_file_for(&first.source, &options.setup).filter(|file| is_toml(file));
     let defaults: BisectKeys =
         config_file.map(|file| Keys::read(&file)).transpose()?.and_then(|keys| keys.bisect).unwrap_or_default();
-    let tools = options
-        .tools
-        .clone()
-        .or(defaults.tools)
-        .context("name the folder of the tools with --tools, or under [bisect] in lit.toml")?;
+    let tree = BuildTree::of(first)?;
+    let tools = options.tools.clone().or(defaults.tools);
+    ensure!(
+        tools.is_some() || tree.is_some(),
+        "name the folder of the tools with --tools, or under [bisect] in lit.toml, or name the tests in a CMake build tree"
+    );
+    ensure!(
+        options.target.is_empty() || tools.is_none(),
+        "--target is for a CMake build tree, without a folder of tools"
+    );
 
     // The tests may live outside the repository, and so may the user.
-    let places = [Path::new("."), first.source.parent().unwrap_or(&first.source)];
+    let sources = tree.as_ref().filter(|_| tools.is_none()).map(|tree| tree.source.as_path());
+    let places = sources.into_iter().chain([Path::new("."), first.source.parent().unwrap_or(&first.source)]);
     let repository = places.into_iter().find_map(|place| git(place, ["rev-parse", "--show-toplevel"]).ok());
     let repository = PathBuf::from(repository.context("neither this folder nor the tests are in a git repository")?);
     let commit = |revision: &str| {
@@ -71,8 +80,17 @@ pub fn main(options: &Bisect) -> Result<u8> {
     let hash = text::stable_hash(sys::bytes(repository.as_os_str()).iter().copied());
     let cache = files::cache_folder().join(format!("bisect-{hash:016x}"));
     let build = options.build.clone().or(defaults.build);
-    let mut search =
-        Search { options, scratch: &scratch, worktree: &worktree.path, build, tools, cache, verdicts: HashMap::new() };
+    let mut search = Search {
+        options,
+        scratch: &scratch,
+        repository: &repository,
+        worktree: &worktree.path,
+        build,
+        tools,
+        tree,
+        cache,
+        verdicts: HashMap::new(),
+    };
     search.check_end(&bad, End::Bad)?;
     search.check_end(&good, End::Good)?;
     search.narrow(&good, &bad)
@@ -127,9 +145,13 @@ impl Drop for Worktree {
 struct Search<'a> {
     options: &'a Bisect,
     scratch: &'a Scratch,
+    repository: &'a Path,
     worktree: &'a Path,
     build: Option<String>,
-    tools: PathBuf,
+    /// Where in the worktree the build leaves the tools. Without this, commits are built like `tree`.
+    tools: Option<PathBuf>,
+    /// The user's build tree, if the tests' config is in one.
+    tree: Option<BuildTree>,
     /// A folder that lasts from one bisection to the next, which the build may use.
     cache: PathBuf,
     verdicts: HashMap<String, Verdict>,
@@ -203,28 +225,53 @@ impl Search<'_> {
 
     /// Returns what went wrong, if the commit does not build.
     fn build(&self) -> Result<Option<String>> {
+        let mut steps = Vec::new();
+        let own_tree = self.own_tree();
+        if let (Some(tree), None) = (&self.tree, &self.tools) {
+            steps.push(tree.configure(self.repository, self.worktree, &own_tree)?);
+            if self.build.is_none() {
+                steps.push(tree.build(&own_tree, &self.options.target)?);
+            }
+        }
         if let Some(build) = &self.build {
             files::create_folder(&self.cache)?;
-            let mut command = child::shell(build);
+            steps.push(child::shell(build));
+        }
+        for mut command in steps {
             leave_callers_repository(&mut command);
-            let (status, log) =
-                child::run(command.current_dir(self.worktree).env("LIT_BISECT_CACHE", &self.cache), None)?;
+            command.current_dir(self.worktree).env("LIT_BISECT_CACHE", &self.cache).env("LIT_BISECT_BUILD", &own_tree);
+            let (status, log) = child::run(&mut command, None)?;
             if !status.is_success() {
                 return Ok(Some(format!("the build failed with {status}\n{}", account::excerpt(log.as_bytes()))));
             }
         }
-        Ok((!self.worktree.join(&self.tools).is_dir()).then(|| format!("there is no folder {}", self.tools.display())))
+        let missing = self.tools.as_ref().filter(|tools| !self.worktree.join(tools).is_dir());
+        Ok(missing.map(|tools| format!("there is no folder {}", tools.display())))
+    }
+
+    /// The build tree that all commits share, so that each builds only what it has changed.
+    fn own_tree(&self) -> PathBuf {
+        self.worktree.with_file_name("build")
+    }
+
+    /// Today's tests, with the tools of the commit that has been built.
+    fn discover(&self) -> Result<Discovered> {
+        let mut setup = Setup { no_cache: true, ..self.options.setup.clone() };
+        let mut built = Some(self.own_tree());
+        if let Some(tools) = self.tools.as_ref().map(|tools| self.worktree.join(tools)) {
+            setup.compiler_server = Some(tools.join("lit")).filter(|lit| sys::is_executable(lit));
+            built = cmake::root_above(&tools).filter(|root| root.starts_with(self.worktree)).map(PathBuf::from);
+            setup.path.insert(0, tools);
+        }
+        let mut discovered = discover(&self.options.inputs, &setup, self.scratch)?;
+        if let (Some(tree), Some(built)) = (&self.tree, built) {
+            tree.redirect(&mut discovered.tests, &built)?;
+        }
+        Ok(discovered)
     }
 
     fn run_tests(&self) -> Result<Verdict> {
-        let tools = self.worktree.join(&self.tools);
-        let setup = Setup {
-            compiler_server: Some(tools.join("lit")).filter(|lit| sys::is_executable(lit)),
-            path: [&[tools], &self.options.setup.path[..]].concat(),
-            no_cache: true,
-            ..self.options.setup.clone()
-        };
-        let Discovered { tests, python, .. } = discover(&self.options.inputs, &setup, self.scratch)?;
+        let Discovered { tests, python, .. } = self.discover()?;
         let (execution, records) = (Execution::default(), Mutex::new(Vec::new()));
         Plan::new(&tests, &execution, python.as_ref())?.run_all(
             &tests,
