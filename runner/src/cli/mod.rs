@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::settings::{Display, Execution, Launcher, Reports, Selection, Setup};
+use crate::settings::{Display, Execution, Launcher, Messages, Reports, Selection, Setup};
 use crate::sys::console::print;
 use crate::sys::{self, files, text};
 use crate::worker::shell::sh;
@@ -43,6 +43,8 @@ pub enum Command {
     },
     /// Find the commit, or the pass, that broke a test
     Bisect(Bisect),
+    /// Write the smallest test that fails in the same way
+    Reduce(Reduce),
     /// Find checks and directives that never run
     Lint {
         /// Test files, folders, or names as in 'suite :: path'
@@ -51,6 +53,8 @@ pub enum Command {
         /// Correct the misspellings that are certain
         #[arg(long)]
         fix: bool,
+        #[command(flatten)]
+        messages: Messages,
         #[command(flatten)]
         setup: Setup,
     },
@@ -86,6 +90,12 @@ pub struct Run {
     /// Run the tests with another lit too, and list the verdicts that differ
     #[arg(long, value_name = "LIT", conflicts_with = "watch")]
     pub compare_with: Option<PathBuf>,
+    /// Run one test up to its failing command, and start that on the terminal under this, such as 'gdb --args'
+    #[arg(long, value_name = "WRAPPER", conflicts_with_all = ["watch", "compare_with", "update_tests", "no_execute"])]
+    pub wrap: Option<String>,
+    /// With --wrap: take the first command of this name in the failing RUN line, or in a test that passes
+    #[arg(long, value_name = "NAME", requires = "wrap")]
+    pub wrap_command: Option<String>,
     /// Print the tests' commands, ready to paste into a shell, and exit
     #[arg(long)]
     pub show_commands: bool,
@@ -147,6 +157,22 @@ pub struct Bisect {
     pub setup: Setup,
 }
 
+// The arguments of `lit reduce`.
+#[derive(Args, Debug)]
+pub struct Reduce {
+    /// The test that fails
+    #[arg(required = true, value_name = "TEST", value_hint = clap::ValueHint::AnyPath)]
+    pub inputs: Vec<OsString>,
+    /// Write the result here [default: NAME.reduced.EXT, beside the test]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Try this many candidates at once [default: one per core]
+    #[arg(short = 'j', long, value_name = "N", env = "LIT_MAX_WORKERS")]
+    pub workers: Option<std::num::NonZeroUsize>,
+    #[command(flatten)]
+    pub setup: Setup,
+}
+
 // The arguments of `lit merge`.
 #[derive(Args, Debug)]
 pub struct Merge {
@@ -201,6 +227,7 @@ impl Cli {
         match &mut cli.command {
             None => cli.run.setup.launcher = launcher,
             Some(Command::Bisect(Bisect { setup, .. }) | Command::Lint { setup, .. }) => setup.launcher = launcher,
+            Some(Command::Reduce(Reduce { setup, .. })) => setup.launcher = launcher,
             Some(Command::Tool { .. } | Command::Merge(_) | Command::Init { .. }) => {}
         }
         Ok(Some(cli))

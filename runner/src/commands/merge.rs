@@ -16,7 +16,8 @@ pub fn main(options: &Merge) -> Result<u8> {
         options.shards.iter().map(|path| Ok((path.as_path(), json::read(path)?))).collect::<Result<Vec<_>>>()?;
     check_complete(&shards)?;
     ensure!(shards.iter().any(|(_, shard)| shard.judged > 0 || !shard.records.is_empty()), "the shards ran no tests");
-    let mut all = Results::default();
+    options.display.messages.claim_output();
+    let mut all = Results { rerun: "lit".into(), ..Results::default() };
     let (mut workers, mut places) = (0, Places::new());
     for (_, mut shard) in shards {
         let first_worker = workers;
@@ -33,7 +34,7 @@ pub fn main(options: &Merge) -> Result<u8> {
     }
     all.records.sort_by(|one, other| one.identity().cmp(&other.identity()));
 
-    let mut audience = Audience::new(&options.display, &options.reports, "lit".into(), &places)?;
+    let mut audience = Audience::new(&options.display, &options.reports, all.rerun.clone(), &places)?;
     audience.tell(&Event::Started { selected: all.records.len(), discovered: all.records.len(), workers });
     for record in &all.records {
         audience.tell(&Event::Finished(record));

@@ -3,15 +3,18 @@
 mod bisect;
 mod bisect_passes;
 mod compare;
+mod flips;
 mod harness;
 mod init;
 mod launcher;
 mod lint;
 mod manual;
 mod merge;
+mod reduce;
 mod run;
 mod show;
 mod watch;
+mod wrap;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -41,7 +44,8 @@ fn main(arguments: &[OsString]) -> Result<u8> {
         (None, None) => run::main(&cli.run),
         (Some(Command::Bisect(options)), _) if options.passes => bisect_passes::main(options),
         (Some(Command::Bisect(options)), _) => bisect::main(options),
-        (Some(Command::Lint { inputs, fix, setup }), _) => lint::main(inputs, *fix, setup),
+        (Some(Command::Reduce(options)), _) => reduce::main(options),
+        (Some(Command::Lint { inputs, fix, messages, setup }), _) => lint::main(inputs, *fix, messages, setup),
         (Some(Command::Merge(options)), _) => merge::main(options),
         (Some(Command::Init { launcher: Some(launcher), from: Some(original), .. }), _) => {
             launcher::main(launcher, original)

@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use super::flips::Flips;
 use crate::cli::Run;
 use crate::model::config::{self, Syntax};
 use crate::model::event::{Event, Record, Results, Verdict};
@@ -33,7 +34,13 @@ use crate::sys::{self, files};
 /// Runs the command, and returns its exit code.
 pub fn main(options: &Run) -> Result<u8> {
     console::show_down_to(options.display.remarks());
+    let only_shows = options.show_suites || options.show_tests || options.show_used_features || options.show_commands;
+    let is_json = options.display.messages.claim_output();
+    ensure!(!is_json || !only_shows && options.wrap.is_none(), "--message-format=json needs tests to run and report");
     let scratch = Scratch::new()?;
+    if let Some(wrapper) = &options.wrap {
+        return super::wrap::main(wrapper, options, &scratch);
+    }
     if options.watch {
         return super::watch::main(options, &scratch);
     }
@@ -67,11 +74,10 @@ struct Tally<'a> {
 }
 
 impl Tally<'_> {
-    fn add(&mut self, mut verdict: Verdict<'_>) {
-        for note in std::mem::take(&mut verdict.outcome.notes) {
-            self.notes.entry(note).or_insert_with(|| (0, verdict.test.name.clone())).0 += 1;
+    fn add(&mut self, record: Record, notes: Vec<(Severity, String)>) {
+        for note in notes {
+            self.notes.entry(note).or_insert_with(|| (0, record.name.clone())).0 += 1;
         }
-        let record = Record::from(verdict);
         self.audience.tell(&Event::Finished(&record));
         self.new_failures += usize::from(self.audience.is_new_failure(&record));
         self.records.push(record);
@@ -116,10 +122,13 @@ pub fn run_selected(
     let is_stopped = AtomicBool::new(audience.has_failed());
     let tally =
         Mutex::new(Tally { audience, records: Vec::with_capacity(total), new_failures: 0, notes: BTreeMap::new() });
-    let finished = |verdict: Verdict<'_>| {
+    let flips = Flips::new(selected, options, scratch.root());
+    let finished = |mut verdict: Verdict<'_>| {
         witness(&verdict);
+        let notes = std::mem::take(&mut verdict.outcome.notes);
+        let record = flips.record(verdict);
         let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
-        tally.add(verdict);
+        tally.add(record, notes);
         if tally.audience.has_failed() || execution.max_failures.is_some_and(|most| tally.new_failures >= most.get()) {
             is_stopped.store(true, Ordering::Relaxed);
         }
@@ -162,6 +171,7 @@ pub fn run_selected(
         shard: shard.clone(),
         interrupted,
         is_dry_run: execution.no_execute,
+        rerun: options.rerun.clone(),
     };
     for ((severity, message), (count, first)) in notes {
         let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };

@@ -7,6 +7,8 @@ use crate::sys::{files, text};
 
 /// How much of one stream the short account shows.
 const EXCERPT_LINES: usize = 60;
+/// A diff has no line that could be left out without loss.
+const DIFF_LINES: usize = 300;
 const EXCERPT_LINE_BYTES: usize = 500;
 
 /// `file:line`, or the file alone for line 0.
@@ -26,8 +28,17 @@ pub fn run_line(source: &Path, line: u32, written: &str) -> String {
 
 /// The start and end of some output, each line behind a bar.
 pub fn excerpt(bytes: &[u8]) -> String {
+    excerpt_within(bytes, EXCERPT_LINES)
+}
+
+/// The same for a diff of checks against their input.
+pub fn diff_excerpt(bytes: &[u8]) -> String {
+    excerpt_within(bytes, DIFF_LINES)
+}
+
+fn excerpt_within(bytes: &[u8], most: usize) -> String {
     let count = text::lines(bytes).count();
-    let left_out = if count > EXCERPT_LINES { EXCERPT_LINES * 2 / 3..count - EXCERPT_LINES / 3 } else { 0..0 };
+    let left_out = if count > most { most * 2 / 3..count - most / 3 } else { 0..0 };
     let mut out = String::new();
     for (index, line) in text::lines(bytes).map(text::chomp).enumerate() {
         if !left_out.contains(&index) {

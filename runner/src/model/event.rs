@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::cause::Cause;
 use super::failure::{Failure, FailureKind};
+use super::history::PastVerdict;
 use super::outcome::{Code, Measurements, Outcome, Reuse};
 use super::refinement::Refinement;
 use super::test::{NAME_SEPARATOR, Suite, Test};
@@ -60,6 +62,10 @@ pub struct Record {
     /// How many `opt` commands `--verify` could not check.
     pub unverified: u32,
     pub reuse: Option<Reuse>,
+    /// What the test's history will keep of the verdict.
+    pub past: PastVerdict,
+    /// For the failure of a test that has flipped with no change, its last verdicts.
+    pub flakiness: Option<Box<str>>,
     pub timing: Timing,
     pub attempts: Option<(u32, u32)>,
 }
@@ -80,6 +86,8 @@ impl From<Verdict<'_>> for Record {
             refinement: outcome.refinement,
             unverified: outcome.unverified,
             reuse: outcome.reuse,
+            past: PastVerdict::default(),
+            flakiness: None,
             timing,
             attempts,
         }
@@ -109,6 +117,12 @@ impl Record {
             (code, _) if code.is_failure() => Some(code.failure_kind()),
             _ => None,
         }
+    }
+
+    /// What the failure has in common with others, if the test failed.
+    pub fn cause(&self) -> Option<Cause> {
+        let failure = Failure { kind: self.failure_kind()?, ..self.failure.as_deref().cloned().unwrap_or_default() };
+        Some(Cause::of(&failure, || self.summary.load()))
     }
 
     /// The suite's name, and the path in it.
@@ -145,4 +159,6 @@ pub struct Results {
     pub is_dry_run: bool,
     /// How many tests have a verdict. A report of failures alone has fewer records.
     pub judged: usize,
+    /// The start of a command that reruns one of the tests.
+    pub rerun: String,
 }

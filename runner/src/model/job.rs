@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::breakpoint::Breakpoint;
 use super::roots::{Root, RootedPath, Roots};
 use super::test::Test;
 use crate::sys::scratch;
@@ -69,6 +70,8 @@ pub enum Mode {
     Propose,
     /// Run with a limit on `opt`'s passes.
     Probe(PassProbe),
+    /// Stop before this command, if one is given, and save it.
+    Halt(Option<Breakpoint>),
 }
 
 /// What to do with a test's passes, and what came of it.

@@ -1,6 +1,8 @@
 //! The data that the layers above hand to each other. Nothing here reads flags, starts a process or prints.
 
 pub mod account;
+pub mod breakpoint;
+pub mod cause;
 pub mod config;
 pub mod event;
 pub mod failure;

@@ -31,6 +31,11 @@ pub struct Progress {
     pub written: String,
     /// The program that is running, if known.
     pub stage: String,
+    /// How many commands of that name the line has started before.
+    pub repeats: usize,
+    /// The programs that the line has started.
+    #[serde(skip)]
+    pub started: Vec<String>,
     /// The end of what it has printed.
     pub output: Vec<u8>,
     /// Why the worker ended itself.

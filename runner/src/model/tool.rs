@@ -52,7 +52,7 @@ pub enum Family {
     Compiler,
 }
 
-const TOOLS: [(&str, Tool, Family); 33] = [
+const TOOLS: [(&str, Tool, Family); 34] = [
     ("FileCheck", Tool::FileCheck, Family::Utility),
     ("not", Tool::Not, Family::Utility),
     ("count", Tool::Count, Family::Utility),

@@ -46,7 +46,7 @@ struct Additions<'a> {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Entry<'a> {
+pub(super) struct Entry<'a> {
     name: Cow<'a, str>,
     code: Cow<'a, str>,
     elapsed: Option<f64>,
@@ -68,6 +68,9 @@ struct Entry<'a> {
     metrics: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     refinement: Option<Refinement>,
+    /// The last verdicts of a test that has flipped with no change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    flaky: Option<Cow<'a, str>>,
     /// Whether this is an earlier pass that was reused.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     cached: bool,
@@ -83,29 +86,11 @@ impl Serialize for Entries<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut entries = serializer.serialize_seq(None)?;
         for record in self.0.iter().filter(|record| record.has_verdict() || record.reuse == Some(Reuse::Unaffected)) {
-            let Measurements { metrics, micro_results } = record.measurements.as_deref().cloned().unwrap_or_default();
-            for micro_result in micro_results {
-                let entry: Entry<'_> = serde_json::from_str(&micro_result).map_err(serde::ser::Error::custom)?;
+            for micro_result in record.measurements.iter().flat_map(|measured| &measured.micro_results) {
+                let entry: Entry<'_> = serde_json::from_str(micro_result).map_err(serde::ser::Error::custom)?;
                 entries.serialize_element(&Entry { micro: true, ..entry })?;
             }
-            entries.serialize_element(&Entry {
-                name: record.name.as_str().into(),
-                code: record.code.name().into(),
-                elapsed: Some(record.timing.elapsed.as_secs_f64()),
-                output: record.transcript.load(),
-                summary: record.summary.load(),
-                file: files::shorten(&record.source).to_string_lossy(),
-                place: record.place.as_deref().map(Cow::from),
-                line: record.line(),
-                failure: record.failure.clone(),
-                start: record.timing.start.as_secs_f64(),
-                worker: record.timing.worker,
-                attempts: record.attempts,
-                metrics: serde_json::from_str(&metrics).ok(),
-                refinement: record.refinement.filter(Refinement::has_judged),
-                cached: record.reuse == Some(Reuse::Reused),
-                micro: false,
-            })?;
+            entries.serialize_element(&Entry::of(record))?;
         }
         entries.end()
     }
@@ -174,6 +159,28 @@ fn parse(path: &Path) -> Result<Results> {
 }
 
 impl Entry<'_> {
+    pub(super) fn of(record: &Record) -> Entry<'_> {
+        Entry {
+            name: record.name.as_str().into(),
+            code: record.code.name().into(),
+            elapsed: Some(record.timing.elapsed.as_secs_f64()),
+            output: record.transcript.load(),
+            summary: record.summary.load(),
+            file: files::shorten(&record.source).to_string_lossy(),
+            place: record.place.as_deref().map(Cow::from),
+            line: record.line(),
+            failure: record.failure.clone(),
+            start: record.timing.start.as_secs_f64(),
+            worker: record.timing.worker,
+            attempts: record.attempts,
+            metrics: record.measurements.as_ref().and_then(|measured| serde_json::from_str(&measured.metrics).ok()),
+            flaky: record.flakiness.as_deref().map(Cow::from),
+            refinement: record.refinement.filter(Refinement::has_judged),
+            cached: record.reuse == Some(Reuse::Reused),
+            micro: false,
+        }
+    }
+
     fn into_record(self, micro_results: Vec<String>) -> Result<Record> {
         let code = Code::from_name(&self.code).with_context(|| format!("unknown result code '{}'", self.code))?;
         ensure!(!self.name.is_empty(), "a test has no name");
@@ -205,6 +212,7 @@ impl Entry<'_> {
             },
             attempts: self.attempts,
             refinement: self.refinement,
+            flakiness: self.flaky.map(Into::into),
             reuse,
             ..Record::default()
         })

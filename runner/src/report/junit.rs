@@ -47,8 +47,30 @@ fn write_case(suite: &str, record: &Record, out: &mut dyn Write) -> io::Result<(
         Code::Skipped if !record.was_stopped => r#"<skipped message="The test skipped itself"/>"#.into(),
         Code::Skipped => r#"<skipped message="The run stopped before this test"/>"#.into(),
         Code::Unsupported => format!(r#"<skipped message="{}"/>"#, output()),
-        Code::FlakyPass | Code::Fixed => format!("<system-out>{}</system-out>", output()),
+        Code::FlakyPass => format!("{}<system-out>{}</system-out>", flaky_failures(&record.summary.load()), output()),
+        Code::Fixed => format!("<system-out>{}</system-out>", output()),
         _ => return writeln!(out, "/>"),
     };
     writeln!(out, ">\n  {body}\n</testcase>")
+}
+
+/// Maven Surefire's element for each attempt that failed, from the summary of a test that then passed.
+fn flaky_failures(summary: &str) -> String {
+    let mut attempts: Vec<(&str, String)> = Vec::new();
+    for line in summary.lines() {
+        match (line.strip_suffix(" failed:").filter(|_| line.starts_with("attempt ")), attempts.last_mut()) {
+            (Some(attempt), _) => attempts.push((attempt, String::new())),
+            (None, Some((_, account))) => account.extend([line, "\n"]),
+            (None, None) => {}
+        }
+    }
+    let mut out = String::new();
+    for (attempt, account) in attempts {
+        let [attempt, account] = [attempt, &account].map(escape_markup);
+        out += &format!(
+            r#"<flakyFailure message="{attempt}" type="FAIL"><stackTrace>{account}</stackTrace></flakyFailure>"#
+        );
+        out += "\n  ";
+    }
+    out
 }

@@ -1,11 +1,13 @@
 //! In the parent: the listeners to a run's one ordered stream of events, and the state that they save.
 
 pub mod baseline;
+mod causes;
 mod github;
 pub mod history;
 mod html;
 pub mod json;
 mod junit;
+pub mod messages;
 mod resultdb;
 mod style;
 pub mod summary;
@@ -19,7 +21,7 @@ use anyhow::{Context, Result};
 
 use crate::model::event::{Event, Record, Results};
 use crate::model::outcome::Code;
-use crate::settings::{Display, Reports};
+use crate::settings::{Display, MessageFormat, Reports};
 use crate::sys::console::complain;
 use crate::sys::files;
 use baseline::{Baseline, Places};
@@ -105,7 +107,10 @@ impl<'a> Audience<'a> {
                 reporters.push(Box::new(FileReporter { path, format, failures_only, is_unique }));
             }
         }
-        reporters.push(Box::new(terminal::Terminal::new(display, rerun)));
+        match display.messages.message_format {
+            MessageFormat::Human => reporters.push(Box::new(terminal::Terminal::new(display, rerun))),
+            MessageFormat::Json => reporters.push(Box::new(messages::Messages { rerun })),
+        }
         if options.baseline.is_some() {
             reporters.push(Box::new(baseline::Comparison(baseline.clone())));
         }

@@ -45,6 +45,9 @@ pub fn summarize(results: &Results, options: &Display, painter: Painter) -> Stri
     for (code, records) in groups.iter().filter(|(code, _)| options.lists(**code)) {
         out += &list(&format!("{} Tests", code.label()), records.iter().map(|record| name(record, options)));
     }
+    let flaky = results.records.iter().filter_map(|record| Some((name(record, options), record.flakiness.as_ref()?)));
+    let flaky = flaky.map(|(name, verdicts)| format!("{name}: {verdicts}"));
+    out += &list("Flaky Failures, with * for a flip with no change", flaky);
     if options.terse_summary || options.quiet && !options.no_terse_summary {
         groups.retain(|code, _| code.is_failure());
     } else {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::style::{Painter, Style};
-use super::{Reporter, summary};
+use super::{Reporter, causes, summary};
 use crate::model::event::{Event, Record};
 use crate::model::outcome::Reuse;
 use crate::settings::{Display, Level};
@@ -61,10 +61,15 @@ impl<'a> Terminal<'a> {
             out += &painter.output(&record.summary.load(), "  ");
         }
         if code.is_failure() && (shows_transcript || shows_summary) {
-            out += &format!("  rerun: {} {}\n", self.rerun, test_argument(record));
+            out += &format!("  rerun: {}\n", rerun_command(&self.rerun, record));
         }
         out
     }
+}
+
+/// The command that runs a test again, given its start.
+pub fn rerun_command(start: &str, record: &Record) -> String {
+    format!("{start} {}", test_argument(record))
 }
 
 /// How to name the test on a command line.
@@ -108,7 +113,8 @@ impl Reporter for Terminal<'_> {
             }
             Event::Ended(results) => {
                 self.bar.take().inspect(|bar| bar.finish_and_clear());
-                print(&summary::summarize(results, self.options, self.painter))
+                print(&summary::summarize(results, self.options, self.painter))?;
+                print(&causes::summarize(&results.records, self.options.causes(), &self.rerun, self.painter))
             }
         }
     }

@@ -119,6 +119,8 @@ impl Process {
         let mut failure = Failure::at(FailureKind::Crash, progress.line);
         failure.program = Some(progress.stage).filter(|name| !name.is_empty());
         failure.site = failure::crash_site(&errors);
+        (failure.run_line, failure.repeats) = (Some(progress.line), progress.repeats);
+        failure.message = failure::headline(&errors);
         let (code, cause) = match (timeout, progress.abandoned) {
             (Some(timeout), _) => {
                 failure.kind = FailureKind::Timeout;

@@ -4,7 +4,7 @@ use clap::{ArgAction, Args, ValueEnum};
 
 use super::seconds;
 use crate::model::outcome::Code;
-use crate::sys::console::Severity;
+use crate::sys::console::{self, Severity};
 
 /// For which tests something is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
@@ -33,6 +33,34 @@ pub enum Diagnostics {
     Error,
     Warning,
     Note,
+}
+
+/// For whom standard output is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum MessageFormat {
+    /// Text
+    Human,
+    /// One JSON object a line, for each event; all other text goes to standard error
+    Json,
+}
+
+// The flag that a run shares with `lint`.
+#[derive(Args, Clone, Debug)]
+pub struct Messages {
+    /// What standard output gets
+    #[arg(long, value_name = "FORMAT", default_value = "human")]
+    pub message_format: MessageFormat,
+}
+
+impl Messages {
+    /// Keeps standard output for the events, if they are asked for. Returns whether they are.
+    pub fn claim_output(&self) -> bool {
+        let is_json = self.message_format == MessageFormat::Json;
+        if is_json {
+            console::keep_output_for_data();
+        }
+        is_json
+    }
 }
 
 // What the terminal shows.
@@ -91,6 +119,11 @@ pub struct Display {
     #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "20", value_parser = count_or_all)]
     pub time_tests: Option<usize>,
+    /// End with this many of the most common causes of failure, or all [default: 10, and 0 with -q]
+    #[arg(long, value_name = "N", value_parser = count_or_all)]
+    causes: Option<usize>,
+    #[command(flatten)]
+    pub messages: Messages,
     /// List the excluded tests in the summary
     #[arg(long)]
     show_excluded: bool,
@@ -128,6 +161,11 @@ impl Display {
             None if self.quiet => Severity::Warning,
             Some(Diagnostics::Note) | None => Severity::Note,
         }
+    }
+
+    /// How many causes of failure the summary shows.
+    pub fn causes(&self) -> usize {
+        self.causes.unwrap_or(if self.quiet { 0 } else { 10 })
     }
 
     /// For which tests the transcript is printed.

@@ -10,7 +10,7 @@ mod reports;
 mod selection;
 mod setup;
 
-pub use display::{Display, Level};
+pub use display::{Display, Level, MessageFormat, Messages};
 pub use execution::Execution;
 pub use filter::Filter;
 pub use reports::Reports;

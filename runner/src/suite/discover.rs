@@ -40,7 +40,7 @@ pub fn discover(inputs: &[OsString], setup: &Setup, scratch: &Scratch) -> Result
             input.to_str().and_then(|name| name.split_once(NAME_SEPARATOR)).filter(|_| !Path::new(&input).exists());
         match name {
             Some((suite, path)) => finder.add_named(suite, path)?,
-            None => finder.add_path(Path::new(&input))?,
+            None => finder.add_path(&without_position(input))?,
         }
     }
     finder.finish()
@@ -61,6 +61,21 @@ fn config_file_in(folder: &Path, setup: &Setup) -> Option<PathBuf> {
 /// Whether a config file is TOML and not Python.
 pub fn is_toml(config_file: &Path) -> bool {
     config_file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+/// The file of `FILE:LINE` or `FILE:LINE:COLUMN`, as editors and diagnostics write it. A file of that very name wins.
+fn without_position(input: OsString) -> PathBuf {
+    let whole = crate::sys::bytes(&input);
+    let mut file = whole.strip_suffix(b":").unwrap_or(whole);
+    let mut has_position = false;
+    for _ in 0..2 {
+        let digits = file.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+        if let Some(rest) = file[..file.len() - digits].strip_suffix(b":").filter(|rest| digits > 0 && !rest.is_empty())
+        {
+            (file, has_position) = (rest, true);
+        }
+    }
+    if has_position && !Path::new(&input).exists() { crate::sys::string(file.into()).into() } else { input.into() }
 }
 
 /// Makes one input of a test's name that was pasted without quotes.

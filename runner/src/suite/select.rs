@@ -70,11 +70,13 @@ pub fn select(tests: Vec<Test>, options: &Selection, load_history: impl Fn(&Suit
             histories.insert(suite.exec_root.as_os_str().to_owned(), load_history(suite));
         }
     }
-    let last_run = |test: &Test| histories[test.suite.exec_root.as_os_str()].get(test.path_in_suite()).copied();
-    let failed = selected.tests.iter().filter(|test| last_run(test).is_some_and(|run| run.failed));
+    let last_run = |test: &Test| {
+        histories[test.suite.exec_root.as_os_str()].get(test.path_in_suite()).map(|past| (past.failed(), past.elapsed))
+    };
+    let failed = selected.tests.iter().filter(|test| last_run(test).is_some_and(|(failed, _)| failed));
     selected.failed_before = failed.map(|test| test.name.clone()).collect();
     if options.filter_failed {
-        selected.keep(|_, test| last_run(test).is_some_and(|run| run.failed));
+        selected.keep(|_, test| last_run(test).is_some_and(|(failed, _)| failed));
         require_some(&selected, "none of these tests failed when it last ran")?;
     }
     match options.order() {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -28,6 +28,7 @@ pub enum Severity {
 }
 
 static LEAST_SHOWN: AtomicU8 = AtomicU8::new(Severity::Note as u8);
+static IS_OUTPUT_DATA: AtomicBool = AtomicBool::new(false);
 static STDOUT: LazyLock<Mutex<Option<Stream>>> = LazyLock::new(|| Mutex::new(Stream::new(super::stdout_file())));
 static STDERR: LazyLock<Mutex<Option<Stream>>> = LazyLock::new(|| Mutex::new(Stream::new(super::stderr_file())));
 
@@ -73,6 +74,19 @@ fn write(stream: &Mutex<Option<Stream>>, text: &str) -> io::Result<()> {
 
 /// Prints to standard output. Unlike `print!`, this does not panic if that is closed or full.
 pub fn print(text: &str) -> Result<()> {
+    if IS_OUTPUT_DATA.load(Ordering::Relaxed) {
+        return write(&STDERR, text).context("cannot write to standard error");
+    }
+    print_data(text)
+}
+
+/// From now on, [`print`] goes to standard error, and standard output gets only [`print_data`].
+pub fn keep_output_for_data() {
+    IS_OUTPUT_DATA.store(true, Ordering::Relaxed);
+}
+
+/// Prints what a program is meant to read.
+pub fn print_data(text: &str) -> Result<()> {
     write(&STDOUT, text).context("cannot write to standard output")
 }
 

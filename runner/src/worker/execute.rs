@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::halt::Halt;
 use super::journal::Journal;
 use super::passes::PassLimiter;
 use super::script::{RunLine, Script, ScriptError, Step, TestPaths};
@@ -43,6 +44,7 @@ pub fn run(job: &Job, config: &Config, journal: &Journal) -> Outcome {
     match &job.options.mode {
         Mode::Run | Mode::NoExecute => attempt.make(None).0,
         Mode::Propose => update::run_and_propose(&attempt),
+        Mode::Halt(breakpoint) => attempt.make(Some(Arc::new(Halt::new(breakpoint.clone())))).0,
         Mode::Probe(probe) => {
             let limiter = Arc::new(PassLimiter::new(probe.clone()));
             let (outcome, _) = attempt.make(Some(limiter.clone()));

@@ -1,19 +1,22 @@
 //! Puts what a test did into words: a short account of a failure, and the full transcript in the format of LLVM's lit.
 
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::io::Read;
 use std::path::Path;
 
+use memchr::memmem;
+
 use super::execute::Trace;
 use super::script::RunLine;
 use super::shell::{LineReport, StageReport};
-use crate::model::account::{excerpt, place, run_line};
+use crate::model::account::{diff_excerpt, excerpt, place, run_line};
 use crate::model::config::Syntax;
 use crate::model::failure::{self, Failure, FailureKind};
 use crate::model::outcome::{Code, Outcome};
 use crate::model::tool::Tool;
 use crate::sys::limits::{CAPTURED_OUTPUT, REPORTED_OUTPUT};
-use crate::sys::{Status, files, text};
+use crate::sys::{self, Status, files, text};
 
 /// The outcome of the test in `source`. A pass has a transcript only if that is wanted.
 pub fn outcome(source: &Path, trace: &Trace, syntax: Syntax, wants_transcript: bool) -> Outcome {
@@ -26,6 +29,7 @@ pub fn outcome(source: &Path, trace: &Trace, syntax: Syntax, wants_transcript: b
     let blamed = culprit.and_then(|index| failed_check_line(source, &stages[index])).unwrap_or(line.line);
     let code = if report.is_unresolved { Code::Unresolved } else { Code::Fail };
     let mut failure = Failure::at(code.failure_kind(), blamed);
+    failure.run_line = Some(line.line);
     // A crash matters more than the failure of an earlier stage.
     let crashed = stages.iter().position(|stage| !stage.status.is_success() && stage.own_status.is_crash());
     if let Some(index) = crashed.or(culprit) {
@@ -33,7 +37,11 @@ pub fn outcome(source: &Path, trace: &Trace, syntax: Syntax, wants_transcript: b
         failure.stage = Some(index + 1);
         failure.program = Some(stage.name().to_string_lossy().into());
         failure.status = Some(stage.own_status);
-        failure.site = failure::crash_site(&stage.stderr);
+        let errors = errors_of(stages, index);
+        failure.site = failure::crash_site(errors);
+        failure.message = failure::headline(errors);
+        let earlier = report.pipelines.iter().flatten().take_while(|other| !std::ptr::eq(*other, stage));
+        failure.repeats = earlier.filter(|other| other.name() == stage.name()).count();
     }
     if crashed.is_some() || failure.site.is_some() {
         failure.kind = FailureKind::Crash;
@@ -48,6 +56,22 @@ pub fn culprit(stages: &[StageReport]) -> Option<usize> {
         .iter()
         .position(|stage| !stage.status.is_success())
         .or_else(|| stages.iter().position(|stage| !stage.stderr.is_empty()))
+}
+
+/// What a stage has said of its failure. After `2>&1`, that is in its output.
+fn errors_of(stages: &[StageReport], index: usize) -> &[u8] {
+    let stage = &stages[index];
+    let output = stages.get(index + 1).map_or(&stage.stdout, |next| &next.input);
+    let speaker = [sys::bytes(stage.name()), b": "].concat();
+    let complains = |line: &[u8]| line.starts_with(&speaker) || memmem::find(line, b"error: ").is_some();
+    match stage.own_status {
+        _ if !stage.stderr.is_empty() => &stage.stderr,
+        status if status.is_crash() && failure::crash_site(output).is_some() => output,
+        // What `grep` and `diff` print is their input.
+        _ if matches!(stage.tool, Some(Tool::Grep(_) | Tool::Diff)) => &[],
+        Status::SUCCESS => &[],
+        _ => text::lines(output).find(|line| complains(line)).unwrap_or_default(),
+    }
 }
 
 /// The line of `source` that a FileCheck error points to.
@@ -78,7 +102,7 @@ fn summary(source: &Path, line: &RunLine, report: &LineReport, stages: &[StageRe
     let words = stage.words.iter().map(|word| files::shorten(word.as_ref()));
     let _ = writeln!(out, "{which} {what}: {}", text::quote_all(words));
     out += &excerpt(&stage.stdout);
-    out += &excerpt(&stage.stderr);
+    out += &checks_as_diff(stage).map_or_else(|| excerpt(&stage.stderr), |diff| diff_excerpt(&diff));
     // These tools fail without showing what they were given.
     match stage.tool {
         Some(Tool::Grep(_)) if stage.own_status == Status::Code(1) => {
@@ -92,6 +116,37 @@ fn summary(source: &Path, line: &RunLine, report: &LineReport, stages: &[StageRe
         _ => {}
     }
     out
+}
+
+/// What a FileCheck that failed would have said with `--diff`, if that has a diff.
+///
+/// The stage itself runs without the flag, because a test may look at its output, and it may be LLVM's program.
+fn checks_as_diff(stage: &StageReport) -> Option<Vec<u8>> {
+    if stage.own_status != Status::Code(1) || !stage.name().to_str()?.starts_with(Tool::FileCheck.name()) {
+        return None;
+    }
+    let redirected = stage.input_file.as_ref().filter(|file| stage.input.is_empty() && file.is_file());
+    let redirected = redirected.and_then(|file| std::fs::read(file).ok());
+    let arguments = Vec::from_iter(std::iter::once(OsString::from("--diff")).chain(stage.arguments().iter().cloned()));
+    // Only a regular file can be read again.
+    if arguments.iter().any(|word| sys::names_own_stream(word)) || stage.mentioned_paths().any(|path| !path.is_file()) {
+        return None;
+    }
+    let mut errors = Vec::new();
+    flint_filecheck::run_filecheck(flint_filecheck::Invocation {
+        args: &arguments,
+        directory: &stage.directory,
+        environment: &|_| None,
+        stdin: &mut redirected.as_deref().unwrap_or(&stage.input),
+        stdout: &mut std::io::sink(),
+        stderr: &mut errors,
+        stderr_is_terminal: false,
+    });
+    let mut lines = text::lines(&errors);
+    let (first_error, has_diff) = (lines.next()?, lines.next()?.starts_with(b"--- "));
+    let is_same_failure = text::lines(&stage.stderr).any(|line| line == first_error);
+    drop(lines);
+    if has_diff && is_same_failure { Some(errors) } else { None }
 }
 
 /// A note for each file of the stage that is saved in a form which FileCheck, like LLVM's, takes for mere bytes.

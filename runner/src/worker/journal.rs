@@ -42,13 +42,24 @@ impl Journal {
             progress.line = line;
             written.clone_into(&mut progress.written);
             progress.stage.clear();
+            progress.started.clear();
+            progress.repeats = 0;
             progress.output.clear();
         });
     }
 
     /// Starts a program.
     pub fn enter_stage(&self, name: &str) {
-        self.note(|progress| name.clone_into(&mut progress.stage));
+        self.note(|progress| {
+            name.clone_into(&mut progress.stage);
+            progress.repeats = progress.started.iter().filter(|earlier| *earlier == name).count();
+            progress.started.push(name.into());
+        });
+    }
+
+    /// The RUN line that is running.
+    pub fn line(&self) -> u32 {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner).line
     }
 
     /// Notes which program is slow, and what its pipeline has printed.

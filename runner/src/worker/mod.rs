@@ -3,6 +3,7 @@
 pub mod execute;
 mod explain;
 mod googletest;
+mod halt;
 mod journal;
 pub mod lint;
 mod observation;

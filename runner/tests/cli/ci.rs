@@ -80,7 +80,7 @@ fn output_stays_text_in_every_report() {
 
     let page = project.read("r.html");
     assert_eq!(page.matches("<script>").count(), 1);
-    assert!(page.find("data-code=\"FAIL\" open").unwrap() < page.find("<span>s :: b.t").unwrap());
+    assert!(page.contains(r"]]>\u003cscript>&"));
     assert!(!page.contains("http"));
     assert!(project.read("step.md").contains("| Failed | 1 |") && !project.read("step.md").contains("<script>"));
     assert_eq!(project.json("trace.json")["traceEvents"][1]["name"], "s :: b.t");
@@ -152,6 +152,6 @@ fn a_report_says_where_and_how_a_test_failed() {
     let crash = "#!/bin/sh\necho \"tool: a.c:12: f: Assertion \\`x' failed.\" >&2; kill -ABRT $$";
     let project = Project::new(&[("tool", crash), ("a.t", "RUN: true\nRUN: echo | %S/tool | cat")]);
     project.run("ulimit -c 0; lit -o r.json .").expect(1, &[]);
-    let expected = r#"{"kind":"crash","line":2,"program":"tool","site":"a.c:12","stage":2,"status":{"Signal":6}}"#;
+    let expected = r#"{"kind":"crash","line":2,"message":"Assertion `x' failed.","program":"tool","repeats":0,"run_line":2,"site":"a.c:12","stage":2,"status":{"Signal":6}}"#;
     assert_eq!(project.json("r.json")["tests"][0]["failure"].to_string(), expected);
 }

@@ -198,7 +198,7 @@ impl Executor for Cached<'_> {
                 cache.source(job).zip(cache.context(job, config)).ok_or("it cannot be read")
             }
             (Task::Python(_) | Task::PythonUpdate { .. }, _) => Err("a Python format runs it"),
-            (_, Mode::NoExecute | Mode::Probe(_)) => Err("its commands do not run as they are written"),
+            (_, Mode::NoExecute | Mode::Probe(_) | Mode::Halt(_)) => Err("its commands do not run as they are written"),
         };
         let (source, context) = match known {
             Ok(known) => known,

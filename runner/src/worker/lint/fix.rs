@@ -4,7 +4,7 @@ use super::Finding;
 use crate::sys::text;
 
 /// A replacement for the text at a finding's column.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Fix {
     pub old: String,
     pub new: String,

@@ -136,6 +136,11 @@ impl<'a> Shell<'a> {
         Shell { config, journal, job, state, hook: None, stand_ins, kept_output: 0, notes: Mutex::default() }
     }
 
+    /// The RUN line that is running.
+    pub fn line(&self) -> u32 {
+        self.journal.line()
+    }
+
     /// Leaves a remark for the end of the run.
     pub fn note(&self, severity: Severity, message: String) {
         let (mut notes, note) = (self.notes.lock().unwrap_or_else(PoisonError::into_inner), (severity, message));
