@@ -21,6 +21,7 @@ pub fn reduce(search: &mut Search<'_>, frame: Frame<'_>, text: &[u8]) -> Result<
         let lines = reduce_lines(search, frame, &tokens.concat())?;
         let mut tokens = split(&lines);
         search.shrink("brackets", &mut tokens, empty_brackets, render)?;
+        search.shrink("brackets", &mut tokens, unwrap_brackets, render)?;
         search.remove_from("tokens", &mut tokens, |token| *token != b"\n", |tokens| frame.around(&tokens.concat()))?;
         for length in 2..=4 {
             search.shrink("tokens", &mut tokens, |tokens, picker| remove_run(tokens, length, picker), render)?;
@@ -95,6 +96,11 @@ fn empty_brackets(tokens: &mut Vec<&[u8]>, picker: &mut Picker) {
     let insides = brackets(tokens).into_iter().map(|(start, end, _)| start + 1..end);
     let ranges = picker.among(insides.filter(|inside| !inside.is_empty()));
     remove_ranges(tokens, ranges);
+}
+
+fn unwrap_brackets(tokens: &mut Vec<&[u8]>, picker: &mut Picker) {
+    let pairs = picker.among(brackets(tokens));
+    remove_ranges(tokens, pairs.into_iter().flat_map(|(start, end, _)| [start..start + 1, end..end + 1]));
 }
 
 /// Removes neighbours on a line, such as a comma, a type and a value, none of which can go alone.

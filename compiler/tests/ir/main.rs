@@ -3,6 +3,7 @@
 mod damage;
 mod limits;
 mod outputs;
+mod reducer;
 mod round_trips;
 mod table;
 mod values;

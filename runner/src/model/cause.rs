@@ -63,7 +63,7 @@ impl Cause {
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(site) = &self.site {
-            return write!(f, "crash at {site}");
+            return write!(f, "{} at {site}", if self.kind == FailureKind::Crash { "crash" } else { "failure" });
         }
         let subject = self.program.as_deref().unwrap_or("the test");
         match (self.kind, &self.status, &self.message) {
@@ -117,7 +117,7 @@ fn generalize(message: &str) -> String {
 pub fn without_names(text: &str) -> String {
     static NAME: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"([%@!])(?:[\w.$-]*\w|"[^"]*")"#).expect("a fixed, valid pattern"));
-    NAME.replace_all(&text.replace("@llvm.", "llvm."), "${1}_").into_owned()
+    NAME.replace_all(&text.replace("@llvm.", "llvm.").replace("%llvm.", "llvm."), "${1}_").into_owned()
 }
 
 #[cfg(test)]

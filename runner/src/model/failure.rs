@@ -74,7 +74,7 @@ pub fn headline(errors: &[u8]) -> Option<String> {
     /// In the order of their worth. The message is in the first group.
     const PATTERNS: [&str; 7] = [
         r"panicked at \S+\n(.*)",
-        r"(Assertion .*)",
+        r"(Assertion .*failed.*)",
         r"(?m)^(.*)\nUNREACHABLE executed",
         r"(?m)^(.*(?:error|ERROR|Error): .*)",
         // A crash in LLVM ends in the passes that were running, the innermost last.

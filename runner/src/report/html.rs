@@ -68,7 +68,9 @@ fn index<'a>(results: &Results, records: &[&'a Record]) -> impl Serialize + use<
             "ran": code > Code::Unsupported,
         })
     }));
-    (codes, groups, tests, CHUNK)
+    // A report of failures alone has no pass rates.
+    let is_whole = records.len() == results.records.iter().filter(|record| record.code != Code::Excluded).count();
+    (codes, groups, tests, CHUNK, is_whole)
 }
 
 /// Writes JSON that no text in it can end.

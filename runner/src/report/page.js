@@ -3,7 +3,7 @@
 const PAGE = 50;
 
 const data = id => JSON.parse(document.getElementById(id).textContent);
-const [codes, causes, rows, chunkSize] = data("run");
+const [codes, causes, rows, chunkSize, isWhole] = data("run");
 const tests = rows.map(([name, code, worker, start, elapsed], index) => ({ index, name, code: codes[code], worker, start, elapsed }));
 const chunks = new Map();
 
@@ -157,6 +157,7 @@ function showFolders() {
     const heading = [make("span", "", folder.name), " ", make("span", folder.failed ? "rate bad" : "rate", rate, meter)];
     return folding("folder", heading, () => content(folder), isOpen && folder.folders.size > 0);
   };
+  document.getElementById("folders").hidden = !isWhole;
   if (tests.length > 0) document.querySelector("#folders div").append(...content(top));
 }
 

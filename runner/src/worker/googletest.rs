@@ -262,6 +262,10 @@ impl Program<'_> {
                 format!("{command}\n{}", String::from_utf8_lossy(&text::abridge(output, REPORTED_OUTPUT)));
             if code.is_failure() {
                 outcome.summary = format!("{command}\n{}", account::excerpt(output));
+                if let Some(site) = text::lines(output).find_map(|line| text::chomp(line).strip_suffix(b": Failure")) {
+                    let site = Some(String::from_utf8_lossy(site).into());
+                    return outcome.because(Failure { site, ..Failure::default() });
+                }
             }
         }
         outcome

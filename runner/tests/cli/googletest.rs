@@ -35,6 +35,7 @@ fn each_test_has_its_own_verdict_whatever_the_others_do() {
         return;
     }
     let ran = project.run("ulimit -c 0; lit -j1 --timeout 2 --write-baseline known .").expect(0, &["| no library"]);
+    assert!(ran.text.contains("  1  failure at tests.cc:8\n     smallest: s :: bin/UnitTests/A/Bad\n"), "{}", ran.text);
     let mut results = ran.sorted_results();
     assert_eq!(results.extract_if(.., |result| result.starts_with("PASS bin/UnitTests/All/B/Even/")).count(), 39);
     let expected = "FAIL A/Bad,FAIL A/Crashes,FAIL A/Exits,FAIL A/Flaky,PASS A/Good,TIMEOUT A/Hangs,PASS A/Last,SKIPPED A/Skips,\

@@ -79,7 +79,7 @@ PASS s :: parse/f.t
 fn a_page_of_100_000_tests_makes_elements_only_for_what_is_in_view() {
     let test = |number: usize| {
         let name = format!("s :: folder{}/test{number}.t", number % 500);
-        if number % 5 > 0 {
+        if !number.is_multiple_of(5) {
             return json!({ "name": name, "code": "PASS", "elapsed": 0.01, "start": number as f64 / 100.0 });
         }
         let failure = json!({ "kind": "crash", "site": format!("a.c:{}", number % 1000) });

@@ -174,6 +174,10 @@ fn commands_that_change_files_keep_their_aim() {
     let project = project(&[("a.ll", test), ("keep", ""), ("kept", "mine")]);
     project.run("lit reduce a.ll").expect(0, &[]);
     assert_eq!((project.read("keep"), project.read("kept")), (String::new(), "mine".into()));
+
+    project.write("b.ll", format!("; RUN: llvm-as %s -o %t && llvm-as %s && llvm-as --bad-flag\n{MODULE}"));
+    project.run("lit reduce b.ll && cat b.reduced.ll").expect(0, &["; RUN: llvm-as %s -o %t && "]);
+    project.run("ls -A").lacks(".reduce-");
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod metadata;
 mod signatures;
 
 use flint_ir::{AttrList, Body, Context, GlobalId, Module, Type, TypeKind, Value};
+use memchr::memmem;
 
 use crate::{Frame, Picker, Search, Stopped};
 
@@ -114,11 +115,12 @@ pub fn reduce(
     }
     // Reading back may respell a module, so the text is kept beside it.
     let mut best = (module, Vec::new());
+    best.1 = flint_ir::print::module(&best.0);
+    let was_versioned = !lacks_debug_version(&best.1);
     let render = |(module, text): &mut (Module, Vec<u8>)| {
-        *text = print_and_reread(module)?;
+        *text = print_and_reread(module).filter(|text| !(was_versioned && lacks_debug_version(text)))?;
         Some(frame.around(text))
     };
-    best.1 = flint_ir::print::module(&best.0);
     let mut smallest = (usize::MAX, usize::MAX);
     for _ in 0..options.rounds {
         let mut has_changed = false;
@@ -138,6 +140,11 @@ pub fn reduce(
         smallest = (size.0.min(smallest.0), size.1.min(smallest.1));
     }
     Ok(Some(best.1))
+}
+
+/// Whether a module has debug info that LLVM would drop with a warning.
+fn lacks_debug_version(text: &[u8]) -> bool {
+    memmem::find(text, b"!DI").is_some() && memmem::find(text, b"\"Debug Info Version\", i32 3").is_none()
 }
 
 fn optimize(module: &mut Module, picker: &mut Picker, text: &str) {

@@ -22,6 +22,9 @@ use crate::sys::{self, child, files};
 /// A candidate may well loop for ever. It gets this many times as long as the original took, and at least `PATIENCE`.
 const SLOWDOWN: u32 = 5;
 const PATIENCE: Duration = Duration::from_secs(2);
+/// How the name of a candidate's file starts.
+const PREFIX: &str = ".reduce-";
+const RANDOM_LETTERS: usize = 8;
 
 /// A worker, with a file and a folder for `%t` of its own.
 struct Juror<'a> {
@@ -54,7 +57,8 @@ impl<'a> Juror<'a> {
         let folder = test.source.parent().unwrap_or(&test.source);
         let mut ending = std::ffi::OsString::from("-");
         ending.push(test.source.file_name().unwrap_or_default());
-        let file = tempfile::Builder::new().prefix(".reduce-").suffix(&ending).tempfile_in(folder);
+        let file =
+            tempfile::Builder::new().prefix(PREFIX).rand_bytes(RANDOM_LETTERS).suffix(&ending).tempfile_in(folder);
         let file = file.with_context(|| format!("cannot write beside {}", test.source.display()))?.into_temp_path();
         let candidate = Test { source: file.to_path_buf(), ..test.clone() };
         let output_name = format!("{OUTPUT_FOLDER}/reduce-{}-{number}", std::process::id());
@@ -79,6 +83,16 @@ impl<'a> Juror<'a> {
 impl Drop for Juror<'_> {
     fn drop(&mut self) {
         self.clear_output();
+        // A tool may have named its output after the candidate, as `llc` and `cc -c` do.
+        let name = self.file.file_name().unwrap_or_default().as_encoded_bytes();
+        let own_prefix = &name[..PREFIX.len() + RANDOM_LETTERS];
+        for folder in [self.file.parent().unwrap_or(&self.file), &self.job.directory()] {
+            for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+                if entry.file_name().as_encoded_bytes().starts_with(own_prefix) {
+                    let _ = std::fs::remove_file(entry.path());
+                }
+            }
+        }
     }
 }
 

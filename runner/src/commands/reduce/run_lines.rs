@@ -20,6 +20,9 @@ const FILE_COMMANDS: [&str; 17] = [
     "bash", "timeout",
 ];
 
+/// Operands that look like flags, and the flags without which a tool would choose a file to write.
+const KEPT_FLAGS: [&str; 5] = ["-", "--", "-o", "-output", "--output"];
+
 fn is_separator(word: &str) -> bool {
     SEPARATORS.contains(&word.trim_start())
 }
@@ -89,7 +92,8 @@ fn remove_last_commands(draft: &mut Draft, picker: &mut Picker) {
 fn remove_flags(draft: &mut Draft, length: usize, picker: &mut Picker) {
     let is_flag = |word: &str| {
         let word = word.trim_start().trim_start_matches(['\'', '"']);
-        word.starts_with('-') && word != "-" && word != "--" && !word.contains(['|', '&', '>'])
+        let name = word.split('=').next().unwrap_or(word);
+        word.starts_with('-') && !KEPT_FLAGS.contains(&name) && !word.contains(['|', '&', '>'])
     };
     let is_value = |word: &str| !is_flag(word) && !word.contains(['|', '&', ';', '<', '>']);
     for Directive { words, .. } in draft.directives.iter_mut().filter(|line| line.is_run() && !is_pinned(line)) {
