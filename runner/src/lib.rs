@@ -4,6 +4,7 @@
 //!
 //! The modules are layers. From the top: `commands`, `cli`, the four siblings `suite`, `run`, `report` and `worker`, then
 //! `settings` and `store`, `model` and `sys`. Each imports only from those under it.
+#![cfg_attr(not(feature = "remote"), allow(dead_code, reason = "the lower layers also serve the farm"))]
 
 mod cli;
 mod commands;

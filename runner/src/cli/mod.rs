@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::settings::{Display, Execution, Launcher, Messages, Reports, Selection, Setup};
+use crate::settings::{Display, Execution, Launcher, Messages, Remote, Reports, Selection, Setup};
 use crate::sys::console::print;
 use crate::sys::{self, files, text};
 use crate::worker::shell::sh;
@@ -124,6 +124,8 @@ pub struct Run {
     #[command(flatten)]
     pub execution: Execution,
     #[command(flatten)]
+    pub remote: Remote,
+    #[command(flatten)]
     pub display: Display,
     #[command(flatten)]
     pub reports: Reports,
@@ -223,6 +225,7 @@ impl Cli {
         };
         cli.run.rerun = rerun::command(&program, &matches);
         cli.run.setup.will_update = cli.run.execution.update_tests;
+        cli.run.setup.cache |= cli.run.remote.remote_cache.is_some();
         cli.run.setup.will_watch = cli.run.watch;
         match &mut cli.command {
             None => cli.run.setup.launcher = launcher,

@@ -24,7 +24,7 @@ use anyhow::{Result, bail};
 pub use harness::Harness;
 
 use crate::cli::{Cli, Command};
-use crate::model::protocol::WORKER_NAME;
+use crate::model::protocol::{AGENT_NAME, WORKER_NAME};
 use crate::model::tool::Tool;
 use crate::model::tool::{Family, ToolSet};
 use crate::sys;
@@ -38,6 +38,7 @@ fn main(arguments: &[OsString]) -> Result<u8> {
     sys::catch_interrupts();
     // It is safe to ask for only while we have one thread.
     resources::umask();
+    sys::secret::take_from_environment();
     match (&cli.command, cli.run.completions) {
         (None, Some(shell)) => manual::completions(shell, &cli.run.inputs),
         (None, None) if cli.run.man_page => manual::man_page(&cli.run.inputs),
@@ -84,7 +85,11 @@ pub fn serve_by_name(is_test_program: bool) -> Option<u8> {
     {
         return Some(tools::alone::run(tool, rest));
     }
-    let outcome = if name == WORKER_NAME { worker::serve() } else { main(arguments) };
+    let outcome = match name {
+        WORKER_NAME => worker::serve(),
+        AGENT_NAME => crate::run::remote::act(arguments),
+        _ => main(arguments),
+    };
     let code = outcome.inspect_err(complain).unwrap_or(2);
     Some(sys::interrupt().unwrap_or(code))
 }

@@ -19,6 +19,7 @@ use crate::report::baseline::Places;
 use crate::report::history::{self, HistoryKeeper};
 use crate::report::{Audience, summary};
 use crate::run::cache::Cache;
+use crate::run::remote::{Remote, Servers};
 use crate::run::schedule::Plan;
 use crate::run::update::{Ledger, Sharing, Updater};
 use crate::settings::{Level, Order, Setup};
@@ -100,6 +101,7 @@ pub fn run_selected(
         registry::remember(suite);
     }
     warn_of_idle_flags(tests, &options.setup);
+    let servers = Servers::connect(&options.remote)?;
     let mut audience = Audience::new(&options.display, reports, options.rerun.clone(), &places)?;
     if !execution.skip_test_time_recording && !execution.no_execute {
         audience.add(HistoryKeeper);
@@ -109,14 +111,17 @@ pub fn run_selected(
     let mut cache = store.as_ref().map(|store| Cache::new(store, failed_before));
     if let Some(cache) = &mut cache {
         (cache.selects_affected, cache.explains) = (options.setup.affected, options.display.explain_cache);
+        cache.shelf = servers.shelf();
     }
     let mut plan = Plan::new(tests, execution, python)?;
     (plan.cache, plan.may_reorder) = (cache.as_ref(), options.selection.order() == Order::Smart);
+    let remote = Remote::new(&servers, tests, execution, python, scratch, history::load)?;
+    plan.remote = remote.as_ref().map(Remote::dispatcher);
     plan.options.wants_mentions |= options.watch;
     plan.options.observe = options.watch;
     plan.options.wants_transcript = options.display.transcripts() == Level::All
         || [&reports.output, &reports.html_report, &reports.resultdb_output].iter().any(|file| file.is_some());
-    let (total, workers) = (tests.len() + excluded.len(), execution.worker_count().min(tests.len()));
+    let (total, workers) = (tests.len() + excluded.len(), plan.worker_count().min(tests.len()));
     audience.tell(&Event::Started { selected: tests.len(), discovered: total, workers });
 
     let is_stopped = AtomicBool::new(audience.has_failed());
@@ -125,6 +130,9 @@ pub fn run_selected(
     let flips = Flips::new(selected, options, scratch.root());
     let finished = |mut verdict: Verdict<'_>| {
         witness(&verdict);
+        if let Some(remote) = &remote {
+            remote.count(&verdict.outcome);
+        }
         let notes = std::mem::take(&mut verdict.outcome.notes);
         let record = flips.record(verdict);
         let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
@@ -194,7 +202,13 @@ pub fn run_selected(
         "Updated Files",
         updated.iter().map(|path| files::shorten(path).to_string_lossy()),
     ));
-    let code = audience.conclude(&results);
+    let mut code = audience.conclude(&results);
+    if let Some(remote) = &remote
+        && let Err(error) = remote.conclude(options.display.quiet)
+    {
+        console::complain(&error);
+        code = 2;
+    }
     listed?;
     Ok((results, code))
 }

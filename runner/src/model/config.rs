@@ -1,7 +1,7 @@
 //! What a suite's config files say, whichever language they are in.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -75,6 +75,15 @@ pub struct Inheritance {
     pub umask: Option<u32>,
 }
 
+/// What a config says about running on a farm.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FarmTerms {
+    /// Files and folders that go with each test.
+    pub inputs: Vec<OsString>,
+    /// Whether the tests must run on this machine.
+    pub stays_here: bool,
+}
+
 /// How the tests of one folder run. This is all that a worker knows of a config.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Config {
@@ -103,6 +112,7 @@ pub struct Config {
     pub per_test_coverage: bool,
     /// Whether passes are recorded and reused.
     pub uses_cache: bool,
+    pub farm: FarmTerms,
     pub inheritance: Inheritance,
     /// Whether a Python config has functions that update failing tests.
     pub has_updaters: bool,

@@ -145,6 +145,13 @@ impl Job {
         self.directory().join(&self.output_name)
     }
 
+    /// How the paths of `%t`, and of all that is named like it, start.
+    pub fn own_files(&self) -> PathBuf {
+        let mut start = self.output_folder().join(self.source().file_name().unwrap_or_default()).into_os_string();
+        start.push(".");
+        start.into()
+    }
+
     /// The folder that lasts for the run.
     pub fn scratch(&self) -> PathBuf {
         self.resolve(&RootedPath { root: Some(Root::Scratch), ..RootedPath::default() })

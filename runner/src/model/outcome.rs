@@ -125,10 +125,22 @@ pub struct Outcome {
     /// What the cache had to do with the outcome.
     #[serde(skip)]
     pub reuse: Option<Reuse>,
+    /// Where the test ran, if there was a choice.
+    #[serde(skip)]
+    pub venue: Option<Venue>,
     /// What became of the job's probe.
     pub pass_probe: Option<Box<PassProbe>>,
     /// How the test could be updated, if the job asked.
     pub proposal: Option<Box<Proposal>>,
+}
+
+/// Where a test ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Venue {
+    Farm,
+    Here,
+    /// It had to run here, and was not allowed to.
+    Nowhere,
 }
 
 /// What the cache had to do with an outcome.

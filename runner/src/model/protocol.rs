@@ -9,6 +9,8 @@ use crate::sys::observe::Observation;
 
 /// The program name under which this program is a worker.
 pub const WORKER_NAME: &str = "lit-worker";
+/// The program name under which this program does an action on a farm.
+pub const AGENT_NAME: &str = "lit-agent";
 
 /// A job as it is sent: its config's number, the config itself if this worker has not had it yet, and the job.
 pub type Request<C, J> = (usize, Option<C>, J);

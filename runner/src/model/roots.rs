@@ -63,6 +63,13 @@ impl Roots {
         Roots(self.0.iter().filter(|(root, _)| *root != unwanted).cloned().collect())
     }
 
+    /// The same roots, each in the folder that `new_place` gives for its own.
+    pub fn moved(&self, new_place: impl Fn(&OsStr) -> OsString) -> Roots {
+        let mut moved = Vec::from_iter(self.iter().map(|(root, folder)| (root, new_place(folder))));
+        moved.sort_by_key(|(_, folder)| std::cmp::Reverse(folder.len()));
+        Roots(moved)
+    }
+
     /// `value` in full, with the name of each root in the place of its path.
     pub fn describe(&self, value: &impl std::fmt::Debug) -> String {
         let mut text = format!("{value:?}");

@@ -9,15 +9,39 @@ use super::worker::Worker;
 use crate::model::config::Config;
 use crate::model::job::{Job, Mode, Task};
 use crate::model::outcome::{Code, Outcome};
+use crate::model::test::Test;
 use crate::sys::mailbox::ForkServer;
 
 /// Tells whether the run is over, and a job should be cut off.
 pub type ShouldStop<'a> = &'a (dyn Fn() -> bool + Sync);
 
+/// A job with its config.
+pub type Work<'a> = (&'a Job, &'a Arc<Config>);
+
 /// Takes one job at a time, and gives an outcome for each of its tests.
 pub trait Executor: Send {
     /// Does a job. Whatever goes wrong is told in the outcomes.
     fn execute(&mut self, job: &Job, config: &Arc<Config>, should_stop: ShouldStop<'_>) -> Vec<Outcome>;
+
+    /// Does several jobs, which an executor that is far away can do in one trip.
+    fn execute_all(&mut self, jobs: &[Work<'_>], should_stop: ShouldStop<'_>) -> Vec<Vec<Outcome>> {
+        jobs.iter().map(|(job, config)| self.execute(job, config, should_stop)).collect()
+    }
+}
+
+/// The tests that one job runs.
+pub type Batch<'t> = Vec<&'t Test>;
+
+/// Decides for all seats where their jobs run, if that is not simply on a worker of the seat's own.
+pub trait Dispatcher: Sync {
+    /// How many seats there may be.
+    fn seat_count(&self) -> usize;
+    /// How many jobs may really run at once.
+    fn worker_count(&self) -> usize;
+    /// The executor of one seat.
+    fn executor(&self) -> Box<dyn Executor + '_>;
+    /// Puts together the batches that a seat takes at once.
+    fn group<'t>(&self, batches: Vec<Batch<'t>>) -> Vec<Vec<Batch<'t>>>;
 }
 
 /// Runs jobs on this machine, in processes that are started on first use.

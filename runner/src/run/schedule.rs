@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::cache::{Cache, Cached};
-use super::executor::{Executor, Local, ShouldStop};
+use super::executor::{Batch, Dispatcher, Executor, Local, ShouldStop};
 use super::output_slot::OutputSlot;
 use super::queue::{Limit, Queue};
 use super::worker::FILES_PER_WORKER;
@@ -27,6 +27,8 @@ pub struct Plan<'a> {
     python: Option<&'a ForkServer>,
     /// The cache, if any test uses one.
     pub cache: Option<&'a Cache<'a>>,
+    /// The farm and the remote cache, if either is in use.
+    pub remote: Option<&'a dyn Dispatcher>,
     /// Whether the cache may move the tests that are likely to fail to the front.
     pub may_reorder: bool,
     /// What all jobs have in common.
@@ -59,12 +61,29 @@ impl<'a> Plan<'a> {
         } else if execution.update_tests {
             (options.mode, options.wants_mentions) = (Mode::Propose, true);
         }
-        Ok(Plan { execution, python, cache: None, may_reorder: false, options, slots, start: Instant::now() })
+        Ok(Plan {
+            execution,
+            python,
+            cache: None,
+            remote: None,
+            may_reorder: false,
+            options,
+            slots,
+            start: Instant::now(),
+        })
+    }
+
+    /// How many jobs may run at once.
+    pub fn worker_count(&self) -> usize {
+        self.remote.map_or_else(|| self.execution.worker_count(), Dispatcher::worker_count)
     }
 
     /// A seat with an executor of its own.
     pub fn seat<'s>(&'s self, number: usize, should_stop: ShouldStop<'s>) -> Seat<'s> {
-        let mut executor: Box<dyn Executor> = Box::new(Local::new(self.python));
+        let mut executor: Box<dyn Executor> = match self.remote {
+            Some(remote) => remote.executor(),
+            None => Box::new(Local::new(self.python)),
+        };
         if let Some(cache) = self.cache {
             executor = Box::new(Cached { cache, inner: executor });
         }
@@ -78,25 +97,26 @@ impl<'a> Plan<'a> {
         should_stop: ShouldStop<'_>,
         finished: &(dyn Fn(Verdict<'t>) + Sync),
     ) -> Result<()> {
-        let mut batches = format::batches(tests, self.execution.worker_count());
+        let mut batches = format::batches(tests, self.worker_count());
         if let Some(cache) =
             self.cache.filter(|cache| self.may_reorder && !cache.selects_affected && cache.has_traces())
         {
             batches.sort_by_cached_key(|batch| !cache.is_likely_to_fail(&self.job(batch), &batch[0].config));
         }
-        let batches = Vec::from_iter(batches.into_iter().map(|batch| (batch[0].group.as_deref(), batch)));
-        let unstarted = self.share_out(batches, should_stop, &|batch, seat| {
-            for verdict in self.run(&batch, seat) {
-                finished(verdict);
-            }
-        })?;
-        for test in unstarted.into_iter().flatten() {
+        let trips = match self.remote {
+            Some(remote) => remote.group(batches),
+            None => batches.into_iter().map(|batch| vec![batch]).collect(),
+        };
+        let trips = Vec::from_iter(trips.into_iter().map(|trip| (trip[0][0].group.as_deref(), trip)));
+        let unstarted =
+            self.share_out(trips, should_stop, &|trip, seat| self.run(&trip, seat, &mut |verdict| finished(verdict)))?;
+        for test in unstarted.into_iter().flatten().flatten() {
             finished(Verdict { test, outcome: Outcome::stopped(), timing: Timing::default(), attempts: None });
         }
         Ok(())
     }
 
-    /// Does `work` for each of `items`, on as many seats as there may be workers. Returns those that were not started.
+    /// Does `work` for each of `items`, on as many seats as there may be. Returns those that were not started.
     pub fn share_out<T: Send>(
         &self,
         items: Vec<(Limit<'_>, T)>,
@@ -104,9 +124,11 @@ impl<'a> Plan<'a> {
         work: &(dyn Fn(T, &mut Seat<'_>) + Sync),
     ) -> Result<Vec<T>> {
         let workers = self.execution.worker_count().min(items.len());
-        resources::allow_open_files(workers * FILES_PER_WORKER);
+        let seats = self.remote.map_or(workers, Dispatcher::seat_count).min(items.len());
+        // A seat that waits for a server has a file open at times, to hash or send it.
+        resources::allow_open_files(seats.saturating_sub(workers) + workers * FILES_PER_WORKER);
         let queue = Queue::new(items);
-        let threads = rayon::ThreadPoolBuilder::new().num_threads(workers.max(1)).build()?;
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(seats.max(1)).build()?;
         threads.broadcast(|thread| {
             let mut seat = self.seat(thread.index(), should_stop);
             while let Some((limit, item)) = queue.take(should_stop) {
@@ -119,7 +141,9 @@ impl<'a> Plan<'a> {
 
     /// Runs one test to its verdict.
     pub fn run_one<'t>(&self, test: &'t Test, seat: &mut Seat<'_>) -> Verdict<'t> {
-        self.run(&[test], seat).pop().expect("each test has a verdict")
+        let mut last = None;
+        self.run(&[vec![test]], seat, &mut |verdict| last = Some(verdict));
+        last.expect("each test has a verdict")
     }
 
     /// Runs one test to its outcome, whatever the cache has.
@@ -130,27 +154,33 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// Runs a batch once as a whole, and then each of its tests alone for its retries and repeats.
-    fn run<'t>(&self, batch: &[&'t Test], seat: &mut Seat<'_>) -> Vec<Verdict<'t>> {
+    /// Runs some batches once together, and then each of their tests alone for its retries and repeats.
+    fn run<'t>(&self, batches: &[Batch<'t>], seat: &mut Seat<'_>, finished: &mut dyn FnMut(Verdict<'t>)) {
         let mut timing = Timing { start: self.start.elapsed(), worker: seat.number, ..Timing::default() };
-        let (mut verdicts, mut runnable) = (Vec::with_capacity(batch.len()), Vec::with_capacity(batch.len()));
-        for &test in batch {
-            match self.settled_by_flags(test) {
-                Some(outcome) => verdicts.push(Verdict { test, outcome, timing, attempts: None }),
-                None => runnable.push(test),
+        let (mut tests, mut jobs) = (Vec::new(), Vec::new());
+        for batch in batches {
+            let first = tests.len();
+            for &test in batch {
+                match self.settled_by_flags(test) {
+                    Some(outcome) => finished(Verdict { test, outcome, timing, attempts: None }),
+                    None => tests.push(test),
+                }
+            }
+            if let Some(&test) = tests.get(first) {
+                jobs.push((self.job(&tests[first..]), &test.config));
             }
         }
-        let Some(first) = runnable.first() else { return verdicts };
-        let outcomes = seat.executor.execute(&self.job(&runnable), &first.config, seat.should_stop);
-        let whole = self.start.elapsed() - timing.start;
-        for (test, outcome) in runnable.into_iter().zip(outcomes) {
+        let work = Vec::from_iter(jobs.iter().map(|(job, config)| (job, *config)));
+        let outcomes = seat.executor.execute_all(&work, seat.should_stop);
+        // Of several jobs, each that took any time tells its own.
+        let whole = if jobs.len() == 1 { self.start.elapsed() - timing.start } else { Duration::ZERO };
+        for (test, outcome) in tests.into_iter().zip(outcomes.into_iter().flatten()) {
             let (first_attempt, start) = (outcome.elapsed.unwrap_or(whole), Instant::now());
             let (outcome, attempts) = self.repeat(test, outcome, seat);
             timing.elapsed = first_attempt + start.elapsed();
-            verdicts.push(Verdict { test, outcome, timing, attempts });
+            finished(Verdict { test, outcome, timing, attempts });
             timing.start += timing.elapsed;
         }
-        verdicts
     }
 
     /// The job that makes one attempt at a batch.

@@ -42,6 +42,11 @@ struct Process {
 }
 
 impl Worker {
+    /// Whether a job of `config` would need no new process.
+    pub fn is_ready_for(&self, config: &Config) -> bool {
+        self.0.as_ref().is_some_and(|process| process.inheritance == config.inheritance)
+    }
+
     /// Runs a job. If `should_stop` turns true meanwhile, the job is killed and its tests count as skipped.
     pub fn run(&mut self, job: &Job, config: &Arc<Config>, should_stop: ShouldStop<'_>) -> Result<Vec<Outcome>> {
         let mut process = match self.0.take() {

@@ -6,6 +6,7 @@
 mod display;
 mod execution;
 mod filter;
+mod remote;
 mod reports;
 mod selection;
 mod setup;
@@ -13,6 +14,7 @@ mod setup;
 pub use display::{Display, Level, MessageFormat, Messages};
 pub use execution::Execution;
 pub use filter::Filter;
+pub use remote::Remote;
 pub use reports::Reports;
 pub use selection::{Order, Selection};
 pub use setup::{Launcher, Setup};

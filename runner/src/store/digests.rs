@@ -32,6 +32,11 @@ impl Store {
         })
     }
 
+    /// Takes `hash` for that of the file with `stamp`, which then need not be read.
+    pub fn learn_hash(&self, stamp: Stamp, hash: Digest) {
+        lock(&self.hashes).insert(stamp, Arc::new(OnceLock::from(Some(hash))));
+    }
+
     /// One hash of all that counts of `path` as it is now. `None` if that cannot be had.
     pub fn state_of(&self, path: &Path, aspect: Aspect, roots: &Roots) -> Option<Digest> {
         if aspect == Aspect::Listing {

@@ -84,6 +84,8 @@ pub struct Examiner<'a> {
     states: Mutex<HashMap<(OsString, Aspect, usize), State>>,
     /// By file and old checkout: whether the file has the path of that checkout in it.
     mentions: Mutex<HashMap<(Stamp, Digest), bool>>,
+    /// Shared facts that another machine has taken down, by their key. They are never written here.
+    borrowed: Mutex<HashMap<Digest, Vec<Fact>>>,
 }
 
 fn address(roots: &Roots) -> usize {
@@ -93,7 +95,23 @@ fn address(roots: &Roots) -> usize {
 impl<'a> Examiner<'a> {
     /// The roots that it is given must outlive it.
     pub fn new(store: &'a Store) -> Examiner<'a> {
-        Examiner { store, findings: Mutex::default(), states: Mutex::default(), mentions: Mutex::default() }
+        Examiner {
+            store,
+            findings: Mutex::default(),
+            states: Mutex::default(),
+            mentions: Mutex::default(),
+            borrowed: Mutex::default(),
+        }
+    }
+
+    /// The shared facts with this key.
+    pub fn facts(&self, key: Digest) -> Option<Vec<Fact>> {
+        self.store.get(Kind::Facts, key).or_else(|| lock(&self.borrowed).get(&key).cloned())
+    }
+
+    /// Takes in shared facts from elsewhere, under the key that their content gives.
+    pub fn borrow(&self, facts: Vec<Fact>) {
+        lock(&self.borrowed).insert(Digest::of(&facts), facts);
     }
 
     /// Forgets what has been found, because something may have written to any file.
@@ -140,8 +158,7 @@ impl<'a> Examiner<'a> {
             let place = (if moved_from.is_some() { Digest::of(&(key, moved_from)) } else { key }, address(roots));
             let known = lock(&self.findings).get(&place).filter(|(time, _)| time.elapsed() < MEMORY).cloned();
             let (_, finding) = known.unwrap_or_else(|| {
-                let facts =
-                    self.store.get::<Vec<Fact>>(Kind::Facts, key).ok_or("a part of its record is gone".to_owned());
+                let facts = self.facts(key).ok_or("a part of its record is gone".to_owned());
                 let finding =
                     (Instant::now(), Arc::new(facts.and_then(|facts| self.changed(&facts, roots, moved_from, true))));
                 lock(&self.findings).insert(place, finding.clone());
@@ -212,13 +229,18 @@ impl<'a> Examiner<'a> {
 
     /// The inputs that evidence is about, as they are now.
     pub fn inputs(&self, evidence: &Evidence, roots: &Roots) -> Vec<Input> {
-        let shared: Vec<Fact> = evidence.shared.and_then(|key| self.store.get(Kind::Facts, key)).unwrap_or_default();
+        let shared: Vec<Fact> = evidence.shared.and_then(|key| self.facts(key)).unwrap_or_default();
         let facts = evidence.own.iter().chain(&shared);
         facts.filter_map(|fact| Some(Input::now(&roots.resolve(&fact.path)?, fact.aspect))).collect()
     }
 }
 
 impl Evidence {
+    /// The key of the facts that it shares with other evidence.
+    pub fn shared(&self) -> Option<Digest> {
+        self.shared
+    }
+
     /// Where the checkout was when it was taken down.
     pub fn roots(&self) -> &Roots {
         &self.roots

@@ -40,6 +40,12 @@ impl Digest {
     }
 }
 
+impl std::fmt::Display for Digest {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        blake3::Hash::from(self.0).fmt(f)
+    }
+}
+
 impl From<blake3::Hash> for Digest {
     fn from(hash: blake3::Hash) -> Digest {
         Digest(hash.into())
@@ -61,6 +67,8 @@ pub enum Kind {
     Trace,
     /// What a Python config evaluated to.
     Config,
+    /// What has been learnt of a suite on a farm.
+    Farm,
 }
 
 impl Kind {
@@ -72,6 +80,7 @@ impl Kind {
             Kind::Build => "builds",
             Kind::Trace => "traces",
             Kind::Config => "configs",
+            Kind::Farm => "farm",
         }
     }
 }

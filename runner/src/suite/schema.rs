@@ -39,6 +39,17 @@ pub struct Keys {
     pub verify: Option<bool>,
     pub cache: Option<bool>,
     pub warm_start: Option<Vec<String>>,
+    #[serde(default)]
+    pub remote: RemoteKeys,
+}
+
+/// The keys for `--remote-executor`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RemoteKeys {
+    #[serde(default)]
+    pub inputs: Vec<PathBuf>,
+    pub enabled: Option<bool>,
 }
 
 /// The defaults of `lit bisect`.
@@ -69,6 +80,9 @@ impl Keys {
         );
         let folder = file.parent().unwrap_or(file);
         for path in keys.source_root.iter_mut().chain(&mut keys.exec_root).chain(keys.path.iter_mut().flatten()) {
+            *path = files::normalize(&folder.join(&path));
+        }
+        for path in &mut keys.remote.inputs {
             *path = files::normalize(&folder.join(&path));
         }
         Ok(keys)
@@ -102,6 +116,10 @@ impl Keys {
             strict: local.strict.or(outer.strict),
             verify: local.verify.or(outer.verify),
             warm_start: local.warm_start.or(outer.warm_start),
+            remote: RemoteKeys {
+                inputs: [outer.remote.inputs, local.remote.inputs].concat(),
+                enabled: local.remote.enabled.or(outer.remote.enabled),
+            },
             ..outer
         })
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 pub use super::schema::{BisectKeys, Keys};
-use crate::model::config::{self, Compiler, Config, Substitution, Syntax};
+use crate::model::config::{self, Compiler, Config, FarmTerms, Substitution, Syntax};
 use crate::model::test::{Suite, Test};
 use crate::model::tool::{Family, ToolSet};
 use crate::settings::Setup;
@@ -141,6 +141,10 @@ impl Builder<'_> {
             timeout: keys.timeout.and_then(config::timeout),
             unsupported: keys.unsupported.unwrap_or(false),
             uses_cache: setup.uses_cache(keys.cache),
+            farm: FarmTerms {
+                inputs: keys.remote.inputs.iter().map(Into::into).collect(),
+                stays_here: keys.remote.enabled == Some(false),
+            },
             strict: keys.strict.unwrap_or(false),
             verify: keys.verify.unwrap_or(false),
             ..Config::default()

@@ -9,12 +9,16 @@ compile_error!("the runner needs a Unix system: port src/sys to support another"
 mod allocator;
 pub mod child;
 pub mod difference;
+#[cfg_attr(not(warm_start), path = "no_enclosure.rs")]
+pub mod enclosure;
 pub mod environment;
 pub mod files;
 pub mod limited;
 pub mod limits;
+pub mod loader;
 pub mod mailbox;
 pub mod scratch;
+pub mod secret;
 pub mod text;
 
 pub mod console;
@@ -77,6 +81,16 @@ pub fn is_executable(path: &Path) -> bool {
 pub fn make_executable(path: &Path) -> std::io::Result<()> {
     let mode = path.metadata()?.permissions().mode();
     std::fs::set_permissions(path, std::fs::Permissions::from_mode(mode | (mode & 0o444) >> 2))
+}
+
+/// Gives `path` the permissions of `mode`.
+pub fn set_mode(path: &Path, mode: u32) -> std::io::Result<()> {
+    std::fs::set_permissions(path, std::fs::Permissions::from_mode(mode & 0o7777))
+}
+
+/// Whether a file has no other name.
+pub fn has_one_name(file: &std::fs::Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::nlink(file) == 1
 }
 
 /// A number that tells this user's files from those of others in a shared folder.

@@ -85,10 +85,19 @@ pub fn allow_open_files(count: usize) {
     }
 }
 
+const NOTICED: [Resource; 5] = [Resource::As, Resource::Cpu, Resource::Data, Resource::Fsize, Resource::Stack];
+
 /// Our limits, but for those that differ with the size of the machine or of the run.
 pub fn limits_that_tests_notice() -> [Option<u64>; 5] {
-    [Resource::As, Resource::Cpu, Resource::Data, Resource::Fsize, Resource::Stack]
-        .map(|resource| resource.limit().soft)
+    NOTICED.map(|resource| resource.limit().soft)
+}
+
+/// Takes on the [`limits_that_tests_notice`] of another process.
+pub fn adopt_limits(limits: [Option<u64>; 5]) -> io::Result<()> {
+    for (resource, soft) in NOTICED.into_iter().zip(limits) {
+        Limit { soft, ..resource.limit() }.apply()?;
+    }
+    Ok(())
 }
 
 const UNKNOWN_MASK: u32 = u32::MAX;

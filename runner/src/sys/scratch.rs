@@ -12,6 +12,9 @@ pub const TEMPORARY_FOLDER: &str = "tmp";
 /// Where in the folder the link to this program is.
 pub const LIT_LINK: &str = "self/lit";
 
+/// How the names of the folders with links to the built-ins start.
+pub const LINK_FOLDERS: &str = "bin-";
+
 /// The folder. It is removed when this is dropped.
 pub struct Scratch {
     root: TempDir,
@@ -68,7 +71,7 @@ impl Scratch {
         // Our own path is left out, so that the name is the same wherever we are installed.
         let other = if server == self.program { &[] } else { sys::bytes(server.as_os_str()) };
         let identity = names.iter().flat_map(|name| name.bytes()).chain(other.iter().copied());
-        let folder = self.root.path().join(format!("bin-{:08x}", text::stable_hash(identity) as u32));
+        let folder = self.root.path().join(format!("{LINK_FOLDERS}{:08x}", text::stable_hash(identity) as u32));
         if !names.is_empty() && !folder.exists() {
             files::create_folder(&folder)?;
             names.iter().try_for_each(|name| sys::symlink(server, folder.join(name)))?;

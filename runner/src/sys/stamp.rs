@@ -56,6 +56,11 @@ impl Stamp {
         self.size
     }
 
+    /// When the content was last written, or the start of 1970 if that is later.
+    pub fn modified(self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::new(self.modified.0.max(0) as u64, self.modified.1 as u32)
+    }
+
     /// Whether both are of one file with one mode, whatever has been written to it.
     pub fn is_same_entry(self, other: Stamp) -> bool {
         (self.identity(), self.mode) == (other.identity(), other.mode)

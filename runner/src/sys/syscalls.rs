@@ -47,6 +47,15 @@ fn opening(flags: u64) -> Use {
     }
 }
 
+/// Whether call `number` changes who may use the file at a path.
+pub fn changes_rights(number: c_long) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if matches!(number, libc::SYS_chmod | libc::SYS_chown | libc::SYS_lchown) {
+        return true;
+    }
+    matches!(number, libc::SYS_fchmodat | libc::SYS_fchownat | LAST_KNOWN)
+}
+
 /// What call `number` does with `arguments`.
 pub fn decode(number: c_long, arguments: [u64; 6]) -> Call {
     let plain = |index: usize, usage| Some(Named { folder: libc::AT_FDCWD, address: arguments[index], usage });

@@ -36,11 +36,8 @@ impl Recorder {
 
     /// Does `work`, which is that of `job`, and tells what it looked at.
     pub fn record(&self, job: &Job, work: impl FnOnce() -> Vec<Outcome>) -> (Vec<Outcome>, Observation) {
-        // `%t`, and all that is named like it.
-        let mut own_files = job.output_folder().join(job.source().file_name().unwrap_or_default()).into_os_string();
-        own_files.push(".");
-        let territory =
-            Territory { own: vec![own_files.into(), execute::temporary_folder(job).join("")], scratch: job.scratch() };
+        let own = vec![job.own_files(), execute::temporary_folder(job).join("")];
+        let territory = Territory { own, scratch: job.scratch() };
         let store_folder = job.options.trace_functions.as_ref().filter(|_| self.refusal.is_none());
         if let Some(folder) = store_folder {
             self.trace_functions(Store::at(folder.as_ref()), territory.clone());

@@ -128,7 +128,8 @@ pub fn llvm_bin() -> String {
     std::env::var("LLVM_BIN").unwrap_or_else(|_| "/usr/lib/llvm-22/bin".into())
 }
 
-fn eventually(holds: impl Fn() -> bool) -> bool {
+/// Whether something comes to hold within a minute.
+pub fn eventually(holds: impl Fn() -> bool) -> bool {
     let start = Instant::now();
     while !holds() {
         if start.elapsed() > Duration::from_secs(60) {

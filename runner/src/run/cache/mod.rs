@@ -1,8 +1,10 @@
-//! The executor that does not run what cannot have changed. It wraps another.
+//! The passes that are kept, and whether one of them still holds.
 //!
 //! A stale pass is the worst fault that it could have, so each doubt means that the test runs.
 
 mod affected;
+mod executor;
+mod sharing;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -10,14 +12,16 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::executor::{Executor, ShouldStop};
+pub use executor::Cached;
+pub use sharing::Shelf;
+
+use super::executor::ShouldStop;
 use crate::model::config::Config;
-use crate::model::job::{Job, Mode, Task};
+use crate::model::job::{Job, Task};
 use crate::model::outcome::{Code, Outcome, Reuse};
 use crate::model::roots::Roots;
 use crate::store::evidence::{Evidence, Examiner};
 use crate::store::{Digest, Kind, Store};
-use crate::sys::console::Severity;
 use crate::sys::observe::{Aspect, Input, Observation};
 use crate::sys::{self, files, resources};
 
@@ -58,6 +62,9 @@ pub struct Cache<'a> {
     pub selects_affected: bool,
     /// Whether to say why each test runs.
     pub explains: bool,
+    /// Where passes are shared with other machines.
+    pub shelf: Option<&'a dyn Shelf>,
+    exchanged: sharing::Exchanged,
     /// The names of the tests that failed when they last ran.
     failed_before: &'a HashSet<String>,
     /// By the addresses of a config and its roots.
@@ -74,6 +81,8 @@ impl<'a> Cache<'a> {
             flint: store.own_hash(),
             selects_affected: false,
             explains: false,
+            shelf: None,
+            exchanged: sharing::Exchanged::default(),
             failed_before,
             configs: Mutex::default(),
             comparisons: affected::Comparisons::default(),
@@ -125,13 +134,30 @@ impl<'a> Cache<'a> {
     }
 
     /// The outcome of a test that need not run, or why it must.
-    fn settle(&self, name: &str, source: &Source, context: Context, job: &Job) -> Result<Outcome, String> {
+    fn settle(
+        &self,
+        name: &str,
+        source: &Source,
+        context: Context,
+        job: &Job,
+        should_stop: ShouldStop<'_>,
+    ) -> Result<Outcome, String> {
         if job.options.is_fresh {
             return Err("it is repeated, retried or expected to fail".into());
         }
         let wants_trace = self.selects_affected && matches!(job.task, Task::Script);
         let trace = if wants_trace { self.trace(name, source, context) } else { None };
-        let (code, reuse, evidence, why) = match (self.find_pass(pass_key(name, source), context, job), trace) {
+        let key = pass_key(name, source);
+        let mut found = self.find_pass(key, context, job);
+        if let Ok(pass) = &found {
+            self.share(key, pass, should_stop);
+        } else if !self.failed_before.contains(name)
+            && (trace.is_some() || !wants_trace)
+            && let Some(pass) = self.find_shared_pass(key, context, job, should_stop)
+        {
+            found = Ok(pass);
+        }
+        let (code, reuse, evidence, why) = match (found, trace) {
             (Ok(_), None) if wants_trace => return Err("its functions have not been recorded".into()),
             (Ok(pass), _) => {
                 (Code::Pass, Reuse::Reused, pass.evidence, "An earlier pass is reused: no input has changed.\n")
@@ -181,103 +207,4 @@ impl<'a> Cache<'a> {
 
 fn pass_key(name: &str, source: &Source) -> Digest {
     Digest::of(&(name, source.state))
-}
-
-/// The executor.
-pub struct Cached<'a> {
-    pub cache: &'a Cache<'a>,
-    pub inner: Box<dyn Executor + 'a>,
-}
-
-impl Executor for Cached<'_> {
-    fn execute(&mut self, job: &Job, config: &Arc<Config>, should_stop: ShouldStop<'_>) -> Vec<Outcome> {
-        let cache = self.cache;
-        let known = match (&job.task, &job.options.mode) {
-            _ if !config.uses_cache => Err("its config turns the cache off"),
-            (Task::Script | Task::GoogleTest { .. }, Mode::Run | Mode::Propose) => {
-                cache.source(job).zip(cache.context(job, config)).ok_or("it cannot be read")
-            }
-            (Task::Python(_) | Task::PythonUpdate { .. }, _) => Err("a Python format runs it"),
-            (_, Mode::NoExecute | Mode::Probe(_) | Mode::Halt(_)) => Err("its commands do not run as they are written"),
-        };
-        let (source, context) = match known {
-            Ok(known) => known,
-            Err(reason) => {
-                let mut outcomes = self.inner.execute(job, config, should_stop);
-                cache.examiner.forget();
-                for outcome in &mut outcomes {
-                    outcome.reuse = Some(Reuse::Ran(if cache.explains { reason.into() } else { String::new() }));
-                }
-                return outcomes;
-            }
-        };
-        let mut settled = Vec::from_iter(job.names.iter().map(|name| cache.settle(name, &source, context, job)));
-        let left = Vec::from_iter((0..settled.len()).filter(|index| settled[*index].is_err()));
-        if !left.is_empty() {
-            let outcomes = self.run_and_record(job.only(&left), config, (&source, context), should_stop);
-            for (index, (mut outcome, refusal)) in left.into_iter().zip(outcomes) {
-                let mut why = String::new();
-                if cache.explains {
-                    why = settled[index].as_ref().expect_err("it was left").clone();
-                    why.extend(refusal.map(|refusal| format!("; its pass is not kept, because {refusal}")));
-                }
-                outcome.reuse = Some(Reuse::Ran(why));
-                settled[index] = Ok(outcome);
-            }
-        }
-        settled.into_iter().map(|outcome| outcome.expect("each test has been settled or run")).collect()
-    }
-}
-
-impl Cached<'_> {
-    /// Each outcome, and if it is a pass that could not be kept, why not.
-    fn run_and_record(
-        &mut self,
-        mut job: Job,
-        config: &Arc<Config>,
-        (source, context): (&Source, Context),
-        should_stop: ShouldStop<'_>,
-    ) -> Vec<(Outcome, Option<String>)> {
-        let (cache, start) = (self.cache, SystemTime::now());
-        let records = !job.options.is_fresh;
-        job.options.observe |= records;
-        if records && cache.selects_affected && matches!(job.task, Task::Script) {
-            job.options.trace_functions = Some(cache.store.folder().into());
-        }
-        let outcomes = self.inner.execute(&job, config, should_stop);
-        let seen = outcomes
-            .iter()
-            .filter_map(|outcome| outcome.observation.clone())
-            .max_by_key(|seen| seen.obstacle.is_some());
-        if seen.as_ref().is_none_or(|seen| seen.obstacle.is_some()) {
-            cache.examiner.forget();
-        }
-
-        let (mut evidence, mut results) = (None, Vec::new());
-        for (name, mut outcome) in job.names.iter().zip(outcomes) {
-            let mut refusal = None;
-            if outcome.code.is_failure() {
-                // A repeat has shown that an earlier pass was luck.
-                if !records {
-                    cache.store.remove(Kind::Passes, pass_key(name, source));
-                }
-                cache.store.remove(Kind::Trace, affected::trace_key(name, source));
-            } else if outcome.code == Code::Pass && records && !outcome.expectation.fails {
-                match evidence.get_or_insert_with(|| cache.evidence(seen.as_deref(), source, &job.roots, start)) {
-                    _ if outcome.expectation.is_never_cached => refusal = Some("it has NEVER_CACHE:".into()),
-                    Ok(evidence) => {
-                        let pass = Pass { context, evidence: evidence.clone() };
-                        cache.keep_trace(name, source, &pass, seen.as_deref().expect("there is evidence"), &job.roots);
-                        cache.keep_pass(pass_key(name, source), pass);
-                    }
-                    Err(reason) => refusal = Some(reason.clone()),
-                }
-            }
-            if refusal.as_ref().is_some_and(|refusal| refusal.ends_with("uses ptrace")) {
-                outcome.notes.push((Severity::Note, "a test that uses ptrace is not cached".into()));
-            }
-            results.push((outcome, refusal));
-        }
-        results
-    }
 }

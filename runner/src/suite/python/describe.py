@@ -159,6 +159,8 @@ def describe_config(config, lit_config, kind):
         "retries": None if kind == "python" else getattr(config, "test_retry_attempts", None),
         "timeout": timeout or 0,
         "cache": None if getattr(config, "flint_cache", None) is None else bool(config.flint_cache),
+        "remote": bool(getattr(config, "flint_remote", True)),
+        "remote_inputs": [os.path.abspath(path) for path in getattr(config, "flint_remote_inputs", ())],
         "unsupported": bool(config.unsupported),
     }
 

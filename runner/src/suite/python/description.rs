@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::model::config::{self, Compiler, Config, Inheritance, Substitution, Syntax};
+use crate::model::config::{self, Compiler, Config, FarmTerms, Inheritance, Substitution, Syntax};
 use crate::model::format::{Format, UnitProgram};
 use crate::model::test::{ParallelismGroup, Suite, Test};
 use crate::model::tool::{Family, Tool, ToolSet};
@@ -54,6 +54,8 @@ struct ConfigDescription {
     timeout: f64,
     unsupported: bool,
     cache: Option<bool>,
+    remote: bool,
+    remote_inputs: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -151,6 +153,10 @@ impl ConfigDescription {
             builtins: ToolSet::of(&[Family::Shell]) | missing | ToolSet::from_iter([Tool::Not]),
             forced_builtins: compiler,
             uses_cache: setup.uses_cache(self.cache),
+            farm: FarmTerms {
+                inputs: self.remote_inputs.iter().map(|input| text::to_os(input)).collect(),
+                stays_here: !self.remote,
+            },
             pipefail: self.pipefail,
             retries: self.retries,
             timeout: config::timeout(self.timeout),

@@ -14,7 +14,7 @@ const EMPTY_DEVICES: [&str; 10] =
     ["null", "zero", "full", "random", "urandom", "tty", "stdin", "stdout", "stderr", "fd"];
 
 /// Linux follows no more links than this in one path.
-const MOST_LINKS: usize = 40;
+pub const MOST_LINKS: usize = 40;
 
 /// Where a job may write.
 #[derive(Clone, Default)]
@@ -83,6 +83,12 @@ impl Log {
     #[cfg(warm_start)]
     pub fn disturb(&mut self) {
         self.observation.is_disturbed = true;
+    }
+
+    /// Notes that the job changes the mode or the owner of a file.
+    #[cfg(warm_start)]
+    pub fn note_change_of_rights(&mut self) {
+        self.observation.changes_rights = true;
     }
 
     pub fn go_blind(&mut self) {

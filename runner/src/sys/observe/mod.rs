@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 use super::stamp::Stamp;
 pub use entries::{Entries, FindEntries};
 use log::Log;
-pub use log::Territory;
+pub use log::{MOST_LINKS, Territory};
 pub use seccomp::{CARETAKER_NAME, take_care, unobserved};
 
 /// What a call does with a path.
@@ -107,6 +107,8 @@ pub struct Observation {
     pub is_blind: bool,
     /// Whether being watched may have changed what it did.
     pub is_disturbed: bool,
+    /// Whether it changed the mode or the owner of a file, which tells more if it is not root.
+    pub changes_rights: bool,
     /// If functions were traced: each program or library that was, with the indices of those that it entered.
     pub entered: Option<Vec<(OsString, Vec<u32>)>>,
 }

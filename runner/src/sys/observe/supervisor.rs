@@ -1,31 +1,25 @@
 //! Reads the paths of a call out of the process that waits to make it.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-
-use object::Endianness;
-use object::read::ReadCache;
-use object::read::elf::{FileHeader, ProgramHeader};
 
 use super::log::Log;
 use super::seccomp::ARCHITECTURE;
 use super::{Observer, Use};
+use crate::sys::loader::{MOST_INTERPRETERS, interpreter_of, is_foreign};
 use crate::sys::stamp::Stamp;
 use crate::sys::syscalls::{self, Call, Named};
 use crate::sys::{self, ptrace};
 
 const SET_USER_OR_GROUP: u32 = 0o6000;
-/// Linux follows no more interpreters of interpreters than this.
-const MOST_INTERPRETERS: usize = 5;
 
 pub struct Supervisor {
     observer: Observer,
     /// Whether the filter keeps a setuid program from gaining its privileges.
     lacks_privileges: bool,
-    /// By program: what the kernel starts in its place.
-    interpreters: HashMap<Stamp, Option<PathBuf>>,
+    /// By program: what the kernel starts in its place, and whether it is for another machine.
+    interpreters: HashMap<Stamp, (Option<PathBuf>, bool)>,
 }
 
 impl Supervisor {
@@ -45,6 +39,9 @@ impl Supervisor {
         let Some(log) = &mut *observer.log() else { return };
         if call.data.arch != ARCHITECTURE {
             return log.go_blind();
+        }
+        if syscalls::changes_rights(call.data.nr.into()) {
+            log.note_change_of_rights();
         }
         let thread = call.pid;
         let noted = match syscalls::decode(call.data.nr.into(), call.data.args) {
@@ -90,9 +87,13 @@ impl Supervisor {
                 log.disturb();
                 log.obstruct(|| format!("runs {}, which is setuid or setgid", path.display()));
             }
-            let Some(interpreter) = self.interpreters.entry(stamp).or_insert_with(|| interpreter_of(&path)) else {
-                break;
-            };
+            let examine = || (interpreter_of(&path), is_foreign(&path, ARCHITECTURE as u16));
+            let (interpreter, is_foreign) = self.interpreters.entry(stamp).or_insert_with(examine);
+            if *is_foreign {
+                // Its loader or emulator is as unseen as the others, and harder to tell.
+                log.obstruct(|| format!("runs {}, which is for another machine", path.display()));
+            }
+            let Some(interpreter) = interpreter else { break };
             let Some(next) = resolve(thread, libc::AT_FDCWD, interpreter)? else { break };
             log.note(&next, Use::Run);
             path = next;
@@ -144,19 +145,4 @@ fn note_connection(thread: u32, address: u64, size: usize, log: &mut Log) -> io:
     }
     log.obstruct(|| "uses a socket".into());
     Ok(())
-}
-
-fn interpreter_of(program: &Path) -> Option<PathBuf> {
-    let (file, mut start) = (File::open(program).ok()?, Vec::new());
-    (&file).take(256).read_to_end(&mut start).ok()?;
-    if let Some(line) = start.strip_prefix(b"#!") {
-        let name = line.trim_ascii_start().split(u8::is_ascii_whitespace).next()?;
-        return Some(sys::string(name.to_vec()).into());
-    }
-    let content = ReadCache::new(file);
-    let header = object::elf::FileHeader64::<Endianness>::parse(&content).ok()?;
-    let endian = header.endian().ok()?;
-    let segments = header.program_headers(endian, &content).ok()?;
-    let loader = segments.iter().find_map(|segment| segment.interpreter(endian, &content).ok()?)?;
-    Some(sys::string(loader.to_vec()).into())
 }
