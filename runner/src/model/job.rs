@@ -157,6 +157,11 @@ impl Job {
         self.resolve(&RootedPath { root: Some(Root::Scratch), ..RootedPath::default() })
     }
 
+    /// The `TMPDIR` of the worker with this process id. Each has its own, so that a test which removes it harms no other.
+    pub fn temporary_folder(&self, worker: u32) -> PathBuf {
+        self.scratch().join(scratch::TEMPORARY_FOLDER).join(worker.to_string())
+    }
+
     /// The value of `%{lit}`.
     pub fn lit(&self) -> PathBuf {
         self.scratch().join(scratch::LIT_LINK)

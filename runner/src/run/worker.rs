@@ -42,9 +42,10 @@ struct Process {
 }
 
 impl Worker {
-    /// Whether a job of `config` would need no new process.
-    pub fn is_ready_for(&self, config: &Config) -> bool {
-        self.0.as_ref().is_some_and(|process| process.inheritance == config.inheritance)
+    /// The id of the process that would do a job of `config`, if that is running already.
+    pub fn id_for(&self, config: &Config) -> Option<u32> {
+        let process = self.0.as_ref().filter(|process| process.inheritance == config.inheritance)?;
+        Some(process.group.id())
     }
 
     /// Runs a job. If `should_stop` turns true meanwhile, the job is killed and its tests count as skipped.

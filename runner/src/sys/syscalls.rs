@@ -47,13 +47,18 @@ fn opening(flags: u64) -> Use {
     }
 }
 
-/// Whether call `number` changes who may use the file at a path.
-pub fn changes_rights(number: c_long) -> bool {
-    #[cfg(target_arch = "x86_64")]
-    if matches!(number, libc::SYS_chmod | libc::SYS_chown | libc::SYS_lchown) {
-        return true;
+/// Whether call `number` gives a file away, or leaves its owner less than all rights to it.
+pub fn takes_rights(number: c_long, arguments: [u64; 6]) -> bool {
+    let is_narrow = |mode: u64| mode as libc::mode_t & libc::S_IRWXU != libc::S_IRWXU;
+    match number {
+        libc::SYS_fchmodat | LAST_KNOWN => is_narrow(arguments[2]),
+        libc::SYS_fchownat => true,
+        #[cfg(target_arch = "x86_64")]
+        libc::SYS_chmod => is_narrow(arguments[1]),
+        #[cfg(target_arch = "x86_64")]
+        libc::SYS_chown | libc::SYS_lchown => true,
+        _ => false,
     }
-    matches!(number, libc::SYS_fchmodat | libc::SYS_fchownat | LAST_KNOWN)
 }
 
 /// What call `number` does with `arguments`.

@@ -41,6 +41,11 @@ impl Group {
         Ok(Group { leader: command.spawn()?, reaped: false })
     }
 
+    /// The leader's process id.
+    pub fn id(&self) -> u32 {
+        self.leader.id()
+    }
+
     /// The leader's status, if it has ended.
     pub fn try_wait(&mut self) -> io::Result<Option<Status>> {
         let status = self.leader.try_wait()?;

@@ -65,9 +65,9 @@ pub fn environment_of(job: &Job, config: &Config) -> Environment {
     variables
 }
 
-/// Each worker has its own, so that a test which removes it harms no other.
+/// This worker's `TMPDIR`.
 pub fn temporary_folder(job: &Job) -> PathBuf {
-    job.scratch().join(scratch::TEMPORARY_FOLDER).join(std::process::id().to_string())
+    job.temporary_folder(std::process::id())
 }
 
 /// The means to run a job's script.

@@ -132,6 +132,33 @@ fn what_a_farm_cannot_be_trusted_with_runs_here_or_is_an_error() {
 }
 
 #[test]
+fn one_test_that_keeps_missing_inputs_runs_here_and_shows_the_way_for_the_others() {
+    let project = Project::new(&[("a.c", "#include <stdio.h>\nint main() { return puts(\"linked\") < 0; }")]);
+    for name in ["a.t", "b.t", "c.t"] {
+        project.write(name, "RUN: cc %S/a.c -o %t && %t | grep linked");
+    }
+    let Some(server) = BuildBox::start(&project).filter(|_| project.has("cc --version")) else { return };
+    let line = format!("lit --remote-executor {} --remote-batch 100 .", server.url);
+    project.run(&line).expect(0, &["Passed: 3", "Ran here: 1", "it missed more inputs each time"]);
+    project.run(&line).expect(0, &["Passed: 3", "Ran on the farm: 3 (actions: 1;"]);
+}
+
+#[test]
+fn the_tests_of_a_googletest_program_have_their_own_verdicts() {
+    let source = "#include <gtest/gtest.h>
+#include <unistd.h>
+TEST(A, Crashes) { abort(); }
+TEST(A, Finds) { EXPECT_EQ(access(\"data\", F_OK), 0); }
+TEST(A, Misses) { EXPECT_NE(access(\"data\", F_OK), 0); }";
+    let config = "import lit.formats\nconfig.name = 's'\nconfig.test_format = lit.formats.GoogleTest('bin', 'Tests')";
+    let project = Project::bare(&[("lit.cfg.py", config), ("a.cc", source), ("data", "")]);
+    let build = "python3 -V && mkdir bin && c++ a.cc -o bin/ATests -lgtest -lgtest_main -pthread";
+    let Some(server) = BuildBox::start(&project).filter(|_| project.has(build)) else { return };
+    let ran = project.run(&format!("lit --remote-executor {} --no-remote-fallback .", server.url));
+    ran.expect(1, &["Failed Tests (2)", "A/Crashes", "A/Misses", "Passed: 1", "Ran on the farm: 3"]);
+}
+
+#[test]
 fn a_program_for_another_machine_runs_here() {
     // What starts such a program, or fails to, is opened by the kernel alone.
     let project = Project::new(&[("a.t", "RUN: not sh -c %S/program")]);
@@ -144,10 +171,12 @@ fn a_program_for_another_machine_runs_here() {
 
 #[test]
 fn a_test_of_rights_has_our_verdict_whoever_the_worker_is() {
-    let project = Project::new(&[("a.t", "RUN: rm -f %t && touch %t && chmod 0 %t && cat %t")]);
+    let project =
+        Project::new(&[("a.t", "RUN: rm -f %t && touch %t && chmod 0 %t && cat %t"), ("b.t", "RUN: cat %S/locked")]);
+    project.run("touch locked && chmod 0 locked").expect(0, &[]);
     let Some(server) = BuildBox::start(&project) else { return };
     let there = project.run(&format!("lit --remote-executor {} .", server.url));
-    assert_eq!(there.results(), project.run("lit .").results(), "{}", there.text);
+    assert_eq!(there.sorted_results(), project.run("lit .").sorted_results(), "{}", there.text);
 }
 
 #[test]

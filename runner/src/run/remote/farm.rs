@@ -30,10 +30,10 @@ use crate::store::Store;
 use crate::sys::observe::{Input, Observation};
 use crate::sys::scratch::Scratch;
 
-/// How often a job is sent. An interpreter that stops at each module which it misses needs many rounds, so they are
-/// granted if there is no other way.
-const ROUNDS: usize = 5;
-const ROUNDS_WITHOUT_FALLBACK: usize = 200;
+/// How often a job is sent. A compiler stops at each header that it misses, and an interpreter at each module, so it is
+/// quicker to watch one run here. Many more rounds are granted if that is not allowed.
+const ROUNDS: usize = 4;
+const ROUNDS_WITHOUT_FALLBACK: usize = 500;
 
 /// Why a job gets no outcome from the farm.
 #[derive(Clone)]
@@ -90,12 +90,12 @@ impl<'a> Farm<'a> {
         &self.notes[&(Arc::as_ptr(&job.roots) as usize)]
     }
 
-    /// Remembers what a job has looked at, for its next run. That must not become a way to a private file.
-    pub fn note_inputs(&self, (job, config): Work<'_>, inputs: &[Input], sent: &Freight) {
-        let found = inputs.iter().filter(|input| input.stamp.is_some() || Path::new(&input.path).is_symlink());
-        let needs = found.map(|input| (PathBuf::from(&input.path), input.aspect));
-        self.notes(job)
-            .note_inputs(job, needs.filter(|need| sent.has(need) || permission::may_send(need, job, config)));
+    /// Remembers what a job that kept missing inputs has looked at here, for itself and for jobs like it.
+    pub fn learn_from(&self, (job, config): Work<'_>, inputs: &[Input]) {
+        let needs = found(inputs).filter(|need| permission::may_send(need, job, config));
+        let needs = Vec::from_iter(needs);
+        self.notes(job).note_missing(job, &needs);
+        self.notes(job).note_inputs(job, needs.into_iter());
     }
 
     pub fn save_notes(&self) {
@@ -177,16 +177,19 @@ impl<'a> Farm<'a> {
                 let (job, config) = jobs[index];
                 match judge.rule((job, config), &record) {
                     Ruling::Sound(inputs) => {
-                        self.note_inputs((job, config), &inputs, &freight);
+                        // The notes must not become a way to a private file.
+                        let may_send = |need: &Need| freight.has(need) || permission::may_send(need, job, config);
+                        self.notes(job).note_inputs(job, found(&inputs).filter(may_send));
                         results[index] = Ok(accept(job, record, inputs, start.elapsed()));
                     }
                     Ruling::Doubtful(reason) => results[index] = Err(Refusal::Other(reason)),
                     Ruling::Lacks(missing) => {
-                        self.notes(job).note_missing(job, &missing);
+                        let known = needs.len();
                         for (path, aspect) in missing {
                             needs.push((path.clone(), aspect));
                             needs.extend(self.guesser.with_libraries(path, config));
                         }
+                        self.notes(job).note_missing(job, &needs[known..]);
                         // What it found among the other jobs' inputs must be there again.
                         needs.extend(judge.found_in_freight(&record));
                         pending.push((index, needs));
@@ -253,10 +256,16 @@ impl<'a> Farm<'a> {
     }
 }
 
+/// Those of `inputs` that were there.
+fn found(inputs: &[Input]) -> impl Iterator<Item = Need> {
+    let found = inputs.iter().filter(|input| input.stamp.is_some() || Path::new(&input.path).is_symlink());
+    found.map(|input| (PathBuf::from(&input.path), input.aspect))
+}
+
 /// The outcomes of a sound record, which has come back after `trip`.
 fn accept(job: &Job, record: Record, inputs: Vec<Input>, trip: Duration) -> Vec<Outcome> {
-    let Record { mut outcomes, written, changes_rights, .. } = record;
-    let observation = Arc::new(Observation { inputs, written, changes_rights, ..Observation::default() });
+    let Record { mut outcomes, written, takes_rights, .. } = record;
+    let observation = Arc::new(Observation { inputs, written, takes_rights, ..Observation::default() });
     for outcome in &mut outcomes {
         outcome.venue = Some(Venue::Farm);
         outcome.elapsed = outcome.elapsed.map(|elapsed| elapsed.min(trip));

@@ -14,6 +14,8 @@ use crate::store::Store;
 use crate::sys::files;
 use crate::sys::observe::Input;
 
+const OWNER_MAY_READ: u32 = 0o400;
+
 /// What is found of one job.
 pub enum Ruling {
     /// Its outcomes hold. These are its inputs, as they are here.
@@ -47,9 +49,38 @@ impl Judge<'_> {
         if record.outcomes.len() != job.names.len() || record.sightings.iter().any(|at| *at >= self.sightings.len()) {
             return Ruling::Doubtful("its report is malformed".into());
         }
-        if let Some(obstacle) = &record.obstacle {
+        let (inputs, missing) = match (self.compare((job, config), record), &record.obstacle) {
+            (Ok(compared), _) => compared,
+            (Err(_), Some(obstacle)) => return Ruling::Doubtful(format!("it {obstacle}")),
+            (Err(reason), None) => return Ruling::Doubtful(reason),
+        };
+        // An obstacle may come of what was missing, as when Python compiles a module again.
+        let may_be_mended = missing.iter().any(|(path, _)| path.symlink_metadata().is_ok());
+        if let Some(obstacle) = record.obstacle.as_ref().filter(|_| !may_be_mended) {
             return Ruling::Doubtful(format!("it {obstacle}"));
         }
+        if !missing.is_empty() {
+            return Ruling::Lacks(missing);
+        }
+        if record.is_disturbed && record.outcomes.iter().any(|outcome| outcome.code.is_failure()) {
+            return Ruling::Doubtful("it may have failed for being observed".into());
+        }
+        let is_locked = |input: &Input| input.stamp.is_some_and(|stamp| stamp.mode() & OWNER_MAY_READ == 0);
+        let tries_rights = record.takes_rights || !record.written.is_empty() || inputs.iter().any(is_locked);
+        if tries_rights && self.has_other_rights {
+            return Ruling::Doubtful("it may depend on being root, and the worker's user has other powers".into());
+        }
+        // Whether such a write is allowed hangs on owners and mounts, which a worker does not share.
+        let exec_root = job.roots.folder(Root::Exec).or(job.roots.folder(Root::Source)).map(files::real_path);
+        let is_outside = |path: &&Path| !exec_root.as_ref().is_some_and(|root| path.starts_with(root));
+        if let Some(path) = record.written.iter().map(Path::new).find(is_outside) {
+            return Ruling::Doubtful(format!("it writes {}, which is outside the exec root", path.display()));
+        }
+        Ruling::Sound(inputs)
+    }
+
+    /// The inputs that are the same here, and those that are not. Fails if one of the latter cannot be sent.
+    fn compare(&mut self, (job, config): Work<'_>, record: &Record) -> Result<(Vec<Input>, Vec<Need>), String> {
         let (mut inputs, mut missing) = (Vec::new(), Vec::new());
         for &place in &record.sightings {
             let Sighting { path, aspect, was_read, state } = &self.sightings[place];
@@ -67,31 +98,16 @@ impl Judge<'_> {
             }
             let shown = files::shorten(&need.0).display();
             if self.has_own_system && job.roots.rooted(&need.0).root.is_none() {
-                return Ruling::Doubtful(format!("{shown} is not the same in the worker's image"));
+                return Err(format!("{shown} is not the same in the worker's image"));
             }
             if self.sent.has(&need) {
-                return Ruling::Doubtful(format!("{shown} cannot be made the same on the worker"));
+                return Err(format!("{shown} cannot be made the same on the worker"));
             }
             if !permission::may_send(&need, job, config) {
-                return Ruling::Doubtful(format!("it needs {shown}, which is private and not among 'remote.inputs'"));
+                return Err(format!("it needs {shown}, which is private and not among 'remote.inputs'"));
             }
             missing.push(need);
         }
-        if !missing.is_empty() {
-            return Ruling::Lacks(missing);
-        }
-        if record.is_disturbed && record.outcomes.iter().any(|outcome| outcome.code.is_failure()) {
-            return Ruling::Doubtful("it may have failed for being observed".into());
-        }
-        if record.changes_rights && self.has_other_rights {
-            return Ruling::Doubtful("it sets a file's mode or owner, and the worker's user has other rights".into());
-        }
-        // Whether such a write is allowed hangs on owners and mounts, which a worker does not share.
-        let exec_root = job.roots.folder(Root::Exec).or(job.roots.folder(Root::Source)).map(files::real_path);
-        let is_outside = |path: &&Path| !exec_root.as_ref().is_some_and(|root| path.starts_with(root));
-        if let Some(path) = record.written.iter().map(Path::new).find(is_outside) {
-            return Ruling::Doubtful(format!("it writes {}, which is outside the exec root", path.display()));
-        }
-        Ruling::Sound(inputs)
+        Ok((inputs, missing))
     }
 }

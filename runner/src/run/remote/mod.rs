@@ -42,8 +42,10 @@ use crate::sys::console::{self, Severity};
 use crate::sys::mailbox::ForkServer;
 use crate::sys::scratch::Scratch;
 use farm::{Farm, Refusal};
-use freight::Freight;
 use pool::Pool;
+
+/// How many tests of an action may run here to show what the others lack, before those give up too.
+const SCOUTS: usize = 2;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -134,7 +136,7 @@ impl<'a> Remote<'a> {
         let mut all = self.pool.execute_all(&work, stop);
         for (outcomes, (work, refusal)) in all.iter_mut().zip(refused) {
             if let (Refusal::KeepsMissing, Some(seen)) = (refusal, &outcomes[0].observation) {
-                farm.note_inputs(*work, &seen.inputs, &Freight::default());
+                farm.learn_from(*work, &seen.inputs);
             }
             for outcome in outcomes {
                 outcome.venue = Some(Venue::Here);
@@ -179,8 +181,19 @@ impl Executor for &Remote<'_> {
         let Some(farm) = self.farm.as_ref().filter(|_| !runs_nothing) else {
             return self.pool.execute_all(jobs, should_stop);
         };
+        let mut results = farm.run(jobs, should_stop);
+        for _ in 0..SCOUTS {
+            let lacking =
+                Vec::from_iter((0..jobs.len()).filter(|at| matches!(results[*at], Err(Refusal::KeepsMissing))));
+            let [scout, others @ ..] = lacking.as_slice() else { break };
+            results[*scout] = Ok(self.fall_back(farm, &[(jobs[*scout], Refusal::KeepsMissing)], should_stop).remove(0));
+            let again = farm.run(&Vec::from_iter(others.iter().map(|at| jobs[*at])), should_stop);
+            for (at, result) in others.iter().zip(again) {
+                results[*at] = result;
+            }
+        }
         let (mut all, mut refused) = (Vec::new(), Vec::new());
-        for (work, result) in jobs.iter().zip(farm.run(jobs, should_stop)) {
+        for (work, result) in jobs.iter().zip(results) {
             all.push(result.map_err(|refusal| refused.push((*work, refusal))));
         }
         let mut rest = self.fall_back(farm, &refused, should_stop).into_iter();

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lock;
 use crate::model::history::History;
-use crate::model::job::Job;
+use crate::model::job::{Job, Task};
 use crate::model::roots::{Root, RootedPath};
 use crate::model::test::{OUTPUT_FOLDER, Suite, Test};
 use crate::store::{Digest, Kind, Store};
@@ -25,7 +25,7 @@ const USUAL_TIME: Duration = Duration::from_millis(100);
 /// Times that differ by less than this are noise.
 const NOISE: Duration = Duration::from_millis(50);
 /// How many of the inputs that one test missed are sent with others on suspicion.
-const MOST_SUSPECTS: usize = 500;
+const MOST_SUSPECTS: usize = 2000;
 
 /// A path, and what of it is needed.
 pub type Need = (PathBuf, Aspect);
@@ -107,7 +107,8 @@ impl Notes {
         let found = Vec::from_iter(inputs.map(|(path, aspect)| Arc::new((job.roots.rooted(&path), aspect))));
         let (source, mut known) = (job.roots.rooted(&job.source()), lock(&self.known));
         // The tests of one program run in several jobs, and each sees only a part.
-        let mut all = if job.names.len() > 1 { known.sources.remove(&source).unwrap_or_default() } else { Vec::new() };
+        let is_partial = matches!(job.task, Task::GoogleTest { .. });
+        let mut all = if is_partial { known.sources.remove(&source).unwrap_or_default() } else { Vec::new() };
         for input in found {
             known.inputs.insert(Arc::clone(&input));
             all.extend(known.inputs.get(&input).cloned());

@@ -95,7 +95,7 @@ pub struct Record {
     pub obstacle: Option<String>,
     pub written: Vec<OsString>,
     pub is_disturbed: bool,
-    pub changes_rights: bool,
+    pub takes_rights: bool,
 }
 
 /// A path that a job looked at.

@@ -85,10 +85,10 @@ impl Log {
         self.observation.is_disturbed = true;
     }
 
-    /// Notes that the job changes the mode or the owner of a file.
+    /// Notes that the job takes away rights to a file.
     #[cfg(warm_start)]
-    pub fn note_change_of_rights(&mut self) {
-        self.observation.changes_rights = true;
+    pub fn note_loss_of_rights(&mut self) {
+        self.observation.takes_rights = true;
     }
 
     pub fn go_blind(&mut self) {

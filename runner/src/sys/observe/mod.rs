@@ -107,8 +107,8 @@ pub struct Observation {
     pub is_blind: bool,
     /// Whether being watched may have changed what it did.
     pub is_disturbed: bool,
-    /// Whether it changed the mode or the owner of a file, which tells more if it is not root.
-    pub changes_rights: bool,
+    /// Whether it took away rights to a file, which binds everyone but root.
+    pub takes_rights: bool,
     /// If functions were traced: each program or library that was, with the indices of those that it entered.
     pub entered: Option<Vec<(OsString, Vec<u32>)>>,
 }

@@ -40,8 +40,8 @@ impl Supervisor {
         if call.data.arch != ARCHITECTURE {
             return log.go_blind();
         }
-        if syscalls::changes_rights(call.data.nr.into()) {
-            log.note_change_of_rights();
+        if syscalls::takes_rights(call.data.nr.into(), call.data.args) {
+            log.note_loss_of_rights();
         }
         let thread = call.pid;
         let noted = match syscalls::decode(call.data.nr.into(), call.data.args) {

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 
 use super::{Briefing, layout};
 use crate::model::config::Config;
-use crate::model::job::{Job, Task};
+use crate::model::job::{Job, JobOptions, Task};
 use crate::model::outcome::Outcome;
 use crate::run::remote::relocation::Relocation;
 use crate::run::remote::wire::{self, Node, Order, Record, Report, Sighting};
@@ -21,7 +21,7 @@ use crate::run::worker::Worker;
 use crate::store::Store;
 use crate::sys::observe::{Input, Observation, Observer, Territory};
 use crate::sys::stamp::Stamp;
-use crate::sys::{enclosure, resources, scratch};
+use crate::sys::{enclosure, resources};
 
 /// After this long, any change to a file that has just been laid out changes its stamp.
 const SETTLING_TIME: Duration = Duration::from_millis(13);
@@ -82,42 +82,42 @@ struct Witness {
 impl Witness {
     fn run(&mut self, mut job: Job, config: &Arc<Config>) -> Result<()> {
         job.options.observe = self.observer.is_none();
-        self.start_worker(&job, config)?;
+        let worker = self.start_worker(&job, config)?;
         let start = Instant::now();
-        let (mut outcomes, seen) = self.observe(&job, config)?;
+        let (mut outcomes, seen) = self.observe(&job, config, worker)?;
         for outcome in &mut outcomes {
             outcome.elapsed.get_or_insert(start.elapsed());
         }
-        let Observation { inputs, written, obstacle, is_disturbed, changes_rights, .. } = seen;
+        let Observation { inputs, written, obstacle, is_disturbed, takes_rights, .. } = seen;
         // A stamp says nothing of a link that leads nowhere, and this job may have left one.
         if obstacle.is_some() {
             self.places.clear();
         }
         let sightings = inputs.into_iter().map(|input| self.place_of(input, &job)).collect();
-        self.report.records.push(Record { outcomes, sightings, obstacle, written, is_disturbed, changes_rights });
+        self.report.records.push(Record { outcomes, sightings, obstacle, written, is_disturbed, takes_rights });
         Ok(())
     }
 
-    /// Has the worker process running, since what it loads is no input of a test.
-    fn start_worker(&mut self, job: &Job, config: &Config) -> Result<()> {
-        if !self.worker.is_ready_for(config) {
-            let idle = Config { unsupported: true, inheritance: config.inheritance.clone(), ..Config::default() };
-            let mut job = job.only(&[0]);
-            (job.task, job.options) = (Task::Script, Default::default());
-            let outcomes = self.worker.run(&job, &Arc::new(idle), &|| false)?;
-            anyhow::ensure!(self.worker.is_ready_for(config), "cannot start a worker: {}", outcomes[0].summary);
+    /// Has the worker process running, since what it loads is no input of a test. Returns its id.
+    fn start_worker(&mut self, job: &Job, config: &Config) -> Result<u32> {
+        if let Some(id) = self.worker.id_for(config) {
+            return Ok(id);
         }
-        Ok(())
+        let idle = Config { unsupported: true, inheritance: config.inheritance.clone(), ..Config::default() };
+        let mut job = job.only(&[0]);
+        (job.task, job.options) = (Task::Script, JobOptions::default());
+        let outcomes = self.worker.run(&job, &Arc::new(idle), &|| false)?;
+        self.worker.id_for(config).with_context(|| format!("cannot start a worker: {}", outcomes[0].summary))
     }
 
-    fn observe(&mut self, job: &Job, config: &Arc<Config>) -> Result<(Vec<Outcome>, Observation)> {
+    fn observe(&mut self, job: &Job, config: &Arc<Config>, worker: u32) -> Result<(Vec<Outcome>, Observation)> {
         let Some(observer) = &self.observer else {
             let outcomes = self.worker.run(job, config, &|| false)?;
             let lost = || Observation { obstacle: Some("ended its worker unobserved".into()), ..Default::default() };
             let seen = outcomes[0].observation.as_deref().cloned().unwrap_or_else(lost);
             return Ok((outcomes, seen));
         };
-        let own = vec![job.own_files(), job.scratch().join(scratch::TEMPORARY_FOLDER).join("")];
+        let own = vec![job.own_files(), job.temporary_folder(worker).join("")];
         observer.begin(Territory { own, scratch: job.scratch() });
         let outcomes = self.worker.run(job, config, &|| false);
         Ok((outcomes?, observer.end()))
