@@ -61,6 +61,17 @@ pub fn takes_rights(number: c_long, arguments: [u64; 6]) -> bool {
     }
 }
 
+/// Whether call `number` asks if a file may be written.
+pub fn asks_to_write(number: c_long, arguments: [u64; 6]) -> bool {
+    let mode = match number {
+        libc::SYS_faccessat | libc::SYS_faccessat2 => arguments[2],
+        #[cfg(target_arch = "x86_64")]
+        libc::SYS_access => arguments[1],
+        _ => return false,
+    };
+    mode as i32 & libc::W_OK != 0
+}
+
 /// What call `number` does with `arguments`.
 pub fn decode(number: c_long, arguments: [u64; 6]) -> Call {
     let plain = |index: usize, usage| Some(Named { folder: libc::AT_FDCWD, address: arguments[index], usage });

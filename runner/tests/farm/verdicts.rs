@@ -113,6 +113,7 @@ fn a_test_runs_here_if_the_image_has_another_tool() {
 #[test]
 fn what_a_farm_cannot_be_trusted_with_runs_here_or_is_an_error() {
     let project = Project::new(&[
+        ("asks.t", "RUN: sh -c 'test -w /bin/sh; true'"),
         ("farm.t", "RUN: true"),
         ("kept/a.t", "RUN: true"),
         ("kept/lit.local.toml", "remote.enabled = false"),
@@ -124,9 +125,15 @@ fn what_a_farm_cannot_be_trusted_with_runs_here_or_is_an_error() {
     project.run("mkfifo pipe").expect(0, &[]);
     let line = format!("lit --remote-executor {} .", server.url);
     let refused = project.run(&format!("{line} --no-remote-fallback"));
-    refused.expect(2, &["Passed    : 1", "Unresolved: 4", "error: 4 of the tests cannot run on the farm"]);
+    refused.expect(2, &["Passed    : 1", "Unresolved: 5", "error: 5 of the tests cannot run on the farm"]);
     assert!(!project.path("written").exists());
-    let said = ["Ran on the farm: 1", "Ran here: 4", "written, which is not its own", "pipe cannot be made the same"];
+    let said = [
+        "Ran on the farm: 1",
+        "Ran here: 5",
+        "written, which is not its own",
+        "asks to write /bin/sh",
+        "pipe cannot be made the same",
+    ];
     project.run(&line).expect(0, &said);
     assert_eq!(project.read("written"), "a\n");
 }

@@ -73,8 +73,11 @@ impl Judge<'_> {
         // Whether such a write is allowed hangs on owners and mounts, which a worker does not share.
         let exec_root = job.roots.folder(Root::Exec).or(job.roots.folder(Root::Source)).map(files::real_path);
         let is_outside = |path: &&Path| !exec_root.as_ref().is_some_and(|root| path.starts_with(root));
-        if let Some(path) = record.written.iter().map(Path::new).find(is_outside) {
-            return Ruling::Doubtful(format!("it writes {}, which is outside the exec root", path.display()));
+        if let Some(path) = record.written.iter().chain(&record.would_write).map(Path::new).find(is_outside) {
+            return Ruling::Doubtful(format!(
+                "it writes or asks to write {}, which is outside the exec root",
+                path.display()
+            ));
         }
         Ruling::Sound(inputs)
     }

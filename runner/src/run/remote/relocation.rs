@@ -85,7 +85,7 @@ impl Relocation {
             if let Some(obstacle) = &mut record.obstacle {
                 self.text(obstacle);
             }
-            for path in &mut record.written {
+            for path in record.written.iter_mut().chain(&mut record.would_write) {
                 *path = self.path(path);
             }
             for outcome in &mut record.outcomes {

@@ -94,6 +94,7 @@ pub struct Record {
     pub sightings: Vec<usize>,
     pub obstacle: Option<String>,
     pub written: Vec<OsString>,
+    pub would_write: Vec<OsString>,
     pub is_disturbed: bool,
     pub takes_rights: bool,
 }

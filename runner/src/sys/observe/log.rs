@@ -91,6 +91,14 @@ impl Log {
         self.observation.takes_rights = true;
     }
 
+    /// Notes that the job asks whether it may write to `path`.
+    #[cfg(warm_start)]
+    pub fn note_question_of_writing(&mut self, path: &Path) {
+        if !self.is_own(path) && !path.starts_with(&self.territory.scratch) && !sys::is_special(path) && path.exists() {
+            self.observation.would_write.push(path.into());
+        }
+    }
+
     pub fn go_blind(&mut self) {
         self.observation.is_blind = true;
         self.obstruct(|| "runs a program that cannot be observed here".into());

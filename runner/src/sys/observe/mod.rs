@@ -101,6 +101,8 @@ pub struct Observation {
     pub inputs: Vec<Input>,
     /// What it wrote outside its own folders.
     pub written: Vec<OsString>,
+    /// What it asked leave to write, outside its own folders. The answer hangs on more than an input's state.
+    pub would_write: Vec<OsString>,
     /// Why its inputs do not tell all about it, as in "uses a socket".
     pub obstacle: Option<String>,
     /// Whether it ran a program that could not be seen at all.

@@ -43,9 +43,11 @@ impl Supervisor {
         if syscalls::takes_rights(call.data.nr.into(), call.data.args) {
             log.note_loss_of_rights();
         }
-        let thread = call.pid;
+        let (thread, asks_to_write) = (call.pid, syscalls::asks_to_write(call.data.nr.into(), call.data.args));
         let noted = match syscalls::decode(call.data.nr.into(), call.data.args) {
-            Call::Paths(paths) => paths.into_iter().flatten().try_for_each(|named| self.note_path(thread, named, log)),
+            Call::Paths(paths) => {
+                paths.into_iter().flatten().try_for_each(|named| self.note_path(thread, named, asks_to_write, log))
+            }
             Call::Connect(address, size) => note_connection(thread, address, size, log),
             Call::Opaque(what) => {
                 log.obstruct(|| what.into());
@@ -69,7 +71,7 @@ impl Supervisor {
         }
     }
 
-    fn note_path(&mut self, thread: u32, named: Named, log: &mut Log) -> io::Result<()> {
+    fn note_path(&mut self, thread: u32, named: Named, asks_to_write: bool, log: &mut Log) -> io::Result<()> {
         let written = if named.address == 0 { PathBuf::new() } else { ptrace::read_path(thread, named.address)? };
         // A file that is open has been noted already.
         if written.as_os_str().is_empty() && (named.usage == Use::Probe || named.folder == libc::AT_FDCWD) {
@@ -77,6 +79,9 @@ impl Supervisor {
         }
         let Some(mut path) = resolve(thread, named.folder, &written)? else { return Ok(()) };
         log.note(&path, named.usage);
+        if asks_to_write {
+            log.note_question_of_writing(&path);
+        }
         if named.usage != Use::Run {
             return Ok(());
         }

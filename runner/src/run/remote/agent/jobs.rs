@@ -88,13 +88,21 @@ impl Witness {
         for outcome in &mut outcomes {
             outcome.elapsed.get_or_insert(start.elapsed());
         }
-        let Observation { inputs, written, obstacle, is_disturbed, takes_rights, .. } = seen;
+        let Observation { inputs, written, would_write, obstacle, is_disturbed, takes_rights, .. } = seen;
         // A stamp says nothing of a link that leads nowhere, and this job may have left one.
         if obstacle.is_some() {
             self.places.clear();
         }
         let sightings = inputs.into_iter().map(|input| self.place_of(input, &job)).collect();
-        self.report.records.push(Record { outcomes, sightings, obstacle, written, is_disturbed, takes_rights });
+        self.report.records.push(Record {
+            outcomes,
+            sightings,
+            obstacle,
+            written,
+            would_write,
+            is_disturbed,
+            takes_rights,
+        });
         Ok(())
     }
 
