@@ -81,7 +81,7 @@ impl State {
             }
             let result = result.wait_for(Option::is_some).await.ok()?.clone();
             let value = api::ExecuteResponse { result, ..Default::default() }.encode_to_vec();
-            let result = Some(long::operation::Result::Response(Any { type_url: String::new(), value: value.into() }));
+            let result = Some(long::operation::Result::Response(Any { type_url: String::new(), value }));
             sender.send(Ok(Operation { done: true, result, ..started })).await.ok()
         });
         Ok(Response::new(Box::pin(ReceiverStream::new(receiver))))

@@ -44,6 +44,9 @@ pub enum Work {
     },
 }
 
+/// Takes an action's output, and gives what the server says in its place.
+pub type Tampering = Box<dyn Fn(Vec<u8>) -> Vec<u8> + Send>;
+
 /// How the server behaves, and what it has seen. A test may change it at any time.
 #[derive(Default)]
 pub struct State {
@@ -58,7 +61,7 @@ pub struct State {
     /// What is done with an action.
     pub work: Work,
     /// Changes the output of each action.
-    pub tamper: Option<Box<dyn Fn(Vec<u8>) -> Vec<u8> + Send>>,
+    pub tamper: Option<Tampering>,
     /// How many of the next calls fail as unavailable.
     pub outages: usize,
     /// How many of the next streams break after their first message.

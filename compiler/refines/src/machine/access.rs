@@ -118,7 +118,8 @@ impl Machine<'_, '_> {
     fn packing(&self, part: Part) -> Step<Packing> {
         let is_number = self.ctx.is_int(part.scalar) || self.ctx.is_float(part.scalar);
         let width = self.shapes.width(part.scalar);
-        if !is_number && !(self.ctx.is_ptr(part.scalar) && width.is_multiple_of(8)) {
+        let is_pointer_of_whole_bytes = self.ctx.is_ptr(part.scalar) && width.is_multiple_of(8);
+        if !is_number && !is_pointer_of_whole_bytes {
             return unmodelled("the bits of a target's own type");
         }
         Ok(Packing { width, lanes: part.lanes, big_endian: self.ctx.layout().big_endian })

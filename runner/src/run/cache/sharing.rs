@@ -32,9 +32,12 @@ enum Direction {
     Offer,
 }
 
+/// Set once a fact has been moved.
+type Moved = Arc<OnceLock<()>>;
+
 /// The shared facts that have gone either way in this run. One thread moves each, while the others wait.
 #[derive(Default)]
-pub struct Exchanged(Mutex<HashMap<(Digest, Direction), Arc<OnceLock<()>>>>);
+pub struct Exchanged(Mutex<HashMap<(Digest, Direction), Moved>>);
 
 impl Exchanged {
     fn once(&self, key: Digest, direction: Direction, work: impl FnOnce()) {
