@@ -106,6 +106,12 @@ impl Context {
         self.with_struct_layout(ty, 0, |layout| layout.offsets[index])
     }
 
+    /// The bytes from one element of an array or vector to the next. Lanes lie side by side, however they are aligned.
+    pub fn stride_in(&self, sequence: Type) -> u64 {
+        let Some(element) = self.element_type(sequence, 0) else { return 0 };
+        if self.is_vector(sequence) { self.store_size_of(element) } else { self.size_of(element) }
+    }
+
     /// The byte offset that `getelementptr` adds for these indices into `source`. It wraps.
     pub fn offset_of(&self, source: Type, indices: &[i64]) -> Option<i64> {
         let Some((first, inner)) = indices.split_first() else { return Some(0) };
@@ -114,7 +120,7 @@ impl Context {
             let element = self.element_type(ty, index as u64)?;
             let step = match self.is_struct(ty) {
                 true => self.field_offset(ty, index as usize) as i64,
-                false => index.wrapping_mul(self.size_of(element) as i64),
+                false => index.wrapping_mul(self.stride_in(ty) as i64),
             };
             (ty, offset) = (element, offset.wrapping_add(step));
         }

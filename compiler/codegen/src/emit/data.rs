@@ -265,6 +265,8 @@ impl Emitter<'_> {
                     let is_field = place > 0 && ctx.is_struct(outer);
                     let step = if is_field {
                         ctx.field_offset(outer, index as usize) as i64
+                    } else if place > 0 {
+                        index.wrapping_mul(ctx.stride_in(outer) as i64)
                     } else {
                         index.wrapping_mul(ctx.size_of(ty) as i64)
                     };

@@ -141,6 +141,7 @@ impl Lowering<'_> {
             for (place, index) in lanes.iter().enumerate().skip(1) {
                 let index = this.int_cast(index, views[place].0.element.bits(), bits, true)[0];
                 let known = this.b.constant(index);
+                let mut stride = this.ctx.size_of(source) as i64;
                 if place > 1 {
                     let (outer, field) = (current, known.unwrap_or(0) as u64);
                     current = this.ctx.element_type(outer, field).expect("the verifier checks indices");
@@ -148,8 +149,8 @@ impl Lowering<'_> {
                         offset = offset.wrapping_add(this.ctx.field_offset(outer, field as usize) as i64);
                         continue;
                     }
+                    stride = this.ctx.stride_in(outer) as i64;
                 }
-                let stride = this.ctx.size_of(current) as i64;
                 match known {
                     Some(index) => offset = offset.wrapping_add(index.wrapping_mul(stride)),
                     None => {

@@ -98,11 +98,12 @@ impl Decoder<'_, '_, '_> {
             if position > 1 {
                 reached = ctx.element_type(outer, known.unwrap_or(0)).unwrap_or(Type::I8);
             }
-            match (known, u32::try_from(ctx.size_of(reached))) {
+            let stride = if position > 1 { ctx.stride_in(outer) } else { ctx.size_of(reached) };
+            match (known, u32::try_from(stride)) {
                 (Some(field), _) if position > 1 && ctx.is_struct(outer) => {
                     offset = offset.wrapping_add(ctx.field_offset(outer, field as usize))
                 }
-                (Some(known), _) => offset = offset.wrapping_add(known.wrapping_mul(ctx.size_of(reached))),
+                (Some(known), _) => offset = offset.wrapping_add(known.wrapping_mul(stride)),
                 (None, Ok(scale)) => {
                     self.emit(Step::Index {
                         to: to.at,

@@ -42,11 +42,13 @@ impl Func<'_> {
                 ty = ctx.element_type(ty, field)?;
                 continue;
             }
+            let outer = ty;
             if position > 0 {
                 ty = ctx.element_type(ty, 0)?;
             }
             if !self.is_zero(index) {
-                steps.push(GepStep::Element(index, self.fixed_size(ty).map(|_| ctx.size_of(ty))?));
+                self.fixed_size(ty)?;
+                steps.push(GepStep::Element(index, if position > 0 { ctx.stride_in(outer) } else { ctx.size_of(ty) }));
             }
         }
         Some(steps)
