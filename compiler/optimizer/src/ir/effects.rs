@@ -166,6 +166,14 @@ impl Func<'_> {
         }
     }
 
+    /// Whether an instruction may be speculated along with those before it in its block. They lose their promises on
+    /// the way, so a load cannot count on one of them for its address.
+    pub(crate) fn is_speculatable_with_block(&self, inst: Inst) -> bool {
+        let has_address_from_block = matches!(self[inst].op, Op::Load(_))
+            && self.home(self.strip_offsets(self.operand(inst, 0)).0) == Some(self.parent(inst));
+        !has_address_from_block && self.is_speculatable(inst)
+    }
+
     /// Whether an instruction's value depends on its operands alone, so that an equal one can stand in for it.
     pub(crate) fn is_pure(&self, inst: Inst) -> bool {
         match self[inst].op {

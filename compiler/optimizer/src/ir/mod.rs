@@ -1,6 +1,7 @@
 //! [`Func`], the view of one function that passes work through, and the edits that they share.
 
 mod build;
+mod bytes;
 pub(crate) mod calls;
 pub(crate) mod clone;
 mod edit;

@@ -93,7 +93,7 @@ fn merge_conditions(f: &mut Func, above: Block, block: Block) -> bool {
     let (end, above_end) = (f.end(block), f.end(above));
     let work: List<Inst> = f.insts(block).take_while(|&inst| inst != end).take(8).collect();
     let extra = work.iter().filter(|&&inst| second != inst.into()).count();
-    let movable = |&inst: &Inst| f.is_speculatable(inst) && is_self_contained(f, block, inst);
+    let movable = |&inst: &Inst| f.is_speculatable_with_block(inst) && is_self_contained(f, block, inst);
     let differing: List<Inst> =
         f.phis(common).filter(|&phi| f.incoming_from(phi, above) != f.incoming_from(phi, block)).collect();
     let affordable =

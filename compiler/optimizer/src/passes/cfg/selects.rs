@@ -4,7 +4,7 @@ use crate::prelude::*;
 
 /// What it costs to run an instruction that might not have been needed, if that is allowed at all.
 fn speculation_cost(f: &Func, inst: Inst) -> Option<u32> {
-    f.is_speculatable(inst).then(|| match f[inst].op {
+    f.is_speculatable_with_block(inst).then(|| match f[inst].op {
         Op::Binary(op) if op.is_division() || matches!(op, FDiv | FRem) => 4,
         Op::Cast(BitCast | PtrToInt | IntToPtr) | Op::ExtractValue(_) | Op::Freeze => 0,
         Op::Gep(_) => u32::from(f.operands(inst)[1..].iter().any(|index| index.as_const().is_none())),

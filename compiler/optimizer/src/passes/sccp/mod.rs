@@ -110,13 +110,22 @@ fn widen_calls(f: &mut Func, widened: &FxHashSet<GlobalId>) {
     }
 }
 
+fn is_known_place(f: &Func, channels: &Channels, load: Inst) -> bool {
+    let base = f.strip_offsets(f.operand(load, 0)).0;
+    let is_tracked = f.module.as_global(base).is_some_and(|id| channels.facts.contains_key(&Channel::Variable(id)));
+    is_tracked || f.is_constant_object(base)
+}
+
 fn rewrite(f: &mut Func, solver: &Solver, channels: &Channels) {
     let (live, dead): (Vec<Block>, Vec<Block>) = f.blocks().partition(|&block| solver.reached[block]);
     for inst in live.iter().flat_map(|&block| f.insts(block)).collect::<Vec<_>>() {
         match solver.fact(f, channels, inst.into()).constant().filter(|_| !f.is_must_tail(inst)) {
             Some(constant) => {
                 f.body.replace_all_uses(inst, constant);
-                if f.is_removable(inst) || matches!(f[inst].op, Op::Load(_)) {
+                // Nothing else can see a tracked variable or change a constant, so the order of their loads is idle.
+                let loads_known_place =
+                    matches!(f[inst].op, Op::Load(access) if !access.volatile && is_known_place(f, channels, inst));
+                if f.is_removable(inst) || loads_known_place {
                     f.body.erase(inst);
                     f.count(REMOVED);
                 }

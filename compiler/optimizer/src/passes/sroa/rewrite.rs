@@ -72,7 +72,7 @@ fn rewrite(f: &mut Func, slice: &Slice, homes: &[Home]) {
             home.write(f, bytes, part);
         } else {
             let (part, so_far) = (home.read(f, bytes, part_type), loaded.unwrap_or_else(|| f.undef(ty)));
-            loaded = Some(insert_bytes(f, so_far, offset, part));
+            loaded = Some(f.insert_bytes(so_far, offset, part));
         }
     }
     match loaded {
@@ -134,11 +134,7 @@ impl Home<'_> {
         }
         let whole = f.load(self.piece.ty, self.alloca.into(), Access::plain(self.align)).into();
         let offset = bytes.start - self.piece.bytes.start;
-        let value = match lane_at(f, self.piece.ty, offset, ty) {
-            Some((index, lane)) => f.compute(Op::ExtractElement, Flags::empty(), lane, &[whole, index]),
-            None => f.extract_bytes(whole, offset, ty),
-        };
-        let value = f.reinterpret(value, ty);
+        let value = f.extract_bytes(whole, offset, ty);
         f.named_after(value, self.alloca, ".extract")
     }
 
@@ -150,40 +146,9 @@ impl Home<'_> {
             value = f.reinterpret(value, self.piece.ty);
         } else {
             let old = f.load(self.piece.ty, pointer, Access::plain(align)).into();
-            value = insert_bytes(f, old, bytes.start - self.piece.bytes.start, value);
+            value = f.insert_bytes(old, bytes.start - self.piece.bytes.start, value);
             f.named_after(value, self.alloca, ".insert");
         }
         f.store(value, pointer, Access::plain(align));
     }
-}
-
-/// The index and type of the lane of a vector that an access at this offset is exactly.
-fn lane_at(f: &mut Func, vector: Type, offset: u64, accessed: Type) -> Option<(Value, Type)> {
-    let lane = Some(f.ctx().scalar_type(vector)).filter(|&lane| lane != vector && f.is_bit_container(lane))?;
-    let size = f.ctx().store_size_of(lane);
-    (offset.is_multiple_of(size) && f.ctx().store_size_of(accessed) == size)
-        .then(|| (f.constant(Type::I32, (offset / size) as i64), lane))
-}
-
-/// `whole` as it would be after `part` was stored `offset` bytes into it.
-fn insert_bytes(f: &mut Func, whole: Value, offset: u64, part: Value) -> Value {
-    let ty = f.ty(whole);
-    let [size, length] = [ty, f.ty(part)].map(|ty| f.ctx().store_size_of(ty));
-    if size == length {
-        return f.reinterpret(part, ty);
-    } else if let Some((index, lane)) = lane_at(f, ty, offset, f.ty(part)) {
-        let part = f.reinterpret(part, lane);
-        return f.compute(Op::InsertElement, Flags::empty(), ty, &[whole, part, index]);
-    }
-    let [wide, narrow] = [size, length].map(|bytes| f.module.ctx.int_type(8 * bytes as u32));
-    let shift = f.bit_position(size, offset, length);
-    let part = f.reinterpret(part, narrow);
-    let mut part = f.cast(ZExt, part, wide);
-    if shift > 0 {
-        part = f.binary(Shl, part, i64::from(shift));
-    }
-    let whole = f.reinterpret(whole, wide);
-    let rest = f.binary(And, whole, Int::low_bits(8 * size as u32, 8 * length as u32).shl(shift).not());
-    let joined = f.binary(Or, rest, part);
-    f.reinterpret(joined, ty)
 }
