@@ -17,6 +17,7 @@ pub fn run(tool: Tool, args: &[&str], input: &str) -> String {
         notes: None,
         threads: 1,
     });
-    assert_eq!(exit, Exit::Code(0), "{} {args:?}: {}", tool.name(), String::from_utf8_lossy(&stderr));
+    let said = String::from_utf8_lossy(if stderr.is_empty() { &stdout } else { &stderr });
+    assert_eq!(exit, Exit::Code(0), "{} {args:?}: {said}", tool.name());
     String::from_utf8(stdout).unwrap()
 }

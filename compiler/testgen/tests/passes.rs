@@ -1,9 +1,19 @@
 //! Random and large programs print the same in the interpreter before and after each pass.
+//!
+//! The interpreter sees one input. `refines` tries each function of a random program on many more.
 
 use flint_compiler::Tool;
 use flint_testgen::large::Shape;
 use flint_testgen::switches::{llvm_tool, rounds, through};
 use flint_testgen::tool::run;
+
+/// Fails, with the counterexample on the test's output, unless `after` does only what `before` may.
+fn assert_refines(before: &str, after: &str) {
+    let original = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&original, before).unwrap();
+    let verdicts = run(Tool::Refines, &[original.path().to_str().unwrap(), "-"], after);
+    assert!(!verdicts.is_empty(), "no function was looked at");
+}
 
 /// Runs the passes one after the other, and interprets the program after each that changes it.
 fn keep_meaning(seed: u64, passes: &[&str]) {
@@ -14,6 +24,7 @@ fn keep_meaning(seed: u64, passes: &[&str]) {
         let after = run(Tool::Opt, &["-S", &format!("-passes={pass}")], &program);
         if after != program {
             assert_eq!(run(Tool::Lli, &["-"], &after), expected, "seed {seed}, after {:?}", &passes[..=index]);
+            assert_refines(&program, &after);
         }
         program = after;
     }

@@ -216,8 +216,8 @@ impl<'a> Machine<'a, '_> {
         if !self.is_source() && !global.has_reserved_name() && global.is_declaration() && self.is_new_global(id) {
             self.doubt(Doubt::KnownCallee(String::from_utf8_lossy(global.name()).into()));
         }
-        // The linker may put another function in the place of one that is interposable.
-        if global.is_declaration() || global.linkage.is_interposable() {
+        // The linker may put another function in the place of one that is interposable, unless it must be inlined.
+        if global.is_declaration() || global.linkage.is_interposable() && !site.has(AttrKind::AlwaysInline) {
             return self.unknown_call(site, action);
         }
         self.call_definition(site, id)
@@ -246,6 +246,9 @@ impl<'a> Machine<'a, '_> {
             } else if site.param_has(position, AttrKind::NoAlias) && self.may_break_noalias(site, position) {
                 self.doubt(Doubt::Other("noalias on the parameter of a callee"));
             }
+        }
+        if [MdKind::ALIAS_SCOPE, MdKind::NOALIAS].iter().any(|&kind| site.body.attachment(site.inst, kind).is_some()) {
+            self.doubt(Doubt::Other("alias scopes on a call of a defined function"));
         }
         // What the call promises of the callee's use of memory binds it as much as its own attributes do.
         self.enter_limits(site.attrs[0], &arguments);

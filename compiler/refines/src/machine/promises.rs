@@ -234,6 +234,8 @@ impl<'a> Machine<'a, '_> {
             }
             allowed &= match pointer.origin {
                 Origin::Parameter(_) if depth == 0 => through_arguments,
+                // A bare address, such as null, no longer says whether it came from an argument.
+                _ if pointer.object == ObjectId::Absolute && !self.is_source() => through_arguments | otherwise,
                 _ if !is_argument => otherwise,
                 _ if !self.is_source() => through_arguments | otherwise,
                 _ if depth == 0 => otherwise,
