@@ -164,7 +164,7 @@ impl Attempt<'_> {
         *trace = Trace(match sequences {
             Ok(sequences) => shell.run_lines(lines, &sequences),
             Err(doubt) => {
-                self.note_real_bash(&shell, doubt);
+                self.note_real_bash(&shell, &lines, doubt);
                 shell
                     .run_in_bash(lines, &bash_script)
                     .map_err(|error| ScriptError::new(0, format_args!("{error:#}")))?
@@ -192,14 +192,14 @@ impl Attempt<'_> {
         Ok(bash::parse_plain(lines, &config.environment))
     }
 
-    fn note_real_bash(&self, shell: &Shell<'_>, doubt: bash::Doubt) {
+    fn note_real_bash(&self, shell: &Shell<'_>, lines: &[RunLine], doubt: bash::Doubt) {
         if self.config.names_speed_ups() {
             shell.note(
                 Severity::Warning,
                 "--warm-start and --builtin cannot apply in a test that needs a real bash".into(),
             );
         }
-        if self.config.verify {
+        if self.config.verify && lines.iter().any(|line| line.expanded.contains("opt")) {
             shell.note(Severity::Warning, "--verify cannot apply in a test that needs a real bash".into());
         }
         if let bash::Doubt::Uses(what) = doubt {

@@ -25,6 +25,7 @@ mod stand_ins;
 mod stopping;
 mod triage;
 mod update;
+mod verify;
 mod warm;
 mod watch;
 mod wrap;

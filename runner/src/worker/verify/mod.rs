@@ -50,6 +50,15 @@ fn counterexamples(judgements: &[Judgement]) -> String {
     out
 }
 
+/// What counterexamples of one fault tend to share, so that they are grouped, and a reduction stays with that fault.
+fn headline(judgement: &Judgement) -> Option<String> {
+    let Verdict::Wrong(counterexample) = &judgement.verdict else { return None };
+    let instruction = &counterexample.instruction;
+    let operation = instruction.split_once(" = ").map_or(instruction.as_str(), |(_, operation)| operation);
+    let opcode = operation.split(' ').find(|word| !matches!(*word, "tail" | "musttail" | "notail"))?;
+    Some(format!("wrong code, first at '{opcode}'"))
+}
+
 /// Judges what the watcher has seen, and makes a counterexample the test's failure.
 pub fn conclude(watcher: &Watcher, source: &Path, trace: &Trace, outcome: &mut Outcome) {
     let mut total = Refinement::default();
@@ -70,7 +79,7 @@ pub fn conclude(watcher: &Watcher, source: &Path, trace: &Trace, outcome: &mut O
                 let counts = count(&judgements);
                 total.add(&counts);
                 if counts.wrong > 0 && first_fault.is_none() {
-                    first_fault = Some((transformation.words, command, counterexamples(&judgements)));
+                    first_fault = Some((transformation.words, command, judgements));
                 }
             }
             Err(reason) => {
@@ -80,7 +89,7 @@ pub fn conclude(watcher: &Watcher, source: &Path, trace: &Trace, outcome: &mut O
         }
     }
     outcome.refinement = Some(total).filter(|total| *total != Refinement::default());
-    let Some((words, command, shown)) = first_fault else {
+    let Some((words, command, judgements)) = first_fault else {
         if total.has_judged() && failed_check(trace).is_some() {
             let _ = writeln!(outcome.summary, "opt's output has changed, but is still right: {total}");
         }
@@ -96,7 +105,9 @@ pub fn conclude(watcher: &Watcher, source: &Path, trace: &Trace, outcome: &mut O
         }
     }
     failure.program = Some("opt".into());
-    let _ = write!(account, "the output is wrong, whatever the checks say: {command}\n{shown}");
+    failure.message = judgements.iter().find_map(headline);
+    let _ =
+        write!(account, "the output is wrong, whatever the checks say: {command}\n{}", counterexamples(&judgements));
     outcome.summary.insert_str(0, &account);
     outcome.transcript.insert_str(0, &account);
     outcome.code = Code::Fail;
