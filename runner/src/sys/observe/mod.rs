@@ -23,7 +23,9 @@ use serde::{Deserialize, Serialize};
 use super::stamp::Stamp;
 pub use entries::{Entries, FindEntries};
 use log::Log;
-pub use log::{MOST_LINKS, Territory};
+#[cfg(feature = "remote")]
+pub use log::MOST_LINKS;
+pub use log::Territory;
 pub use seccomp::{CARETAKER_NAME, take_care, unobserved};
 
 /// What a call does with a path.
