@@ -183,7 +183,8 @@ fn where_programs_cannot_be_observed_only_built_ins_are_cached() {
 
 #[test]
 fn a_daemon_that_a_test_starts_goes_on_working_after_the_run() {
-    let daemon = "#!/bin/sh\nwhile ! test -e \"$1/go\"; do sleep 0.05; done; cat \"$1/go\" > \"$1/answer\"";
+    // It never rests, so it is likely to be in the middle of a call when the run ends. It gives up with its folder.
+    let daemon = "#!/bin/sh\nwhile ! test -e \"$1/go\"; do test -d \"$1\" || exit; done; cat \"$1/go\" > \"$1/answer\"";
     let Some(project) =
         project(&[("daemon", daemon), ("a.t", "RUN: setsid -f %S/daemon %S > /dev/null 2>&1\nRUN: sleep 0.2")])
     else {

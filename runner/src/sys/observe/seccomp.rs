@@ -4,10 +4,11 @@
 #![allow(unsafe_code)]
 
 use std::collections::HashSet;
+use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError, mpsc};
 
 use libc::{seccomp_notif, sock_filter};
@@ -130,11 +131,14 @@ pub fn attach(observer: Observer) -> Result<(), String> {
 /// Shows the next call to `note`, and lets it go on. `None` is a call that a signal took back.
 ///
 /// Returns false once no process has the filter.
-fn answer_one(listener: BorrowedFd<'_>, note: &mut impl FnMut(Option<&seccomp_notif>)) -> bool {
-    // SAFETY: all zeros are a valid notification, which is also what the request insists on being given.
-    let mut call: seccomp_notif = unsafe { std::mem::zeroed() };
+fn answer_one(
+    listener: BorrowedFd<'_>,
+    call: &mut seccomp_notif,
+    note: &mut impl FnMut(Option<&seccomp_notif>),
+) -> bool {
+    *call = blank_call();
     // SAFETY: the pointer is to a live value of the size that the request names.
-    if unsafe { libc::ioctl(listener.as_raw_fd(), RECEIVE, &raw mut call) } < 0 {
+    if unsafe { libc::ioctl(listener.as_raw_fd(), RECEIVE, &raw mut *call) } < 0 {
         let error = io::Error::last_os_error();
         let mut watched = [PollFd::new(&listener, PollFlags::IN)];
         let _ = rustix::event::poll(&mut watched, Some(&rustix::event::Timespec::default()));
@@ -146,16 +150,44 @@ fn answer_one(listener: BorrowedFd<'_>, note: &mut impl FnMut(Option<&seccomp_no
         }
         return true;
     }
-    note(Some(&call));
-    let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
-    let answer = libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags };
-    // SAFETY: as above. It fails only if the caller has been killed.
-    unsafe { libc::ioctl(listener.as_raw_fd(), SEND, &raw const answer) };
+    note(Some(call));
+    let_go(listener, call.id);
     true
 }
 
+fn blank_call() -> seccomp_notif {
+    // SAFETY: all zeros are a valid notification, which is also what receiving one insists on being given.
+    unsafe { std::mem::zeroed() }
+}
+
+/// This does nothing if the call has been answered, or its caller killed.
+fn let_go(listener: BorrowedFd<'_>, id: u64) {
+    let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
+    let answer = libc::seccomp_notif_resp { id, val: 0, error: 0, flags };
+    // SAFETY: the pointer is to a live value of the size that the request names.
+    unsafe { libc::ioctl(listener.as_raw_fd(), SEND, &raw const answer) };
+}
+
+/// Room for the call in hand, and a file that shows it. We may end between taking a call and answering it, and the
+/// kernel offers no call twice, so the caretaker must learn of it from there.
+fn shared_call() -> io::Result<(&'static mut seccomp_notif, File)> {
+    let file = File::from(rustix::fs::memfd_create(c"call", rustix::fs::MemfdFlags::CLOEXEC)?);
+    let (size, access) = (size_of::<seccomp_notif>(), libc::PROT_READ | libc::PROT_WRITE);
+    file.set_len(size as u64)?;
+    // SAFETY: the mapping is new, aligned, all zeros and never removed, and nothing else writes to the file.
+    unsafe {
+        match libc::mmap(std::ptr::null_mut(), size, access, libc::MAP_SHARED, file.as_raw_fd(), 0) {
+            libc::MAP_FAILED => Err(io::Error::last_os_error()),
+            address => Ok((&mut *address.cast(), file)),
+        }
+    }
+}
+
 fn supervise(listener: BorrowedFd<'_>, mut supervisor: Supervisor) {
-    let _lifeline = start_caretaker(listener);
+    let (call, _lifeline) = match shared_call() {
+        Ok((call, file)) => (call, start_caretaker(listener, file)),
+        Err(error) => (&mut blank_call(), Err(error)),
+    };
     // SAFETY: takes a plain number. An older kernel refuses it, and is only slower.
     unsafe { libc::ioctl(listener.as_raw_fd(), SET_FLAGS, SYNC_WAKE_UP) };
     let mut note = |call: Option<&seccomp_notif>| match call {
@@ -163,30 +195,33 @@ fn supervise(listener: BorrowedFd<'_>, mut supervisor: Supervisor) {
         Some(call) => supervisor.note(call),
         None => supervisor.note_interruption(),
     };
-    while answer_one(listener, &mut note) {}
+    while answer_one(listener, call, &mut note) {}
 }
 
 /// A daemon that a test or a build starts keeps the filter, and without anyone to answer, each of its calls would fail.
 /// This starts a process that takes over once the result is closed, as it is when we end.
-fn start_caretaker(listener: BorrowedFd<'_>) -> io::Result<io::PipeWriter> {
+fn start_caretaker(listener: BorrowedFd<'_>, call_in_hand: File) -> io::Result<io::PipeWriter> {
     let (reader, writer) = io::pipe()?;
     let mut command = Command::new(sys::own_program()?);
     command.arg0(CARETAKER_NAME).process_group(0).current_dir("/");
-    let mut caretaker = command.stdin(reader).stdout(listener.try_clone_to_owned()?).stderr(Stdio::null()).spawn()?;
+    let mut caretaker = command.stdin(reader).stdout(listener.try_clone_to_owned()?).stderr(call_in_hand).spawn()?;
     std::thread::Builder::new().stack_size(1 << 16).spawn(move || caretaker.wait())?;
     Ok(writer)
 }
 
-/// The `main` of a caretaker. Standard output is the listener.
+/// The `main` of a caretaker. Standard output is the listener, and standard error shows the supervisor's last call.
 pub fn take_care() -> u8 {
     let _ = io::stdin().read(&mut [0]);
-    let stdout = io::stdout();
+    let (stdout, mut id) = (io::stdout(), [0; 8]);
+    if rustix::io::pread(io::stderr(), &mut id, std::mem::offset_of!(seccomp_notif, id) as u64).is_ok() {
+        let_go(stdout.as_fd(), u64::from_ne_bytes(id));
+    }
     loop {
         // An older kernel would leave a receiver waiting after the last process has gone.
         let mut watched = [PollFd::new(&stdout, PollFlags::IN)];
         if rustix::event::poll(&mut watched, None).is_err() || !watched[0].revents().contains(PollFlags::IN) {
             return 0;
         }
-        answer_one(stdout.as_fd(), &mut |_| {});
+        answer_one(stdout.as_fd(), &mut blank_call(), &mut |_| {});
     }
 }
