@@ -17,7 +17,7 @@ fn real_packages(project: &Project) -> Vec<String> {
 
 /// The flags that choose the stand-in: a Python that sees no installed package.
 fn stand_in(project: &Project) -> Option<String> {
-    project.write("../bare-python", "#!/bin/sh\nexec python3 -S \"$@\"");
+    project.write("../bare-python", "#!/bin/sh\nexec python3 -E -S \"$@\"");
     project.has("python3 -c pass").then(|| "--python ../bare-python".into())
 }
 

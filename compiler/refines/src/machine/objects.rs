@@ -4,6 +4,7 @@ use flint_ir::{Align, AttrKind, GlobalId, Inst, Intrinsic, Type};
 use smallvec::smallvec;
 
 use super::{Frame, Machine, Role};
+use crate::bytes::Byte;
 use crate::memory::{Contents, Fill, Life, Object, Reach, Storage};
 use crate::pair::Side;
 use crate::stop::{Doubt, Step, Stop};
@@ -104,7 +105,26 @@ impl<'a> Machine<'a, '_> {
             // A callee reaches it only by calling back, and the compiler may know that it does not.
             object.reach = Reach::Caller;
             object.contents = Contents::filled(Fill::Unknown(object.key));
+            if !module.ctx.is_aggregate(global.value_type) {
+                match self.first_value(number).filter(|_| self.world.circumstances.seed.is_multiple_of(2)) {
+                    Some(bytes) => object.contents.write(0, &bytes),
+                    None => self.doubt(Doubt::Other("which values a local variable can take")),
+                }
+            }
         }
+    }
+
+    /// The bytes of a scalar variable when the program starts. A pass that sees every store to it may know that it
+    /// never holds some other value, so only this one is sure to be possible.
+    fn first_value(&self, number: u32) -> Option<Vec<Byte>> {
+        let (ctx, global) = (&self.pair.modules.source.ctx, self.pair.global(Side::Source, number)?);
+        let (value, size) = (global.variable()?.initializer?, ctx.store_size_of(global.value_type));
+        let bits = if ctx.is_zero(value) { 0 } else { ctx.as_int(value)?.to_u64()? };
+        let mut bytes = Vec::from_iter(bits.to_le_bytes().get(..size as usize)?.iter().map(|&byte| Byte::known(byte)));
+        if ctx.layout().big_endian {
+            bytes.reverse();
+        }
+        Some(bytes)
     }
 
     pub(super) fn note_global(&mut self, object: ObjectId) {
