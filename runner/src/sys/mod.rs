@@ -77,6 +77,11 @@ pub fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
+/// Whether we may make a file in `folder`.
+pub fn may_add_to(folder: &Path) -> bool {
+    rustix::fs::access(folder, rustix::fs::Access::WRITE_OK | rustix::fs::Access::EXEC_OK).is_ok()
+}
+
 /// Lets everyone who may read `path` run it.
 pub fn make_executable(path: &Path) -> std::io::Result<()> {
     let mode = path.metadata()?.permissions().mode();

@@ -187,6 +187,32 @@ fn a_test_of_rights_has_our_verdict_whoever_the_worker_is() {
 }
 
 #[test]
+fn a_draft_beside_an_output_is_no_test_of_rights() {
+    // Each of these writes under a name that is not the test's own, and then renames or removes that file.
+    let project = Project::new(&[
+        ("as.t", "RUN: llvm-as %S/a.ll -o %t.bc && llvm-dis %t.bc -o %t.ll && grep @f %t.ll"),
+        ("link.t", "RUN: llvm-link -S %S/a.ll -o %t && grep @f %t"),
+        ("opt.t", "RUN: opt -S %S/a.ll -o %t && opt -S %t -o %t && grep @f %t"),
+        ("script.t", "RUN: sh -c 'draft=$(mktemp -p $(dirname %t)) && rm $draft'"),
+        ("a.ll", "define void @f() { ret void }"),
+    ]);
+    project.write("lit.toml", format!("{CONFIG}compiler = 'builtin'\n"));
+    let Some(server) = BuildBox::start(&project) else { return };
+    let ran = project.run(&format!("lit --remote-executor {} --no-remote-fallback .", server.url));
+    ran.expect(0, &["Passed: 4", "Ran on the farm: 4"]);
+}
+
+#[test]
+fn a_draft_in_a_locked_folder_has_our_verdict_whoever_the_worker_is() {
+    let project = Project::new(&[("a.t", "RUN: touch %S/locked/draft && rm %S/locked/draft")]);
+    project.write("lit.toml", format!("{CONFIG}exec-root = '.'\n"));
+    project.run("mkdir -m 555 locked").expect(0, &[]);
+    let Some(server) = BuildBox::start(&project) else { return };
+    let there = project.run(&format!("lit --remote-executor {} .", server.url));
+    assert_eq!(there.sorted_results(), project.run("lit .").sorted_results(), "{}", there.text);
+}
+
+#[test]
 fn a_worker_gets_no_private_file_unless_the_config_names_it_and_never_the_credentials() {
     let project = Project::bare(&[
         ("home/private", "private text"),

@@ -11,10 +11,12 @@ use super::wire::{Record, Sighting};
 use crate::model::roots::Root;
 use crate::run::executor::Work;
 use crate::store::Store;
-use crate::sys::files;
 use crate::sys::observe::Input;
+use crate::sys::stamp::Stamp;
+use crate::sys::{self, files};
 
 const OWNER_MAY_READ: u32 = 0o400;
+const OWNER_MAY_ADD: u32 = 0o300;
 
 /// What is found of one job.
 pub enum Ruling {
@@ -66,7 +68,9 @@ impl Judge<'_> {
             return Ruling::Doubtful("it may have failed for being observed".into());
         }
         let is_locked = |input: &Input| input.stamp.is_some_and(|stamp| stamp.mode() & OWNER_MAY_READ == 0);
-        let tries_rights = record.takes_rights || !record.written.is_empty() || inputs.iter().any(is_locked);
+        let tries_rights = record.takes_rights
+            || record.written.iter().any(|path| !needs_no_powers_to_make(path.as_ref()))
+            || inputs.iter().any(is_locked);
         if tries_rights && self.has_other_rights {
             return Ruling::Doubtful("it may depend on being root, and the worker's user has other powers".into());
         }
@@ -113,4 +117,13 @@ impl Judge<'_> {
         }
         Ok((inputs, missing))
     }
+}
+
+/// Whether a new file at `path` is allowed both here and on a worker, whose user owns a folder with the same mode.
+///
+/// Many tools write a draft beside their output and rename it, and that alone says nothing about being root.
+fn needs_no_powers_to_make(path: &Path) -> bool {
+    // The folders that are missing here would be made by the runner, or by the job.
+    let nearest = path.ancestors().skip(1).find_map(|folder| Some((folder, Stamp::of(folder)?)));
+    nearest.is_some_and(|(folder, stamp)| stamp.mode() & OWNER_MAY_ADD == OWNER_MAY_ADD && sys::may_add_to(folder))
 }
