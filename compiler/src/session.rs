@@ -61,7 +61,7 @@ pub(crate) fn derived_output(input: &Path, from: &[&str], to: &str) -> PathBuf {
 }
 
 /// An operating system error in the system's own words.
-fn describe(error: &std::io::Error) -> String {
+pub(crate) fn describe(error: &std::io::Error) -> String {
     let text = error.to_string();
     text.split(" (os error").next().unwrap_or(&text).to_owned()
 }

@@ -39,7 +39,7 @@ fn main() {
         flint_reader::read(&std::fs::read(&ir).unwrap(), "kernels.ll", &Default::default()).unwrap().module;
     let mut target = Target::from_triple(module.triple.as_str()).unwrap();
     target.relocation = Relocation::Pic;
-    let ours = flint_codegen::compile(&mut module, &target).unwrap().text;
+    let ours = flint_codegen::compile_file(&mut module, &target).unwrap().bytes;
     let theirs = output(Command::new(llvm.join("llc")).args(["-O2", "-relocation-model=pic", "-o", "-"]).arg(&ir));
     let programs = [("ours", ours), ("theirs", theirs)].map(|(name, text)| {
         let (assembly, program) = (folder.path().join(format!("{name}.s")), folder.path().join(name));

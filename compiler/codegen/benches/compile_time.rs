@@ -25,7 +25,7 @@ fn ours(ir: &[u8], optimise: bool) -> f64 {
     target.optimise = optimise;
     best_of_three(|| {
         let mut module = flint_reader::read(ir, "bench.ll", &Default::default()).unwrap().module;
-        flint_codegen::compile(&mut module, &target).unwrap();
+        flint_codegen::compile_file(&mut module, &target).unwrap();
     })
 }
 

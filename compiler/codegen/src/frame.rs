@@ -1,7 +1,8 @@
 //! Places the slots of a stack frame.
 
 use crate::error::{Result, unsupported};
-use crate::lir::Tables;
+use crate::lir::{Area, Tables};
+use crate::mir::Reg;
 use crate::target::Target;
 
 /// Every offset must fit a signed 32-bit displacement, with room for what is added to it.
@@ -35,6 +36,25 @@ impl Frame {
         let size = if must_align { (above + end).next_multiple_of(stack_align) - above } else { 0 };
         let realign = if align > stack_align { tables.realign.max(Some(align)) } else { tables.realign };
         Ok(Frame { offsets, size: size as i64, realign })
+    }
+}
+
+/// The registers and offsets through which the body of a function reaches its frame.
+pub struct Places {
+    pub slots: (Reg, i64),
+    pub slot_offsets: Vec<i64>,
+    pub incoming: (Reg, i64),
+    pub stack_register: Reg,
+}
+
+impl Places {
+    pub fn locate(&self, area: Area, offset: i64) -> (Reg, i64) {
+        let (base, start) = match area {
+            Area::Slot(slot) => (self.slots.0, self.slots.1 + self.slot_offsets[slot as usize]),
+            Area::Incoming => self.incoming,
+            Area::Outgoing => (self.stack_register, 0),
+        };
+        (base, start + offset)
     }
 }
 

@@ -1,39 +1,48 @@
-//! Compiles LLVM IR to x86-64 and ARM assembly.
+//! Compiles LLVM IR to assembly or to an object file.
 //!
-//! Each function takes one road, of which only selection and printing belong to the target:
+//! Each function takes one road, which `pipeline` spells out:
 //!
 //! | step | module | result |
 //! |---|---|---|
 //! | lowering | `lower` | the low-level IR (`lir`): SSA over register-sized types, with calls in their ABI's terms |
-//! | selection | `select`, `x86`, `arm` | the machine IR (`mir`) over virtual registers |
+//! | selection | `select`, the target | the machine IR (`mir`) over virtual registers |
 //! | allocation | `regalloc` | physical registers and spill slots |
-//! | printing | `branches`, `frame`, `x86`, `arm` | text |
+//! | expansion | `expand`, the target | real instructions only, with the frame and the literals |
+//! | assembly | `assembler`, the target | text, or bytes and relocations |
 //!
-//! Before that, `requests` reads the attributes and flags, and refuses what cannot be honoured. `emit` puts the functions and the variables into their sections.
+//! Before that, `requests` reads the attributes and flags, and refuses what cannot be honoured. `emit` puts the
+//! functions and the variables into their sections, and `debug` describes them. None of the shared modules names an
+//! architecture: they ask `facts` and the traits in `machine`.
 
+mod aarch64;
 mod arm;
+mod assembler;
 mod branches;
+mod check;
+mod debug;
+mod dump;
 mod emit;
 mod error;
+mod expand;
+mod facts;
 mod frame;
 mod lir;
 mod lower;
 mod machine;
 mod mir;
+mod pipeline;
 mod regalloc;
 mod requests;
 mod select;
 mod symbols;
 mod target;
+mod targets;
 mod x86;
 
-use flint_ir::{DataLayout, GlobalId, Module};
+use flint_ir::{DataLayout, Module};
 
 pub use crate::error::Error;
-pub use crate::target::{Arch, FloatAbi, Relocation, Target};
-
-use crate::emit::{Emitter, Writer};
-use crate::machine::{Convention, Machine};
+pub use crate::target::{Arch, FileType, FloatAbi, InstructionSet, Relocation, Target};
 
 /// The assembly for a module.
 #[derive(Clone, Debug)]
@@ -44,36 +53,39 @@ pub struct Assembly {
     pub instructions: usize,
 }
 
-/// Compiles a verified module, after giving it the target's data layout.
+/// What a module has been compiled to.
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// The file.
+    pub bytes: Vec<u8>,
+    /// A module with inline assembly gives text, for the GNU or the LLVM assembler, even if an object was asked for.
+    pub file_type: FileType,
+    /// The number of machine instructions in it. A use of inline assembly counts as one.
+    pub instructions: usize,
+    /// Each function after each step, if [`Target::dumps`] asks for that.
+    pub dumps: String,
+}
+
+/// Compiles a verified module to assembly, after giving it the target's data layout.
 pub fn compile(module: &mut Module, target: &Target) -> Result<Assembly, Error> {
+    let output = compile_file(module, &Target { file_type: FileType::Assembly, ..target.clone() })?;
+    Ok(Assembly { text: output.bytes, instructions: output.instructions })
+}
+
+/// The same, to the file that [`Target::file_type`] asks for.
+pub fn compile_file(module: &mut Module, target: &Target) -> Result<Output, Error> {
     if module.ctx.layout().as_str() != target.data_layout() {
         module.ctx.set_layout(DataLayout::parse(target.data_layout()).map_err(Error::new)?);
     }
     let mut target = target.clone();
+    if target.file_type == FileType::Object {
+        if target.is_darwin() {
+            return error::unsupported("an object file in Mach-O format");
+        }
+        if emit::has_assembly_text(module) {
+            target.file_type = FileType::Assembly;
+        }
+    }
     requests::apply_module_flags(module, &mut target)?;
-    let emitter = Emitter::new(module, &target)?;
-    match target.arch {
-        Arch::X86_64 => emitter.module(|id, writer| compile_function::<x86::X86>(&emitter, &x86::SystemV, id, writer)),
-        Arch::Arm => emitter.module(|id, writer| compile_function::<arm::Arm>(&emitter, &arm::Aapcs, id, writer)),
-    }
-}
-
-fn compile_function<M: Machine>(
-    emitter: &Emitter,
-    convention: &dyn Convention,
-    id: GlobalId,
-    writer: &mut Writer,
-) -> Result<(), Error> {
-    let target = writer.target;
-    let mut lowered = lower::lower(emitter, id, convention)?;
-    if target.optimise {
-        lir::clean_up(&mut lowered);
-    }
-    let flow = lir::Flow::new(&lowered, target.optimise);
-    let mut function = select::select::<M>(lowered, &flow, target);
-    let registers = M::registers(target, &function.tables);
-    let written = regalloc::allocate(&mut function, &registers, target.optimise)?;
-    branches::thread_jumps(&mut function);
-    writer.start_function(&function);
-    M::print(&mut function, written, writer)
+    emit::Emitter::new(module, &target)?.module()
 }

@@ -6,17 +6,28 @@
 
 use std::ops::Range;
 
-use crate::lir::{Area, Block, Cond, LeafLoop, Sym, Tables, Ty};
+use crate::lir::{Area, Block, Cond, LeafLoop, Origin, Sym, Tables, Ty};
 
-/// A register: 0 to 15 are the integer registers, 16 to 31 the float ones, and the rest are virtual.
+/// A register: 0 to 31 are the integer registers, 32 to 63 the float ones, and the rest are virtual.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reg(pub u32);
 
 impl Reg {
-    pub const PHYSICAL: u32 = 32;
+    pub const PHYSICAL: u32 = 64;
+    const FIRST_FLOAT: u32 = 32;
 
     pub const fn float(number: u32) -> Reg {
-        Reg(16 + number)
+        Reg(Reg::FIRST_FLOAT + number)
+    }
+
+    /// The float registers from the first on.
+    pub const fn first_floats<const COUNT: usize>() -> [Reg; COUNT] {
+        let (mut regs, mut index) = ([Reg(0); COUNT], 0);
+        while index < COUNT {
+            regs[index] = Reg::float(index as u32);
+            index += 1;
+        }
+        regs
     }
 
     pub fn is_physical(self) -> bool {
@@ -25,7 +36,13 @@ impl Reg {
 
     /// Whether a physical register is a float one.
     pub fn is_float(self) -> bool {
-        self.0 >= 16
+        self.0 >= Reg::FIRST_FLOAT
+    }
+
+    /// The number of a physical register among those of its kind.
+    pub fn number(self) -> u32 {
+        debug_assert!(self.is_physical());
+        self.0 % Reg::FIRST_FLOAT
     }
 
     pub fn index(self) -> usize {
@@ -35,11 +52,16 @@ impl Reg {
 
 /// A set of physical registers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct RegSet(pub u32);
+pub struct RegSet(pub u64);
 
 impl RegSet {
-    pub const INTS: RegSet = RegSet(0xffff);
-    pub const FLOATS: RegSet = RegSet(0xffff_0000);
+    pub const INTS: RegSet = RegSet(0xffff_ffff);
+    pub const FLOATS: RegSet = RegSet(!RegSet::INTS.0);
+
+    /// The float registers whose numbers are the bits of `numbers`.
+    pub const fn floats(numbers: u32) -> RegSet {
+        RegSet((numbers as u64) << Reg::FIRST_FLOAT)
+    }
 
     pub const fn of(regs: &[Reg]) -> RegSet {
         let (mut bits, mut index) = (0, 0);
@@ -64,6 +86,10 @@ impl RegSet {
 
     pub fn len(self) -> u32 {
         self.0.count_ones()
+    }
+
+    pub const fn without(self, other: RegSet) -> RegSet {
+        RegSet(self.0 & !other.0)
     }
 
     pub fn iter(self) -> impl Iterator<Item = Reg> {
@@ -105,6 +131,8 @@ pub enum Base {
     Symbol(Sym),
     /// The symbol's entry in the global offset table.
     Got(Sym),
+    /// This thread's instance of a variable whose offset from the thread pointer the linker knows.
+    Thread(Sym),
     /// An entry of [`Function::pool`].
     Pool(u32),
     /// An entry of [`Function::jump_tables`].
@@ -235,6 +263,8 @@ pub enum Flags {
     GreaterEqual,
     LessEqual,
     Greater,
+    Negative,
+    NotNegative,
     Unordered,
     Ordered,
     /// Float equality where an unordered result also sets the zero flag.
@@ -255,6 +285,8 @@ impl Flags {
             Flags::GreaterEqual => Flags::Less,
             Flags::LessEqual => Flags::Greater,
             Flags::Greater => Flags::LessEqual,
+            Flags::Negative => Flags::NotNegative,
+            Flags::NotNegative => Flags::Negative,
             Flags::Unordered => Flags::Ordered,
             Flags::Ordered => Flags::Unordered,
             Flags::OrderedEqual => Flags::UnorderedOrNotEqual,
@@ -286,7 +318,7 @@ pub enum Opcode<T> {
     Nop,
     /// Destination, then source. After allocation either may be a spill slot. It leaves the flags alone.
     Copy,
-    /// The callee, then the landing pad if there is one.
+    /// The callee, the landing pad if there is one, and the bytes that the callee pops if it pops any.
     Call,
     TailCall,
     Return,
@@ -304,6 +336,7 @@ pub struct Inst<T> {
     pub flags: Option<Flags>,
     pub first: u32,
     pub count: u16,
+    pub origin: Origin,
 }
 
 impl<T> Inst<T> {
@@ -327,6 +360,7 @@ pub struct BlockData {
     pub name: Block,
     pub insts: Range<u32>,
     pub exit: Exit,
+    pub exit_origin: Origin,
     /// Places in the layout.
     pub successors: smallvec::SmallVec<[u32; 2]>,
     pub frequency: f32,
@@ -356,10 +390,10 @@ impl<T> Function<T> {
     }
 
     /// Makes an instruction, without placing it in a block.
-    pub fn inst(&mut self, opcode: Opcode<T>, ty: Ty, operands: &[Operand]) -> Inst<T> {
+    pub fn inst(&mut self, opcode: Opcode<T>, ty: Ty, operands: &[Operand], origin: Origin) -> Inst<T> {
         let first = self.operands.len() as u32;
         self.operands.extend_from_slice(operands);
-        Inst { opcode, ty, flags: None, first, count: operands.len() as u16 }
+        Inst { opcode, ty, flags: None, first, count: operands.len() as u16, origin }
     }
 }
 
@@ -371,11 +405,9 @@ macro_rules! opcodes {
         pub enum $name { $($(#[$note])* $variant),* }
 
         impl $name {
-            /// Appends the mnemonic.
-            pub fn spell(self, out: &mut String) {
-                let start = out.len();
-                out.push_str(match self { $($name::$variant => [$($text,)? stringify!($variant)][0]),* });
-                out[start..].make_ascii_lowercase();
+            /// The mnemonic, in any case.
+            pub fn spelling(self) -> &'static str {
+                match self { $($name::$variant => [$($text,)? stringify!($variant)][0]),* }
             }
         }
     };

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::lir::{self, AsmOperand, Block, Call, Callee, Flow, Op, Ty, Value};
+use crate::lir::{self, AsmOperand, Block, Call, Callee, Flow, Op, Origin, Ty, Value};
 use crate::machine::Machine;
 use crate::mir::{self, Exit, Flags, Inst, Opcode, Operand, Reg, RegSet, Role, read, write};
 use crate::target::Target;
@@ -43,14 +43,21 @@ pub struct Selector<'a, M: Machine> {
     asm_outputs: Vec<Value>,
     /// A value that was left for an earlier instruction, the first of the two, to compute.
     pub deferred: Option<(Value, Value)>,
+    anchor: Option<Reg>,
+    origin: Origin,
 }
 
-/// Turns a function into machine instructions over virtual registers.
-pub fn select<M: Machine>(mut function: lir::Function, flow: &Flow, target: &Target) -> mir::Function<M::Op> {
+/// Turns a function into machine instructions over virtual registers. Also says which of those hold the `watched` values.
+pub fn select<M: Machine>(
+    function: &mut lir::Function,
+    flow: &Flow,
+    target: &Target,
+    watched: &[Value],
+) -> (mir::Function<M::Op>, Vec<Option<Reg>>) {
     let count = function.insts.len();
     let physical = (0..Reg::PHYSICAL).map(|number| if Reg(number).is_float() { Ty::F64 } else { target.word() });
     let mut selector = Selector::<M> {
-        lir: &function,
+        lir: function,
         target,
         out: mir::Function {
             blocks: Vec::with_capacity(flow.layout.len()),
@@ -72,10 +79,13 @@ pub fn select<M: Machine>(mut function: lir::Function, flow: &Flow, target: &Tar
         shared: Vec::new(),
         asm_outputs: Vec::new(),
         deferred: None,
+        anchor: None,
+        origin: Origin::default(),
     };
     selector.run();
+    let held = watched.iter().map(|&value| selector.regs[selector.unaliased(value).index()]).collect();
     let out = selector.out;
-    mir::Function { tables: std::mem::take(&mut function.tables), ..out }
+    (mir::Function { tables: std::mem::take(&mut function.tables), ..out }, held)
 }
 
 impl<M: Machine> Selector<'_, M> {
@@ -95,17 +105,24 @@ impl<M: Machine> Selector<'_, M> {
         for &block in flow.order.iter().rev() {
             let (data, start) = (&lir.blocks[block.index()], self.out.insts.len());
             self.here = (block, last_epochs[block.index()]);
+            self.origin = data.exit_origin;
             let exit = self.exit(&data.exit);
             self.push(Opcode::Nop, Ty::I32, &[]);
             self.flush();
             for &value in data.insts.iter().rev() {
                 if self.wanted[value.index()] || lir[value].op.has_effect() {
                     self.here = self.places[value.index()];
+                    self.origin = lir.origins[value.index()];
                     self.inst(value);
                     self.flush();
                 }
             }
             self.shared.clear();
+            if let (Block(0), Some(anchor)) = (block, self.anchor) {
+                self.origin = Origin::default();
+                M::set_anchor(self, anchor);
+                self.flush();
+            }
             selected[block.index()] = (start..self.out.insts.len(), exit);
         }
 
@@ -119,6 +136,7 @@ impl<M: Machine> Selector<'_, M> {
                 name: block,
                 insts: start..insts.len() as u32,
                 exit,
+                exit_origin: lir.blocks[block.index()].exit_origin,
                 successors: lir.blocks[block.index()]
                     .exit
                     .successors()
@@ -234,8 +252,10 @@ impl<M: Machine> Selector<'_, M> {
         let callee = match call.callee {
             Callee::Direct(symbol) => Operand::Symbol(symbol, 0),
             Callee::Indirect(address) if opcode == Opcode::TailCall => {
-                self.copy_value(M::TAIL_CALL_REGISTER, address);
-                read(M::TAIL_CALL_REGISTER, word)
+                let spare = call.spare_register(self.target.facts.calls.tail_call_registers);
+                let reg = spare.expect("lowering makes a tail call only if a register is left for it");
+                self.copy_value(reg, address);
+                read(reg, word)
             }
             Callee::Indirect(address) => self.read(address, word),
             Callee::LoadPair => return M::load_pair(self, reads),
@@ -243,8 +263,13 @@ impl<M: Machine> Selector<'_, M> {
         };
         let mut operands = SmallVec::<[Operand; 4]>::from_slice(&[callee]);
         operands.extend(call.landing.map(Operand::Block));
+        if call.pops > 0 {
+            operands.push(Operand::Imm(call.pops as i64));
+        }
         operands.push(reads);
-        operands.extend((opcode == Opcode::Call).then(|| Operand::Writes(M::clobbered_by_calls(self.target))));
+        if opcode == Opcode::Call {
+            operands.push(Operand::Writes(M::clobbered_by_calls(self.target)));
+        }
         self.push(opcode, word, &operands);
     }
 
@@ -361,13 +386,29 @@ impl<M: Machine> Selector<'_, M> {
         Some((low, [partial?.args[0], partial?.args[1]]))
     }
 
+    /// A register that is set once on entry, for a target that can reach symbols only from such a place.
+    pub fn anchor(&mut self) -> Reg {
+        let anchor = self.anchor.unwrap_or_else(|| self.temp(self.target.word()));
+        *self.anchor.insert(anchor)
+    }
+
+    /// The bits of a constant of any type.
+    pub fn constant_bits(&self, value: Value) -> Option<u128> {
+        let inst = self.lir[value];
+        match (inst.op, inst.ty) {
+            (Op::Const, Ty::V128) => Some(self.lir.vectors[inst.imm as usize]),
+            (Op::Const, ty) => Some(ty.unsigned(inst.imm).into()),
+            _ => None,
+        }
+    }
+
     pub fn temp(&mut self, ty: Ty) -> Reg {
         self.out.types.push(ty);
         Reg(self.out.types.len() as u32 - 1)
     }
 
     fn push(&mut self, opcode: Opcode<M::Op>, ty: Ty, operands: &[Operand]) {
-        let inst = self.out.inst(opcode, ty, operands);
+        let inst = self.out.inst(opcode, ty, operands, self.origin);
         self.pending.push(inst);
     }
 
@@ -377,7 +418,7 @@ impl<M: Machine> Selector<'_, M> {
 
     /// Emits an instruction that tests the flags.
     pub fn emit_if(&mut self, flags: Flags, op: impl Into<M::Op>, ty: Ty, operands: &[Operand]) {
-        let inst = self.out.inst(Opcode::Target(op.into()), ty, operands);
+        let inst = self.out.inst(Opcode::Target(op.into()), ty, operands, self.origin);
         self.pending.push(Inst { flags: Some(flags), ..inst });
     }
 
@@ -449,5 +490,21 @@ impl<M: Machine> Selector<'_, M> {
         // With a constant, repeating the comparison keeps no more values alive than its result would.
         let cheap = compares && (self.is_in_this_block(condition) || self.lir[inst.args[1]].op == Op::Const);
         (condition, cheap.then_some(inst), negated)
+    }
+}
+
+/// Whether a value is a view of its operand's register, where writing 32 bits of a register clears the rest and
+/// floats are the first lanes of vector registers.
+pub fn is_view_of_wide_register(function: &lir::Function, value: Value) -> bool {
+    let inst = &function[value];
+    match inst.op {
+        Op::Truncate | Op::Simd(lir::Simd::FromScalar | lir::Simd::ToScalar, Ty::F32 | Ty::F64) => true,
+        Op::ZeroExtend => {
+            use Op::*;
+            let source = function[inst.args[0]].op;
+            matches!(source, Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | RotateRight | Select | ByteSwap)
+                || matches!(source, Load(_) | Compare(_) | FloatCompare(_) | SignExtend(_) | UDiv | URem)
+        }
+        _ => false,
     }
 }

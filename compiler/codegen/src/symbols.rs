@@ -4,12 +4,13 @@ use flint_ir::{self as ir, ConstantKind, GlobalKind, Linkage};
 use rustc_hash::FxHashMap;
 
 use crate::lir::Symbol;
-use crate::target::{Arch, Relocation, Target};
+use crate::target::{Relocation, Target};
 
 /// The symbols of one module.
 pub struct Symbols {
     globals: Vec<Symbol>,
     taken_blocks: FxHashMap<ir::GlobalId, Vec<ir::Block>>,
+    block_labels: FxHashMap<(ir::GlobalId, ir::Block), Symbol>,
     public_prefix: &'static str,
     private_prefix: &'static str,
     /// Whether even a symbol from elsewhere has an address that the static linker settles.
@@ -43,6 +44,27 @@ pub fn quote(name: &[u8]) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
+/// The inverse of [`quote`].
+pub fn unquote(name: &str) -> Vec<u8> {
+    let Some(inner) = name.strip_prefix('"').and_then(|name| name.strip_suffix('"')) else { return name.into() };
+    let (mut bare, mut characters) = (String::new(), inner.chars());
+    while let Some(character) = characters.next() {
+        match (character, character == '\\') {
+            (_, true) => bare.extend(characters.next().map(|escaped| if escaped == 'n' { '\n' } else { escaped })),
+            (plain, false) => bare.push(plain),
+        }
+    }
+    into_bytes(bare)
+}
+
+/// A symbol's name with text around it, inside the quotes if it has any.
+pub fn decorate(prefix: &str, name: &str, suffix: &str) -> String {
+    match name.strip_prefix('"').and_then(|name| name.strip_suffix('"')) {
+        Some(bare) => format!("\"{prefix}{bare}{suffix}\""),
+        None => format!("{prefix}{name}{suffix}"),
+    }
+}
+
 /// The global at the bottom of a constant's casts and offsets.
 pub fn underlying_global(ctx: &ir::Context, mut constant: ir::Constant) -> Option<ir::GlobalId> {
     while let ConstantKind::Expr(expr) = ctx.constant(constant) {
@@ -69,8 +91,7 @@ fn is_direct(global: &ir::Global, target: &Target) -> bool {
         let is_final = !global.is_declaration()
             && !global.linkage.is_weak_for_linker()
             && global.linkage != Linkage::AvailableExternally;
-        // A Mach-O object for ARM cannot hold the distance to a symbol that it does not define.
-        return is_final || is_settled && target.arch != Arch::Arm;
+        return is_final || is_settled && target.facts.symbols.undefined;
     }
     // The linker knows nothing of `dso_local`, and takes whatever a shared library exports to be replaceable.
     is_settled && (global.is_implicitly_dso_local() || !target.may_be_shared())
@@ -81,10 +102,11 @@ impl Symbols {
         let mut symbols = Symbols {
             globals: vec![Symbol { name: "".into(), local: false, binds_eagerly: false }; module.globals.count()],
             taken_blocks: FxHashMap::default(),
+            block_labels: FxHashMap::default(),
             public_prefix: if target.is_darwin() { "_" } else { "" },
             private_prefix: target.private_prefix(),
             all_local: target.copies_external_data
-                && (target.relocation == Relocation::Static
+                && (target.relocation == Relocation::Static && (target.facts.symbols.null || !target.is_darwin())
                     || !target.is_darwin() && target.relocation != Relocation::Pic),
             binds_library_eagerly: target.binds_library_eagerly,
         };
@@ -103,7 +125,8 @@ impl Symbols {
                 name => [&prefix, name].concat(),
             };
             let name = quote(&name);
-            let local = symbols.all_local || is_direct(global, target) || symbols.is_private(&name);
+            let is_out_of_reach = global.linkage == Linkage::ExternWeak && !target.facts.symbols.null;
+            let local = symbols.all_local && !is_out_of_reach || is_direct(global, target) || symbols.is_private(&name);
             let attrs = global.function().map(|function| module.ctx.attr_list_data(function.attrs).function);
             let binds_eagerly = attrs.is_some_and(|attrs| module.ctx.has_attr(attrs, ir::AttrKind::NonLazyBind));
             symbols.globals[id.index()] = Symbol { name: name.into(), local, binds_eagerly };
@@ -111,6 +134,8 @@ impl Symbols {
         for index in 0..module.ctx.constant_count() {
             if let ConstantKind::BlockAddress(id, block) = *module.ctx.constant(ir::Constant::new(index)) {
                 symbols.taken_blocks.entry(id).or_default().push(block);
+                let name = format!("{}address{}_{}", symbols.private_prefix, id.index(), block.index()).into();
+                symbols.block_labels.insert((id, block), Symbol { name, local: true, binds_eagerly: false });
             }
         }
         symbols
@@ -137,12 +162,9 @@ impl Symbols {
         }
     }
 
-    pub fn block(&self, function: ir::GlobalId, block: ir::Block) -> Symbol {
-        Symbol {
-            name: format!("{}address{}_{}", self.private_prefix, function.index(), block.index()).into(),
-            local: true,
-            binds_eagerly: false,
-        }
+    /// The label of a block whose address is taken.
+    pub fn block(&self, function: ir::GlobalId, block: ir::Block) -> &Symbol {
+        &self.block_labels[&(function, block)]
     }
 
     /// The blocks of a function that some `blockaddress` names.

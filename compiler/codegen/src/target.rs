@@ -1,23 +1,47 @@
 //! What is being compiled for: the processor, the object format, the ABI and the user's choices.
 
-use flint_ir::{Architecture, Environment, ObjectFormat, System, Triple};
+use flint_ir::{Environment, ObjectFormat, System, Triple};
 
 use crate::error::{Error, Result};
+use crate::facts::Facts;
 use crate::lir::Ty;
+use crate::machine::BackEnd;
 use crate::requests::Features;
+use crate::targets;
 
-/// Where Linux keeps the stack guard, from the thread pointer.
-const GUARD_OFFSET: i64 = 40;
 /// The first API level of Android with ELF's thread-local storage.
 const ANDROID_WITH_TLS: u32 = 29;
 
-/// An instruction set.
+/// A family of processors. [`InstructionSet`] tells its members apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arch {
+    /// x86-64, or i386.
+    X86_64,
+    /// 32-bit ARM, or AArch64.
+    Arm,
+}
+
+/// An instruction set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InstructionSet {
     /// x86-64 with SSE2.
     X86_64,
     /// 32-bit ARM state with VFPv2.
     Arm,
+    /// 32-bit x86 with SSE2.
+    I386,
+    /// 64-bit ARM with NEON.
+    AArch64,
+}
+
+/// What is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FileType {
+    /// Text for an assembler.
+    #[default]
+    Assembly,
+    /// An ELF object file.
+    Object,
 }
 
 /// How the code finds symbols.
@@ -60,7 +84,8 @@ pub(crate) enum Guard {
 /// A target, and the options for compiling to it.
 #[derive(Clone, Debug)]
 pub struct Target {
-    pub(crate) arch: Arch,
+    pub(crate) back_end: &'static dyn BackEnd,
+    pub(crate) facts: Facts,
     pub(crate) format: Format,
     pub(crate) features: Features,
     pub(crate) guard: Guard,
@@ -68,7 +93,7 @@ pub struct Target {
     pub(crate) guard_offset: i64,
     /// The system has no thread-local storage but what a library emulates.
     pub(crate) emulates_tls: bool,
-    /// An operating system keeps ARM's thread register up to date.
+    /// An operating system is there, and keeps the thread register up to date.
     pub(crate) is_hosted: bool,
     /// Position-independent code is known to go into an executable, where nothing can replace a definition.
     pub(crate) is_pie: bool,
@@ -76,10 +101,6 @@ pub struct Target {
     pub(crate) copies_external_data: bool,
     /// The run-time library is called through the global offset table, with no stub.
     pub(crate) binds_library_eagerly: bool,
-    /// ARMv7 instructions may be used.
-    pub(crate) armv7: bool,
-    /// ARM's embedded ABI, as opposed to the older APCS.
-    pub(crate) eabi: bool,
     /// Where ARM code passes floats.
     pub float_abi: FloatAbi,
     /// How the code finds symbols.
@@ -94,6 +115,12 @@ pub struct Target {
     pub data_sections: bool,
     /// How many threads may compile functions. The output is the same for any number.
     pub threads: usize,
+    /// What is written.
+    pub file_type: FileType,
+    /// Whether the machine code and the allocation of its registers are checked.
+    pub verifies: bool,
+    /// Whether each function is shown after each step, in [`Output::dumps`](crate::Output::dumps).
+    pub dumps: bool,
 }
 
 impl Target {
@@ -101,18 +128,8 @@ impl Target {
     pub fn from_triple(triple: &str) -> Result<Target> {
         let triple = Triple::new(triple);
         let refuse = |why: &str| Err(Error::new(format!("unsupported target '{triple}': {why}")));
-        let (arch, armv7) = match triple.architecture() {
-            Architecture::X86_64 => (Arch::X86_64, false),
-            Architecture::X86 => return refuse("32-bit x86 is not supported"),
-            Architecture::Arm(variant) => match variant.version {
-                _ if variant.big_endian => return refuse("big-endian ARM is not supported"),
-                _ if variant.microcontroller => return refuse("M-profile processors run only Thumb"),
-                _ if variant.thumb => return refuse("Thumb is not supported, only ARM state"),
-                None | Some(6) => (Arch::Arm, false),
-                Some(7..) => (Arch::Arm, true),
-                Some(_) => return refuse("ARMv6 is the oldest architecture supported"),
-            },
-            _ => return refuse("the targets are x86-64 and 32-bit ARM"),
+        let Some(back_end) = targets::back_end(triple.architecture()) else {
+            return refuse(&format!("the targets are {}", targets::NAMES));
         };
         let format = match triple.object_format() {
             ObjectFormat::Elf => Format::Elf,
@@ -126,33 +143,27 @@ impl Target {
         if system == System::Windows || environment == Environment::Msvc {
             return refuse("Windows' calling convention is not supported");
         }
-        if environment == Environment::X32 {
-            return refuse("32-bit pointers on x86-64 are not supported");
-        }
-        if arch == Arch::Arm && system == System::NetBsd {
-            return refuse("NetBSD's unwinding tables for ARM are not supported");
-        }
-        let is_eabi = matches!(environment, Environment::Eabi | Environment::EabiHardFloat);
-        if arch == Arch::Arm && darwin && (system != System::Darwin || is_eabi || triple.processor() == "armv7k") {
-            return refuse("Mach-O for ARM is supported only with the calling convention of iOS");
-        }
-        Ok(Target {
-            arch,
+        let facts = match back_end.facts(&triple) {
+            Ok(facts) => facts,
+            Err(why) => return refuse(why),
+        };
+        let thread_guard = facts.memory.thread_guard;
+        let mut target = Target {
+            back_end,
+            facts,
             format,
             features: Features::default(),
             guard: match system {
-                System::Linux if arch == Arch::X86_64 => Guard::InThread,
+                System::Linux if thread_guard.is_some() => Guard::InThread,
                 System::OpenBsd => Guard::PerObject,
                 _ => Guard::Global,
             },
-            guard_offset: GUARD_OFFSET,
+            guard_offset: thread_guard.map_or(0, |(_, offset)| offset),
             emulates_tls: system == System::OpenBsd || matches!(environment, Environment::Android(..ANDROID_WITH_TLS)),
             is_hosted: system != System::Unnamed,
             is_pie: false,
             copies_external_data: true,
             binds_library_eagerly: false,
-            armv7,
-            eabi: !darwin,
             float_abi: if environment == Environment::EabiHardFloat { FloatAbi::Hard } else { FloatAbi::Soft },
             relocation: if darwin { Relocation::Pic } else { Relocation::Static },
             optimise: true,
@@ -160,37 +171,42 @@ impl Target {
             function_sections: false,
             data_sections: false,
             threads: 1,
-        })
+            file_type: FileType::Assembly,
+            verifies: false,
+            dumps: false,
+        };
+        back_end.configure(&mut target, &triple);
+        Ok(target)
     }
 
     /// The instruction set.
+    pub fn instruction_set(&self) -> InstructionSet {
+        self.facts.instruction_set
+    }
+
+    /// Its family.
     pub fn arch(&self) -> Arch {
-        self.arch
+        match self.facts.instruction_set {
+            InstructionSet::X86_64 | InstructionSet::I386 => Arch::X86_64,
+            InstructionSet::Arm | InstructionSet::AArch64 => Arch::Arm,
+        }
     }
 
     /// The data layout that the target's code assumes, whatever the module says.
     pub fn data_layout(&self) -> &'static str {
-        match (self.arch, self.format) {
-            (Arch::X86_64, Format::Elf) => {
-                "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
-            }
-            (Arch::X86_64, _) => "e-m:o-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
-            (Arch::Arm, Format::Elf) => "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64",
-            (Arch::Arm, _) => "e-m:o-p:32:32-Fi8-f64:32:64-v64:32:64-v128:32:128-a:0:32-n32-S32",
-        }
+        self.facts.data_layout
     }
 
     pub(crate) fn word(&self) -> Ty {
-        if self.arch == Arch::Arm { Ty::I32 } else { Ty::I64 }
+        self.facts.word
     }
 
     pub(crate) fn is_darwin(&self) -> bool {
         self.format == Format::MachO
     }
 
-    /// Whether ARM code finds the thread pointer by calling `__aeabi_read_tp`.
     pub(crate) fn calls_for_thread_pointer(&self) -> bool {
-        self.arch == Arch::Arm && !(self.armv7 && self.is_hosted)
+        self.back_end.calls_for_thread_pointer(self)
     }
 
     /// Whether the code may go into a shared library.
@@ -200,25 +216,16 @@ impl Target {
 
     /// Whether an instruction or a constant may hold a symbol's full address.
     pub(crate) fn has_absolute_addresses(&self) -> bool {
-        self.relocation != Relocation::Pic && !(self.is_darwin() && self.arch == Arch::X86_64)
+        self.relocation != Relocation::Pic && self.facts.symbols.may_be_absolute
     }
 
     /// The alignment of the stack pointer at a call.
     pub(crate) fn stack_align(&self) -> u64 {
-        match self.arch {
-            Arch::X86_64 => 16,
-            Arch::Arm if self.eabi => 8,
-            Arch::Arm => 4,
-        }
+        self.facts.calls.stack_align
     }
 
     /// Starts the labels that the assembler keeps out of the symbol table.
     pub(crate) fn private_prefix(&self) -> &'static str {
         if self.is_darwin() { "L" } else { ".L" }
-    }
-
-    /// Starts a section type or symbol type; ARM's assembler takes `@` for a comment.
-    pub(crate) fn type_sigil(&self) -> char {
-        if self.arch == Arch::Arm { '%' } else { '@' }
     }
 }

@@ -123,6 +123,7 @@ pub struct Triple {
     /// The format that is spelled out, as opposed to the system's usual one.
     format: Option<ObjectFormat>,
     unknown_component: Option<String>,
+    darwin_release: Option<u32>,
 }
 
 /// Splits `darwin9.2` into `darwin` and `9.2`.
@@ -183,6 +184,14 @@ impl Triple {
 
     /// Records what a component means. False if it is not known.
     fn learn(&mut self, component: &str) -> bool {
+        // A build of Darwin may have letters in its version, as in `darwin9.0.0d2`.
+        if let Some(version) =
+            component.strip_prefix("darwin").filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+        {
+            self.system = System::Darwin;
+            self.darwin_release = version.split('.').next().and_then(|major| major.parse().ok());
+            return true;
+        }
         let (name, version) = split_version(component);
         match name {
             "" | "unknown" | "none" | "pc" | "apple" => {}
@@ -265,6 +274,11 @@ impl Triple {
             None if self.system == System::Windows => ObjectFormat::Coff,
             None => ObjectFormat::Elf,
         }
+    }
+
+    /// The major version of a system that is named `darwin`.
+    pub fn darwin_release(&self) -> Option<u32> {
+        self.darwin_release
     }
 
     /// The first component after the processor that means nothing here and cannot be a vendor.

@@ -1,14 +1,16 @@
-//! `llc`: IR to assembly.
+//! `llc`: IR to assembly or to an object file.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{self, Command, Stdio};
 
-use flint_codegen::{FloatAbi, Relocation, Target};
+use flint_codegen::{FileType, FloatAbi, InstructionSet, Relocation, Target};
 use flint_ir::DataLayout;
 use flint_reader::Options;
 
 use crate::command_line::Action::{Bare, File, IgnoredOneOf, IgnoredSwitch, OneOf, Switch, Text};
 use crate::command_line::{CommandLine, Inputs, flag};
-use crate::session::{Failure, Result, Session, derived_output};
+use crate::session::{Failure, Result, Session, derived_output, describe};
 
 #[derive(Default)]
 pub(crate) struct Settings {
@@ -24,7 +26,11 @@ pub(crate) struct Settings {
     function_sections: bool,
     data_sections: bool,
     skips_verifier: bool,
+    file_type: FileType,
     discards_output: bool,
+    assembler: Option<String>,
+    verifies: bool,
+    dumps: bool,
     statistics: bool,
     statistics_file: Option<PathBuf>,
 }
@@ -35,7 +41,7 @@ pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
     inputs: Inputs::AtMostOne,
     other_flag: None,
     flags: &[
-        flag(&["o"], "The output. The default is the input's name with `.s`, or standard output",
+        flag(&["o"], "The output. The default is the input's name with `.s` or `.o`, or standard output",
             File("FILE", |s, path| s.output = Some(path))),
         flag(&["O0"], "The quick tier", Bare(|s| s.unoptimised = true)),
         flag(&["O1", "O2", "O3"], "The optimising tier, which is the default", Bare(|s| s.unoptimised = false)),
@@ -47,7 +53,7 @@ pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
         ])),
         flag(&["mtriple"], "The target, in place of the module's",
             Text("TRIPLE", |s, triple| s.triple = Some(triple.into()))),
-        flag(&["march"], "Replaces the target's architecture with `x86-64` or `arm`",
+        flag(&["march"], "Replaces the target's architecture with `x86-64`, `x86`, `arm`, `aarch64` or `arm64`",
             Text("ARCH", |s, arch| s.arch = Some(arch.into()))),
         flag(&["mcpu"], "The processor", Text("CPU", |s, cpu| s.cpu = Some(cpu.into()))),
         flag(&["mattr"], "Features to add or remove", Text("+A,-B", Settings::add_features)),
@@ -70,10 +76,17 @@ pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
         flag(&["disable-fp-elim"], "The old name of `-frame-pointer=all`", Switch(|s, on| s.frame_pointer = on)),
         flag(&["function-sections"], "An ELF section for each function", Switch(|s, on| s.function_sections = on)),
         flag(&["data-sections"], "An ELF section for each variable", Switch(|s, on| s.data_sections = on)),
-        flag(&["filetype"], "`null` compiles and writes nothing", OneOf(&[
-            ("asm", |s| s.discards_output = false),
-            ("null", |s| s.discards_output = true),
+        flag(&["filetype"], "`obj` writes an ELF object file. `null` compiles and writes nothing", OneOf(&[
+            ("asm", |s| (s.file_type, s.discards_output) = (FileType::Assembly, false)),
+            ("obj", |s| (s.file_type, s.discards_output) = (FileType::Object, false)),
+            ("null", |s| (s.file_type, s.discards_output) = (FileType::Assembly, true)),
         ])),
+        flag(&["assembler"], "Makes the object file of a module with inline assembly, in place of the system's `as`",
+            Text("COMMAND", |s, command| s.assembler = Some(command.into()))),
+        flag(&["verify-machineinstrs"], "Checks the machine code and the allocation of its registers",
+            Switch(|s, on| s.verifies = on)),
+        flag(&["print-after-all"], "Prints each function after each step, to standard error",
+            Switch(|s, on| s.dumps = on)),
         flag(&["stats"], "Prints the number of instructions, as `asm-printer`", Switch(|s, on| s.statistics = on)),
         flag(&["info-output-file"], "Where `-stats` prints, in place of standard error",
             File("FILE", |s, path| s.statistics_file = Some(path))),
@@ -90,8 +103,10 @@ pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
         flag(&[
             "asm-verbose", "combiner-alias-analysis", "combiner-global-alias-analysis", "disable-peephole",
             "disable-post-RA-scheduler", "enable-tail-merge", "fast-isel", "no-integrated-as", "optimize-regalloc",
+            "break-anti-dependencies", "color-ss-with-regs", "disable-arm-if-conversion", "pre-alloc-split",
+            "schedule-livein-copies",
         ], "These steer LLVM's own pipeline", IgnoredSwitch),
-        flag(&["verify-coalescing", "verify-machine-dom-info", "verify-machineinstrs"],
+        flag(&["verify-coalescing", "verify-machine-dom-info"],
             "These check LLVM's own data structures", IgnoredSwitch),
         flag(&["enable-no-infs-fp-math", "enable-no-nans-fp-math", "enable-unsafe-fp-math"],
             "These allow what this compiler never does", IgnoredSwitch),
@@ -107,7 +122,9 @@ impl Settings {
 
     /// `-mtriple`, else the module's triple, else the host's; `-march` then replaces the architecture.
     fn triple(&self, of_module: &str) -> String {
-        let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-gnu" };
+        // macOS no longer runs 32-bit code, so `-march=x86` alone means Linux there too.
+        let is_darwin = cfg!(target_os = "macos") && self.arch.as_deref() != Some("x86");
+        let system = if is_darwin { "apple-darwin" } else { "unknown-linux-gnu" };
         let host = format!("{}-{system}", std::env::consts::ARCH);
         let triple =
             self.triple.as_deref().into_iter().chain([of_module]).find(|triple| !triple.is_empty()).unwrap_or(&host);
@@ -116,6 +133,7 @@ impl Settings {
             None => triple,
             Some("arm") if matches!(triple.architecture(), flint_ir::Architecture::Arm(_)) => triple.in_arm_state(),
             Some("x86-64") => triple.with_processor("x86_64"),
+            Some("x86") => triple.with_processor("i386"),
             Some(arch) => triple.with_processor(arch),
         }
         .to_string()
@@ -129,8 +147,69 @@ impl Settings {
         target.float_abi = self.float_abi.unwrap_or(target.float_abi);
         (target.optimise, target.frame_pointer) = (!self.unoptimised, self.frame_pointer);
         (target.function_sections, target.data_sections) = (self.function_sections, self.data_sections);
+        (target.file_type, target.verifies, target.dumps) = (self.file_type, self.verifies, self.dumps);
         Ok(target)
     }
+}
+
+/// The commands that may start a GNU assembler for a target, the likeliest first.
+fn system_assemblers(target: &Target) -> &'static [&'static str] {
+    let host = if cfg!(target_os = "macos") { "" } else { std::env::consts::ARCH };
+    match (target.instruction_set(), host) {
+        (InstructionSet::X86_64, "x86_64") | (InstructionSet::AArch64, "aarch64") | (InstructionSet::Arm, "arm") => {
+            &["as"]
+        }
+        (InstructionSet::I386, "x86_64" | "x86") => &["as --32"],
+        (InstructionSet::X86_64, _) => &["x86_64-linux-gnu-as"],
+        (InstructionSet::I386, _) => &["i686-linux-gnu-as"],
+        (InstructionSet::AArch64, _) => &["aarch64-linux-gnu-as"],
+        // The text states its float ABI, so either assembler will do.
+        (InstructionSet::Arm, _) => match target.float_abi {
+            FloatAbi::Hard => &["arm-linux-gnueabihf-as", "arm-linux-gnueabi-as"],
+            FloatAbi::Soft => &["arm-linux-gnueabi-as", "arm-linux-gnueabihf-as"],
+        },
+    }
+}
+
+/// Makes an object file of `text` with the first of `commands` that is installed.
+fn assemble(session: &mut Session<'_>, commands: &[&str], text: &[u8]) -> Result<Vec<u8>> {
+    let no_room = |error| Failure::Error(format!("cannot use a temporary file: {}", describe(&error)));
+    let scratch = tempfile::tempdir().map_err(no_room)?;
+    let (source, object) = (scratch.path().join("module.s"), scratch.path().join("module.o"));
+    std::fs::write(&source, text).map_err(no_room)?;
+    let mut problems = Vec::new();
+    for command in commands {
+        match run_assembler(command, session.io.directory, &source, &object) {
+            Ok(done) => {
+                session.report(&String::from_utf8_lossy(&done.stderr));
+                if !done.status.success() {
+                    return Err(Failure::Error(format!("the assembler '{command}' failed ({})", done.status)));
+                }
+                return std::fs::read(&object).map_err(|error| {
+                    Failure::Error(format!("the assembler '{command}' left no object file: {}", describe(&error)))
+                });
+            }
+            Err(error) => problems.push(format!("cannot run '{command}': {}", describe(&error))),
+        }
+    }
+    Err(Failure::Error(format!(
+        "inline assembly needs an assembler, which --assembler can name; {}",
+        problems.join("; ")
+    )))
+}
+
+fn run_assembler(command: &str, directory: &Path, source: &Path, object: &Path) -> io::Result<process::Output> {
+    let mut words = command.split_whitespace();
+    let program = words.next().ok_or(io::ErrorKind::NotFound)?;
+    // `.include` and `.incbin` start from the directory that the user is in.
+    Command::new(program)
+        .args(words)
+        .arg(source)
+        .arg("-o")
+        .arg(object)
+        .current_dir(directory)
+        .stdin(Stdio::null())
+        .output()
 }
 
 fn statistics(instructions: usize) -> String {
@@ -156,14 +235,21 @@ pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
     let mut module = session.load(input, &options, !settings.skips_verifier)?;
     let mut target = settings.target(module.triple.as_str()).map_err(refused)?;
     target.threads = session.io.threads;
-    let assembly = flint_codegen::compile(&mut module, &target).map_err(refused)?;
+    let mut compiled = flint_codegen::compile_file(&mut module, &target).map_err(refused)?;
+    session.report(&compiled.dumps);
+    if compiled.file_type != settings.file_type {
+        let chosen = settings.assembler.as_deref();
+        let commands = if chosen.is_some() { chosen.as_slice() } else { system_assemblers(&target) };
+        compiled.bytes = assemble(session, commands, &compiled.bytes)?;
+    }
     if !settings.discards_output {
-        let output = settings.output.unwrap_or_else(|| derived_output(input, &["ll", "bc"], "s"));
-        session.write(&output, &assembly.text)?;
+        let extension = if settings.file_type == FileType::Object { "o" } else { "s" };
+        let output = settings.output.unwrap_or_else(|| derived_output(input, &["ll", "bc"], extension));
+        session.write(&output, &compiled.bytes)?;
     }
     match settings.statistics_file.filter(|_| settings.statistics) {
-        Some(file) => session.write(&file, statistics(assembly.instructions).as_bytes())?,
-        None if settings.statistics => session.report(&statistics(assembly.instructions)),
+        Some(file) => session.write(&file, statistics(compiled.instructions).as_bytes())?,
+        None if settings.statistics => session.report(&statistics(compiled.instructions)),
         None => {}
     }
     Ok(())

@@ -1,21 +1,30 @@
-//! ARM's procedure call standards (AAPCS with either float variant, and the older APCS), and inline assembly's
-//! constraints.
+//! ARM's procedure call standards (AAPCS with either float variant, and the older APCS).
 
-use super::inst::{INT_NAMES, IP, LR, is_immediate};
+use flint_ir::CallConv;
+
+use super::inst::{IP, LR};
+use super::{Arm, asm};
 use crate::lir::Ty;
 use crate::machine::{Assignment, Constraint, Convention, Location, Piece, PieceKind, Variant};
 use crate::mir::{Reg, RegSet};
-use crate::target::Target;
+use crate::target::{FloatAbi, Target};
 
 /// `r0` to `r3`, `r12`, `lr` and `d0` to `d7`.
-pub const CLOBBERED: RegSet = RegSet(0xf | RegSet::of(&[IP, LR]).0 | 0xff << 16);
+pub const CLOBBERED: RegSet = RegSet(0xf | RegSet::of(&[IP, LR]).0 | RegSet::floats(0xff).0);
 /// Where a compare-and-swap of two words leaves the old value. It takes the expected and the new value in `r0` to `r3`
 /// and the address in `r4`.
 pub const SWAPPED_PAIR: [Reg; 2] = [Reg(8), Reg(9)];
-const INT_ARGUMENTS: u32 = 4;
+pub const INT_ARGUMENTS: u32 = 4;
 
-/// The procedure call standard that the target names.
-pub struct Aapcs;
+/// Whether floats travel in float registers, and the most that an argument is aligned to.
+fn rules(target: &Target, variant: Variant) -> (bool, u64) {
+    match variant.convention {
+        CallConv::ARM_APCS => (false, 4),
+        CallConv::ARM_AAPCS => (false, 8),
+        CallConv::ARM_AAPCS_VFP => (!variant.variadic, 8),
+        _ => (target.float_abi == FloatAbi::Hard && !variant.variadic, target.stack_align()),
+    }
+}
 
 struct Assigner {
     done: Assignment,
@@ -31,7 +40,7 @@ impl Assigner {
         let mut rest = pieces;
         while let Some(first) = rest.first() {
             let (count, align, quads) = match first.kind {
-                PieceKind::Group { count, align, quads } => (count as usize, align, quads),
+                PieceKind::Group { count, align, quads } => (count as usize, align.clamp(4, 8), quads),
                 _ => (1, first.ty.bytes(), false),
             };
             match first.kind {
@@ -96,57 +105,29 @@ impl Assigner {
     }
 }
 
-impl Convention for Aapcs {
-    fn arguments(&self, pieces: &[Piece], variant: Variant) -> Assignment {
-        Assigner::assign(pieces, variant.max_align, variant.float_registers)
+impl Convention for Arm {
+    fn has_convention(&self, convention: CallConv) -> bool {
+        matches!(convention, CallConv::ARM_APCS | CallConv::ARM_AAPCS | CallConv::ARM_AAPCS_VFP)
     }
 
-    fn results(&self, pieces: &[Piece], variant: Variant) -> Option<Assignment> {
-        Some(Assigner::assign(pieces, 4, variant.float_registers)).filter(|assignment| assignment.stack_bytes == 0)
+    fn arguments(&self, target: &Target, pieces: &[Piece], variant: Variant) -> Assignment {
+        let (float_registers, max_align) = rules(target, variant);
+        Assigner::assign(pieces, max_align, float_registers)
     }
 
-    fn frame_register(&self, target: &Target) -> Reg {
-        super::frame_register(target)
+    fn results(&self, target: &Target, pieces: &[Piece], variant: Variant) -> Option<Assignment> {
+        Some(Assigner::assign(pieces, 4, rules(target, variant).0)).filter(|assignment| assignment.stack_bytes == 0)
     }
 
-    fn exception_registers(&self) -> [Reg; 2] {
-        [Reg(0), Reg(1)]
+    fn variable_argument_align(&self, target: &Target, natural: u64) -> u64 {
+        natural.min(target.stack_align())
     }
 
     fn constraint(&self, code: &str) -> Option<Constraint> {
-        Some(match code {
-            "r" | "l" => Constraint::IntRegister,
-            "w" | "t" => Constraint::FloatRegister,
-            // `d0` to `d7`.
-            "x" => Constraint::Among(RegSet(0xff << 16)),
-            // The even registers, and the odd ones that no system reserves.
-            "Te" => Constraint::Among(RegSet(0b0101_0101_0101)),
-            "To" => Constraint::Among(RegSet(0b0000_0010_1010)),
-            "Q" | "Um" | "Un" | "Uq" | "Us" | "Ut" | "Uv" | "Uy" => Constraint::Memory,
-            "I" => Constraint::Signed(is_immediate),
-            "J" => Constraint::Signed(|number| number.unsigned_abs() < 4096),
-            "K" => Constraint::Signed(|number| is_immediate(!number)),
-            "L" => Constraint::Signed(|number| is_immediate(number.wrapping_neg())),
-            "M" => Constraint::Unsigned(|number| number <= 32 || number.is_power_of_two()),
-            "j" => Constraint::Unsigned(|number| number <= 0xffff),
-            _ => return None,
-        })
+        asm::constraint(code)
     }
 
-    /// An `s` register stands for the `d` register that it is half of.
     fn named_register(&self, name: &str) -> Option<Constraint> {
-        let aliases = [("sb", 9), ("sl", 10), ("fp", 11), ("ip", 12), ("r13", 13), ("r14", 14)];
-        let alias = || aliases.into_iter().find(|alias| alias.0 == name).map(|alias| alias.1);
-        if let Some(number) = INT_NAMES.iter().position(|known| *known == name).or_else(alias) {
-            return Some(Constraint::Fixed(Reg(number as u32)));
-        }
-        let number: u32 = name.get(1..)?.parse().ok()?;
-        match name.as_bytes()[0] {
-            b'd' if number < 16 => Some(Constraint::Fixed(Reg::float(number))),
-            b's' if number < 32 && number.is_multiple_of(2) => Some(Constraint::Fixed(Reg::float(number / 2))),
-            b's' if number < 32 => Some(Constraint::Overlaps(RegSet::of(&[Reg::float(number / 2)]))),
-            b'q' if number < 8 => Some(Constraint::Overlaps(RegSet::of(&[2 * number, 2 * number + 1].map(Reg::float)))),
-            _ => None,
-        }
+        asm::named_register(name)
     }
 }

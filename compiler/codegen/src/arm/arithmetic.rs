@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 
 use super::Selector;
+use super::features::has_v7;
 use super::inst::{Access, Core, IP, Instruction, is_immediate};
 use super::select::{Operands, WORD};
 use crate::lir::{self, Op, Ty, Value};
@@ -107,7 +108,7 @@ impl Selector<'_> {
                     _ => self.data(Core::Add, Core::Add, result, a, b),
                 },
             },
-            (Op::Sub, _) => match is(right, Op::Mul).filter(|_| self.target.armv7) {
+            (Op::Sub, _) => match is(right, Op::Mul).filter(|_| has_v7(self.target)) {
                 Some([x, y, _]) => self.plain(Core::Mls, WORD, result, &[x, y, a]),
                 None => self.data(Core::Sub, Core::Rsb, result, a, b),
             },
@@ -164,11 +165,11 @@ impl Selector<'_> {
             .filter(|inst| inst.op == Op::LShr)
             .and_then(|inst| Some((inst.args[0], self.lir.constant(inst.args[1])?)));
         let (source, start) = match (shifted, bits) {
-            (Some((source, start)), _) if self.target.armv7 && start + i64::from(bits) <= 32 => (source, start),
+            (Some((source, start)), _) if has_v7(self.target) && start + i64::from(bits) <= 32 => (source, start),
             (_, 8 | 16) => {
                 return self.extend(if bits == 8 { Core::Uxtb } else { Core::Uxth }, &[write(result, WORD)], value);
             }
-            (_, 9..) if self.target.armv7 => (value, 0),
+            (_, 9..) if has_v7(self.target) => (value, 0),
             _ => return self.data(Core::And, Core::And, result, value, mask),
         };
         let source = self.read(source, WORD);
@@ -177,7 +178,7 @@ impl Selector<'_> {
 
     fn trailing_zeros(&mut self, result: Reg, value: Value) {
         let (source, temp) = (self.read(value, WORD), self.temp(WORD));
-        if self.target.armv7 {
+        if has_v7(self.target) {
             self.emit(Core::Rbit, WORD, &[write(temp, WORD), source]);
             return self.emit(Core::Clz, WORD, &[write(result, WORD), read(temp, WORD)]);
         }

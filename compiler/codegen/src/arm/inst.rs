@@ -16,7 +16,7 @@ opcodes! {
     /// Followed by its condition and its operands.
     Core {
         Mov Mvn Add Sub Rsb And Bic Orr Eor Lsl Lsr Asr Ror Mul Mla Mls Umull Clz Rbit Rev Sxtb Sxth Uxtb Uxth
-        Sxtab Sxtah Uxtab Uxtah Adds Adc Subs Sbc Smull Ubfx Cmp Cmn Tst Bx Bkpt Vmov
+        Sxtab Sxtah Uxtab Uxtah Adds Adc Subs Sbc Smull Ubfx Cmp Cmn Tst Bx Bkpt Vmov B Bl Blx Movw Movt Udf
     }
 }
 

@@ -1,51 +1,57 @@
 //! The 32-bit ARM target: ARM state with VFPv2, for ELF and Darwin.
 //!
-//! `r12` is never allocated. The printer uses it for offsets that do not fit an instruction, so a frame of any size
+//! `r12` is never allocated. The expander uses it for offsets that do not fit an instruction, so a frame of any size
 //! works however many registers are live. A `float` lives in the lower half of a `d` register, which spares the
 //! allocator registers that overlap.
 
 mod abi;
 mod address;
 mod arithmetic;
+mod asm;
+mod encode;
+mod expand;
+mod facts;
+pub mod features;
 mod frame;
 mod inst;
+mod line;
 mod literals;
-mod operands;
 mod peephole;
-mod print;
+mod relocations;
 mod select;
+mod unwind;
 
-pub use abi::{Aapcs, SWAPPED_PAIR};
-pub use inst::{IP, LR};
-
-use self::inst::Instruction;
+use self::abi::SWAPPED_PAIR;
+use self::inst::{Instruction, LR};
+pub use self::line::{condition, shift_kind};
 use crate::emit::Writer;
 use crate::error::Result;
+use crate::frame::Places;
 use crate::lir::{self, Tables, Ty, Value};
 use crate::machine::Machine;
 use crate::mir::{self, Address, Base, Flags, Operand, Reg, RegSet};
 use crate::regalloc::Registers;
 use crate::target::Target;
 
-/// The ARM implementation of [`Machine`].
+/// The back end, and its implementation of [`Machine`].
+#[derive(Debug)]
 pub struct Arm;
 
 type Selector<'a> = crate::select::Selector<'a, Arm>;
 
 fn frame_register(target: &Target) -> Reg {
-    Reg(if target.is_darwin() { 7 } else { 11 })
+    target.facts.calls.frame_register
 }
 
 impl Machine for Arm {
     type Op = Instruction;
-    const TAIL_CALL_REGISTER: Reg = IP;
 
     fn registers(target: &Target, tables: &Tables) -> Registers {
         let mut ints = [0, 1, 2, 3, LR.0, 4, 5, 6, 7, 8, 9, 10, 11].map(Reg).to_vec();
         let frame = crate::frame::reserves_frame_register(target, tables).then(|| frame_register(target));
         // Darwin's debuggers expect `r7` to be a frame pointer at all times, and its older systems reserve `r9`.
         ints.retain(|&reg| Some(reg) != frame && !(target.is_darwin() && matches!(reg.0, 7 | 9)));
-        Registers { ints, floats: (0..16).map(Reg::float).collect() }
+        Registers { ints, floats: (0..16).map(Reg::float).collect(), bytes: None }
     }
 
     fn clobbered_by_calls(_: &Target) -> RegSet {
@@ -90,11 +96,12 @@ impl Machine for Arm {
         Address::new(Base::Reg(selector.reg(address)), 0)
     }
 
-    fn print(function: &mut mir::Function<Instruction>, written: RegSet, writer: &mut Writer) -> Result<()> {
-        if writer.target.optimise {
-            peephole::merge_accesses(function);
-            peephole::predicate_short_blocks(function);
-        }
-        print::print(function, written, writer)
+    fn improve(function: &mut mir::Function<Instruction>) {
+        peephole::merge_accesses(function);
+        peephole::predicate_short_blocks(function);
+    }
+
+    fn expand(function: &mir::Function<Instruction>, written: RegSet, writer: &mut Writer) -> Result<Places> {
+        expand::expand(function, written, writer)
     }
 }

@@ -1,10 +1,9 @@
 //! Improvements that are easiest to see once registers are allocated.
 
 use super::inst::{Access, Core, Instruction, SP, is_immediate};
-use super::operands::word;
 use crate::branches::pinned_blocks;
 use crate::lir::{Area, Ty};
-use crate::mir::{Base, Exit, Flags, Function, Inst, Opcode, Operand, Reg};
+use crate::mir::{Base, Exit, Flags, Function, Inst, Opcode, Operand, Reg, read};
 
 /// Beyond this many instructions, skipping them one by one costs more than a branch.
 const MAX_PREDICATED: usize = 3;
@@ -68,9 +67,11 @@ pub fn merge_accesses(function: &mut Function<Instruction>) {
                 (function.insts[at].opcode, function.insts[at].count) = (Opcode::Nop, 0);
             }
             if moved.len() > 1 {
+                let (word, origin) = (|reg| read(reg, Ty::I32), function.insts[first].origin);
                 let operands: Vec<_> =
                     [word(base), Operand::Imm(offset.into())].into_iter().chain(moved.into_iter().map(word)).collect();
-                function.insts[first] = function.inst(Opcode::Target(Instruction::Multiple(op)), Ty::I32, &operands);
+                function.insts[first] =
+                    function.inst(Opcode::Target(Instruction::Multiple(op)), Ty::I32, &operands, origin);
             }
         }
     }

@@ -3,29 +3,18 @@
 use flint_ir::{self as ir, BinaryOp, CastOp, Constant, ConstantKind, Int, Linkage, TypeKind};
 
 use super::sections::{SectionKind, section_kind, section_name};
-use super::writer::decorate;
-use super::{Emitter, Writer, directive, put};
+use super::{Emitter, Writer};
+use crate::assembler::{Directive, Expr, Mark, Name};
 use crate::error::{Result, unsupported};
-use crate::symbols::underlying_global;
+use crate::symbols::{decorate, underlying_global};
 
 /// A splat is written out lane by lane.
 const MAX_SPLAT_BYTES: u64 = 1 << 20;
 
-/// The directive for an integer of 1, 2, 4 or 8 bytes.
-pub fn integer_directive(bytes: u64) -> &'static str {
-    match bytes {
-        1 => ".byte",
-        2 => ".short",
-        4 => ".long",
-        8 => ".quad",
-        _ => unreachable!("no directive has {bytes} bytes"),
-    }
-}
-
 impl Writer<'_> {
     fn zeros(&mut self, bytes: u64) {
         if bytes > 0 {
-            directive!(self, ".{}\t{bytes}", if self.target.is_darwin() { "space" } else { "zero" });
+            self.directive(Directive::Zeros(bytes));
         }
     }
 
@@ -35,30 +24,9 @@ impl Writer<'_> {
         while offset < bytes {
             let size = u64::from(self.target.word().bytes()).min(1 << (bytes - offset).ilog2());
             let piece = value.word(offset as usize / 8) >> (8 * (offset % 8)) & u64::MAX >> (64 - 8 * size);
-            self.push("\t");
-            self.push(integer_directive(size));
-            self.push("\t");
-            self.number(piece as i64);
-            self.text.push('\n');
+            self.field(size as u8, piece as i64);
             offset += size;
         }
-    }
-
-    fn string(&mut self, bytes: &[u8]) {
-        let (directive, bytes) =
-            bytes.strip_suffix(&[0]).map_or(("\t.ascii\t\"", bytes), |text| ("\t.asciz\t\"", text));
-        self.push(directive);
-        for &byte in bytes {
-            match byte {
-                b'"' | b'\\' => self.text.extend(['\\', char::from(byte)]),
-                b'\n' => self.push("\\n"),
-                b' '..=b'~' => self.text.push(char::from(byte)),
-                _ => self
-                    .text
-                    .extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)].map(char::from)),
-            }
-        }
-        self.push("\"\n");
     }
 }
 
@@ -72,7 +40,9 @@ impl Emitter<'_> {
             b"llvm.used" if self.target.is_darwin() => {
                 let used = ctx.constant(value).operands().iter().filter_map(|&entry| underlying_global(ctx, entry));
                 let names = used.map(|id| &self.symbols.global(id).name).filter(|name| !self.symbols.is_private(name));
-                names.for_each(|name| directive!(w, ".no_dead_strip\t{name}"));
+                for name in names {
+                    w.directive(Directive::Mark(name, Mark::NoDeadStrip));
+                }
                 return Ok(());
             }
             b"llvm.used" | b"llvm.compiler.used" => return Ok(()),
@@ -91,29 +61,33 @@ impl Emitter<'_> {
         let (kind, is_darwin) = (section_kind(ctx, global, self.target), self.target.is_darwin());
         if global.linkage == Linkage::Common && kind == SectionKind::Zeroed {
             self.visibility(global, name, w);
-            directive!(w, ".comm\t{name},{},{}", size.max(1), if is_darwin { align.ilog2().into() } else { align });
+            w.directive(Directive::Common { name, size: size.max(1), align });
             return Ok(());
         }
-        self.symbol_type(name, "object", w);
+        self.symbol_type(name, Mark::Object, w);
         let is_plainly_zeroed = kind == SectionKind::Zeroed && section_name(ctx, global, self.target).is_none();
         if is_darwin && is_plainly_zeroed && !global.linkage.is_weak_for_linker() {
             self.linkage(global, name, w);
-            directive!(w, ".zerofill __DATA,__bss,{name},{},{}", size.max(1), align.ilog2());
+            w.directive(Directive::Zerofill { name, size: size.max(1), align });
             return Ok(());
         }
         self.enter_section(id, w)?;
         // On Darwin, a thread-local symbol names a descriptor that points at the initial value.
         let has_descriptor = is_darwin && global.thread_local.is_some();
         let label = decorate("", name, if has_descriptor { "$tlv$init" } else { "" });
-        directive!(w, ".p2align\t{}\n{label}:", align.ilog2());
+        w.directive(Directive::Align(align.ilog2()));
+        w.define(&*label);
         self.constant(value, w)?;
         w.zeros((is_darwin && size == 0).into());
         if has_descriptor {
-            let word = integer_directive(self.target.word().bytes().into());
-            directive!(w, ".section\t__DATA,__thread_vars,thread_local_variables\n{name}:");
-            directive!(w, "{word}\t__tlv_bootstrap\n\t{word}\t0\n\t{word}\t{label}");
+            let word = self.target.word().bytes();
+            w.enter_mach_o_section("__DATA,__thread_vars,thread_local_variables");
+            w.define(&**name);
+            for field in [Expr::of("__tlv_bootstrap"), Expr::number(0), Expr::of(&*label)] {
+                w.directive(Directive::Value(word as u8, field));
+            }
         } else if !is_darwin {
-            directive!(w, ".size\t{name}, {size}");
+            w.directive(Directive::Size(name, Expr::number(size as i64)));
         }
         self.linkage(global, name, w);
         Ok(())
@@ -136,7 +110,7 @@ impl Emitter<'_> {
                 _ => None,
             };
             self.enter_startup_section(is_constructor, priority(entry), w);
-            directive!(w, ".p2align\t{}", self.target.word().bytes().ilog2());
+            w.directive(Directive::Align(self.target.word().bytes().ilog2()));
             self.constant(entry[1], w)?;
         }
         Ok(())
@@ -160,7 +134,7 @@ impl Emitter<'_> {
                 stored
             }
             (ConstantKind::Bytes(bytes), _) => {
-                w.string(bytes);
+                w.directive(Directive::Bytes(bytes));
                 stored
             }
             (ConstantKind::Splat(_), _) if stored > MAX_SPLAT_BYTES => {
@@ -178,7 +152,7 @@ impl Emitter<'_> {
                             bytes[(start + bit) as usize / 8] |= u8::from(lane.bit(bit as u32)) << ((start + bit) % 8)
                         });
                     }
-                    w.string(&bytes);
+                    w.directive(Directive::Bytes(&bytes));
                 }
                 stored
             }
@@ -204,7 +178,7 @@ impl Emitter<'_> {
                 if bytes > size || bytes < stored && is_arithmetic {
                     return unsupported("an address in an integer of this width");
                 }
-                put!(w, "\t{}\t{}\n", integer_directive(bytes), self.expression(constant)?);
+                w.directive(Directive::Value(bytes as u8, self.expression(constant)?));
                 bytes
             }
         };
@@ -225,15 +199,15 @@ impl Emitter<'_> {
     }
 
     /// An address, or arithmetic on addresses, for the assembler to work out.
-    pub(super) fn expression(&self, constant: Constant) -> Result<String> {
+    pub(super) fn expression(&self, constant: Constant) -> Result<Expr<'_>> {
         let ctx = &self.module.ctx;
         let expr = match ctx.constant(constant) {
             ConstantKind::Global(id) | ConstantKind::DsoLocalEquivalent(id) | ConstantKind::NoCfi(id) => {
-                return Ok(self.symbols.global(*id).name.to_string());
+                return Ok(Expr::of(&*self.symbols.global(*id).name));
             }
-            ConstantKind::BlockAddress(id, block) => return Ok(self.symbols.block(*id, *block).name.to_string()),
+            ConstantKind::BlockAddress(id, block) => return Ok(Expr::of(&*self.symbols.block(*id, *block).name)),
             ConstantKind::Expr(expr) => expr,
-            _ => return Ok(self.number(constant)?.low_i64().to_string()),
+            _ => return Ok(Expr::number(self.number(constant)?.low_i64())),
         };
         let first = self.expression(expr.operands[0])?;
         match expr.op {
@@ -244,37 +218,39 @@ impl Emitter<'_> {
                 }
                 // The assembler's numbers are signed, and it cannot cut an address short.
                 match ctx.as_int(expr.operands[0]) {
-                    Some(number) => Ok(number.low_u64().to_string()),
+                    Some(number) => Ok(Expr::number(number.low_u64() as i64)),
                     None => unsupported("widening a truncated address in an initialiser"),
                 }
             }
-            ir::Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)) => Ok(format!(
-                "({first}{}({}))",
-                if op == BinaryOp::Add { '+' } else { '-' },
-                self.expression(expr.operands[1])?
-            )),
-            ir::Op::Gep(mut ty) => {
-                let mut offset = 0i64;
-                for (place, &index) in expr.operands[1..].iter().enumerate() {
-                    let (index, outer) = (self.number(index)?.low_i64(), ty);
-                    ty = if place == 0 {
-                        ty
-                    } else {
-                        ctx.element_type(outer, index as u64).expect("the reader checks indices")
-                    };
-                    let is_field = place > 0 && ctx.is_struct(outer);
-                    let step = if is_field {
-                        ctx.field_offset(outer, index as usize) as i64
-                    } else if place > 0 {
-                        index.wrapping_mul(ctx.stride_in(outer) as i64)
-                    } else {
-                        index.wrapping_mul(ctx.size_of(ty) as i64)
-                    };
-                    offset = offset.wrapping_add(step);
+            ir::Op::Binary(BinaryOp::Add) => sum(first, self.expression(expr.operands[1])?),
+            ir::Op::Binary(BinaryOp::Sub) => {
+                let Expr { name, offset, minus, .. } = self.expression(expr.operands[1])?;
+                sum(first, Expr { name: minus, modifier: None, offset: offset.wrapping_neg(), minus: name })
+            }
+            ir::Op::Gep(ty) => {
+                let indices = expr.operands[1..].iter().map(|&index| Ok(self.number(index)?.low_i64()));
+                match ctx.offset_of(ty, &indices.collect::<Result<Vec<_>>>()?) {
+                    Some(offset) => Ok(first.plus(offset)),
+                    None => unsupported("a scalable vector"),
                 }
-                Ok(if offset == 0 { first } else { format!("{first}{offset:+}") })
             }
             op => unsupported(format_args!("'{}' of an address in an initialiser", op.name())),
         }
     }
+}
+
+/// A relocation can add one address and subtract one, so any others must cancel.
+fn sum<'a>(first: Expr<'a>, second: Expr<'a>) -> Result<Expr<'a>> {
+    let (mut added, mut subtracted) = ([first.name, second.name], [first.minus, second.minus]);
+    for name in &mut added {
+        if let Some(same) = subtracted.iter_mut().find(|other| other.is_some() && *other == name) {
+            (*name, *same) = (None, None);
+        }
+    }
+    let single = |names: [Option<Name<'a>>; 2]| match names {
+        [Some(_), Some(_)] => unsupported("a sum of two addresses in an initialiser"),
+        [first, second] => Ok(first.or(second)),
+    };
+    let offset = first.offset.wrapping_add(second.offset);
+    Ok(Expr { name: single(added)?, modifier: None, offset, minus: single(subtracted)? })
 }

@@ -12,15 +12,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use flint_ir::{self as ir, AttrKind, GlobalId, GlobalKind, Linkage, Visibility};
 use rustc_hash::FxHashMap;
 
-pub use self::exceptions::INDIRECT_RELATIVE;
-use self::sections::Sections;
+use self::sections::{SectionKind, Sections, plain_section};
 pub use self::writer::Writer;
-pub(crate) use self::writer::{directive, instruction, put};
-use crate::Assembly;
+use crate::assembler::{self, Assembler, Directive, Expr, LabelKind, Mark};
 use crate::error::{Error, Result, unsupported};
 use crate::requests::{Requests, check_call, check_global};
-use crate::symbols::{Symbols, into_bytes, underlying_global};
-use crate::target::{Arch, FloatAbi, Target};
+use crate::symbols::{Symbols, into_bytes, text_of, underlying_global};
+use crate::target::{FileType, Target};
+use crate::{Output, debug};
 
 /// Lowering recurses into constants, which the reader lets nest deeply.
 const WORKER_STACK: usize = 64 << 20;
@@ -32,6 +31,8 @@ pub struct Emitter<'a> {
     pub module: &'a ir::Module,
     pub target: &'a Target,
     pub symbols: Symbols,
+    /// The source files, if the module has debug information.
+    pub files: Option<debug::Files>,
     sections: Sections,
     /// What each set of attributes asks for that a definition has. Few sets serve many functions.
     requests: FxHashMap<ir::AttrSet, Result<Requests>>,
@@ -41,6 +42,13 @@ pub struct Emitter<'a> {
 
 fn within(global: &ir::Global) -> impl Fn(Error) -> Error {
     |error| error.within(&String::from_utf8_lossy(global.name()))
+}
+
+/// Whether a module has assembly of its own, which takes an assembler to read.
+pub fn has_assembly_text(module: &ir::Module) -> bool {
+    let is_blank = |text: &[u8]| text.iter().all(u8::is_ascii_whitespace);
+    let has_text = |index| matches!(module.ctx.constant(ir::Constant::new(index)), ir::ConstantKind::InlineAsm(asm) if !is_blank(&asm.template));
+    !is_blank(&module.asm) || (0..module.ctx.constant_count()).any(has_text)
 }
 
 impl<'a> Emitter<'a> {
@@ -56,7 +64,7 @@ impl<'a> Emitter<'a> {
             }
         }
         let (symbols, sections) = (Symbols::new(module, target), Sections::new(module, target)?);
-        Ok(Emitter { module, target, symbols, sections, requests, callable })
+        Ok(Emitter { module, target, symbols, files: debug::Files::of(module), sections, requests, callable })
     }
 
     /// What the attributes of a defined function ask for.
@@ -69,51 +77,56 @@ impl<'a> Emitter<'a> {
         self.callable[&self.module.ctx.attr_list_data(function.attrs).function].clone()
     }
 
-    /// The whole text. `code` prints the instructions of one function.
-    pub fn module(&self, code: impl Fn(GlobalId, &mut Writer) -> Result<()> + Sync) -> Result<Assembly> {
-        let mut w = Writer::new(self.target, 0);
-        self.header(&mut w);
-        let (mut text, mut instructions, mut pointers) = (std::mem::take(&mut w.text).into_bytes(), 0, BTreeSet::new());
-        if !self.module.asm.is_empty() {
-            text.extend([&self.module.asm[..], b"\n"].concat());
-        }
-        let functions = self.functions(&code).into_iter().collect::<Result<Vec<_>>>()?;
-        text.reserve(functions.iter().map(|function| function.text.len()).sum());
-        for function in functions {
-            text.extend_from_slice(&into_bytes(function.text));
-            instructions += function.instructions;
-            pointers.extend(function.pointers);
-        }
+    /// Compiles the whole module.
+    pub fn module(&self) -> Result<Output> {
+        let mut functions = self.functions().into_iter().collect::<Result<Vec<_>>>()?;
+        // Labels of what comes before and after the functions have the number after the last function's.
+        let [mut header, mut rest] = [(); 2].map(|()| Writer::new(self.target, functions.len() as u32));
+        self.header(&mut header);
         for (id, global) in self.module.globals.iter() {
-            self.other_global(id, global, &mut w).map_err(within(global))?;
+            self.other_global(id, global, &mut rest).map_err(within(global))?;
         }
-        self.pointers(&pointers, &mut w);
-        match self.target.is_darwin() {
-            true => directive!(w, ".subsections_via_symbols"),
-            false => directive!(w, ".section\t\".note.GNU-stack\",\"\",{}progbits", self.target.type_sigil()),
+        rest.group = None;
+        self.pointers(&functions.iter().flat_map(|function| &function.pointers).collect(), &mut rest);
+        if let Some(files) = &self.files {
+            let descriptions = functions.iter_mut().filter_map(|function| function.description.take()).collect();
+            debug::write_sections(self, files, descriptions, &mut rest)?;
         }
-        text.extend_from_slice(&into_bytes(w.text));
-        Ok(Assembly { text, instructions })
+        if !self.target.is_darwin() {
+            rest.enter_elf_section("\".note.GNU-stack\"", object::elf::SHT_PROGBITS, 0);
+        } else if let Some(text) = rest.out.text() {
+            text.line(format_args!(".subsections_via_symbols"));
+        }
+
+        let instructions = functions.iter().map(|function| function.instructions).sum();
+        let dumps = functions.iter().map(|function| function.dumps.as_str()).collect();
+        let (mut texts, mut chunks) = (Vec::new(), Vec::new());
+        for writer in [header].into_iter().chain(functions).chain([rest]) {
+            match writer.out {
+                Assembler::Text(text) => texts.push(into_bytes(text.finish())),
+                Assembler::Object(chunk) => chunks.push(*chunk),
+            }
+        }
+        let bytes = match self.target.file_type {
+            FileType::Assembly => texts.concat(),
+            FileType::Object => assembler::object::write(self.target, chunks)?,
+        };
+        Ok(Output { bytes, file_type: self.target.file_type, instructions, dumps })
     }
 
     fn header(&self, w: &mut Writer) {
-        if self.target.arch == Arch::Arm {
-            directive!(w, ".syntax unified");
-
-            if !self.target.is_darwin() {
-                directive!(w, ".arch\t{}\n\t.fpu\tvfpv2", if self.target.armv7 { "armv7-a" } else { "armv6" });
-                // The stack's alignment is both needed and kept.
-                directive!(w, ".eabi_attribute\t24, 1\n\t.eabi_attribute\t25, 1");
-            }
-            if !self.target.is_darwin() && self.target.float_abi == FloatAbi::Hard {
-                directive!(w, ".eabi_attribute\t28, 1");
-            }
+        self.target.back_end.header(w);
+        w.directive(Directive::Section(&plain_section(SectionKind::Text, self.target)));
+        if let Some(files) = &self.files {
+            files.declare(w);
         }
-        directive!(w, ".text");
+        if let Some(text) = w.out.text().filter(|_| !self.module.asm.is_empty()) {
+            writeln!(text, "{}", text_of(&self.module.asm));
+        }
     }
 
-    /// Compiles each function into its own text, so the order and the number of threads cannot show in the output.
-    fn functions(&self, code: &(impl Fn(GlobalId, &mut Writer) -> Result<()> + Sync)) -> Vec<Result<Writer<'_>>> {
+    /// Compiles each function by itself, so the order and the number of threads cannot show in the output.
+    fn functions(&self) -> Vec<Result<Writer<'_>>> {
         let is_emitted = |id: &GlobalId| self.module.globals[*id].linkage != Linkage::AvailableExternally;
         let mut jobs: Vec<_> = self.module.globals.bodies().filter(|(id, _)| is_emitted(id)).enumerate().collect();
         let size: usize = jobs.iter().map(|(_, (_, body))| body.inst_count()).sum();
@@ -121,7 +134,7 @@ impl<'a> Emitter<'a> {
         let next = AtomicUsize::new(0);
         let work = || {
             let taken = std::iter::from_fn(|| jobs.get(next.fetch_add(1, Ordering::Relaxed)));
-            taken.map(|&(number, (id, _))| (number, self.function(id, number, code))).collect::<Vec<_>>()
+            taken.map(|&(number, (id, _))| (number, self.function(id, number as u32))).collect::<Vec<_>>()
         };
         let mut done = std::thread::scope(|scope| {
             let start = |_| std::thread::Builder::new().stack_size(WORKER_STACK).spawn_scoped(scope, work).ok();
@@ -138,12 +151,7 @@ impl<'a> Emitter<'a> {
         done.into_iter().map(|(_, result)| result).collect()
     }
 
-    fn function(
-        &self,
-        id: GlobalId,
-        number: usize,
-        code: &impl Fn(GlobalId, &mut Writer) -> Result<()>,
-    ) -> Result<Writer<'_>> {
+    fn function(&self, id: GlobalId, number: u32) -> Result<Writer<'_>> {
         let (global, name) = (&self.module.globals[id], &self.symbols.global(id).name);
         let function = global.function().expect("only a function has a body");
         let mut w = Writer::new(&self.requests(function).map_err(within(global))?.target, number);
@@ -161,24 +169,21 @@ impl<'a> Emitter<'a> {
             let personality =
                 function.personality.and_then(|personality| underlying_global(&self.module.ctx, personality));
             w.personality = personality.map(|id| self.symbols.global(id).clone());
-            self.enter_section(id, &mut w)?;
+            w.home = Some((name.clone(), self.enter_section(id, &mut w)?));
             self.linkage(global, name, &mut w);
-            let natural = if self.target.arch == Arch::Arm {
-                2
-            } else if has(AttrKind::OptSize) {
-                0
-            } else {
-                4
-            };
-            directive!(w, ".p2align\t{}", global.align.map_or(natural, |align| align.log2().max(natural)));
-            self.symbol_type(name, "function", &mut w);
+            let syntax = &self.target.facts.syntax;
+            let natural = if has(AttrKind::OptSize) { syntax.least_function_align } else { syntax.function_align };
+            w.directive(Directive::Align(global.align.map_or(natural, |align| u32::from(align.log2()).max(natural))));
+            self.symbol_type(name, Mark::Function, &mut w);
             function.prefix.map_or(Ok(()), |prefix| self.constant(prefix, &mut w))?;
-            put!(w, "{name}:\n");
+            w.define(&**name);
             function.prologue.map_or(Ok(()), |prologue| self.constant(prologue, &mut w))?;
-            code(id, &mut w)?;
+            self.target.back_end.compile(self, id, &mut w)?;
             if !self.target.is_darwin() {
-                let end = w.label_name("end", 0);
-                directive!(w, ".size\t{name}, {end}-{name}");
+                w.directive(Directive::Size(name, Expr::of(w.label(LabelKind::End, 0)).minus(&**name)));
+            }
+            if let Assembler::Object(chunk) = &mut w.out {
+                chunk.settle()?;
             }
             Ok(())
         };
@@ -186,41 +191,51 @@ impl<'a> Emitter<'a> {
         Ok(w)
     }
 
-    fn symbol_type(&self, name: &str, kind: &str, w: &mut Writer) {
+    fn symbol_type(&self, name: &str, kind: Mark, w: &mut Writer) {
         if !self.target.is_darwin() {
-            directive!(w, ".type\t{name},{}{kind}", self.target.type_sigil());
+            w.directive(Directive::Mark(name, kind));
         }
     }
 
     /// Says who can see a defined symbol, and whether it may be replaced.
     fn linkage(&self, global: &ir::Global, name: &str, w: &mut Writer) {
         self.visibility(global, name, w);
-        match (global.linkage.is_weak_for_linker(), self.target.is_darwin()) {
-            _ if global.linkage.is_local() => {}
-            (true, true) => directive!(w, ".globl\t{name}\n\t.weak_definition\t{name}"),
-            (true, false) => directive!(w, ".weak\t{name}"),
-            (false, _) => directive!(w, ".globl\t{name}"),
+        let marks: &[Mark] = match (global.linkage.is_weak_for_linker(), self.target.is_darwin()) {
+            _ if global.linkage.is_local() => &[],
+            (true, true) => &[Mark::Global, Mark::WeakDefinition],
+            (true, false) => &[Mark::Weak],
+            (false, _) => &[Mark::Global],
+        };
+        for &mark in marks {
+            w.directive(Directive::Mark(name, mark));
         }
     }
 
     fn visibility(&self, global: &ir::Global, name: &str, w: &mut Writer) {
-        match (global.visibility, self.target.is_darwin()) {
-            (Visibility::Hidden, true) if !global.is_declaration() => directive!(w, ".private_extern\t{name}"),
-            (Visibility::Hidden, false) => directive!(w, ".hidden\t{name}"),
-            (Visibility::Protected, false) => directive!(w, ".protected\t{name}"),
-            _ => {}
-        }
+        let mark = match (global.visibility, self.target.is_darwin()) {
+            (Visibility::Hidden, true) if !global.is_declaration() => Mark::PrivateExtern,
+            (Visibility::Hidden, false) => Mark::Hidden,
+            (Visibility::Protected, false) => Mark::Protected,
+            _ => return,
+        };
+        w.directive(Directive::Mark(name, mark));
     }
 
     /// Everything but the definition of a function.
     fn other_global(&self, id: GlobalId, global: &ir::Global, w: &mut Writer) -> Result<()> {
         let name = &self.symbols.global(id).name;
+        if global.thread_local.is_some() {
+            self.symbol_type(name, Mark::ThreadLocal, w);
+        }
         match global.kind {
             _ if global.linkage == Linkage::AvailableExternally => {}
             _ if global.is_declaration() && global.has_reserved_name() => {}
             _ if global.is_declaration() => {
                 if global.linkage == Linkage::ExternWeak {
-                    directive!(w, ".{}\t{name}", if self.target.is_darwin() { "weak_reference" } else { "weak" });
+                    w.directive(Directive::Mark(
+                        name,
+                        if self.target.is_darwin() { Mark::WeakReference } else { Mark::Weak },
+                    ));
                 }
                 self.visibility(global, name, w);
             }
@@ -228,8 +243,8 @@ impl<'a> Emitter<'a> {
             GlobalKind::IFunc(_) if self.target.is_darwin() => return unsupported("an ifunc on Darwin"),
             GlobalKind::IFunc(resolver) => {
                 self.linkage(global, name, w);
-                self.symbol_type(name, "gnu_indirect_function", w);
-                directive!(w, ".set\t{name}, {}", self.expression(resolver)?);
+                self.symbol_type(name, Mark::IndirectFunction, w);
+                w.directive(Directive::Set(name, self.expression(resolver)?));
             }
             GlobalKind::Alias(value) => self.alias(global, name, value, w)?,
             GlobalKind::Variable(_) | GlobalKind::Function(_) => {}
@@ -241,32 +256,35 @@ impl<'a> Emitter<'a> {
         let ctx = &self.module.ctx;
         self.linkage(alias, name, w);
         if ctx.is_function(alias.value_type) {
-            self.symbol_type(name, "function", w);
+            self.symbol_type(name, Mark::Function, w);
         }
-        directive!(w, ".set\t{name}, {}", self.expression(value)?);
+        w.directive(Directive::Set(name, self.expression(value)?));
         // The assembler copies the size of what is named, which is right only for another name of a whole symbol.
         let is_whole = ctx.as_global(value).is_some_and(|id| self.module.globals[id].linkage != Linkage::Private);
         if !is_whole && ctx.is_sized(alias.value_type) && !self.target.is_darwin() {
-            directive!(w, ".size\t{name}, {}", ctx.size_of(alias.value_type));
+            w.directive(Directive::Size(name, Expr::number(ctx.size_of(alias.value_type) as i64)));
         }
         Ok(())
     }
 
     /// The words through which code and exception tables reach symbols that may be in another library.
-    fn pointers(&self, names: &BTreeSet<Arc<str>>, w: &mut Writer) {
+    fn pointers(&self, names: &BTreeSet<&Arc<str>>, w: &mut Writer) {
         let word = self.target.word().bytes();
         let thread_locals = self.module.globals.iter().filter(|(_, global)| global.thread_local.is_some());
         let thread_locals: BTreeSet<_> = thread_locals.map(|(id, _)| &self.symbols.global(id).name).collect();
-        for name in names {
+        for &name in names {
             match (self.target.is_darwin(), thread_locals.contains(name)) {
-                (true, true) => directive!(w, ".section\t__DATA,__thread_ptr,thread_local_variable_pointers"),
-                (true, false) => directive!(w, ".section\t__DATA,__nl_symbol_ptr,non_lazy_symbol_pointers"),
-                (false, _) => directive!(w, ".data"),
+                (true, true) => w.enter_mach_o_section("__DATA,__thread_ptr,thread_local_variable_pointers"),
+                (true, false) => w.enter_mach_o_section("__DATA,__nl_symbol_ptr,non_lazy_symbol_pointers"),
+                (false, _) => w.directive(Directive::Section(&plain_section(SectionKind::Data, self.target))),
             }
-            directive!(w, ".p2align\t{}\n{}:", word.ilog2(), writer::pointer_label(self.target, name));
-            match self.target.is_darwin() {
-                true => directive!(w, ".indirect_symbol\t{name}\n\t.long\t0"),
-                false => directive!(w, "{}\t{name}", data::integer_directive(word.into())),
+            w.directive(Directive::Align(word.ilog2()));
+            w.define(&*writer::pointer_label(self.target, name));
+            if self.target.is_darwin() {
+                w.directive(Directive::Mark(name, Mark::IndirectSymbol));
+                w.field(word as u8, 0);
+            } else {
+                w.directive(Directive::Value(word as u8, Expr::of(&**name)));
             }
         }
     }

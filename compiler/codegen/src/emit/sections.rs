@@ -1,12 +1,16 @@
 //! Chooses the section of each definition, in ELF's and in Mach-O's terms.
 
 use flint_ir::{self as ir, ComdatKind, ConstantKind, GlobalId, GlobalKind};
+use object::elf::{self, SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHF_WRITE, SHT_NOBITS, SHT_PROGBITS};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Emitter, Writer, directive, put};
+use super::{Emitter, Writer};
+use crate::assembler::{Directive, ElfSection, Group, Section};
 use crate::error::{Result, unsupported};
-use crate::symbols::{quote, text_of, underlying_global};
+use crate::symbols::{decorate, quote, text_of, underlying_global};
 use crate::target::{Relocation, Target};
+
+const WRITABLE: u32 = SHF_ALLOC | SHF_WRITE;
 
 /// What a section holds, from the least demanding to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,16 +47,16 @@ impl SectionKind {
     }
 
     /// The usual name, the flags and the type.
-    fn elf(self) -> (&'static str, &'static str, &'static str) {
+    fn elf(self) -> (&'static str, u32, u32) {
         match self {
-            SectionKind::ReadOnly => (".rodata", "a", "progbits"),
-            SectionKind::Relocated => (".data.rel.ro", "aw", "progbits"),
-            SectionKind::Zeroed => (".bss", "aw", "nobits"),
-            SectionKind::Data => (".data", "aw", "progbits"),
-            SectionKind::ThreadZeroed => (".tbss", "awT", "nobits"),
-            SectionKind::ThreadData => (".tdata", "awT", "progbits"),
-            SectionKind::Text => (".text", "ax", "progbits"),
-            SectionKind::WritableText => (".text", "awx", "progbits"),
+            SectionKind::ReadOnly => (".rodata", SHF_ALLOC, SHT_PROGBITS),
+            SectionKind::Relocated => (".data.rel.ro", WRITABLE, SHT_PROGBITS),
+            SectionKind::Zeroed => (".bss", WRITABLE, SHT_NOBITS),
+            SectionKind::Data => (".data", WRITABLE, SHT_PROGBITS),
+            SectionKind::ThreadZeroed => (".tbss", WRITABLE | SHF_TLS, SHT_NOBITS),
+            SectionKind::ThreadData => (".tdata", WRITABLE | SHF_TLS, SHT_PROGBITS),
+            SectionKind::Text => (".text", SHF_ALLOC | SHF_EXECINSTR, SHT_PROGBITS),
+            SectionKind::WritableText => (".text", WRITABLE | SHF_EXECINSTR, SHT_PROGBITS),
         }
     }
 
@@ -72,22 +76,32 @@ fn is_in_family(name: &[u8], family: &str) -> bool {
     name.strip_prefix(family.as_bytes()).is_some_and(|rest| rest.first().is_none_or(|&next| next == b'.'))
 }
 
+/// The usual section for one kind of contents.
+pub(super) fn plain_section(kind: SectionKind, target: &Target) -> Section {
+    if target.is_darwin() {
+        return Section::MachO(kind.mach_o().into());
+    }
+    let (name, flags, section_type) = kind.elf();
+    Section::Elf(ElfSection::new(name, section_type, flags))
+}
+
 impl Writer<'_> {
     /// Enters an ELF section, inside the current definition's group if it has one.
-    pub fn enter_elf_section(&mut self, name: &str, flags: &str, kind: &str) {
-        let sigil = self.target.type_sigil();
-        match &self.group {
-            None if matches!(name, ".text" | ".data" | ".bss") => directive!(self, "{name}"),
-            None => directive!(self, ".section\t{name},\"{flags}\",{sigil}{kind}"),
-            Some(group) => directive!(self, ".section\t{name},\"{flags}G\",{sigil}{kind},{group}"),
-        }
+    pub fn enter_elf_section(&mut self, name: &str, kind: u32, flags: u32) {
+        let section = ElfSection { group: self.group.clone(), ..ElfSection::new(name, kind, flags) };
+        self.directive(Directive::Section(&Section::Elf(section)));
+    }
+
+    pub fn enter_mach_o_section(&mut self, name: &str) {
+        self.directive(Directive::Section(&Section::MachO(name.into())));
     }
 
     /// Enters the section for a function's read-only tables.
     pub fn enter_table_section(&mut self, elf: &str, mach_o: &str) {
-        match self.target.is_darwin() {
-            true => directive!(self, ".section\t{mach_o}"),
-            false => self.enter_elf_section(elf, "a", "progbits"),
+        if self.target.is_darwin() {
+            self.enter_mach_o_section(mach_o);
+        } else {
+            self.enter_elf_section(elf, SHT_PROGBITS, SHF_ALLOC);
         }
     }
 }
@@ -169,46 +183,59 @@ impl Sections {
 }
 
 /// The flags and the type of an ELF section that the module names.
-fn named_elf_section(name: &[u8], kind: SectionKind) -> (&'static str, &'static str) {
+fn named_elf_section(name: &[u8], kind: SectionKind) -> (u32, u32) {
     // The assembler knows what some names mean, and refuses other flags for them.
     let is_meant = |kind: &SectionKind| {
         let (usual, _, section_type) = kind.elf();
-        name == usual.as_bytes() || section_type == "nobits" && is_in_family(name, usual)
+        name == usual.as_bytes() || section_type == SHT_NOBITS && is_in_family(name, usual)
     };
     let (_, flags, section_type) = SectionKind::ALL.into_iter().find(is_meant).unwrap_or(kind).elf();
-    for special in ["init_array", "fini_array", "preinit_array"] {
-        if is_in_family(name, &format!(".{special}")) {
-            return ("aw", special);
+    let special = [
+        (".init_array", elf::SHT_INIT_ARRAY),
+        (".fini_array", elf::SHT_FINI_ARRAY),
+        (".preinit_array", elf::SHT_PREINIT_ARRAY),
+    ];
+    for (family, section_type) in special {
+        if is_in_family(name, family) {
+            return (WRITABLE, section_type);
         }
     }
-    (flags, if is_in_family(name, ".note") { "note" } else { section_type })
+    (flags, if is_in_family(name, ".note") { elf::SHT_NOTE } else { section_type })
 }
 
 impl Emitter<'_> {
-    /// The ELF group of a global, as a section directive spells it.
-    pub(super) fn group_of(&self, global: &ir::Global) -> Result<Option<String>> {
+    /// The ELF group of a global.
+    pub(super) fn group_of(&self, global: &ir::Global) -> Result<Option<Group>> {
         let Some(comdat) = global.comdat.map(|comdat| &self.module.comdats[comdat.index()]) else { return Ok(None) };
-        match comdat.kind {
-            ComdatKind::Any => Ok(Some(format!("{},comdat", quote(&comdat.name)))),
+        let is_comdat = match comdat.kind {
+            ComdatKind::Any => true,
             // Every copy stays, but the members are still kept or collected together.
-            ComdatKind::NoDeduplicate => Ok(Some(quote(&comdat.name))),
-            kind => unsupported(format_args!("a comdat of kind {} in ELF", kind.name())),
-        }
+            ComdatKind::NoDeduplicate => false,
+            kind => return unsupported(format_args!("a comdat of kind {} in ELF", kind.name())),
+        };
+        Ok(Some(Group { name: quote(&comdat.name), is_comdat }))
     }
 
-    pub(super) fn enter_section(&self, id: GlobalId, w: &mut Writer) -> Result<()> {
+    /// Enters the section of a definition, and returns it.
+    pub(super) fn enter_section(&self, id: GlobalId, w: &mut Writer) -> Result<Section> {
         let (ctx, global) = (&self.module.ctx, &self.module.globals[id]);
         let named = section_name(ctx, global, self.target);
         let kind = named.map_or_else(|| section_kind(ctx, global, self.target), |name| self.sections.named[name]);
-        if self.target.is_darwin() {
-            match named {
-                Some(name) if !name.contains(&b',') => return unsupported("a Mach-O section name without a segment"),
-                Some(name) => directive!(w, ".section\t{}", text_of(name)),
-                None => directive!(w, ".section\t{}", kind.mach_o()),
+        let section = match named {
+            _ if !self.target.is_darwin() => {
+                w.group = self.group_of(global)?;
+                Section::Elf(self.elf_section(id, named, kind, w.group.clone()))
             }
-            return Ok(());
-        }
-        w.group = self.group_of(global)?;
+            Some(name) if !name.contains(&b',') => return unsupported("a Mach-O section name without a segment"),
+            Some(name) => Section::MachO(text_of(name)),
+            None => plain_section(kind, self.target),
+        };
+        w.directive(Directive::Section(&section));
+        Ok(section)
+    }
+
+    fn elf_section(&self, id: GlobalId, named: Option<&[u8]>, kind: SectionKind, group: Option<Group>) -> ElfSection {
+        let (ctx, global) = (&self.module.ctx, &self.module.globals[id]);
         let is_retained = self.sections.retained.contains(&id);
         let is_excluded = global.attachments.iter().any(|&(kind, _)| ctx.md_kind_name(kind) == b"exclude");
         let associate = global
@@ -216,55 +243,48 @@ impl Emitter<'_> {
             .and_then(|node| underlying_global(ctx, ctx.md_as_constant(ctx.md_operand(node, 0)?)?))
             .filter(|&associate| !self.module.globals[associate].is_declaration());
         let stands_alone = is_retained || is_excluded || associate.is_some();
-        let (name, (flags, section_type)) = match named {
-            Some(name) => (quote(name), named_elf_section(name, kind)),
+        let mut section = match named {
+            Some(name) => {
+                let (flags, section_type) = named_elf_section(name, kind);
+                ElfSection::new(quote(name), section_type, flags)
+            }
             None => {
                 let (usual, flags, section_type) = kind.elf();
                 let is_asked =
                     if kind == SectionKind::Text { self.target.function_sections } else { self.target.data_sections };
-                if !(is_asked || stands_alone || w.group.is_some()) {
-                    w.enter_elf_section(usual, flags, section_type);
-                    return Ok(());
-                }
-                (
-                    super::writer::decorate(&format!("{usual}."), &self.symbols.global(id).name, ""),
-                    (flags, section_type),
-                )
+                let is_own = is_asked || stands_alone || group.is_some();
+                let name = if is_own {
+                    decorate(&format!("{usual}."), &self.symbols.global(id).name, "")
+                } else {
+                    usual.into()
+                };
+                ElfSection::new(name, section_type, flags)
             }
         };
-        if !stands_alone {
-            w.enter_elf_section(&name, flags, section_type);
-            return Ok(());
-        }
-        // The linker keeps or drops whole sections, so this one is made distinct from any other of its name.
-        let (mut flags, mut operands) = (String::from(if is_excluded { "e" } else { flags }), String::new());
-        if let Some(associate) = associate {
-            flags.push('o');
-            operands += &format!(",{}", self.symbols.global(associate).name);
-        }
-        if let Some(group) = &w.group {
-            flags.push('G');
-            operands += &format!(",{group}");
+        if is_excluded {
+            section.flags = elf::SHF_EXCLUDE;
         }
         if is_retained {
-            flags.push('R');
+            section.flags |= elf::SHF_GNU_RETAIN;
         }
-        // The GNU assembler cannot parse this right after a group's name, where the group is distinction enough.
-        if w.group.as_ref().is_none_or(|group| group.ends_with(",comdat")) {
-            operands += &format!(",unique,{}", id.index() + 1);
+        section.linked_to = associate.map(|associate| self.symbols.global(associate).name.clone());
+        // The linker keeps or drops whole sections, so this one is made distinct from any other of its name. The GNU
+        // assembler cannot parse that right after a group's name, where the group is distinction enough.
+        if stands_alone && group.as_ref().is_none_or(|group| group.is_comdat) {
+            section.unique = Some(id.index() as u32 + 1);
         }
-        directive!(w, ".section\t{name},\"{flags}\",{}{section_type}{operands}", self.target.type_sigil());
-        Ok(())
+        ElfSection { group, ..section }
     }
 
     /// Enters the section for one entry of `llvm.global_ctors` or `llvm.global_dtors`.
     pub(super) fn enter_startup_section(&self, is_constructor: bool, priority: u64, w: &mut Writer) {
         if self.target.is_darwin() {
             let stage = if is_constructor { "init" } else { "term" };
-            return put!(w, "\t.section\t__DATA,__mod_{stage}_func,mod_{stage}_funcs\n");
+            return w.enter_mach_o_section(&format!("__DATA,__mod_{stage}_func,mod_{stage}_funcs"));
         }
-        let kind = if is_constructor { "init_array" } else { "fini_array" };
-        let name = if priority == 65535 { format!(".{kind}") } else { format!(".{kind}.{priority}") };
-        w.enter_elf_section(&name, "aw", kind);
+        let (family, kind) =
+            if is_constructor { (".init_array", elf::SHT_INIT_ARRAY) } else { (".fini_array", elf::SHT_FINI_ARRAY) };
+        let name = if priority == 65535 { family.into() } else { format!("{family}.{priority}") };
+        w.enter_elf_section(&name, kind, WRITABLE);
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Area, Block, BlockData, Cond, Exit, Function, Inst, Op, Simd, Slot, Ty, Value};
+use super::{Area, Block, BlockData, Cond, Exit, Function, Inst, Op, Origin, Simd, Slot, Ty, Value};
 
 /// A function under construction, and the block that grows.
 pub struct Builder {
@@ -10,6 +10,8 @@ pub struct Builder {
     /// The type of addresses.
     pub word: Ty,
     current: Block,
+    /// What the instructions that come next are made for.
+    pub origin: Origin,
     /// For each value, the number of low bits above which it is known to be zero.
     widths: Vec<u8>,
     /// The arguments that arrive sign-extended, and from how many bits.
@@ -39,10 +41,12 @@ impl Builder {
             function: Function {
                 blocks: vec![BlockData::default()],
                 insts: Vec::with_capacity(capacity),
+                origins: Vec::with_capacity(capacity),
                 ..Function::default()
             },
             word,
             current: Block(0),
+            origin: Origin::default(),
             widths: Vec::with_capacity(capacity),
             sign_extended: Vec::new(),
             folds_symbol_offsets: true,
@@ -106,6 +110,7 @@ impl Builder {
 
     pub fn finish(&mut self, exit: Exit) {
         self.data(self.current).exit = exit;
+        self.data(self.current).exit_origin = self.origin;
     }
 
     pub fn jump(&mut self, target: Block, args: &[Value]) {
@@ -122,6 +127,7 @@ impl Builder {
     fn allocate(&mut self, inst: Inst) -> Value {
         self.widths.push(self.known_width(&inst) as u8);
         self.function.insts.push(inst);
+        self.function.origins.push(self.origin);
         Value(self.function.insts.len() as u32 - 1)
     }
 

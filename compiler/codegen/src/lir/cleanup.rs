@@ -108,7 +108,7 @@ fn merge_chains(function: &mut Function) {
             let tail = std::mem::take(&mut function.blocks[next]);
             let data = &mut function.blocks[index];
             data.insts.extend(tail.insts);
-            (data.exit, data.likelihood) = (tail.exit, tail.likelihood);
+            (data.exit, data.exit_origin, data.likelihood) = (tail.exit, tail.exit_origin, tail.likelihood);
             data.cold |= tail.cold;
         }
     }

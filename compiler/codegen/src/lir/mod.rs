@@ -1,6 +1,6 @@
 //! The low-level IR: SSA over the few types that fit a register.
 //!
-//! Lowering does everything that both targets would otherwise repeat, so a selector sees no odd integer, aggregate,
+//! Lowering does everything that every target would otherwise repeat, so a selector sees no odd integer, aggregate,
 //! intrinsic or calling convention. Constants and fixed addresses belong to no block: a selector folds them into their
 //! users or rebuilds them there, which keeps them out of the register allocator's way.
 
@@ -49,6 +49,20 @@ impl Value {
     pub const NONE: Value = Value(u32::MAX);
 }
 
+/// The instruction of the source that something was made for, if any. It has no say in the code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin(Option<std::num::NonZeroU32>);
+
+impl Origin {
+    pub fn of(inst: flint_ir::Inst) -> Origin {
+        Origin(std::num::NonZeroU32::new(inst.index() as u32 + 1))
+    }
+
+    pub fn inst(self) -> Option<flint_ir::Inst> {
+        Some(flint_ir::Inst::new(self.0?.get() as usize - 1))
+    }
+}
+
 /// One operation. `imm` is a constant's bits or an address's offset, as each [`Op`] says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Inst {
@@ -79,6 +93,20 @@ pub struct Call {
     pub args: InRegisters,
     /// Where an exception continues.
     pub landing: Option<Block>,
+    /// The bytes that the callee takes off the stack.
+    pub pops: u64,
+}
+
+impl Call {
+    /// A call with no landing pad and nothing on the stack.
+    pub fn in_registers(callee: Callee, args: InRegisters) -> Call {
+        Call { callee, args, landing: None, pops: 0 }
+    }
+
+    /// The first of these registers that holds no argument.
+    pub fn spare_register(&self, registers: &[Reg]) -> Option<Reg> {
+        registers.iter().copied().find(|&reg| self.args.iter().all(|arg| arg.1 != reg))
+    }
 }
 
 /// An operand of inline assembly.
@@ -173,6 +201,7 @@ pub struct BlockData {
     pub params: Vec<Value>,
     pub insts: Vec<Value>,
     pub exit: Exit,
+    pub exit_origin: Origin,
     /// Breaks ties in the layout: the position of the source block.
     pub rank: u32,
     /// Rarely run, so it is laid out last.
@@ -187,7 +216,7 @@ pub struct Symbol {
     pub name: Arc<str>,
     /// Defined in the same executable or library, so that no stub or table entry is needed to reach it.
     pub local: bool,
-    /// Unless it is local, x86-64 calls it through the global offset table and not through a stub.
+    /// Unless it is local, a call should go through the global offset table and not through a stub.
     pub binds_eagerly: bool,
 }
 
@@ -211,7 +240,7 @@ pub enum Clause {
 pub struct Probe {
     /// The most bytes between two places that are touched.
     pub step: u64,
-    /// The function that does the touching, if it is not done inline. It takes the size in `rax`, and changes no register.
+    /// The function that does the touching, if it is not done inline. It changes no register.
     pub function: Option<Sym>,
 }
 
@@ -241,7 +270,7 @@ pub struct Tables {
     /// The alignment that a slot has without more ado.
     pub slot_align: u64,
     pub probe: Option<Probe>,
-    /// A value is passed in the register that ARM's printer keeps for itself.
+    /// A value is passed in the register that expansions keep for themselves.
     pub passes_in_scratch: bool,
     /// It calls a function such as `setjmp`.
     pub calls_returning_twice: bool,
@@ -249,12 +278,18 @@ pub struct Tables {
     pub no_red_zone: bool,
     /// The prologue pushes the argument registers next to the stack arguments.
     pub pushes_arguments: bool,
+    /// The registers in which arguments arrive.
+    pub argument_registers: RegSet,
+    /// The bytes of arguments that the function takes off the stack when it returns.
+    pub pops: u64,
 }
 
 /// A function in the low-level IR. Block 0 is the entry, and has no predecessor.
 #[derive(Debug, Default)]
 pub struct Function {
     pub insts: Vec<Inst>,
+    /// By value.
+    pub origins: Vec<Origin>,
     pub blocks: Vec<BlockData>,
     pub calls: Vec<Call>,
     pub vectors: Vec<u128>,

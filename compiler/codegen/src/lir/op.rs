@@ -169,7 +169,7 @@ pub enum TlsModel {
     Dynamic,
 }
 
-/// An operation on 128-bit vectors. The set is what SSE2 can do in one instruction, given a suitable lane type.
+/// An operation on 128-bit vectors. Lowering builds all others from these, which every vector unit has in a step or a few.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Simd {
     Add,
@@ -208,6 +208,7 @@ pub enum Simd {
     PermuteHigh,
     /// Picks two 32-bit lanes of each operand.
     Blend,
+    /// Moves the bytes down by `imm` places. The top ones are then unspecified.
     ShiftBytesDown,
     /// From 32-bit integers to the lane type, and back.
     FromInt,
@@ -243,7 +244,7 @@ pub enum X87 {
     LoadControl,
 }
 
-/// An operator that x86-64 can apply to memory atomically.
+/// An operator that a target may apply to memory atomically.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Update {
     Add,
@@ -282,7 +283,7 @@ pub enum Op {
     LShr,
     AShr,
     RotateRight,
-    /// Shifts the first operand by the third, modulo the width, and fills it from the second. x86-64 only.
+    /// Shifts the first operand by the third, modulo the width, and fills it from the second.
     FunnelLeft,
     FunnelRight,
     /// The counts are right for zero only if `imm` is 1.
@@ -306,6 +307,9 @@ pub enum Op {
     FAbs,
     FSqrt,
     FloatResize,
+    /// Between a float and the bits of a `half`.
+    FromHalf,
+    ToHalf,
     SignedToFloat,
     UnsignedToFloat,
     FloatToSigned,
@@ -324,6 +328,9 @@ pub enum Op {
     VolatileLoad(Ty),
     /// Writes the low bits of the second operand at the first.
     Store(Ty),
+    /// A load that later accesses do not overtake, and a store that overtakes no earlier one.
+    Acquire(Ty),
+    Release(Ty),
     /// Address, expected and new value. Like the next two, it yields the old value, whose spare bits are unspecified.
     CompareSwap(Ty),
     Swap(Ty),
@@ -369,6 +376,8 @@ impl Op {
             || matches!(
                 self,
                 AtomicUpdate(..)
+                    | Acquire(_)
+                    | Release(_)
                     | Barrier
                     | CopyWords
                     | X87(_)

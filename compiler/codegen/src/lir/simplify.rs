@@ -1,7 +1,7 @@
 //! Constant folding and local identities. They let lowering be naive: it masks, extends and offsets freely, and what
 //! was needless never becomes an instruction.
 
-use super::{Builder, Cond, Inst, Op, Ty, Value};
+use super::{Builder, Cond, FloatCond, Inst, Op, Ty, Value};
 
 /// Offsets stay well inside what a 32-bit displacement can reach.
 const MAX_FOLDED_OFFSET: u64 = 1 << 24;
@@ -17,7 +17,7 @@ impl Builder {
         let amount = || self.constant(inst.args[1]).map(|amount| amount as u32 & (full - 1));
         let bound = match inst.op {
             Op::Const => 64 - inst.ty.unsigned(inst.imm).leading_zeros(),
-            Op::Load(memory) | Op::VolatileLoad(memory) => memory.bits(),
+            Op::Load(memory) | Op::VolatileLoad(memory) | Op::Acquire(memory) => memory.bits(),
             Op::Compare(_) | Op::FloatCompare(_) => 1,
             Op::And => width(0).min(width(1)),
             Op::Or | Op::Xor => width(0).max(width(1)),
@@ -76,7 +76,9 @@ impl Builder {
             (Some(x), Some(y)) => fold(inst.op, self.ty(a), x, y).map(|result| self.int(inst.ty, result)),
             (None, Some(y)) => self.simplify_with_constant(inst.op, a, y),
             (Some(0), None) if matches!(inst.op, Op::Shl | Op::LShr | Op::AShr) => Some(a),
-            (None, None) if inst.op == Op::Or && a != b => self.rotation(a, b).or_else(|| self.rotation(b, a)),
+            (None, None) if inst.op == Op::Or && a != b => {
+                [(a, b), (b, a)].into_iter().find_map(|(x, y)| self.rotation(x, y).or_else(|| self.unordered_or(x, y)))
+            }
             _ if a == b => match inst.op {
                 Op::And | Op::Or => Some(a),
                 Op::Sub | Op::Xor => Some(self.zero(inst.ty)),
@@ -93,6 +95,22 @@ impl Builder {
         let is_pair = (right.op, left.op) == (Op::LShr, Op::Shl) && right.args[0] == left.args[0];
         let fits = is_pair && self.constant(right.args[1])? + self.constant(left.args[1])? == right.ty.bits().into();
         fits.then(|| self.binary(Op::RotateRight, right.args[0], right.args[1]))
+    }
+
+    /// "Unordered, or else greater" as the one comparison that it is the negation of.
+    fn unordered_or(&mut self, unordered: Value, ordered: Value) -> Option<Value> {
+        let (unordered, ordered) = (self.function[unordered], self.function[ordered]);
+        let opposite = match (unordered.op, ordered.op) {
+            (Op::FloatCompare(FloatCond::Unordered), Op::FloatCompare(FloatCond::Greater)) => FloatCond::GreaterEqual,
+            (Op::FloatCompare(FloatCond::Unordered), Op::FloatCompare(FloatCond::GreaterEqual)) => FloatCond::Greater,
+            _ => return None,
+        };
+        let [a, b, _] = ordered.args;
+        if unordered.args[..2] != [a, b] && unordered.args[..2] != [b, a] {
+            return None;
+        }
+        let holds = self.pure(Op::FloatCompare(opposite), Ty::I32, &[b, a], 0);
+        Some(self.xor_imm(holds, 1))
     }
 
     /// Plain shifts are better where a constant lets them fold.

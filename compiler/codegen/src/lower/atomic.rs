@@ -5,50 +5,62 @@ use flint_ir::{self as ir, BinaryOp, Ordering, RmwOp};
 use super::memory::{ALIGNED, Access};
 use super::{Lowering, Parts, Scalar, Shape, one};
 use crate::error::Result;
+use crate::facts::MemoryOrder;
 use crate::lir::{Call, Callee, Cond, InRegisters, Op, Ty, Update, Value};
 use crate::mir::Reg;
 
 /// The run-time library's number for sequential consistency.
 const SEQUENTIAL: i64 = 5;
 
-/// Whether both targets can compare and swap this without the library's locks.
-fn is_swappable(bits: u32, access: ir::Access) -> bool {
-    bits <= 64 && u64::from(bits) <= 8 * access.align.bytes()
-}
-
 impl Lowering<'_> {
+    /// Whether the target can compare and swap this without the library's locks.
+    fn is_swappable(&self, bits: u32, access: ir::Access) -> bool {
+        let words = if self.back_end.atomics(self.target).pair_swap.is_some() { 2 } else { 1 };
+        bits <= words * self.word.bits() && u64::from(bits) <= 8 * access.align.bytes()
+    }
+
+    /// Runs a sequence that takes and leaves its values in fixed registers.
+    fn on_pair(&mut self, callee: Callee, args: InRegisters, results: [Reg; 2]) -> Parts {
+        self.emit_call(Call::in_registers(callee, args));
+        results.into_iter().map(|reg| self.receive(reg, self.word)).collect()
+    }
+
     /// The type of an access that is one aligned machine word or less.
     fn single_access(&self, bits: u32, access: ir::Access) -> Option<Ty> {
         (bits <= self.word.bits() && u64::from(bits) <= 8 * access.align.bytes()).then(|| Ty::int(bits))
     }
 
-    /// x86-64 orders everything but a store before a load by itself.
+    /// A fence, where the accesses themselves keep no order.
     fn barrier(&mut self, needed: bool) {
-        if needed && self.is_arm() {
+        if needed && self.facts.memory.order == MemoryOrder::Fenced {
             self.b.effect(Op::Fence, Ty::I32, &[], 0);
         }
     }
 
     pub(super) fn fence_instruction(&mut self, ordering: Ordering, scope: Option<ir::Symbol>) {
         let one_thread = scope.is_some_and(|scope| self.ctx.text(scope) == b"singlethread");
-        let needs_instruction = !one_thread && (self.is_arm() || ordering == Ordering::SeqCst);
+        let needs_instruction =
+            !one_thread && (self.facts.memory.order != MemoryOrder::TotalStore || ordering == Ordering::SeqCst);
         self.b.effect(if needs_instruction { Op::Fence } else { Op::Barrier }, Ty::I32, &[], 0);
     }
 
     pub(super) fn atomic_load(&mut self, shape: Shape, address: Value, access: ir::Access) -> Result<Parts> {
         let int = Shape::from(Scalar::Int(shape.bits()));
-        let bits = if self.single_access(shape.bits(), access).is_some() {
-            let loaded = self.load_shape(int, address, Access { volatile: true, ..ALIGNED });
-            self.barrier(access.ordering >= Ordering::Acquire);
+        let (is_swappable, acquires) = (self.is_swappable(shape.bits(), access), access.ordering >= Ordering::Acquire);
+        let bits = if let Some(memory) = self.single_access(shape.bits(), access) {
+            let loaded = if acquires && self.facts.memory.order == MemoryOrder::AcquireRelease {
+                one(self.b.effect(Op::Acquire(memory), memory.widened(), &[address], 0))
+            } else {
+                self.load_shape(int, address, Access { volatile: true, ..ALIGNED })
+            };
+            self.barrier(acquires);
             loaded
-        } else if is_swappable(shape.bits(), access) && self.target.armv7 {
+        } else if let Some((pointer, results)) = self.back_end.atomics(self.target).pair_load.filter(|_| is_swappable) {
             // A compare-and-swap would fault on memory that is read-only.
-            let args = InRegisters::from_slice(&[(address, Reg(0))]);
-            self.emit_call(Call { callee: Callee::LoadPair, args, landing: None });
-            let loaded = [Reg(0), Reg(1)].into_iter().map(|reg| self.receive(reg, Ty::I32)).collect();
-            self.barrier(access.ordering >= Ordering::Acquire);
+            let loaded = self.on_pair(Callee::LoadPair, InRegisters::from_slice(&[(address, pointer)]), results);
+            self.barrier(acquires);
             loaded
-        } else if is_swappable(shape.bits(), access) {
+        } else if is_swappable {
             let zero = self.int_of(shape.bits(), 0);
             self.compare_swap(shape.bits(), address, &zero, &zero, access)?
         } else {
@@ -67,8 +79,12 @@ impl Lowering<'_> {
         access: ir::Access,
     ) -> Result<()> {
         let bits = self.bits_of(shape, value);
+        let order = self.facts.memory.order;
         match self.single_access(shape.bits(), access) {
-            Some(memory) if access.ordering == Ordering::SeqCst && !self.is_arm() => {
+            Some(memory) if access.ordering >= Ordering::Release && order == MemoryOrder::AcquireRelease => {
+                self.b.effect(Op::Release(memory), Ty::I32, &[address, bits[0]], 0);
+            }
+            Some(memory) if access.ordering == Ordering::SeqCst && order == MemoryOrder::TotalStore => {
                 self.b.effect(Op::Swap(memory), memory.widened(), &[address, bits[0]], 0);
             }
             Some(memory) => {
@@ -76,7 +92,7 @@ impl Lowering<'_> {
                 self.b.store(memory, address, 0, bits[0]);
                 self.barrier(access.ordering == Ordering::SeqCst);
             }
-            None if is_swappable(shape.bits(), access) => {
+            None if self.is_swappable(shape.bits(), access) => {
                 drop(self.update(RmwOp::Xchg, shape, address, value, access)?)
             }
             None => {
@@ -113,23 +129,23 @@ impl Lowering<'_> {
         access: ir::Access,
     ) -> Result<Parts> {
         let int = Scalar::Int(bits);
-        if !is_swappable(bits, access) {
+        if !self.is_swappable(bits, access) {
             let [expected, new] = [expected, new].map(|value| self.buffer(int.into(), Some(value)));
             self.atomic_call("__atomic_compare_exchange", bits, &[address, expected, new], 2)?;
             return Ok(self.load_shape(int.into(), expected, ALIGNED));
         }
         let expected = self.fill(expected, bits, false);
-        if self.is_arm() && !self.target.armv7 && bits != 32 {
-            // ARMv6 has exclusive accesses only for whole words.
+        let atomics = self.back_end.atomics(self.target);
+        if !atomics.swaps_parts_of_words && bits != self.word.bits() {
             let (full, new) = (Scalar::Int(self.container(bits)), self.fill(new, bits, false));
-            let args = [(Scalar::I32, &[address][..]), (full, &expected), (full, &new)];
+            let args = [(Scalar::Int(self.word.bits()), &[address][..]), (full, &expected), (full, &new)];
             return self.library_call(&format!("__sync_val_compare_and_swap_{}", bits / 8), &args, Some(full));
         }
         self.barrier(access.ordering >= Ordering::Release);
         let old = if let ([low, high], [new_low, new_high]) = (&expected[..], new) {
-            let args = [*low, *high, *new_low, *new_high, address].into_iter().zip((0..).map(Reg)).collect();
-            self.emit_call(Call { callee: Callee::SwapPair, args, landing: None });
-            crate::arm::SWAPPED_PAIR.into_iter().map(|reg| self.receive(reg, Ty::I32)).collect()
+            let (operands, results) = atomics.pair_swap.expect("two words are swappable only with this");
+            let args = [*low, *high, *new_low, *new_high, address].into_iter().zip(operands).collect();
+            self.on_pair(Callee::SwapPair, args, results)
         } else {
             let memory = Ty::int(bits);
             one(self.b.effect(Op::CompareSwap(memory), memory.widened(), &[address, expected[0], new[0]], 0))
@@ -153,7 +169,7 @@ impl Lowering<'_> {
         let (address, value) = (self.pointer(self.body.operand(inst, 0))?, self.parts(self.body.operand(inst, 1))?);
         let shape = self.shape(self.body[inst].ty)?;
         let blind = match op {
-            _ if self.is_arm() || !self.body.is_unused(inst) => None,
+            _ if !self.back_end.atomics(self.target).updates_in_place || !self.body.is_unused(inst) => None,
             RmwOp::Add => Some(Update::Add),
             RmwOp::Sub => Some(Update::Sub),
             RmwOp::And => Some(Update::And),
@@ -177,7 +193,7 @@ impl Lowering<'_> {
         access: ir::Access,
     ) -> Result<Parts> {
         let bits = shape.bits();
-        if let Some(memory) = self.single_access(bits, access).filter(|_| !self.is_arm())
+        if let Some(memory) = self.single_access(bits, access).filter(|_| self.back_end.atomics(self.target).exchanges)
             && matches!(op, RmwOp::Xchg | RmwOp::Add | RmwOp::Sub)
         {
             let value = self.bits_of(shape, value)[0];

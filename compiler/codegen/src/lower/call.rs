@@ -6,17 +6,16 @@ use super::carrier::Pieces;
 use super::memory::Access;
 use super::{Lowering, Parts, Scalar};
 use crate::error::{Result, unsupported};
-use crate::lir::{Area, Block, Call, Callee, Exit, InRegisters, Op, Ty, Value};
-use crate::machine::{Assignment, PieceKind, Variant};
+use crate::facts::Helpers;
+use crate::lir::{Area, Block, Call, Callee, Exit, InRegisters, Op, Symbol, Ty, Value};
+use crate::machine::{Assignment, Location, PieceKind, Variant};
 use crate::requests::{check_call, check_parameter};
-use crate::x86::VARIADIC_COUNT_REGISTER;
 
 /// The arguments of a call, ready to be placed.
 #[derive(Default)]
 struct Arguments {
     pieces: Pieces,
     values: Parts,
-    variadic: bool,
     variant: Variant,
 }
 
@@ -40,11 +39,11 @@ impl<'a> Lowering<'a> {
             return self.inline_asm(inst, call, asm, landing);
         }
         let mut arguments = self.arguments(inst, call)?;
-        let (results, places) = self.result_places(ty, arguments.variant)?;
+        let (results, places) = self.result_places(ty, self.result_attributes(inst, call), arguments.variant)?;
         let align = self.ctx.align_of(ty).bytes();
         let buffer = places.is_none().then(|| self.aligned_slot(self.ctx.size_of(ty), align));
         if let Some(buffer) = buffer {
-            arguments.pieces.insert(0, self.pointer_piece());
+            arguments.pieces.insert(0, self.result_address_piece());
             arguments.values.insert(0, buffer);
         }
         let callee = self.callee(callee)?;
@@ -69,9 +68,20 @@ impl<'a> Lowering<'a> {
 
     fn callee(&mut self, callee: ir::Value) -> Result<Callee> {
         Ok(match self.module.as_global(callee).filter(|&id| self.module.globals[id].variable().is_none()) {
-            Some(id) => Callee::Direct(self.intern(self.symbols.global(id).clone())),
+            Some(id) => self.named_callee(self.symbols.global(id).clone()),
             None => Callee::Indirect(self.word_value(callee)?),
         })
+    }
+
+    fn named_callee(&mut self, symbol: Symbol) -> Callee {
+        if !symbol.local && self.facts.symbols.calls_through_table {
+            return Callee::Indirect(self.symbol_address(symbol));
+        }
+        Callee::Direct(self.intern(symbol))
+    }
+
+    fn result_attributes(&self, inst: ir::Inst, call: &ir::Call) -> ir::AttrSet {
+        self.passing_attributes(self.attribute_lists(inst, call).map(|list| list.ret))
     }
 
     /// The attributes of a call, and those of the function that it names if their types agree.
@@ -88,7 +98,18 @@ impl<'a> Lowering<'a> {
         let says_how = |attribute: &ir::Attribute| {
             matches!(
                 attribute.kind(),
-                Some(ByVal | SignExt | ZeroExt | Nest | AlignStack | InAlloca | SwiftSelf | SwiftAsync)
+                Some(
+                    ByVal
+                        | SignExt
+                        | ZeroExt
+                        | Nest
+                        | AlignStack
+                        | InReg
+                        | StructRet
+                        | InAlloca
+                        | SwiftSelf
+                        | SwiftAsync
+                )
             )
         };
         let matters = |set: &ir::AttrSet| self.ctx.attrs(*set).iter().any(says_how);
@@ -99,11 +120,15 @@ impl<'a> Lowering<'a> {
         if let Some((tag, _)) = self.ctx.bundle_tags(call.bundles).first() {
             return unsupported(format_args!("the operand bundle \"{}\"", self.ctx.text(*tag).escape_ascii()));
         }
-        let (variadic, lists) = (self.ctx.signature(call.ty).2, self.attribute_lists(inst, call));
-        let mut arguments = Arguments { variadic, variant: self.variant(call.conv, variadic)?, ..Arguments::default() };
+        let ((_, named, variadic), lists) = (self.ctx.signature(call.ty), self.attribute_lists(inst, call));
+        let mut arguments = Arguments { variant: self.variant(call.conv, variadic)?, ..Arguments::default() };
         for (index, &argument) in self.body.call_args(inst).iter().enumerate() {
             let (ty, attrs) = (self.type_of(argument), self.passing_attributes(lists.map(|list| list.param(index))));
+            let start = arguments.pieces.len();
             self.add_pieces_of(ty, attrs, &mut arguments.pieces)?;
+            for piece in &mut arguments.pieces[start..] {
+                piece.is_variable = index >= named.len();
+            }
             let parts = self.parts(argument)?;
             arguments.values.extend(self.pack_all(ty, attrs, &parts)?);
         }
@@ -112,8 +137,8 @@ impl<'a> Lowering<'a> {
 
     fn place_arguments(&mut self, arguments: &Arguments, places: &Assignment, area: Area) -> Result<InRegisters> {
         let mut registers = self.send(&arguments.pieces, &arguments.values, &places.locations, area)?;
-        if arguments.variadic && !self.is_arm() {
-            registers.push((self.b.int(Ty::I32, places.floats_used.into()), VARIADIC_COUNT_REGISTER));
+        if let Some(reg) = self.facts.calls.variadic_count_register.filter(|_| arguments.variant.variadic) {
+            registers.push((self.b.int(Ty::I32, places.floats_used.into()), reg));
         }
         Ok(registers)
     }
@@ -133,7 +158,7 @@ impl<'a> Lowering<'a> {
         result_places: Option<Assignment>,
         landing: Option<Block>,
     ) -> Result<Parts> {
-        let places = self.convention.arguments(&arguments.pieces, arguments.variant);
+        let places = self.back_end.arguments(self.target, &arguments.pieces, arguments.variant);
         if places.stack_bytes.max(places.stack_align) > i32::MAX as u64 / 2 {
             return unsupported("a call with 1 GiB of arguments");
         }
@@ -155,7 +180,7 @@ impl<'a> Lowering<'a> {
             }
         }
         let args = self.place_arguments(arguments, &places, Area::Outgoing)?;
-        self.emit_call(Call { callee, args, landing });
+        self.emit_call(Call { callee, args, landing, pops: places.callee_pops });
         let values = self.collect(results, &result_places.unwrap_or_default().locations)?;
         if let Some(top) = saved_stack {
             self.set_stack_pointer(top);
@@ -169,9 +194,11 @@ impl<'a> Lowering<'a> {
         args: &[(Scalar, &[Value])],
         result: Option<Scalar>,
     ) -> Result<Parts> {
-        // ARM's own helpers take floats in integer registers, whatever the program's convention.
-        let is_helper = name.starts_with("__aeabi_") || name.starts_with("__gnu_");
-        let variant = self.variant(if is_helper { CallConv::ARM_AAPCS } else { CallConv::C }, false)?;
+        let convention = match self.facts.arithmetic.helpers {
+            Helpers::Embedded(own) if name.starts_with("__aeabi_") || name.starts_with("__gnu_") => own,
+            _ => CallConv::C,
+        };
+        let variant = self.variant(convention, false)?;
         let (mut arguments, mut results) = (Arguments { variant, ..Arguments::default() }, Pieces::new());
         for &(scalar, parts) in args {
             self.add_pieces(scalar.into(), &mut arguments.pieces);
@@ -180,8 +207,16 @@ impl<'a> Lowering<'a> {
         if let Some(scalar) = result {
             self.add_pieces(scalar.into(), &mut results);
         }
-        let callee = Callee::Direct(self.intern(self.symbols.library(self.module, name)));
-        let values = self.call(callee, &arguments, &results, self.convention.results(&results, variant), None)?;
+        let callee = self.named_callee(self.symbols.library(self.module, name));
+        let places = self.back_end.results(self.target, &results, variant);
+        if let (None, Some(scalar)) = (&places, result) {
+            let buffer = self.aligned_slot(scalar.bits().div_ceil(8).into(), 16);
+            arguments.pieces.insert(0, self.result_address_piece());
+            arguments.values.insert(0, buffer);
+            self.call(callee, &arguments, &results, None, None)?;
+            return Ok(self.load_shape(scalar.into(), buffer, super::memory::ALIGNED));
+        }
+        let values = self.call(callee, &arguments, &results, places, None)?;
         Ok(result.map(|scalar| self.unpack(scalar.into(), &mut values.into_iter())).unwrap_or_default())
     }
 
@@ -191,9 +226,10 @@ impl<'a> Lowering<'a> {
         let is_required = call.tail == Some(TailKind::MustTail);
         let is_allowed = call.tail == Some(TailKind::Tail)
             && (self.target.optimise || call.conv == CallConv::TAIL)
-            && !self.requests.no_tail_calls && !self.b.function.tables.calls_returning_twice
-// The callee may rely on the alignment that this function's own caller does not give.
-&& self.requests.realign.is_none()
+            && !self.requests.no_tail_calls
+            && !self.b.function.tables.calls_returning_twice
+            // The callee may rely on the alignment that this function's own caller does not give.
+            && self.requests.realign.is_none()
             && self.signature.result_address.or(self.signature.guard).is_none();
         let is_special = || self.module.as_global(callee).is_some_and(|id| self.module.globals[id].has_reserved_name());
         if !(is_required || is_allowed && self.only_returns_after(inst))
@@ -204,19 +240,23 @@ impl<'a> Lowering<'a> {
         }
         self.check_call(inst, call)?;
         let arguments = self.arguments(inst, call)?;
-        let places = self.convention.arguments(&arguments.pieces, arguments.variant);
-        let (results, result_places) = self.result_places(self.body[inst].ty, arguments.variant)?;
-        let promised = self.passing_attributes(self.attribute_lists(inst, call).map(|list| list.ret));
+        let places = self.back_end.arguments(self.target, &arguments.pieces, arguments.variant);
+        let (ty, promised) = (self.body[inst].ty, self.result_attributes(inst, call));
+        let locations =
+            |attrs, variant| self.result_places(ty, attrs, variant).map(|found| found.1.map(|places| places.locations));
+        let (theirs, ours) = (locations(promised, arguments.variant)?, locations(own.ret, self.signature.variant)?);
         let extends_alike = [AttrKind::ZeroExt, AttrKind::SignExt]
             .iter()
             .all(|&kind| !self.ctx.has_attr(own.ret, kind) || self.ctx.has_attr(promised, kind));
         let (own_result, _, is_variadic) = self.ctx.signature(self.module.globals[self.id].value_type);
-        let returns_alike = result_places.is_some()
-            && extends_alike
-            && (arguments.variant.float_registers == self.signature.variant.float_registers
-                || results.iter().all(|piece| piece.ty.is_int()))
-            && (own_result != ir::Type::VOID || results.iter().all(|piece| piece.kind != PieceKind::X87));
+        // A float that nobody takes would stay on the stack of float registers.
+        let leaves_floats =
+            own_result == ir::Type::VOID && theirs.iter().flatten().any(|at| *at == Location::FloatStack);
+        let returns_alike = theirs.is_some() && theirs == ours && extends_alike && !leaves_floats;
+        let mut spare_registers = self.facts.calls.tail_call_registers.iter();
         let fits = places.stack_bytes <= self.signature.arguments.stack_bytes
+            && places.callee_pops == self.signature.arguments.callee_pops
+            && spare_registers.any(|&reg| !places.locations.contains(&Location::Reg(reg)))
             && arguments.pieces.iter().all(|piece| !matches!(piece.kind, PieceKind::ByVal { .. } | PieceKind::Nest));
         if !(returns_alike && fits) || is_required && is_variadic {
             if is_required {
@@ -229,7 +269,7 @@ impl<'a> Lowering<'a> {
         }
         self.check_guard()?;
         let (callee, args) = (self.callee(callee)?, self.place_arguments(&arguments, &places, Area::Incoming)?);
-        self.b.finish(Exit::TailCall(Box::new(Call { callee, args, landing: None })));
+        self.b.finish(Exit::TailCall(Box::new(Call::in_registers(callee, args))));
         Ok(true)
     }
 

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Lowering, Parts, Scalar, Shape};
 use crate::error::{Result, unsupported};
+use crate::facts::{Grouping, VectorPassing};
 use crate::lir::{Op, Ty, Value};
 use crate::machine::{Piece, PieceKind};
 use crate::requests::check_parameter;
@@ -12,7 +13,7 @@ use crate::requests::check_parameter;
 pub type Pieces = SmallVec<[Piece; 8]>;
 
 pub const X87_FLOAT: Scalar = Scalar::Float(FloatKind::X86Fp80);
-/// The most members of an aggregate that ARM keeps together in float registers.
+/// The most members of an aggregate that stay together in float registers.
 const MAX_HOMOGENEOUS: usize = 4;
 
 /// What a scalar or a vector travels as.
@@ -26,27 +27,34 @@ enum Carrier {
     VectorRegisters,
     /// The parts of another shape with the same lanes.
     Lanes(Shape),
-    /// The bits of such a shape, as ARM's `d` registers hold them.
+    /// The bits of such a shape, in doubles.
     Doubles(Shape),
 }
 
 impl Lowering<'_> {
     fn carrier(&self, shape: Shape) -> Carrier {
-        if shape.is_vector
-            && let Some(carrier) =
-                if self.is_arm() { self.arm_vector_carrier(shape) } else { self.x86_vector_carrier(shape) }
-        {
+        let of_vector = match self.facts.calls.vectors {
+            _ if !shape.is_vector => None,
+            VectorPassing::Quads => self.carrier_in_quads(shape),
+            VectorPassing::Doubles => self.filling_doubles(shape).map(Carrier::Doubles),
+            VectorPassing::DoublesOrQuads => self.filling_doubles(shape).map(|filled| match filled.bits() {
+                64 => Carrier::Doubles(filled),
+                _ if filled.lane.is_some() => Carrier::Lanes(filled),
+                _ => Carrier::Lanes(self.vector_of(Scalar::Int(filled.element.bits()), filled.len)),
+            }),
+        };
+        if let Some(carrier) = of_vector {
             return carrier;
         }
         match shape.element {
             Scalar::Float(FloatKind::Half | FloatKind::BFloat) => Carrier::Floats,
-            Scalar::Float(FloatKind::Fp128) if !self.is_arm() => Carrier::VectorRegisters,
+            Scalar::Float(FloatKind::Fp128) if self.facts.calls.has_quad_float_registers => Carrier::VectorRegisters,
             _ => Carrier::Parts,
         }
     }
 
-    /// Where the System V ABI is silent, this does as LLVM does.
-    fn x86_vector_carrier(&self, shape: Shape) -> Option<Carrier> {
+    /// Where the ABI is silent, this does as LLVM does.
+    fn carrier_in_quads(&self, shape: Shape) -> Option<Carrier> {
         let lanes_of = |bits: u32| Carrier::Lanes(self.vector_of(Scalar::Int(bits), shape.len));
         let is_whole = shape.len.is_power_of_two();
         match shape.element {
@@ -60,9 +68,9 @@ impl Lowering<'_> {
         }
     }
 
-    /// The AAPCS knows vectors of 64 and 128 bits. As in LLVM, a shorter one gets more or wider lanes, and a longer one
+    /// The ABI knows vectors of 64 and 128 bits. As in LLVM, a shorter one gets more or wider lanes, and a longer one
     /// is cut into several.
-    fn arm_vector_carrier(&self, shape: Shape) -> Option<Carrier> {
+    fn filling_doubles(&self, shape: Shape) -> Option<Shape> {
         let (bits, len) = (shape.element.bits(), shape.len.next_power_of_two());
         let is_carried = match bits {
             1 => len == shape.len && (2..=16).contains(&len),
@@ -76,7 +84,7 @@ impl Lowering<'_> {
             Scalar::Int(_) => (Scalar::Int(bits.max(64 / len as u32).max(8)), len),
             Scalar::Float(_) => (shape.element, len.max(64 / bits as usize)),
         };
-        Some(Carrier::Doubles(self.vector_of(element, len)))
+        Some(self.vector_of(element, len))
     }
 
     pub(super) fn add_pieces(&self, shape: Shape, pieces: &mut Pieces) {
@@ -94,23 +102,31 @@ impl Lowering<'_> {
                 (Ty::F64, count, count.min(2))
             }
         };
+        let (count_together, bits) = (together as u32, shape.element.bits());
         let first = match together {
-            _ if shape.element == X87_FLOAT && !self.is_arm() => PieceKind::X87,
+            _ if shape.element == X87_FLOAT && self.facts.arithmetic.has_float_stack => {
+                PieceKind::Extended { count: count_together }
+            }
             1 => PieceKind::Plain,
-            // Of x86-64's wide integers, only `__int128` stays together.
-            _ if !self.is_arm() && shape.element != Scalar::Int(128) => PieceKind::Plain,
-            _ => PieceKind::Group { count: together as u32, align: 2 * self.word.bytes(), quads: ty == Ty::F64 },
+            _ if bits == 128 => PieceKind::Group { count: count_together, align: 16, quads: false },
+            _ if !self.facts.calls.groups_wide_integers => PieceKind::Plain,
+            _ => PieceKind::Group { count: count_together, align: 2 * self.word.bytes(), quads: ty == Ty::F64 },
         };
-        pieces.extend(
-            (0..count).map(|index| Piece { ty, kind: if index % together == 0 { first } else { PieceKind::Plain } }),
-        );
+        let is_narrow = !shape.is_vector && bits <= 16;
+        let piece = Piece { bytes: if is_narrow { Ty::int(bits) } else { ty }.bytes() as u8, ..Piece::plain(ty) };
+        pieces
+            .extend((0..count).map(|index| if index % together == 0 { Piece { kind: first, ..piece } } else { piece }));
     }
 
     /// Adds the pieces of an argument or a result.
     pub(super) fn add_pieces_of(&self, ty: ir::Type, attrs: AttrSet, pieces: &mut Pieces) -> Result<()> {
         let (start, leaves) = (pieces.len(), self.leaves(ty)?);
         for &(shape, _) in &leaves {
-            if self.target.features.avx && shape.is_vector && shape.element.bits() <= 64 && shape.bits() > 128 {
+            if self.target.features.has_wide_vectors
+                && shape.is_vector
+                && shape.element.bits() <= 64
+                && shape.bits() > 128
+            {
                 return unsupported(
                     "passing a vector of more than 128 bits under the feature '+avx', in a ymm register,",
                 );
@@ -120,15 +136,20 @@ impl Lowering<'_> {
         let own = &mut pieces[start..];
         let Some(first) = own.first().copied() else { return Ok(()) };
         let stack_align = || self.ctx.attr_int(attrs, AttrKind::AlignStack);
-        if self.is_arm() && self.ctx.is_aggregate(ty) && own.iter().all(|piece| piece.ty == first.ty) {
+        if self.ctx.is_aggregate(ty) && own.iter().all(|piece| (piece.ty, piece.bytes) == (first.ty, first.bytes)) {
             let quads = matches!(first.kind, PieceKind::Group { quads: true, .. });
-            let is_homogeneous =
-                leaves.len() <= MAX_HOMOGENEOUS && own.len() == leaves.len() * if quads { 2 } else { 1 };
             let is_array = self.ctx.fields(ty).is_none();
-            let stays_together = if first.ty.is_int() { is_array } else { is_homogeneous };
+            let stays_together = match self.facts.calls.aggregates {
+                Grouping::None => false,
+                Grouping::Homogeneous if !first.ty.is_int() => {
+                    leaves.len() <= MAX_HOMOGENEOUS && own.len() == leaves.len() * if quads { 2 } else { 1 }
+                }
+                Grouping::Arrays | Grouping::Homogeneous => is_array,
+            };
             if stays_together {
-                let align = stack_align().unwrap_or_else(|| self.ctx.align_of(ty).bytes()).clamp(4, 8) as u32;
+                let align = stack_align().unwrap_or_else(|| self.ctx.align_of(ty).bytes());
                 own.fill(Piece { kind: PieceKind::Plain, ..first });
+                let align = align.min(2 * u64::from(self.word.bytes())) as u32;
                 own[0].kind = PieceKind::Group { count: own.len() as u32, align, quads };
             }
         }
@@ -141,12 +162,22 @@ impl Lowering<'_> {
             own[0].kind = PieceKind::ByVal { size: self.ctx.size_of(copied), align };
         } else if self.ctx.has_attr(attrs, AttrKind::Nest) {
             own[0].kind = PieceKind::Nest;
+        } else if self.ctx.has_attr(attrs, AttrKind::StructRet) {
+            own[0].kind = PieceKind::ResultAddress;
+        }
+        if self.ctx.has_attr(attrs, AttrKind::InReg) {
+            for piece in own {
+                piece.in_register = true;
+            }
         }
         check_parameter(self.ctx, attrs)
     }
 
     /// Moves lanes into another shape. Integers change their width, and lanes are dropped or added at the end.
     fn move_lanes(&mut self, from: Shape, to: Shape, parts: &[Value]) -> Parts {
+        if from.lane.is_some() && from.lane == to.lane && self.layout(from) == self.layout(to) {
+            return Parts::from_slice(parts);
+        }
         let mut lanes = self.split_lanes(from, parts);
         lanes.resize(to.len, lanes[0].clone());
         if from.element.bits() != to.element.bits() {

@@ -34,7 +34,7 @@ impl Lowering<'_> {
             ConstantKind::Global(id) | ConstantKind::DsoLocalEquivalent(id) | ConstantKind::NoCfi(id) => {
                 self.address_of(*id)
             }
-            ConstantKind::BlockAddress(id, block) => self.symbol_address(self.symbols.block(*id, *block)),
+            ConstantKind::BlockAddress(id, block) => self.symbol_address(self.symbols.block(*id, *block).clone()),
             ConstantKind::PtrAuth(_) => return unsupported("a ptrauth constant"),
             ConstantKind::InlineAsm(_) => return unsupported("the address of inline assembly"),
         };

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Lowering, Parts, Scalar};
 use crate::error::{Result, unsupported};
+use crate::facts::Unwinding;
 use crate::lir::{Block, Clause, Cond, Exit, Ty, Value};
 
 /// A run of consecutive case values with one target.
@@ -135,9 +136,9 @@ impl Lowering<'_> {
     }
 
     fn resume(&mut self, exception: ir::Value) -> Result<()> {
-        // Under EHABI, C++'s personality notes each cleanup that it starts, and must be told that it has ended.
+        // With an indexed unwinder, C++'s personality notes each cleanup that it starts, and must be told that it has ended.
         let is_cxx = self.personality().is_some_and(|personality| personality.name() == b"__gxx_personality_v0");
-        if self.is_arm() && self.target.eabi && is_cxx {
+        if matches!(self.facts.unwinding, Unwinding::Indexed(_)) && is_cxx {
             return self.library_call("__cxa_end_cleanup", &[], None).map(drop);
         }
         let (parts, word) = (self.parts(exception)?, Scalar::Int(self.word.bits()));
@@ -259,7 +260,11 @@ impl Lowering<'_> {
     pub(super) fn label_taken_blocks(&mut self) {
         for &block in self.symbols.taken_blocks(self.id) {
             let lowered = self.entrances.get(&block).map(|entrance| entrance.0).or(self.blocks[block.index()]);
-            self.b.function.tables.labels.push((lowered.unwrap_or(Block(0)), self.symbols.block(self.id, block).name));
+            self.b
+                .function
+                .tables
+                .labels
+                .push((lowered.unwrap_or(Block(0)), self.symbols.block(self.id, block).name.clone()));
         }
     }
 
@@ -273,8 +278,8 @@ impl Lowering<'_> {
             self.values[inst.index()] = self.call_instruction(inst, call, None)?;
             return self.jump(normal, &[]);
         }
-        if self.is_arm() && !self.target.eabi {
-            return unsupported("exception handling on Darwin for ARM");
+        if matches!(self.facts.unwinding, Unwinding::None) {
+            return unsupported("exception handling on this system and processor");
         }
         let (landing, next) = (self.b.block(), self.b.block());
         (self.b.data(landing).cold, self.b.data(landing).rank) = (true, self.ranks[unwind.index()]);
@@ -286,7 +291,7 @@ impl Lowering<'_> {
         self.b.finish(Exit::Fork(vec![next, landing]));
 
         self.b.switch_to(landing);
-        let received = self.convention.exception_registers().map(|reg| self.receive(reg, self.word));
+        let received = self.facts.calls.exception_registers.map(|reg| self.receive(reg, self.word));
         if let Some(stack) = stack {
             self.set_stack_pointer(stack);
         }

@@ -5,6 +5,7 @@ use flint_ir::{self as ir, BinaryOp, CastOp, FloatKind, FloatPredicate, Int};
 use super::float::is_small;
 use super::{Lowering, Parts, Scalar, one};
 use crate::error::Result;
+use crate::facts::Helpers;
 use crate::lir::{Cond, Op, Ty, Value, X87};
 
 /// The letters by which the run-time library names a type.
@@ -22,12 +23,16 @@ pub fn mode(scalar: Scalar) -> &'static str {
     }
 }
 
-/// The letter by which ARM's run-time ABI names `float` or `double`.
+/// The letter by which the embedded run-time ABI names `float` or `double`.
 fn eabi_letter(kind: FloatKind) -> char {
     if kind == FloatKind::Float { 'f' } else { 'd' }
 }
 
 impl Lowering<'_> {
+    pub(super) fn has_embedded_helpers(&self) -> bool {
+        matches!(self.facts.arithmetic.helpers, Helpers::Embedded(_))
+    }
+
     pub(super) fn cast(&mut self, op: CastOp, operand: ir::Value, ty: ir::Type, flags: ir::Flags) -> Result<Parts> {
         let (from, to, value) = (self.shape(self.type_of(operand))?, self.shape(ty)?, self.parts(operand)?);
         let signed = matches!(op, CastOp::SExt | CastOp::SiToFp | CastOp::FpToSi)
@@ -60,7 +65,7 @@ impl Lowering<'_> {
         use FloatKind::{BFloat, Double, Float, Half, X86Fp80};
         self.require_arithmetic(from).and(self.require_arithmetic(to))?;
         let (source, result) = (Scalar::Float(from), Scalar::Float(to));
-        let is_eabi = self.is_arm() && self.target.eabi;
+        let is_eabi = self.has_embedded_helpers();
         match (from, to) {
             _ if from == to => Ok(Parts::from_slice(value)),
             (Float, Double) => Ok(one(self.b.unary(Op::FloatResize, Ty::F64, value[0]))),
@@ -74,6 +79,12 @@ impl Lowering<'_> {
                 Ok(one(self.b.unary(Op::Bitcast, Ty::F32, bits)))
             }
             (_, BFloat) if from != Half => self.round_to_bfloat(from, value),
+            (Half, Float) if self.facts.arithmetic.converts_halves => {
+                Ok(one(self.b.unary(Op::FromHalf, Ty::F32, value[0])))
+            }
+            (Float | Double, Half) if self.facts.arithmetic.converts_halves => {
+                Ok(one(self.b.unary(Op::ToHalf, Ty::I32, value[0])))
+            }
             (Half, Float) if is_eabi => {
                 let bits = self.fill(value, 16, false);
                 self.library_call("__gnu_h2f_ieee", &[(Scalar::I32, &bits)], Some(result))
@@ -118,7 +129,17 @@ impl Lowering<'_> {
         let (value, signed) = (self.int_cast(value, bits, size, signed), signed || bits < size);
         match (result.native(), &value[..]) {
             (Some(ty), &[x]) if signed => Ok(one(self.b.unary(Op::SignedToFloat, ty, x))),
-            (Some(ty), &[x]) if self.is_arm() => Ok(one(self.b.unary(Op::UnsignedToFloat, ty, x))),
+            (Some(ty), &[x]) if self.facts.arithmetic.converts_unsigned => {
+                Ok(one(self.b.unary(Op::UnsignedToFloat, ty, x)))
+            }
+            (Some(Ty::F64), &[x]) if word == 32 => {
+                // A double holds any word exactly, so one that was taken as negative can be put right afterwards.
+                let (converted, large) =
+                    (self.b.unary(Op::SignedToFloat, Ty::F64, x), self.b.compare_imm(Cond::Slt, x, 0));
+                let wrap = self.float_of(kind, 2f64.powi(32))[0];
+                let raised = self.b.binary(Op::FAdd, converted, wrap);
+                Ok(one(self.b.select(large, raised, converted)))
+            }
             (Some(ty), &[x]) => {
                 // Halve a number with its top bit set, keeping the lowest bit for the rounding, and double the result.
                 let (half, odd, large) =
@@ -134,10 +155,10 @@ impl Lowering<'_> {
                 Ok(self.x87_pop(result))
             }
             (native, _) => {
-                let call_size = if kind == FloatKind::X86Fp80 { 128 } else { size };
+                let call_size = if kind == FloatKind::X86Fp80 { 2 * word } else { size };
                 let (value, source) = (self.int_cast(&value, size, call_size, signed), Scalar::Int(call_size));
                 let name = match native {
-                    Some(_) if self.is_arm() && self.target.eabi => {
+                    Some(_) if self.has_embedded_helpers() => {
                         format!("__aeabi_{}l2{}", if signed { "" } else { "u" }, eabi_letter(kind))
                     }
                     _ => format!("__float{}{}{}", if signed { "" } else { "un" }, mode(source), mode(result)),
@@ -189,21 +210,23 @@ impl Lowering<'_> {
         let (signed, ty) = (signed || bits < size, Ty::int(size));
         let result = match source.native() {
             Some(_) if size <= word && signed => one(self.b.unary(Op::FloatToSigned, ty, value[0])),
-            Some(_) if size <= word && self.is_arm() => one(self.b.unary(Op::FloatToUnsigned, ty, value[0])),
+            Some(_) if size <= word && self.facts.arithmetic.converts_unsigned => {
+                one(self.b.unary(Op::FloatToUnsigned, ty, value[0]))
+            }
             Some(_) if size <= word => {
                 // A signed conversion that overflows gives just the top bit, which then selects the second attempt.
-                let limit = self.float_of(kind, 2f64.powi(63))[0];
+                let limit = self.float_of(kind, 2f64.powi(word as i32 - 1))[0];
                 let reduced = self.b.binary(Op::FSub, value[0], limit);
                 let [direct, offset] = [value[0], reduced].map(|float| self.b.unary(Op::FloatToSigned, ty, float));
-                let overflowed = self.b.ashr_imm(direct, 63);
+                let overflowed = self.b.ashr_imm(direct, (word - 1).into());
                 let low = self.b.and(offset, overflowed);
                 one(self.b.or(direct, low))
             }
             None if kind == FloatKind::X86Fp80 && size <= word && signed => self.x87_truncate(size, value),
             native => {
-                size = if kind == FloatKind::X86Fp80 { 128 } else { size };
+                size = if kind == FloatKind::X86Fp80 { 2 * word } else { size };
                 let name = match native {
-                    Some(_) if self.is_arm() && self.target.eabi => {
+                    Some(_) if self.has_embedded_helpers() => {
                         format!("__aeabi_{}2{}lz", eabi_letter(kind), if signed { "" } else { "u" })
                     }
                     _ => format!("__fix{}{}{}", if signed { "" } else { "uns" }, mode(source), mode(Scalar::Int(size))),

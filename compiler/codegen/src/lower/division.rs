@@ -15,7 +15,7 @@ impl Lowering<'_> {
             (&[x], &[y]) if self.target.optimise && self.b.constant(y).is_some_and(|divisor| divisor != 0) => {
                 one(self.divide_by_constant(signed, remainder, exact, x, y))
             }
-            (&[x], &[y]) if !self.is_arm() => {
+            (&[x], &[y]) if self.facts.arithmetic.divides => {
                 let op = [[Op::UDiv, Op::URem], [Op::SDiv, Op::SRem]][usize::from(signed)][usize::from(remainder)];
                 one(self.b.binary(op, x, y))
             }
@@ -34,7 +34,7 @@ impl Lowering<'_> {
     fn divide_by_call(&mut self, signed: bool, remainder: bool, bits: u32, a: &[Value], b: &[Value]) -> Result<Parts> {
         let (int, unsigned) = (Scalar::Int(bits), if signed { "" } else { "u" });
         let args = [(int, a), (int, b)];
-        if !(self.is_arm() && self.target.eabi) {
+        if !self.has_embedded_helpers() {
             let name = format!("__{unsigned}{}{}3", if remainder { "mod" } else { "div" }, super::convert::mode(int));
             return self.library_call(&name, &args, Some(int));
         }

@@ -7,7 +7,7 @@ use super::memory::Access;
 use super::{Lowering, Parts};
 use crate::error::Result;
 use crate::lir::{Area, Exit, Op, Value};
-use crate::machine::{Assignment, Piece, PieceKind, Variant};
+use crate::machine::{Assignment, Location, Piece, PieceKind, Variant};
 use crate::requests::check_parameter;
 
 /// How the current function was called.
@@ -24,15 +24,21 @@ pub struct Signature {
 }
 
 impl Lowering<'_> {
-    pub(super) fn pointer_piece(&self) -> Piece {
-        Piece { ty: self.word, kind: PieceKind::Plain }
+    /// The hidden argument for a result that does not fit the registers.
+    pub(super) fn result_address_piece(&self) -> Piece {
+        Piece { kind: PieceKind::ResultAddress, ..Piece::plain(self.word) }
     }
 
     /// The pieces of a result, and their places unless they do not fit the registers.
-    pub(super) fn result_places(&self, ty: ir::Type, variant: Variant) -> Result<(Pieces, Option<Assignment>)> {
+    pub(super) fn result_places(
+        &self,
+        ty: ir::Type,
+        attrs: ir::AttrSet,
+        variant: Variant,
+    ) -> Result<(Pieces, Option<Assignment>)> {
         let mut pieces = Pieces::new();
-        self.add_pieces_of(ty, ir::AttrSet::EMPTY, &mut pieces)?;
-        let places = self.convention.results(&pieces, variant);
+        self.add_pieces_of(ty, attrs, &mut pieces)?;
+        let places = self.back_end.results(self.target, &pieces, variant);
         Ok((pieces, places))
     }
 
@@ -44,12 +50,20 @@ impl Lowering<'_> {
         let variant = self.variant(self.function.conv, variadic)?;
 
         let mut pieces = Pieces::new();
-        let is_oversized = self.result_places(result, variant)?.1.is_none();
-        pieces.extend(is_oversized.then(|| self.pointer_piece()));
+        let is_oversized = self.result_places(result, attrs.ret, variant)?.1.is_none();
+        if is_oversized {
+            pieces.push(self.result_address_piece());
+        }
         for (index, &ty) in params.iter().enumerate() {
             self.add_pieces_of(ty, attrs.param(index), &mut pieces)?;
         }
-        let arguments = self.convention.arguments(&pieces, variant);
+        let arguments = self.back_end.arguments(self.target, &pieces, variant);
+        self.b.function.tables.pops = arguments.callee_pops;
+        for location in &arguments.locations {
+            if let Location::Reg(reg) = *location {
+                self.b.function.tables.argument_registers.insert(reg);
+            }
+        }
         let saved_registers = if reads_varargs { self.save_argument_registers(&arguments) } else { None };
         let mut values = self.collect(&pieces, &arguments.locations)?.into_iter();
         let mut result_address = if is_oversized { values.next() } else { None };
@@ -78,17 +92,17 @@ impl Lowering<'_> {
         self.check_guard()?;
         let ty = value.map_or(ir::Type::VOID, |value| self.type_of(value));
         let parts = value.map_or(Ok(Parts::new()), |value| self.parts(value))?;
-        let (mut pieces, mut places) = self.result_places(ty, self.signature.variant)?;
-        let mut values = self.pack_all(ty, self.ctx.attr_list_data(self.function.attrs).ret, &parts)?;
+        let attrs = self.ctx.attr_list_data(self.function.attrs).ret;
+        let (mut pieces, mut places) = self.result_places(ty, attrs, self.signature.variant)?;
+        let mut values = self.pack_all(ty, attrs, &parts)?;
         if let Some(address) = self.signature.result_address {
             if places.is_none() {
                 self.store(ty, address, Access { align: self.ctx.align_of(ty).bytes(), volatile: false }, &parts)?;
                 pieces.clear();
             }
-            // The System V ABI hands the address back.
-            if pieces.is_empty() && !self.is_arm() {
-                (pieces, values) = (Pieces::from_slice(&[self.pointer_piece()]), super::one(address));
-                places = self.convention.results(&pieces, self.signature.variant);
+            if pieces.is_empty() && self.facts.calls.returns_result_address {
+                (pieces, values) = (Pieces::from_slice(&[Piece::plain(self.word)]), super::one(address));
+                places = self.back_end.results(self.target, &pieces, self.signature.variant);
             }
         }
         let registers = self.send(&pieces, &values, &places.unwrap_or_default().locations, Area::Incoming)?;

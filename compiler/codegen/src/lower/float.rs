@@ -30,7 +30,7 @@ pub fn is_small(kind: FloatKind) -> bool {
 
 impl Lowering<'_> {
     pub(super) fn require_arithmetic(&self, kind: FloatKind) -> Result<()> {
-        if kind == FloatKind::PpcFp128 || kind == FloatKind::X86Fp80 && self.is_arm() {
+        if kind == FloatKind::PpcFp128 || kind == FloatKind::X86Fp80 && !self.facts.arithmetic.has_float_stack {
             return unsupported(format_args!("arithmetic on {} for this target", kind.name()));
         }
         Ok(())
@@ -94,7 +94,7 @@ impl Lowering<'_> {
         self.require_arithmetic(kind)?;
         let suffix = match kind {
             FloatKind::Double => "",
-            FloatKind::X86Fp80 => "l",
+            _ if kind == self.facts.arithmetic.long_double => "l",
             FloatKind::Fp128 => "f128",
             _ => "f",
         };
@@ -122,7 +122,7 @@ impl Lowering<'_> {
 
     pub(super) fn square_root(&mut self, kind: FloatKind, value: &[Value]) -> Result<Parts> {
         let scalar = Scalar::Float(kind);
-        if kind == FloatKind::X86Fp80 && !self.is_arm() {
+        if kind == FloatKind::X86Fp80 && self.facts.arithmetic.has_float_stack {
             self.x87_push(scalar, value);
             self.x87(X87::Sqrt, &[]);
             return Ok(self.x87_pop(scalar));

@@ -70,7 +70,7 @@ impl Lowering<'_> {
         if tables.asms.is_empty() || !has_frame_pointer(self.target, tables) {
             return Ok(());
         }
-        let frame_register = self.convention.frame_register(self.target);
+        let frame_register = self.facts.calls.frame_register;
         for asm in &mut tables.asms {
             asm.saves_frame_pointer = asm.clobbers.contains(frame_register);
             let mut leaves_early = asm.unwinds;

@@ -37,7 +37,7 @@ impl Lowering<'_> {
             Op::Call(call) => self.call_instruction(inst, &call, None),
             Op::VaArg => self.next_argument(operands[0], data.ty),
             op => {
-                if self.is_arm() || !self.ctx.is_vector(data.ty) {
+                if !self.facts.arithmetic.has_vectors || !self.ctx.is_vector(data.ty) {
                     return self.operation(op, data.ty, data.flags, operands);
                 }
                 self.record_mask(inst)?;

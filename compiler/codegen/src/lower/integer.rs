@@ -168,7 +168,7 @@ impl Lowering<'_> {
     /// Shifts one part by less than its width, and fills it from another.
     pub(super) fn funnel(&mut self, left: bool, kept: Value, carried: Value, amount: Value) -> Value {
         let (ty, (along, against)) = (self.b.ty(kept), if left { (Op::Shl, Op::LShr) } else { (Op::LShr, Op::Shl) });
-        if !self.is_arm() {
+        if self.facts.arithmetic.funnel_shifts {
             return self.b.pure(if left { Op::FunnelLeft } else { Op::FunnelRight }, ty, &[kept, carried, amount], 0);
         }
         let (kept, top_bit) = (self.b.binary(along, kept, amount), i64::from(ty.bits() - 1));

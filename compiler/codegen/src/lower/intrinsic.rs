@@ -5,6 +5,7 @@ use flint_ir::{self as ir, AttrKind, Intrinsic};
 use super::memory::Access;
 use super::{Lowering, Parts, Scalar, one};
 use crate::error::{Result, unsupported};
+use crate::facts::CycleCounter;
 use crate::lir::{Area, Op, Ty, Value};
 
 impl Lowering<'_> {
@@ -52,7 +53,7 @@ impl Lowering<'_> {
             StackSave => self.stack_pointer(),
             FrameAddress => self.frame_address(self.known_int(args[0]).expect("the depth is an immediate"))?,
             ReturnAddress => return self.return_address(self.known_int(args[0]).expect("the depth is an immediate")),
-            AddressOfReturnAddress if !self.is_arm() => self.b.stack(Area::Incoming, -8),
+            AddressOfReturnAddress => self.address_of_return_address()?,
             EhDwarfCfa => {
                 let (base, offset) = (self.b.stack(Area::Incoming, 0), self.resized(args[0], word.bits(), true)?);
                 self.b.add(base, offset)
@@ -64,7 +65,13 @@ impl Lowering<'_> {
             }
             StackGuard => self.guard_value()?,
             ThreadPointer if !self.target.is_darwin() => self.thread_pointer(),
-            ReadCycleCounter if !self.is_arm() => self.b.effect(Op::CycleCounter, Ty::I64, &[], 0),
+            ReadCycleCounter if self.facts.arithmetic.cycle_counter != CycleCounter::None => {
+                let mut parts = one(self.b.effect(Op::CycleCounter, word, &[], 0));
+                if let CycleCounter::Halves(upper) = self.facts.arithmetic.cycle_counter {
+                    parts.push(self.receive(upper, word));
+                }
+                return Ok(parts);
+            }
             // The language defines these as zero where there is no such counter.
             ReadCycleCounter | Readsteadycounter => return self.zeros(ty),
             _ if ty == ir::Type::VOID => {
@@ -89,14 +96,11 @@ impl Lowering<'_> {
             Intrinsic::Trap | Intrinsic::UbsanTrap => drop(self.b.effect(Op::Trap, Ty::I32, &[], 0)),
             Intrinsic::DebugTrap => drop(self.b.effect(Op::DebugTrap, Ty::I32, &[], 0)),
             Intrinsic::Prefetch => drop(self.b.effect(Op::Prefetch, Ty::I32, &pointers, 0)),
-            Intrinsic::ClearCache if self.is_arm() => {
-                self.library_call(
-                    "__clear_cache",
-                    &[(Scalar::I32, &pointers[..1]), (Scalar::I32, &pointers[1..])],
-                    None,
-                )?;
+            Intrinsic::ClearCache if self.facts.memory.has_coherent_code => {}
+            Intrinsic::ClearCache => {
+                let word = Scalar::Int(self.word.bits());
+                self.library_call("__clear_cache", &[(word, &pointers[..1]), (word, &pointers[1..])], None)?;
             }
-            Intrinsic::ClearCache => {}
             _ => return Ok(false),
         }
         Ok(true)
@@ -119,7 +123,19 @@ impl Lowering<'_> {
             return self.fill_memory(to, byte, size, align, always_inline);
         }
         let (from, align) = (self.pointer(args[1])?, align.min(self.argument_align(inst, 1)));
-        self.copy_memory([to, from, size], align, intrinsic == Intrinsic::Memmove, always_inline)
+        let are_apart = args[0] != args[1] && self.is_own_object(args[0]) && self.is_own_object(args[1]);
+        self.copy_memory([to, from, size], align, intrinsic == Intrinsic::Memmove && !are_apart, always_inline)
+    }
+
+    /// Whether no other such pointer can reach what this one does.
+    fn is_own_object(&self, pointer: ir::Value) -> bool {
+        match pointer {
+            ir::Value::Inst(inst) => matches!(self.body[inst].op, ir::Op::Alloca { .. }),
+            ir::Value::Arg(index) => self
+                .ctx
+                .has_attr(self.ctx.attr_list_data(self.function.attrs).param(index as usize), ir::AttrKind::NoAlias),
+            _ => false,
+        }
     }
 
     /// A lane that is masked off is sent to a scratch slot, so that no branch is needed.

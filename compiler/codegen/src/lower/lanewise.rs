@@ -318,7 +318,8 @@ impl Lowering<'_> {
                     ),
                     _ => (
                         self.math_name(intrinsic.name(), computed)?,
-                        (Scalar::Int(self.word.bits()), one(self.scratch())),
+                        // Not the scratch slot, through which the first result may have to go.
+                        (Scalar::Int(self.word.bits()), one(self.aligned_slot(16, self.target.stack_align()))),
                     ),
                 };
                 let first = self.library_call(&name, &[(wide, &value), (second.0, &second.1)], Some(wide))?;

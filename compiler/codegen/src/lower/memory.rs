@@ -33,7 +33,9 @@ impl Lowering<'_> {
     pub(super) fn pointer(&mut self, value: ir::Value) -> Result<Value> {
         match self.ctx.address_space(self.type_of(value)) {
             Some(0) => Ok(self.parts(value)?[0]),
-            Some(space @ 256..=258) if !self.is_arm() => unsupported(format_args!("the segment address space {space}")),
+            Some(space @ 256..=258) if self.facts.memory.has_segments => {
+                unsupported(format_args!("the segment address space {space}"))
+            }
             space => self.resized(value, self.word.bits(), space == Some(270)),
         }
     }
@@ -108,7 +110,7 @@ impl Lowering<'_> {
     }
 
     /// Whether an address is in the frame or in a global. C code that takes the address of a packed member makes
-    /// pointers whose stated alignment is false, which ARM's `ldr` forgives and its `ldm` does not.
+    /// pointers whose stated alignment is false, which a load of one word may forgive where a load of several does not.
     fn has_known_object(&self, address: Value) -> bool {
         let inst = self.b.function[address];
         let is_offset = inst.op == Op::Add && self.b.constant(inst.args[1]).is_some();
@@ -117,7 +119,9 @@ impl Lowering<'_> {
 
     /// Whether an access may become part of a larger instruction that needs alignment.
     fn is_mergeable(&self, memory: Ty, address: Value, access: Access) -> bool {
-        access.align >= memory.bytes().into() && !access.volatile && (!self.is_arm() || self.has_known_object(address))
+        access.align >= memory.bytes().into()
+            && !access.volatile
+            && (self.facts.memory.ignores_alignment || self.has_known_object(address))
     }
 
     fn load_part(&mut self, memory: Ty, ty: Ty, address: Value, offset: u32, access: Access) -> Value {
@@ -135,9 +139,9 @@ impl Lowering<'_> {
         self.b.effect(Op::Store(memory), Ty::I32, &[address, value], self.is_mergeable(memory, address, access).into());
     }
 
-    /// The float type that can be moved straight to and from memory; VFP needs word alignment.
+    /// The float type that can be moved straight to and from memory.
     fn direct_float(&self, scalar: Scalar, access: Access) -> Option<Ty> {
-        scalar.native().filter(|ty| !ty.is_int() && (access.align >= 4 || !self.is_arm()))
+        scalar.native().filter(|ty| !ty.is_int() && (access.align >= 4 || self.facts.memory.ignores_alignment))
     }
 
     pub(super) fn load_shape(&mut self, shape: Shape, address: Value, access: Access) -> Parts {
@@ -227,22 +231,25 @@ impl Lowering<'_> {
     /// The accesses that cover a small block, if doing them inline is better than a call. Two may overlap.
     fn inline_plan(&self, size: Value, align: u64, limit: usize) -> Option<Vec<(Ty, i64)>> {
         let bytes = u32::try_from(self.b.constant(size)?).ok()?;
-        let widest = if self.is_arm() {
-            align.min(4) as u32
-        } else if self.requests.no_implicit_float {
-            8
-        } else {
-            16
-        };
-        let typed =
-            |(offset, size): (u32, u32)| (if size == 16 { Ty::V128 } else { Ty::int(8 * size) }, i64::from(offset));
+        let ignores_alignment = self.facts.memory.ignores_alignment && !self.target.features.strict_align;
+        let mut widest = self.word.bytes();
+        if !ignores_alignment {
+            widest = align.min(widest.into()) as u32;
+        } else if self.facts.arithmetic.has_vectors && !self.requests.no_implicit_float {
+            widest = 16;
+        }
         let mut plan: Vec<_> = chunks(bytes, widest).take(limit.saturating_add(5)).collect();
         let tail = bytes % widest.min(1 << bytes.max(1).ilog2());
-        if !self.is_arm() && tail.count_ones() > 1 {
+        if ignores_alignment && tail.count_ones() > 1 {
             plan.retain(|&(offset, _)| offset < bytes - tail);
             plan.push((bytes - tail.next_power_of_two(), tail.next_power_of_two()));
         }
-        (plan.len() <= limit).then(|| plan.into_iter().map(typed).collect())
+        let mut accesses = Vec::new();
+        for (start, size) in plan {
+            let ty = if size == 16 { Ty::V128 } else { Ty::int(self.word.bits().min(8 * size)) };
+            accesses.extend((start..start + size).step_by(ty.bytes() as usize).map(|offset| (ty, i64::from(offset))));
+        }
+        Some(accesses).filter(|accesses| accesses.len() <= limit)
     }
 
     /// `memcpy`, or `memmove` if the blocks `may_overlap`. With `always_inline`, no call is made for a known size.
@@ -255,18 +262,15 @@ impl Lowering<'_> {
     ) -> Result<()> {
         let words = self.b.constant(size).filter(|bytes| (12..=64).contains(bytes) && bytes % 4 == 0);
         if let Some(bytes) = words.filter(|_| {
-            self.is_arm() && align >= 4 && !may_overlap && [to, from].iter().all(|&end| self.has_known_object(end))
+            self.facts.memory.copies_words
+                && align >= 4
+                && !may_overlap
+                && [to, from].iter().all(|&end| self.has_known_object(end))
         }) {
             self.b.effect(Op::CopyWords, Ty::I32, &[to, from], bytes / 4);
             return Ok(());
         }
-        let limit = if always_inline {
-            usize::MAX
-        } else if self.is_arm() {
-            4
-        } else {
-            8
-        };
+        let limit = if always_inline { usize::MAX } else { self.facts.memory.inline_copies };
         let Some(plan) = self.inline_plan(size, align, limit) else {
             return self.memory_call(if may_overlap { "memmove" } else { "memcpy" }, [to, from, size]);
         };
@@ -287,15 +291,22 @@ impl Lowering<'_> {
     ) -> Result<()> {
         let byte = self.b.extend(byte, 8, false, self.word);
         let Some(plan) = self.inline_plan(size, align, if always_inline { usize::MAX } else { 8 }) else {
-            return self.memory_call("memset", [to, byte, size]);
+            return match self.facts.memory.zeroing_call.filter(|_| self.b.constant(byte) == Some(0)) {
+                Some(name) => self.memory_call(name, [to, size]),
+                None => self.memory_call("memset", [to, byte, size]),
+            };
         };
         let word = self.b.mul_imm(byte, 0x0101_0101_0101_0101);
         for (ty, offset) in plan {
             let value = match (ty, self.b.constant(word)) {
-                (Ty::V128, Some(known)) => self.b.vector(u128::from(known as u64) * (1 << 64 | 1)),
+                (Ty::V128, Some(known)) => self.splat_constant(self.word, known),
                 (Ty::V128, None) => {
-                    let low = self.b.simd(Simd::FromScalar, Ty::I64, &[word], 0);
-                    self.b.simd(Simd::InterleaveLow, Ty::I64, &[low, low], 0)
+                    let low = self.b.simd(Simd::FromScalar, self.word, &[word], 0);
+                    if self.word == Ty::I64 {
+                        self.b.simd(Simd::InterleaveLow, Ty::I64, &[low, low], 0)
+                    } else {
+                        self.broadcast(low, self.word, 0)
+                    }
                 }
                 _ => word,
             };
@@ -304,7 +315,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn memory_call(&mut self, name: &str, args: [Value; 3]) -> Result<()> {
+    fn memory_call<const COUNT: usize>(&mut self, name: &str, args: [Value; COUNT]) -> Result<()> {
         let word = Scalar::Int(self.word.bits());
         self.library_call(name, &args.each_ref().map(|arg| (word, std::slice::from_ref(arg))), None).map(drop)
     }

@@ -1,4 +1,4 @@
-//! Lowers LLVM IR to the low-level IR, for either target.
+//! Lowers LLVM IR to the low-level IR, for any target.
 //!
 //! An IR value becomes a list of parts, as [`shape`] describes. The spare bits of an integer that is narrower than its
 //! parts are unspecified and are filled only where they matter; an `i1`, however, is always 0 or 1.
@@ -40,13 +40,15 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::shape::{Scalar, Shape};
+use crate::debug;
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
-use crate::lir::{self, Block, Builder, Sym, Ty, Value};
-use crate::machine::Convention;
+use crate::facts::Facts;
+use crate::lir::{self, Block, Builder, Origin, Sym, Ty, Value};
+use crate::machine::BackEnd;
 use crate::requests::Requests;
 use crate::symbols::Symbols;
-use crate::target::{Arch, Target};
+use crate::target::Target;
 
 const MIN_SIZE_LIMIT: usize = 500_000;
 const SIZE_PER_INSTRUCTION: usize = 256;
@@ -65,7 +67,8 @@ struct Lowering<'a> {
     requests: &'a Requests,
     target: &'a Target,
     symbols: &'a Symbols,
-    convention: &'a dyn Convention,
+    facts: &'a Facts,
+    back_end: &'a dyn BackEnd,
     b: Builder,
     word: Ty,
 
@@ -93,8 +96,8 @@ struct Lowering<'a> {
     scratch: Option<Value>,
 }
 
-/// Lowers the defined function `id`.
-pub fn lower(emitter: &Emitter, id: ir::GlobalId, convention: &dyn Convention) -> Result<lir::Function> {
+/// Lowers the defined function `id`, and tells its debug information what has become of the values that it mentions.
+pub fn lower(emitter: &Emitter, id: ir::GlobalId, source: Option<&mut debug::Source>) -> Result<lir::Function> {
     let (module, symbols) = (emitter.module, &emitter.symbols);
     let function = module.globals[id].function().expect("only a function is lowered");
     let body = function.body.as_deref().expect("only a definition is lowered");
@@ -112,7 +115,8 @@ pub fn lower(emitter: &Emitter, id: ir::GlobalId, convention: &dyn Convention) -
         requests,
         target,
         symbols,
-        convention,
+        facts: &target.facts,
+        back_end: target.back_end,
         b: Builder::new(target.word(), target.optimise, body.inst_count()),
         word: target.word(),
         args: Vec::new(),
@@ -129,7 +133,7 @@ pub fn lower(emitter: &Emitter, id: ir::GlobalId, convention: &dyn Convention) -
         signature: entry::Signature::default(),
         scratch: None,
     };
-    lowering.b.folds_symbol_offsets = !lowering.is_arm();
+    lowering.b.folds_symbol_offsets = target.facts.symbols.folds_offsets;
     lowering.enter()?;
     lowering.lower_block(body.entry())?;
     while let Some((_, block)) = lowering.reached.pop() {
@@ -140,6 +144,13 @@ pub fn lower(emitter: &Emitter, id: ir::GlobalId, convention: &dyn Convention) -
     lowering.label_taken_blocks();
     lowering.finish_frame()?;
     lowering.check_features()?;
+    if let Some(source) = source {
+        source.note_values(|value| match value {
+            ir::Value::Inst(inst) => &lowering.values[inst.index()][..],
+            ir::Value::Arg(index) => &lowering.args[index as usize],
+            _ => &[],
+        });
+    }
     Ok(lowering.b.function)
 }
 
@@ -148,6 +159,7 @@ impl Lowering<'_> {
         self.source = block;
         for inst in self.body.insts(block) {
             let data = &self.body[inst];
+            self.b.origin = Origin::of(inst);
             match data.op {
                 ir::Op::Phi | ir::Op::LandingPad { .. } => {}
                 ir::Op::Call(call) if self.tail_call(inst, &call)? => break,
@@ -169,7 +181,7 @@ impl Lowering<'_> {
         {
             return unsupported(format_args!("a float or a vector under the feature '{feature}'"));
         }
-        if let Some(feature) = features.without_x87.first()
+        if let Some(feature) = features.without_float_stack.first()
             && insts.iter().any(|inst| matches!(inst.op, lir::Op::X87(_)))
         {
             return unsupported(format_args!("x86_fp80 under the feature '{feature}'"));
@@ -184,10 +196,6 @@ impl Lowering<'_> {
 
     fn is_too_large(&self) -> bool {
         self.b.function.insts.len() > self.size_limit()
-    }
-
-    fn is_arm(&self) -> bool {
-        self.target.arch == Arch::Arm
     }
 
     fn type_of(&self, value: ir::Value) -> ir::Type {

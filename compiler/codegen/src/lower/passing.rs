@@ -1,32 +1,24 @@
 //! Moves values to and from the places that a calling convention gives them.
 
-use flint_ir::CallConv;
+use flint_ir::{CallConv, FloatKind};
 use smallvec::SmallVec;
 
 use super::carrier::X87_FLOAT;
 use super::memory::{ALIGNED, Access};
 use super::{Lowering, Parts, Scalar, one};
 use crate::error::{Result, unsupported};
-use crate::lir::{Area, InRegisters, Op, Ty, Value};
+use crate::lir::{Area, Cond, InRegisters, Op, Ty, Value};
 use crate::machine::{Location, Piece, PieceKind, Variant};
 use crate::mir::Reg;
-use crate::target::FloatAbi;
 
 impl Lowering<'_> {
     /// The variant of the target's convention that an IR convention stands for.
     pub(super) fn variant(&self, convention: CallConv, variadic: bool) -> Result<Variant> {
-        let usual = Variant {
-            float_registers: !self.is_arm() || self.target.float_abi == FloatAbi::Hard && !variadic,
-            max_align: self.target.stack_align(),
-        };
         match (convention, convention.name()) {
-            (CallConv::C | CallConv::FAST | CallConv::COLD | CallConv::TAIL, _) => Ok(usual),
-            (CallConv::ARM_APCS, _) if self.is_arm() => Ok(Variant { float_registers: false, max_align: 4 }),
-            (CallConv::ARM_AAPCS, _) if self.is_arm() => Ok(Variant { float_registers: false, max_align: 8 }),
-            (CallConv::ARM_AAPCS_VFP, _) if self.is_arm() => Ok(Variant { float_registers: !variadic, max_align: 8 }),
-            (CallConv::X86_64_SYSV, _) if !self.is_arm() => Ok(usual),
-            // These name 32-bit conventions, and mean nothing in 64-bit code.
-            (_, Some("x86_stdcallcc" | "x86_fastcallcc" | "x86_thiscallcc")) if !self.is_arm() => Ok(usual),
+            (CallConv::C | CallConv::FAST | CallConv::COLD | CallConv::TAIL, _) => {
+                Ok(Variant { convention: CallConv::C, variadic })
+            }
+            _ if self.back_end.has_convention(convention) => Ok(Variant { convention, variadic }),
             (_, Some(name)) => unsupported(format_args!("the calling convention {name}")),
             (CallConv(number), None) => unsupported(format_args!("the calling convention cc {number}")),
         }
@@ -44,7 +36,7 @@ impl Lowering<'_> {
         locations: &[Location],
         area: Area,
     ) -> Result<InRegisters> {
-        self.note_static_chain(pieces);
+        self.note_scratch(locations);
         let mut registers = InRegisters::new();
         // Copies may be calls, so they come before anything is left in the area that those calls would share.
         for copying in [true, false] {
@@ -58,8 +50,7 @@ impl Lowering<'_> {
                             registers.push((word, Reg(first.0 + index)));
                         }
                         let (to, from) = (self.b.stack(area, stack as i64), self.b.add_imm(value, (4 * words).into()));
-                        let rest = self.b.int(self.word, size.saturating_sub((4 * words).into()) as i64);
-                        self.copy_memory([to, from, rest], align, false, false)?;
+                        self.copy_argument(to, from, size.saturating_sub((4 * words).into()), align)?;
                     }
                     _ if copying => {}
                     (Location::Reg(reg), _) if reg.is_float() == piece.ty.is_int() => {
@@ -80,22 +71,52 @@ impl Lowering<'_> {
                         }
                     }
                     (Location::Stack(offset), _) => self.store_argument(area, offset, value),
-                    (Location::Copied { .. } | Location::X87, _) => {}
+                    (Location::Packed(offset), _) => {
+                        let bits = if piece.ty.is_int() { value } else { self.b.unary(Op::Bitcast, Ty::I32, value) };
+                        let address = self.b.stack(area, offset as i64);
+                        self.b.store(Ty::int(8 * u32::from(piece.bytes)), address, 0, bits);
+                    }
+                    (Location::Copied { .. } | Location::FloatStack, _) => {}
                 }
             }
         }
-        for index in (0..pieces.len())
-            .rev()
-            .filter(|&index| pieces[index].kind == PieceKind::X87 && locations[index] == Location::X87)
-        {
-            self.x87_push(X87_FLOAT, &values[index..index + 2]);
+        for index in (0..locations.len()).rev().filter(|&index| locations[index] == Location::FloatStack) {
+            if let Some(scalar) = stacked_float(pieces[index]) {
+                self.x87_push(scalar, &values[index..index + pieces[index].count()]);
+            }
         }
         Ok(registers)
     }
 
-    fn note_static_chain(&mut self, pieces: &[Piece]) {
-        self.b.function.tables.passes_in_scratch |=
-            self.is_arm() && pieces.iter().any(|piece| piece.kind == PieceKind::Nest);
+    /// Copies memory to its place among the arguments. Where `memcpy`'s own would overwrite those, a loop does it.
+    fn copy_argument(&mut self, to: Value, from: Value, bytes: u64, align: u64) -> Result<()> {
+        const STEP: u64 = 16;
+        let own = self.back_end.arguments(self.target, &[Piece::plain(self.word); 3], Variant::default());
+        let calls_safely = own.stack_bytes == 0;
+        let looped = if calls_safely || bytes <= 4 * STEP { 0 } else { bytes - bytes % STEP };
+        if looped > 0 {
+            let ([header, again, done], zero) = ([(); 3].map(|()| self.b.block()), self.b.zero(self.word));
+            self.b.jump(header, &[zero]);
+            self.b.switch_to(header);
+            let offset = self.b.param(header, self.word);
+            let step = [self.b.add(to, offset), self.b.add(from, offset), self.b.int(self.word, STEP as i64)];
+            self.copy_memory(step, align.min(STEP), false, true)?;
+            let next = self.b.add_imm(offset, STEP as i64);
+            let has_more = self.b.compare_imm(Cond::Ne, next, looped as i64);
+            self.b.branch(has_more, again, done);
+            self.b.switch_to(again);
+            self.b.jump(header, &[next]);
+            self.b.switch_to(done);
+        }
+        let [to, from] = [to, from].map(|start| self.b.add_imm(start, looped as i64));
+        let rest = self.b.int(self.word, (bytes - looped) as i64);
+        self.copy_memory([to, from, rest], if looped > 0 { align.min(STEP) } else { align }, false, !calls_safely)
+    }
+
+    fn note_scratch(&mut self, locations: &[Location]) {
+        if let Some(scratch) = self.facts.calls.scratch_register {
+            self.b.function.tables.passes_in_scratch |= locations.contains(&Location::Reg(scratch));
+        }
     }
 
     fn store_argument(&mut self, area: Area, offset: u64, value: Value) {
@@ -105,7 +126,7 @@ impl Lowering<'_> {
 
     /// Picks up the pieces that have just arrived. Registers are read first, before any code can disturb them.
     pub(super) fn collect(&mut self, pieces: &[Piece], locations: &[Location]) -> Result<Parts> {
-        self.note_static_chain(pieces);
+        self.note_scratch(locations);
         let mut received = SmallVec::<[Parts; 8]>::new();
         for (piece, &location) in pieces.iter().zip(locations) {
             received.push(match location {
@@ -118,18 +139,23 @@ impl Lowering<'_> {
                 Location::Copied { first, words, .. } => {
                     (0..words).map(|index| self.receive(Reg(first.0 + index), Ty::I32)).collect()
                 }
-                Location::Stack(_) | Location::X87 => Parts::new(),
+                Location::Stack(_) | Location::Packed(_) | Location::FloatStack => Parts::new(),
             });
         }
         let (incoming, mut values) = (self.b.stack(Area::Incoming, 0), Parts::new());
         for ((piece, &location), words) in pieces.iter().zip(locations).zip(received) {
             let value = match (location, piece.kind) {
-                (Location::X87, PieceKind::X87) => {
-                    values.extend(self.x87_pop(X87_FLOAT));
+                (Location::FloatStack, _) => {
+                    if let Some(scalar) = stacked_float(*piece) {
+                        values.extend(self.x87_pop(scalar));
+                    }
                     continue;
                 }
-                (Location::X87, _) => continue,
                 (Location::Stack(offset), _) => self.b.load(piece.ty, incoming, offset as i64),
+                (Location::Packed(offset), _) => {
+                    let bits = self.b.load(Ty::int(8 * u32::from(piece.bytes)), incoming, offset as i64);
+                    if piece.ty.is_int() { bits } else { self.b.unary(Op::Bitcast, piece.ty, bits) }
+                }
                 (Location::UpperHalf(_), _) => self.b.pure(Op::Half, Ty::F32, &words, 1),
                 (Location::Pair(..), _) => {
                     let high = words.get(1).copied().unwrap_or_else(|| self.b.load(Ty::I32, incoming, 0));
@@ -164,5 +190,15 @@ impl Lowering<'_> {
             values.push(value);
         }
         Ok(values)
+    }
+}
+
+/// The float that starts with a piece which is on the stack of float registers. `None` for a later piece of one.
+fn stacked_float(piece: Piece) -> Option<Scalar> {
+    match (piece.kind, piece.ty) {
+        (PieceKind::Extended { .. }, _) => Some(X87_FLOAT),
+        (_, Ty::F32) => Some(Scalar::Float(FloatKind::Float)),
+        (_, Ty::F64) => Some(Scalar::Float(FloatKind::Double)),
+        _ => None,
     }
 }

@@ -5,7 +5,7 @@
 //! | an integer or a pointer | one `I32` if that is enough, else words |
 //! | `float`, `double` | one `F32` or `F64` |
 //! | any other float | its bits, as an integer |
-//! | a vector of machine types, on x86-64 | `V128`s, of which the last may have lanes to spare |
+//! | a vector of machine types, if there are vector registers | `V128`s, of which the last may have lanes to spare |
 //! | any other vector, an array, a struct | the parts of each element in turn |
 
 use flint_ir::{FloatKind, Type, TypeKind};
@@ -94,7 +94,12 @@ impl Lowering<'_> {
     }
 
     pub(super) fn vector_of(&self, element: Scalar, len: usize) -> Shape {
-        Shape { element, len, is_vector: len > 1, lane: element.native().filter(|_| len > 1 && !self.is_arm()) }
+        Shape {
+            element,
+            len,
+            is_vector: len > 1,
+            lane: element.native().filter(|_| len > 1 && self.facts.arithmetic.has_vectors),
+        }
     }
 
     pub(super) fn shape(&self, ty: Type) -> Result<Shape> {

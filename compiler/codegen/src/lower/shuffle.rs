@@ -1,4 +1,4 @@
-//! `shufflevector`, matched to SSE2's few permutations one result register at a time.
+//! `shufflevector`, matched to the few permutations of the low-level IR one result register at a time.
 
 use flint_ir as ir;
 
@@ -30,6 +30,12 @@ fn in_pairs(picks: &[Pick]) -> Option<Vec<Pick>> {
             .then_some(Some((source, lane / 2)))
     };
     picks.chunks(2).map(widen).collect()
+}
+
+/// The same picks in lanes of half the size.
+fn in_halves(picks: &[Pick]) -> Vec<Pick> {
+    let split = |pick: &Pick| [0, 1].map(|half| pick.map(|(source, lane)| (source, 2 * lane + half)));
+    picks.iter().flat_map(split).collect()
 }
 
 /// The immediate that selects four lanes out of four.
@@ -67,6 +73,9 @@ impl Lowering<'_> {
     }
 
     fn gather(&mut self, lane: Ty, picks: &[Pick]) -> Value {
+        if self.is_two_words(lane) {
+            return self.gather(self.word, &in_halves(picks));
+        }
         let is_known = |&(source, _): &(Value, usize)| {
             self.vector_constant(source).is_some() || self.built.contains_key(&(source, lane))
         };
@@ -112,10 +121,7 @@ impl Lowering<'_> {
         let (low, high) = picks.split_at(count / 2);
         let halves = common_source(low).zip(common_source(high)).map(|(a, b)| [a.unwrap_or(first), b.unwrap_or(first)]);
         match (size, halves) {
-            (8, _) => {
-                let split = |pick: &Pick| [0, 1].map(|half| pick.map(|(source, lane)| (source, 2 * lane + half)));
-                self.permute(4, &picks.iter().flat_map(split).collect::<Vec<_>>())
-            }
+            (8, _) => self.permute(4, &in_halves(picks)),
             (4, _) if is_single => Some(self.b.simd(Simd::Permute, lane, &[first], selector(picks))),
             (4, Some(halves)) => Some(self.b.simd(Simd::Blend, lane, &halves, selector(picks))),
             (4, None) => {

@@ -1,4 +1,4 @@
-//! Vector arithmetic, comparisons and conversions in SSE2. Whatever returns `None` here is done lane by lane.
+//! Vector arithmetic, comparisons and conversions in vector registers. Whatever returns `None` here is done lane by lane.
 
 use flint_ir::{self as ir, BinaryOp, CastOp, FloatPredicate};
 
@@ -73,6 +73,7 @@ impl Lowering<'_> {
 
     fn packed_multiply(&mut self, lane: Ty, a: Value, b: Value) -> Value {
         match lane {
+            Ty::I8 | Ty::I32 if self.facts.arithmetic.multiplies_lanes => self.packed(Simd::Mul, lane, a, b),
             Ty::I16 => self.packed(Simd::Mul, lane, a, b),
             Ty::I8 => {
                 let products = [Simd::InterleaveLow, Simd::InterleaveHigh].map(|half| {
@@ -102,11 +103,17 @@ impl Lowering<'_> {
         }
     }
 
-    /// SSE2 shifts all lanes by one amount.
+    /// A shift moves all lanes by one amount.
     fn packed_shift(&mut self, op: Simd, lane: Ty, used: usize, value: Value, amounts: Value) -> Option<Value> {
-        let is_visible = self.vector_constant(amounts).is_some() || self.built.contains_key(&(amounts, lane));
-        let amount = is_visible.then(|| self.extract(amounts, lane, 0))?;
-        if (1..used).any(|index| self.extract(amounts, lane, index) != amount) || (op, lane) == (Simd::AShr, Ty::I64) {
+        // An amount that is too large gives poison, so only the lower word of each counts.
+        let (unit, step) = if self.is_two_words(lane) { (self.word, 2) } else { (lane, 1) };
+        if self.vector_constant(amounts).is_none() && !self.built.contains_key(&(amounts, unit)) {
+            return None;
+        }
+        let amount = self.extract(amounts, unit, 0);
+        if (1..used).any(|index| self.extract(amounts, unit, step * index) != amount)
+            || (op, lane) == (Simd::AShr, Ty::I64)
+        {
             return None;
         }
         match (self.b.constant(amount).map(|known| known & i64::from(lane.bits() - 1)), lane, op) {
@@ -120,8 +127,8 @@ impl Lowering<'_> {
             (Some(known), ..) => Some(self.b.simd(op, lane, &[value], known)),
             (None, Ty::I8, _) => None,
             (None, ..) => {
-                let amount = self.b.extend(amount, lane.bits(), false, Ty::I64);
-                let count = self.b.simd(Simd::FromScalar, Ty::I64, &[amount], 0);
+                let amount = self.b.extend(amount, lane.bits(), false, self.word);
+                let count = self.b.simd(Simd::FromScalar, self.word, &[amount], 0);
                 Some(self.packed(op, lane, value, count))
             }
         }
@@ -265,7 +272,7 @@ impl Lowering<'_> {
             return Ok(self.resize_lanes(known, lane, true, len, &parts));
         }
         let lanes: Vec<_> =
-            self.parts(value)?.into_iter().map(|bit| one(self.b.extend(bit, 1, true, lane.widened()))).collect();
+            self.parts(value)?.into_iter().map(|bit| self.int_cast(&[bit], 1, lane.widened().bits(), true)).collect();
         Ok(self.join_lanes(self.vector_of(Scalar::Int(lane.bits()), len), &lanes))
     }
 

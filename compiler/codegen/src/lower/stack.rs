@@ -4,8 +4,7 @@ use flint_ir as ir;
 
 use super::{Lowering, Parts, one};
 use crate::error::{Result, unsupported};
-use crate::lir::{Call, Callee, Cond, InRegisters, Op, Ty, Value};
-use crate::x86::PROBE_SIZE_REGISTER;
+use crate::lir::{Area, Call, Callee, Cond, InRegisters, Op, Ty, Value};
 
 impl Lowering<'_> {
     /// Whether an `alloca` is a fixed part of the frame.
@@ -55,9 +54,9 @@ impl Lowering<'_> {
     /// Lowers the stack pointer from `top` to `bottom`, and touches each page on the way if the function asks for that.
     pub(super) fn grow_stack(&mut self, top: Value, bottom: Value) {
         let Some(probe) = self.b.function.tables.probe else { return self.set_stack_pointer(bottom) };
-        if let Some(function) = probe.function {
-            let args = InRegisters::from_slice(&[(self.b.sub(top, bottom), PROBE_SIZE_REGISTER)]);
-            self.emit_call(Call { callee: Callee::Direct(function), args, landing: None });
+        if let Some((function, size_register)) = probe.function.zip(self.facts.calls.probe_size_register) {
+            let args = InRegisters::from_slice(&[(self.b.sub(top, bottom), size_register)]);
+            self.emit_call(Call::in_registers(Callee::Direct(function), args));
             return self.set_stack_pointer(bottom);
         }
         let (header, again, done) = (self.b.block(), self.b.block(), self.b.block());
@@ -90,8 +89,17 @@ impl Lowering<'_> {
         Ok((0..depth).fold(own, |frame, _| self.b.load(self.word, frame, 0)))
     }
 
+    pub(super) fn address_of_return_address(&mut self) -> Result<Value> {
+        let word = i64::from(self.word.bytes());
+        if self.facts.calls.link_register.is_none() {
+            return Ok(self.b.stack(Area::Incoming, -word));
+        }
+        let frame = self.frame_address(0)?;
+        Ok(self.b.add_imm(frame, word))
+    }
+
     pub(super) fn return_address(&mut self, depth: u64) -> Result<Parts> {
-        if depth == 0 && !self.is_arm() {
+        if depth == 0 && self.facts.calls.link_register.is_none() {
             return Ok(one(self.b.effect(Op::ReturnAddress, self.word, &[], 0)));
         }
         let frame = self.frame_address(depth)?;

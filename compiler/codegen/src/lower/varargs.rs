@@ -1,5 +1,4 @@
-//! Variable arguments. On ARM a `va_list` is a pointer into one run of arguments; on x86-64 it also tracks two areas
-//! of saved registers.
+//! Variable arguments, for each kind of `va_list` in [`Varargs`].
 
 use flint_ir as ir;
 
@@ -7,71 +6,87 @@ use super::carrier::Pieces;
 use super::memory::Access;
 use super::{Lowering, Parts};
 use crate::error::{Result, unsupported};
+use crate::facts::{ListRecord, SaveArea, Varargs};
 use crate::lir::{Area, Cond, Ty, Value};
 use crate::machine::{Assignment, Piece, PieceKind};
-use crate::mir::Reg;
-use crate::x86::{ARGUMENT_REGISTERS, FLOAT_ARGUMENTS};
 
-/// The fields of the System V `va_list`.
-const INT_OFFSET: i64 = 0;
-const FLOAT_OFFSET: i64 = 4;
-const OVERFLOW_AREA: i64 = 8;
-const SAVE_AREA: i64 = 16;
-const LIST_BYTES: i64 = 24;
-/// Where the saved integer and float registers end.
-const INTS_END: i64 = 8 * ARGUMENT_REGISTERS.len() as i64;
-const FLOATS_END: i64 = INTS_END + 16 * FLOAT_ARGUMENTS as i64;
+impl SaveArea {
+    fn step(&self) -> i64 {
+        self.ty.bytes().into()
+    }
+
+    fn bytes(&self) -> i64 {
+        self.step() * self.registers.len() as i64
+    }
+}
+
+impl ListRecord {
+    fn area_for(&self, piece: &Piece) -> &SaveArea {
+        if piece.ty.is_int() { &self.ints } else { &self.floats }
+    }
+}
 
 impl Lowering<'_> {
-    /// Keeps the argument registers that no named parameter took.
+    /// Keeps the argument registers that no named parameter took. In a record's area, the floats follow the integers.
     pub(super) fn save_argument_registers(&mut self, named: &Assignment) -> Option<Value> {
-        if self.is_arm() {
-            self.b.function.tables.pushes_arguments = true;
-            return None;
+        let record = match self.facts.calls.varargs {
+            Varargs::Record(record) => record,
+            Varargs::Pointer { pushed_registers } => {
+                self.b.function.tables.pushes_arguments = pushed_registers > 0;
+                return None;
+            }
+        };
+        let slot = self.aligned_slot((record.ints.bytes() + record.floats.bytes()) as u64, 16);
+        let first_float = if self.requests.no_implicit_float { u32::MAX } else { named.floats_used };
+        for (area, start, first) in
+            [(&record.ints, 0, named.ints_used), (&record.floats, record.ints.bytes(), first_float)]
+        {
+            for (&reg, index) in area.registers.iter().zip(0..).skip(first as usize) {
+                let value = self.receive(reg, area.ty);
+                self.b.store(area.ty, slot, start + area.step() * index, value);
+            }
         }
-        let area = self.aligned_slot(FLOATS_END as u64, 16);
-        let ints = ARGUMENT_REGISTERS
-            .into_iter()
-            .zip(0..)
-            .skip(named.ints_used as usize)
-            .map(|(reg, at)| (reg, Ty::I64, 8 * at));
-        let first_float = if self.requests.no_implicit_float { FLOAT_ARGUMENTS } else { named.floats_used };
-        let floats = (first_float..FLOAT_ARGUMENTS).map(|at| (Reg::float(at), Ty::V128, INTS_END + 16 * i64::from(at)));
-        for (reg, ty, offset) in ints.chain(floats) {
-            let value = self.receive(reg, ty);
-            self.b.store(ty, area, offset, value);
-        }
-        Some(area)
+        Some(slot)
     }
 
     pub(super) fn start_list(&mut self, list: Value) {
-        let named = &self.signature.arguments;
-        let (ints, floats, stack) =
-            (i64::from(named.ints_used), i64::from(named.floats_used), named.stack_bytes as i64);
-        if self.is_arm() {
-            let first = self.b.stack(Area::Incoming, 4 * (ints - 4) + stack);
-            return self.b.store(self.word, list, 0, first);
+        let (named, word) = (&self.signature.arguments, i64::from(self.word.bytes()));
+        let (ints, floats) = (i64::from(named.ints_used), i64::from(named.floats_used));
+        let stack = named.stack_bytes.next_multiple_of(word as u64) as i64;
+        let record = match self.facts.calls.varargs {
+            Varargs::Record(record) => record,
+            Varargs::Pointer { pushed_registers } => {
+                let first = self.b.stack(Area::Incoming, stack - word * (pushed_registers - ints).max(0));
+                return self.b.store(self.word, list, 0, first);
+            }
+        };
+        let slot = self.signature.saved_registers.unwrap_or_else(|| self.b.zero(self.word));
+        let mut fields = vec![(record.stack_field, self.b.stack(Area::Incoming, stack))];
+        for (area, start, used) in [(&record.ints, 0, ints), (&record.floats, record.ints.bytes(), floats)] {
+            fields.push((area.counter_field, self.b.int(Ty::I32, area.origin + area.step() * used)));
+            fields.push((area.pointer_field, self.b.add_imm(slot, start - area.origin)));
         }
-        let fields = [
-            (INT_OFFSET, self.b.int(Ty::I32, 8 * ints)),
-            (FLOAT_OFFSET, self.b.int(Ty::I32, INTS_END + 16 * floats)),
-            (OVERFLOW_AREA, self.b.stack(Area::Incoming, stack)),
-            (SAVE_AREA, self.signature.saved_registers.unwrap_or_else(|| self.b.zero(Ty::I64))),
-        ];
+        // The two areas may share their pointer.
+        fields.sort_unstable();
+        fields.dedup();
         for (offset, value) in fields {
             self.b.store(self.b.ty(value), list, offset, value);
         }
     }
 
     pub(super) fn copy_list(&mut self, to: Value, from: Value) -> Result<()> {
-        let size = self.b.int(self.word, if self.is_arm() { 4 } else { LIST_BYTES });
+        let bytes = match self.facts.calls.varargs {
+            Varargs::Record(record) => record.bytes,
+            Varargs::Pointer { .. } => self.word.bytes().into(),
+        };
+        let size = self.b.int(self.word, bytes);
         self.copy_memory([to, from, size], 4, false, true)
     }
 
     /// Steps the list past one argument on the stack, and returns the argument's address.
-    fn take_from_stack(&mut self, list: Value, size: u64, align: u64) -> Value {
-        let (field, align) =
-            if self.is_arm() { (0, align.min(self.target.stack_align())) } else { (OVERFLOW_AREA, align) };
+    fn take_from_stack(&mut self, list: Value, size: u64, natural_align: u64) -> Value {
+        let field = if let Varargs::Record(record) = self.facts.calls.varargs { record.stack_field } else { 0 };
+        let align = self.back_end.variable_argument_align(self.target, natural_align);
         let (slot, mut address) = (u64::from(self.word.bytes()), self.b.load(self.word, list, field));
         if align > slot {
             address = self.b.add_imm(address, align as i64 - 1);
@@ -84,43 +99,60 @@ impl Lowering<'_> {
 
     /// Each piece has `stride` bytes of the stack.
     fn pieces_from_stack(&mut self, list: Value, pieces: &[Piece], stride: u32, align: u64) -> Parts {
-        let address = self.take_from_stack(list, u64::from(stride) * pieces.len() as u64, align);
+        let mut size = u64::from(stride) * pieces.len() as u64;
+        if matches!(pieces[0].kind, PieceKind::Extended { .. }) {
+            size = size.next_multiple_of(align);
+        }
+        let address = self.take_from_stack(list, size, align);
         let offsets = (0..).step_by(stride as usize);
         pieces.iter().zip(offsets).map(|(piece, offset)| self.b.load(piece.ty, address, offset)).collect()
     }
 
     /// Takes pieces that are all in registers if there were enough, and otherwise all on the stack.
     fn take_pieces(&mut self, list: Value, pieces: &[Piece], stride: u32, align: u64) -> Parts {
-        if self.is_arm() || pieces[0].kind == PieceKind::X87 {
-            return self.pieces_from_stack(list, pieces, stride, align);
+        let record = match (self.facts.calls.varargs, pieces[0].kind) {
+            (Varargs::Pointer { .. }, _) | (_, PieceKind::Extended { .. }) => {
+                return self.pieces_from_stack(list, pieces, stride, align);
+            }
+            (Varargs::Record(record), _) => record,
+        };
+        if record.is_strictly_ordered && align == 16 && pieces[0].ty.is_int() {
+            let counter = self.b.load(Ty::I32, list, record.ints.counter_field);
+            let raised = self.b.add_imm(counter, 15);
+            let even = self.b.and_imm(raised, -16);
+            self.b.store(Ty::I32, list, record.ints.counter_field, even);
         }
-        // The field of the list that counts a piece's kind of register, the size of one, and where they end.
-        let kind_of =
-            |piece: &Piece| if piece.ty.is_int() { (INT_OFFSET, 8, INTS_END) } else { (FLOAT_OFFSET, 16, FLOATS_END) };
         let mut has_room = self.b.int(Ty::I32, 1);
         for piece in pieces {
-            let (field, size, end) = kind_of(piece);
-            let needed = size * pieces.iter().filter(|other| kind_of(other) == kind_of(piece)).count() as i64;
-            let offset = self.b.load(Ty::I32, list, field);
-            let fits = self.b.compare_imm(Cond::Sle, offset, end - needed);
+            let area = record.area_for(piece);
+            let needed =
+                area.step() * pieces.iter().filter(|other| other.ty.is_int() == piece.ty.is_int()).count() as i64;
+            let counter = self.b.load(Ty::I32, list, area.counter_field);
+            let fits = self.b.compare_imm(Cond::Sle, counter, area.origin + area.bytes() - needed);
             has_room = self.b.and(has_room, fits);
         }
         let (in_registers, on_stack, done) = (self.b.block(), self.b.block(), self.b.block());
         self.b.branch(has_room, in_registers, on_stack);
 
         self.b.switch_to(in_registers);
-        let (area, mut values) = (self.b.load(Ty::I64, list, SAVE_AREA), Parts::new());
+        let mut values = Parts::new();
         for piece in pieces {
-            let (field, size, _) = kind_of(piece);
-            let offset = self.b.load(Ty::I32, list, field);
-            let (wide, next) = (self.b.resize(offset, Ty::I64), self.b.add_imm(offset, size));
-            self.b.store(Ty::I32, list, field, next);
-            let address = self.b.add(area, wide);
+            let area = record.area_for(piece);
+            let (base, counter) =
+                (self.b.load(self.word, list, area.pointer_field), self.b.load(Ty::I32, list, area.counter_field));
+            let (offset, next) = (self.b.extend(counter, 32, true, self.word), self.b.add_imm(counter, area.step()));
+            self.b.store(Ty::I32, list, area.counter_field, next);
+            let address = self.b.add(base, offset);
             values.push(self.b.load(piece.ty, address, 0));
         }
         self.b.jump(done, &values);
 
         self.b.switch_to(on_stack);
+        if record.is_strictly_ordered {
+            let area = record.area_for(&pieces[0]);
+            let end = self.b.int(Ty::I32, area.origin + area.bytes());
+            self.b.store(Ty::I32, list, area.counter_field, end);
+        }
         let values = self.pieces_from_stack(list, pieces, stride, align);
         self.b.jump(done, &values);
 
@@ -137,11 +169,12 @@ impl Lowering<'_> {
         }
         let (mut rest, mut values) = (&pieces[..], Parts::new());
         while let Some(first) = rest.first() {
-            let (count, align) = match first.kind {
-                PieceKind::X87 => (2, 16),
-                PieceKind::Group { count, align, .. } => (count as usize, align),
-                _ => (1, first.ty.bytes()),
+            let align = match first.kind {
+                PieceKind::Extended { .. } => self.ctx.align_of(self.ctx.scalar_type(ty)).bytes() as u32,
+                PieceKind::Group { align, .. } => align,
+                _ => first.ty.bytes(),
             };
+            let count = first.count();
             let stride = first.ty.bytes().max(self.word.bytes());
             values.extend(self.take_pieces(list, &rest[..count], stride, align.into()));
             rest = &rest[count..];
@@ -151,7 +184,18 @@ impl Lowering<'_> {
 
     fn next_aggregate(&mut self, list: Value, ty: ir::Type, pieces: &[Piece]) -> Result<Parts> {
         let (size, align) = (self.ctx.size_of(ty), self.ctx.align_of(ty).bytes());
-        if self.is_arm() || size > 16 {
+        let is_on_stack = match self.facts.calls.varargs {
+            Varargs::Pointer { .. } => true,
+            Varargs::Record(record) if record.is_strictly_ordered => {
+                if pieces[0].count() != pieces.len() {
+                    return unsupported("va_arg of an aggregate that is not an array");
+                }
+                let values = self.take_pieces(list, pieces, pieces[0].bytes.into(), align);
+                return self.unpack_all(ty, &mut values.into_iter());
+            }
+            Varargs::Record(_) => size > 16,
+        };
+        if is_on_stack {
             let address = self.take_from_stack(list, size, align);
             return self.load(ty, address, Access { align: self.word.bytes().into(), volatile: false });
         }

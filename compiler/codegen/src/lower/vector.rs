@@ -37,8 +37,16 @@ impl Lowering<'_> {
         Ok(self.join_lanes(self.vector_of(result, len), &results))
     }
 
+    /// Whether a lane is an integer that no scalar register holds. It is then moved as two lanes of half the size.
+    pub(super) fn is_two_words(&self, lane: Ty) -> bool {
+        lane == Ty::I64 && self.word == Ty::I32
+    }
+
     pub(super) fn lane(&mut self, shape: Shape, parts: &[Value], index: usize) -> Parts {
         match shape.lane {
+            Some(lane) if self.is_two_words(lane) => {
+                (0..2).map(|half| self.extract(parts[index / 2], self.word, 2 * (index % 2) + half)).collect()
+            }
             Some(lane) => one(self.extract(parts[index / lanes_per_part(lane)], lane, index % lanes_per_part(lane))),
             None => Parts::from_slice(&parts[index * (parts.len() / shape.len)..][..parts.len() / shape.len]),
         }
@@ -51,7 +59,8 @@ impl Lowering<'_> {
     pub(super) fn join_lanes(&mut self, shape: Shape, lanes: &[Parts]) -> Parts {
         let Some(lane) = shape.lane else { return lanes.iter().flatten().copied().collect() };
         let chunks = lanes.chunks(lanes_per_part(lane));
-        chunks.map(|chunk| self.build(lane, chunk.iter().map(|parts| Some(parts[0])).collect())).collect()
+        let unit = if self.is_two_words(lane) { self.word } else { lane };
+        chunks.map(|chunk| self.build(unit, chunk.iter().flatten().map(|&part| Some(part)).collect())).collect()
     }
 
     pub(super) fn vector_constant(&self, part: Value) -> Option<u128> {
@@ -161,7 +170,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// A vector register from the one or two parts of an integer.
+    /// A vector register from the parts of an integer.
     pub(super) fn words_to_vector(&mut self, words: &[Value]) -> Value {
         self.build(self.b.ty(words[0]), words.iter().copied().map(Some).collect())
     }
@@ -182,7 +191,9 @@ impl Lowering<'_> {
         }
         if shape.len == 1 {
             return match self.b.ty(parts[0]) {
-                Ty::F64 if self.is_arm() => (0..2).map(|half| self.b.pure(Op::Half, Ty::I32, parts, half)).collect(),
+                Ty::F64 if self.word == Ty::I32 => {
+                    (0..2).map(|half| self.b.pure(Op::Half, Ty::I32, parts, half)).collect()
+                }
                 Ty::F32 | Ty::F64 => one(self.b.unary(Op::Bitcast, Ty::int(each), parts[0])),
                 _ => Parts::from_slice(parts),
             };
@@ -204,7 +215,7 @@ impl Lowering<'_> {
     /// The inverse of [`Self::bits_of`].
     pub(super) fn shape_bits(&mut self, shape: Shape, words: &[Value]) -> Parts {
         if shape.lane.is_some() {
-            return words.chunks(2).map(|pair| self.words_to_vector(pair)).collect();
+            return words.chunks(lanes_per_part(self.word)).map(|words| self.words_to_vector(words)).collect();
         }
         if shape.len == 1 {
             return match (shape.element.native(), words) {
@@ -279,7 +290,9 @@ impl Lowering<'_> {
             }
             (Some(lane), None) => {
                 let (slot, address) = self.spill_vector(shape, lane, &parts, index);
-                self.b.store(lane, address, 0, element[0]);
+                for (&word, offset) in element.iter().zip((0..).step_by(self.word.bytes() as usize)) {
+                    self.b.store(if self.is_two_words(lane) { self.word } else { lane }, address, offset, word);
+                }
                 parts
                     .iter_mut()
                     .zip((0..).step_by(16))
@@ -289,7 +302,12 @@ impl Lowering<'_> {
                 let (place, at) = (known / lanes_per_part(lane), known % lanes_per_part(lane));
                 let used = (shape.len - place * lanes_per_part(lane)).min(lanes_per_part(lane));
                 let is_undefined = vector.as_const().is_some_and(|constant| self.ctx.is_undef_or_poison(constant));
-                parts[place] = self.insert((!is_undefined).then_some(parts[place]), lane, used, at, element[0]);
+                let (unit, count) = if self.is_two_words(lane) { (self.word, 2) } else { (lane, 1) };
+                let mut part = if is_undefined { None } else { Some(parts[place]) };
+                for (half, &word) in element.iter().enumerate() {
+                    parts[place] = self.insert(part, unit, count * used, count * at + half, word);
+                    part = Some(parts[place]);
+                }
             }
         }
         Ok(parts)

@@ -4,9 +4,10 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use super::liveness::Liveness;
-use super::{Registers, Spans};
+use super::trail::Step;
+use super::{Registers, Spans, Trail};
 use crate::error::{Error, Result};
-use crate::lir::Area;
+use crate::lir::{Area, Ty};
 use crate::mir::{Address, Base, Function, Opcode, Operand, Reg, RegSet, Role, read, write};
 
 /// Added to an interval's length when weighing it, so that the number of uses decides between short ones.
@@ -51,6 +52,8 @@ pub(super) struct Interval {
     pub weight: f32,
     pub assigned: Option<Reg>,
     pub evictions: u8,
+    /// It must have one of [`Registers::bytes`].
+    pub is_byte: bool,
 }
 
 fn length(spans: &Spans) -> u32 {
@@ -90,7 +93,7 @@ impl<'a, T: Copy + Eq> Allocator<'a, T> {
         }
     }
 
-    pub fn run(mut self) -> Result<RegSet> {
+    pub fn run(mut self, mut trail: Option<&mut Trail<T>>) -> Result<RegSet> {
         let starts = self.collect_mentions();
         for (number, bounds) in starts.windows(2).enumerate().filter(|(_, bounds)| bounds[0] < bounds[1]) {
             let (source, mentions) = (Reg(number as u32), bounds[0] as usize..bounds[1] as usize);
@@ -120,7 +123,10 @@ impl<'a, T: Copy + Eq> Allocator<'a, T> {
                 self.split(id);
             }
         }
-        Ok(self.insert_spill_code())
+        if let Some(trail) = trail.as_deref_mut() {
+            trail.note_homes(&self.intervals, &self.slots);
+        }
+        Ok(self.insert_spill_code(trail))
     }
 
     /// Sorts the mentions by counting, and returns where each register's group starts.
@@ -161,7 +167,20 @@ impl<'a, T: Copy + Eq> Allocator<'a, T> {
             Extent::Single => f32::INFINITY,
             _ => self.mentions[mentions.clone()].iter().map(cost).sum::<f32>() / (length(&spans) as f32 + LENGTH_BIAS),
         };
-        self.intervals.push(Interval { source, extent, spans, mentions, weight, assigned: None, evictions: 0 });
+        let names_byte = |mention: &Mention| {
+            matches!(self.function.operands[mention.operand as usize], Operand::Reg { ty: Ty::I8, .. })
+        };
+        let is_byte = self.registers.bytes.is_some() && self.mentions[mentions.clone()].iter().any(names_byte);
+        self.intervals.push(Interval {
+            source,
+            extent,
+            spans,
+            mentions,
+            weight,
+            assigned: None,
+            evictions: 0,
+            is_byte,
+        });
         self.requeue(self.intervals.len() as u32 - 1);
     }
 
@@ -176,10 +195,10 @@ impl<'a, T: Copy + Eq> Allocator<'a, T> {
     }
 
     fn candidates(&self, interval: &Interval) -> &'a [Reg] {
-        if self.function.types[interval.source.index()].is_int() {
-            &self.registers.ints
-        } else {
-            &self.registers.floats
+        match &self.registers.bytes {
+            Some(bytes) if interval.is_byte => bytes,
+            _ if self.function.types[interval.source.index()].is_int() => &self.registers.ints,
+            _ => &self.registers.floats,
         }
     }
 
@@ -253,7 +272,7 @@ impl<'a, T: Copy + Eq> Allocator<'a, T> {
     }
 
     /// Adds the loads and stores of the pieces, and drops `Nop`s and copies that do nothing.
-    fn insert_spill_code(mut self) -> RegSet {
+    fn insert_spill_code(mut self, mut trail: Option<&mut Trail<T>>) -> RegSet {
         let mut written = self.liveness.written;
         // Keyed by position: a load goes before instruction `key / 2` if the key is even, a store after it if odd.
         let mut edits = Vec::new();
@@ -272,12 +291,17 @@ impl<'a, T: Copy + Eq> Allocator<'a, T> {
                 _ => at_first.any(|mention| mention.role.reads()).then_some(mentions[0].inst),
             };
             if let Some(inst) = load {
-                edits.push((2 * inst, self.function.inst(Opcode::Copy, ty, &[write(reg, ty), slot])));
+                let origin = self.function.insts[inst as usize].origin;
+                edits.push((2 * inst, self.function.inst(Opcode::Copy, ty, &[write(reg, ty), slot], origin)));
             }
             let block = |mention: &Mention| self.liveness.block_of[mention.inst as usize];
             for in_block in mentions.chunk_by(|a, b| block(a) == block(b)) {
                 if let Some(last) = in_block.iter().rfind(|mention| mention.role.writes()) {
-                    edits.push((2 * last.inst + 1, self.function.inst(Opcode::Copy, ty, &[slot, read(reg, ty)])));
+                    let origin = self.function.insts[last.inst as usize].origin;
+                    edits.push((
+                        2 * last.inst + 1,
+                        self.function.inst(Opcode::Copy, ty, &[slot, read(reg, ty)], origin),
+                    ));
                 }
             }
         }
@@ -286,15 +310,23 @@ impl<'a, T: Copy + Eq> Allocator<'a, T> {
         let function = self.function;
         let mut insts = Vec::with_capacity(function.insts.len() + edits.len());
         let mut edits = edits.into_iter().peekable();
+        let mut keep = |insts: &mut Vec<_>, inst, step| {
+            insts.push(inst);
+            if let Some(trail) = &mut trail {
+                trail.note_step(&inst, step);
+            }
+        };
         for block in &mut function.blocks {
             let start = insts.len() as u32;
             for index in block.insts.clone() {
-                insts.extend(std::iter::from_fn(|| edits.next_if(|edit| edit.0 <= 2 * index)).map(|edit| edit.1));
+                while let Some((_, edit)) = edits.next_if(|edit| edit.0 <= 2 * index) {
+                    keep(&mut insts, edit, Step::Before(index));
+                }
                 let inst = function.insts[index as usize];
                 match (inst.opcode, &function.operands[inst.operands()]) {
                     (Opcode::Nop, _) => {}
                     (Opcode::Copy, [to, from]) if to.reg() == from.reg() => {}
-                    _ => insts.push(inst),
+                    _ => keep(&mut insts, inst, Step::Original(index)),
                 }
             }
             block.insts = start..insts.len() as u32;

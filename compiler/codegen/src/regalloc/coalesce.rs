@@ -7,8 +7,9 @@ use crate::mir::{Function, Opcode, Reg};
 /// Merging costs as much as both registers have spans, so a limit keeps the total linear.
 const MAX_SPANS: usize = 400;
 
-/// Renames merged registers to one of them, and turns the copies between them into `Nop`s.
-pub fn coalesce<T: Copy + Eq>(function: &mut Function<T>, liveness: &mut Liveness) {
+/// Renames merged registers to one of them, and turns the copies between them into `Nop`s. Returns the way from
+/// each register to its new name, which [`leader`] follows.
+pub fn coalesce<T: Copy + Eq>(function: &mut Function<T>, liveness: &mut Liveness) -> Vec<Reg> {
     let mut copies = Vec::new();
     for block in &function.blocks {
         for index in block.insts.clone() {
@@ -45,9 +46,10 @@ pub fn coalesce<T: Copy + Eq>(function: &mut Function<T>, liveness: &mut Livenes
     for operand in &mut function.operands {
         operand.each_reg(|reg, _| *reg = leader(&mut leaders, *reg));
     }
+    leaders
 }
 
-fn leader(leaders: &mut [Reg], mut reg: Reg) -> Reg {
+pub fn leader(leaders: &mut [Reg], mut reg: Reg) -> Reg {
     while leaders[reg.index()] != reg {
         leaders[reg.index()] = leaders[leaders[reg.index()].index()];
         reg = leaders[reg.index()];

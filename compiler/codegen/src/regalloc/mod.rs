@@ -14,9 +14,11 @@ mod coalesce;
 mod liveness;
 mod occupancy;
 mod split;
+mod trail;
 
 use smallvec::SmallVec;
 
+pub use self::trail::{Home, Step, Trail};
 use crate::error::Result;
 use crate::mir::{Function, Reg, RegSet};
 
@@ -24,6 +26,8 @@ use crate::mir::{Function, Reg, RegSet};
 pub struct Registers {
     pub ints: Vec<Reg>,
     pub floats: Vec<Reg>,
+    /// The integer registers whose low byte has a name, unless all have.
+    pub bytes: Option<Vec<Reg>>,
 }
 
 /// The positions `start..end`.
@@ -36,12 +40,22 @@ struct Span {
 /// Sorted and disjoint.
 type Spans = SmallVec<[Span; 2]>;
 
-/// Replaces every virtual register, and returns the physical registers that the function writes.
-pub fn allocate<T: Copy + Eq>(function: &mut Function<T>, registers: &Registers, optimise: bool) -> Result<RegSet> {
+/// Replaces every virtual register. Returns the physical registers that the function writes, and a trail if asked.
+pub fn allocate<T: Copy + Eq>(
+    function: &mut Function<T>,
+    registers: &Registers,
+    optimise: bool,
+    keeps_trail: bool,
+) -> Result<(RegSet, Option<Trail<T>>)> {
     let mut liveness = liveness::Liveness::new(function, optimise);
+    let mut trail = if keeps_trail { Some(Trail::start(function, &liveness)) } else { None };
     // A second return from `setjmp` restores the registers but not the slots, so there no two values may share one.
     if optimise && !function.tables.calls_returning_twice {
-        coalesce::coalesce(function, &mut liveness);
+        let leaders = coalesce::coalesce(function, &mut liveness);
+        if let Some(trail) = &mut trail {
+            trail.leaders = leaders;
+        }
     }
-    assign::Allocator::new(function, registers, liveness).run()
+    let written = assign::Allocator::new(function, registers, liveness).run(trail.as_mut())?;
+    Ok((written, trail))
 }

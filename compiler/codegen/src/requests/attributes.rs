@@ -4,7 +4,7 @@ use flint_ir::{self as ir, AttrKind, AttrSet, Attribute};
 
 use super::Names;
 use crate::error::{Error, Result, unsupported};
-use crate::target::{Arch, Target};
+use crate::target::Target;
 
 const PAGE_BYTES: u64 = 4096;
 /// The smallest character array that plain `ssp` protects, unless the function says otherwise.
@@ -81,7 +81,7 @@ fn is_supported(kind: AttrKind) -> bool {
     use AttrKind::*;
     match kind {
         // Honoured.
-        AlignStack | ByVal | ElementType | Naked | Nest | NoImplicitFloat | NoRedZone | NoUnwind | NonLazyBind
+        AlignStack | ByVal | ElementType | InReg | Naked | Nest | NoImplicitFloat | NoRedZone | NoUnwind | NonLazyBind
         | ReturnsTwice | SignExt | Ssp | SspReq | SspStrong | StructRet | UwTable | ZeroExt => true,
         // Facts about values and effects.
         Align | AllocAlign | AllocKind | AllocPtr | AllocSize | ByRef | Captures | Convergent | DeadOnReturn
@@ -89,8 +89,8 @@ fn is_supported(kind: AttrKind) -> bool {
         | NoAlias | NoCallback | NoCreateUndefOrPoison | NoDivergenceSource | NoExt | NoFpClass | NoFree | NoRecurse
         | NoReturn | NoSync | NoUndef | NonNull | NullPointerIsValid | Range | ReadNone | ReadOnly | Returned
         | Speculatable | StrictFp | VScaleRange | WillReturn | Writable | WriteOnly => true,
-        // Hints, and what neither target's conventions have a use for.
-        AlwaysInline | Builtin | Cold | Hot | InReg | InlineHint | JumpTable | MinSize | NoBuiltin | NoCfCheck
+        // Hints.
+        AlwaysInline | Builtin | Cold | Hot | InlineHint | JumpTable | MinSize | NoBuiltin | NoCfCheck
         | NoDuplicate | NoInline | NoMerge | OptDebug | OptForFuzzing | OptNone | OptSize => true,
         // Meant for passes that run before code generation.
         CoroElideSafe | CoroOnlyDestroyWhenComplete | DisableSanitizerInstrumentation | NoProfile | NoSanitizeBounds
@@ -112,10 +112,13 @@ fn refuse<T>(name: &str, value: &str) -> Result<T> {
 impl Requests {
     /// Reads the attributes of a definition.
     pub fn new(ctx: &ir::Context, attrs: AttrSet, target: &Target) -> Result<Requests> {
-        let is_darwin_arm = target.is_darwin() && target.arch == Arch::Arm;
         let mut requests = Requests {
             target: target.clone(),
-            frame_pointer: if is_darwin_arm { FramePointer::NonLeaf { reserved: true } } else { FramePointer::None },
+            frame_pointer: if target.facts.calls.chains_frames {
+                FramePointer::NonLeaf { reserved: true }
+            } else {
+                FramePointer::None
+            },
             realign: ctx.attr_int(attrs, AttrKind::AlignStack),
             probes: false,
             probe_step: PAGE_BYTES,
@@ -134,7 +137,7 @@ impl Requests {
             }
         }
         // The assembler is told the architecture once, for the whole module.
-        requests.target.armv7 &= target.armv7;
+        requests.target.features.revision = requests.target.features.revision.min(target.features.revision);
         requests.no_implicit_float |= !requests.target.features.without_float_registers.is_empty();
         if target.frame_pointer {
             requests.frame_pointer = FramePointer::All;
@@ -150,7 +153,7 @@ impl Requests {
             ("frame-pointer", "non-leaf-no-reserve") => self.frame_pointer = FramePointer::NonLeaf { reserved: false },
             ("stackrealign", _) => self.realign = self.realign.or(Some(1)),
             ("probe-stack", "inline-asm") => self.probes = true,
-            ("probe-stack", _) if self.target.arch == Arch::X86_64 && !value.is_empty() => {
+            ("probe-stack", _) if self.target.facts.calls.probe_size_register.is_some() && !value.is_empty() => {
                 self.probes = true;
                 self.probe_function = Some(value.to_owned());
             }

@@ -9,15 +9,15 @@ mod features;
 mod module;
 
 pub use attributes::{FramePointer, Requests, check_call, check_parameter};
-pub use features::Features;
+pub use features::{FeatureLists, Features};
 pub use module::{apply_module_flags, check_global};
 
 /// A list of names. One that starts or ends in `*` stands for all that it matches.
 #[derive(Clone, Copy)]
-struct Names(&'static [&'static str]);
+pub struct Names(pub &'static [&'static str]);
 
 impl Names {
-    fn contains(self, name: &str) -> bool {
+    pub fn contains(self, name: &str) -> bool {
         self.0.iter().any(|pattern| match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
             (Some(prefix), _) => name.starts_with(prefix),
             (_, Some(suffix)) => name.ends_with(suffix),
@@ -28,14 +28,21 @@ impl Names {
 
 #[cfg(test)]
 mod tests {
-    use super::{attributes, features, module};
+    use super::{attributes, module};
+    use crate::{aarch64, arm, x86};
 
     #[test]
     fn the_manual_lists_what_is_harmless() {
         let manual =
             std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/code-requests.md")).unwrap();
         let words: Vec<&str> = manual.split([' ', '\n', '`']).collect();
-        let lists = [attributes::HARMLESS, features::X86_HARMLESS, features::X86_WITH_AVX, features::ARM_HARMLESS];
+        let lists = [
+            attributes::HARMLESS,
+            x86::features::HARMLESS,
+            x86::features::WITH_AVX,
+            arm::features::HARMLESS,
+            aarch64::features::HARMLESS,
+        ];
         for name in lists.iter().flat_map(|names| names.0) {
             assert!(words.contains(name), "{name} is not in the manual");
         }

@@ -3,11 +3,11 @@
 use flint_ir::{self as ir, Attribute, CodeModel, Sanitizer};
 
 use crate::error::{Result, unsupported};
-use crate::target::{Arch, Guard, Target};
+use crate::target::{Guard, Target};
 
 #[rustfmt::skip]
 pub(super) const HARMLESS_FLAGS: &[&str] = &[
-    // Debug information, which is dropped.
+    // The format of debug information, which is always DWARF 4.
     "CodeView", "CodeViewGHash", "DWARF64", "Debug Info Version", "Dwarf Version", "debug-info-assignment-tracking",
     // Profiles, and notes for the optimiser and for link-time optimisation.
     "CG Profile", "CSProfileSummary", "EnableSplitLTOUnit", "LTOPostLink", "ProfileSummary", "SemanticInterposition",
@@ -32,7 +32,7 @@ const SMALL_CODE_MODEL: i64 = 1;
 
 /// Amends the target by the module's flags.
 pub fn apply_module_flags(module: &ir::Module, target: &mut Target) -> Result<()> {
-    let ctx = &module.ctx;
+    let (ctx, thread_register) = (&module.ctx, target.facts.memory.thread_guard.map(|(name, _)| name.as_bytes()));
     for &flag in module.named_nodes("llvm.module.flags") {
         let name = ctx.md_operand(flag, 1).and_then(|name| ctx.md_as_string(name));
         let name = String::from_utf8_lossy(name.expect("the verifier checks that a module flag has a name"));
@@ -45,10 +45,11 @@ pub fn apply_module_flags(module: &ir::Module, target: &mut Target) -> Result<()
             ("direct-access-external-data", Some(on), _) => target.copies_external_data = on != 0,
             ("Code Model", Some(SMALL_CODE_MODEL), _) => {}
             ("override-stack-alignment", Some(bytes), _) if bytes == target.stack_align() as i64 => {}
-            ("target-abi", _, Some(b"aapcs" | b"aapcs-linux")) if target.arch == Arch::Arm && target.eabi => {}
+            ("target-abi", _, Some(name)) if target.back_end.has_abi(target, name) => {}
+            ("NumRegisterParameters", Some(0), _) => {}
             ("stack-protector-guard", _, Some(b"global")) => target.guard = Guard::Global,
-            ("stack-protector-guard", _, Some(b"tls")) if target.arch == Arch::X86_64 => target.guard = Guard::InThread,
-            ("stack-protector-guard-reg", _, Some(b"fs")) => {}
+            ("stack-protector-guard", _, Some(b"tls")) if thread_register.is_some() => target.guard = Guard::InThread,
+            ("stack-protector-guard-reg", _, Some(name)) if thread_register == Some(name) => {}
             ("stack-protector-guard-offset", Some(offset), _) => target.guard_offset = offset,
             (name, Some(0), _) if FLAGS_THAT_MUST_BE_OFF.contains(&name) => {}
             (name, ..) if HARMLESS_FLAGS.contains(&name) => {}

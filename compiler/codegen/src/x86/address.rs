@@ -2,7 +2,7 @@
 
 use super::Selector;
 use super::inst::{Instruction, Int};
-use crate::lir::{Op, Ty, Value};
+use crate::lir::{self, Op, TlsModel, Ty, Value};
 use crate::mir::{Address, Base, Operand, Reg, write};
 
 /// A sum of at most two values and a constant.
@@ -105,24 +105,35 @@ impl Selector<'_> {
             }
             _ => Base::Reg(self.reg(base)),
         });
+        if super::is_anchored(self.target, base) {
+            return self.fixed_address(base, sum.offset);
+        }
         Address { base, index: index.map(|index| self.reg(index)), shift, offset: sum.offset }
     }
 
     pub(super) fn memory(&mut self, pointer: Value) -> Operand {
-        Operand::Mem(self.address(pointer))
-    }
-
-    /// The bits of a constant of any type.
-    pub(super) fn constant_bits(&self, value: Value) -> Option<u128> {
-        let inst = self.lir[value];
-        (inst.op == Op::Const).then(|| match inst.ty {
-            Ty::V128 => self.lir.vectors[inst.imm as usize],
-            ty => ty.unsigned(inst.imm).into(),
+        let (start, offset) = match self.lir[pointer] {
+            lir::Inst { op: Op::Add, args: [a, b, _], .. } => (a, self.lir.constant(b)),
+            _ => (pointer, Some(0)),
+        };
+        Operand::Mem(match (self.lir[start].op, offset) {
+            // Only an access goes through the thread's segment, and never a `lea`.
+            (Op::ThreadLocal(symbol, TlsModel::LocalExec), Some(offset @ 0..MAX_OFFSET)) => {
+                Address::new(Base::Thread(symbol), offset as i32)
+            }
+            _ => self.address(pointer),
         })
     }
 
+    /// The address of something that the linker places.
+    pub(super) fn fixed_address(&mut self, base: Base, offset: i32) -> Address {
+        let index = if super::is_anchored(self.target, base) { Some(self.anchor()) } else { None };
+        Address { base, index, shift: 0, offset }
+    }
+
     pub(super) fn pool_operand(&mut self, ty: Ty, bits: u128) -> Operand {
-        Operand::Mem(Address::new(Base::Pool(self.pooled(ty, bits)), 0))
+        let entry = Base::Pool(self.pooled(ty, bits));
+        Operand::Mem(self.fixed_address(entry, 0))
     }
 
     /// Whether [`Self::reg_or_memory`] would fold a load.
@@ -145,10 +156,10 @@ impl Selector<'_> {
     pub(super) fn immediate(&self, value: Value, ty: Ty) -> Option<Operand> {
         let inst = self.lir[value];
         match inst.op {
-            Op::Const if inst.ty != Ty::V128 => {
+            Op::Const if inst.ty != Ty::V128 && ty.bytes() <= self.target.word().bytes() => {
                 i32::try_from(ty.wrap(inst.imm)).ok().map(|imm| Operand::Imm(imm.into()))
             }
-            Op::Symbol(symbol) if self.target.has_absolute_addresses() && ty == Ty::I64 => {
+            Op::Symbol(symbol) if self.target.has_absolute_addresses() && ty == self.target.word() => {
                 Some(Operand::Symbol(symbol, inst.imm as i32))
             }
             _ => None,
@@ -166,7 +177,7 @@ impl Selector<'_> {
 
     pub(super) fn materialise(&mut self, value: Value, to: Reg) {
         let inst = self.lir[value];
-        let at = |base| Operand::Mem(Address::new(base, inst.imm as i32));
+        let at = |this: &mut Self, base| Operand::Mem(this.fixed_address(base, inst.imm as i32));
         let (op, ty, from) = match (inst.op, self.constant_bits(value)) {
             (_, Some(0)) => return self.emit(Instruction::Clear, inst.ty, &[write(to, inst.ty)]),
             (_, Some(u128::MAX)) => return self.emit(Instruction::Fill, inst.ty, &[write(to, inst.ty)]),
@@ -176,12 +187,12 @@ impl Selector<'_> {
             }
             (_, Some(bits)) if bits <= u32::MAX.into() => (Int::Mov, Ty::I32, Operand::Imm(inst.imm)),
             (_, Some(_)) if i32::try_from(inst.imm).is_ok() => (Int::Mov, Ty::I64, Operand::Imm(inst.imm)),
-            (Op::Stack(area), _) => (Int::Lea, Ty::I64, at(Base::Stack(area))),
+            (Op::Stack(area), _) => (Int::Lea, inst.ty, at(self, Base::Stack(area))),
             (Op::Symbol(symbol), _) if self.target.has_absolute_addresses() && inst.imm >= 0 => {
                 (Int::Mov, Ty::I32, Operand::Symbol(symbol, inst.imm as i32))
             }
-            (Op::Symbol(symbol), _) => (Int::Lea, Ty::I64, at(Base::Symbol(symbol))),
-            (Op::Got(symbol), _) => (Int::Mov, Ty::I64, at(Base::Got(symbol))),
+            (Op::Symbol(symbol), _) => (Int::Lea, inst.ty, at(self, Base::Symbol(symbol))),
+            (Op::Got(symbol), _) => (Int::Mov, inst.ty, at(self, Base::Got(symbol))),
             _ => (Int::Movabs, Ty::I64, Operand::Imm(inst.imm)),
         };
         let to = if op == Int::Mov && ty == inst.ty { write(to, ty).or_slot() } else { write(to, ty) };

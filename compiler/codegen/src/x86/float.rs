@@ -3,7 +3,7 @@
 use super::Selector;
 use super::inst::{Float, Instruction, Int, Lanes, Plain};
 use crate::lir::{self, FloatCond, Op, Simd, Ty, Value};
-use crate::mir::{Operand, Reg, modify, write};
+use crate::mir::{Operand, Reg, modify, read, write};
 
 /// The instruction that loads or stores a float or a vector.
 pub fn move_for(ty: Ty, aligned: bool) -> Instruction {
@@ -53,9 +53,29 @@ impl Selector<'_> {
                 );
             }
             Op::Bitcast => self.move_bits(result, ty, a, from),
+            Op::Join => {
+                let upper = self.temp(Ty::F32);
+                self.move_bits(upper, Ty::F32, b, from);
+                self.move_bits(result, ty, a, from);
+                self.emit(Plain::Punpckldq, ty, &[read(upper, Ty::F32), modify(result, ty)]);
+            }
+            Op::Half => {
+                let whole = self.reg(a);
+                self.half(result, whole, inst.imm);
+            }
             Op::Select => self.select_float(ty, result, a, b, c),
-            op => unreachable!("lowering leaves no {op:?} for x86-64"),
+            op => unreachable!("lowering leaves no {op:?} for x86"),
         }
+    }
+
+    /// Moves the lower or the upper 32 bits of a double to an integer register.
+    pub(super) fn half(&mut self, result: Reg, mut whole: Reg, half: i64) {
+        if half == 1 {
+            let moved = self.temp(Ty::F32);
+            self.emit(Plain::Pshufd, Ty::I32, &[Operand::Imm(1), read(whole, Ty::F64), write(moved, Ty::F32)]);
+            whole = moved;
+        }
+        self.emit(Plain::Movd, Ty::I32, &[read(whole, Ty::F32), write(result, Ty::I32)]);
     }
 
     fn scalar(&mut self, op: Float, ty: Ty, result: Reg, a: Value, b: Value) {

@@ -1,166 +1,181 @@
-//! The stack frame: its layout, the prologue and epilogues, and their unwinding directives.
+//! The stack frame: its layout, the prologue and epilogues, and their unwinding rules.
 
-use super::abi::PRESERVED;
-use super::inst::{RBP, RSP, int_name};
-use super::operands::Operands;
-use super::print::Printer;
-use crate::emit::{INDIRECT_RELATIVE, Writer, directive, instruction};
-use crate::error::Result;
-use crate::frame::{Frame, has_frame_pointer};
+use super::Mode;
+use super::expand::Expander;
+use super::inst::{Instruction, Int, R11, RAX, RBP, RCX, RDX, RSP};
+use super::line::{Arg, Memory};
+use crate::assembler::FrameRule;
+use crate::emit::Writer;
+use crate::error::{Result, unsupported};
+use crate::frame::{Frame, Places, has_frame_pointer};
 use crate::lir::{Tables, Ty};
-use crate::mir::{Operand, Reg, RegSet};
+use crate::mir::{Flags, Operand, Reg, RegSet};
 
-/// The bytes below the stack pointer that signal handlers leave alone.
+/// The bytes below x86-64's stack pointer that signal handlers leave alone.
 const RED_ZONE: i64 = 128;
 
+/// What one function saves, and where everything in its frame is.
 pub struct X86Frame {
-    slots: Frame,
+    pub places: Places,
+    realign: Option<u64>,
     has_frame_pointer: bool,
     saved: Vec<Reg>,
-    /// What the prologue subtracts from the stack pointer.
+    /// The bytes of the return address and the saved registers.
+    pushed: i64,
+    /// What the prologue then subtracts from the stack pointer.
     reserved: i64,
 }
 
 impl X86Frame {
     pub fn new(tables: &Tables, written: RegSet, w: &Writer) -> Result<X86Frame> {
+        let (mode, word) = (Mode::of(w.target), i64::from(w.target.word().bytes()));
         let has_frame_pointer = has_frame_pointer(w.target, tables);
-        let saved: Vec<Reg> =
-            written.within(PRESERVED).iter().filter(|&reg| !(w.is_naked || reg == RBP && has_frame_pointer)).collect();
-        let slots = Frame::new(tables, 8 * (1 + saved.len() as u64 + u64::from(has_frame_pointer)), 16)?;
-        let is_leaf = !tables.makes_calls && !tables.dynamic_stack && tables.asms.is_empty() && slots.realign.is_none();
-        let fits_red_zone = is_leaf && !tables.no_red_zone && slots.size <= RED_ZONE;
-        let reserved = if w.is_naked || fits_red_zone { 0 } else { slots.size };
-        Ok(X86Frame { slots, has_frame_pointer, saved, reserved })
-    }
-
-    /// A printer of operands that knows where the slots and the incoming arguments are.
-    pub fn operands<'a>(&'a self, tables: &'a Tables) -> Operands<'a> {
-        let (pushed, size) = (8 * self.saved.len() as i64, self.slots.size);
-        Operands {
-            tables,
-            slot_offsets: &self.slots.offsets,
-            slots: if tables.dynamic_stack { (RBP, -pushed - size) } else { (RSP, self.reserved - size) },
-            incoming: if self.has_frame_pointer { (RBP, 16) } else { (RSP, self.reserved + pushed + 8) },
-        }
+        let is_saved = |reg: &Reg| !(w.is_naked || *reg == RBP && has_frame_pointer);
+        let saved: Vec<Reg> = written.within(mode.preserved()).iter().filter(is_saved).collect();
+        let pushed = word * (1 + saved.len() as i64 + i64::from(has_frame_pointer));
+        let Frame { offsets, size, realign } = Frame::new(tables, pushed as u64, w.target.stack_align())?;
+        let is_leaf = !tables.makes_calls && !tables.dynamic_stack && tables.asms.is_empty() && realign.is_none();
+        let fits_red_zone = mode == Mode::Long && is_leaf && !tables.no_red_zone && size <= RED_ZONE;
+        let reserved = if w.is_naked || fits_red_zone { 0 } else { size };
+        let places = Places {
+            slots: if tables.dynamic_stack { (RBP, 2 * word - pushed - size) } else { (RSP, reserved - size) },
+            slot_offsets: offsets,
+            incoming: if has_frame_pointer { (RBP, 2 * word) } else { (RSP, reserved + pushed) },
+            stack_register: RSP,
+        };
+        Ok(X86Frame { places, realign, has_frame_pointer, saved, pushed, reserved })
     }
 }
 
-impl Printer<'_, '_> {
-    fn cfa_offset(&mut self, offset: i64) {
-        if self.w.unwinds && !self.frame.has_frame_pointer {
-            directive!(self.w, ".cfi_def_cfa_offset {offset}");
+impl Expander<'_, '_> {
+    fn note_depth(&mut self, depth: i64) {
+        if !self.frame.has_frame_pointer {
+            self.w.frame_rule(FrameRule::BaseOffset(depth));
         }
     }
 
-    pub fn prologue(&mut self) {
-        let w = &mut *self.w;
-        if w.unwinds {
-            directive!(w, ".cfi_startproc");
-        }
-        if let Some(personality) = w.personality.clone() {
-            let (pointer, encoding) = match w.target.is_darwin() {
-                true => (personality.name.to_string(), 16),
-                false => (w.pointer_to(&personality.name), 27),
-            };
-            let table = w.label_name("exception", 0);
-            directive!(w, ".cfi_personality {INDIRECT_RELATIVE}, {pointer}\n\t.cfi_lsda {encoding}, {table}");
-        }
-        let mut depth = 8;
-        if self.frame.has_frame_pointer {
-            depth += 8;
-            instruction!(w, "pushq\t%rbp");
-            if w.unwinds {
-                directive!(w, ".cfi_def_cfa_offset 16\n\t.cfi_offset %rbp, -16");
-            }
-            instruction!(w, "movq\t%rsp, %rbp");
-            if w.unwinds {
-                directive!(w, ".cfi_def_cfa_register %rbp");
-            }
-        }
-        for index in 0..self.frame.saved.len() {
-            let name = int_name(self.frame.saved[index], Ty::I64);
-            depth += 8;
-            instruction!(self.w, "pushq\t%{name}");
-            self.cfa_offset(depth);
-            if self.w.unwinds {
-                directive!(self.w, ".cfi_offset %{name}, -{depth}");
-            }
-        }
-        self.reserve(depth);
+    /// Tells the unwinder that the stack pointer is this far below its place in the body.
+    pub fn note_pushed(&mut self, bytes: i64) {
+        self.note_depth(self.frame.pushed + self.frame.reserved + bytes);
     }
 
-    /// Makes room for the slots below the `depth` bytes that have been pushed.
-    fn reserve(&mut self, depth: i64) {
+    /// Puts the stack pointer back after a callee has taken its arguments.
+    pub fn undo_pop(&mut self, bytes: i64) {
+        self.note_pushed(-bytes);
+        self.on_stack_pointer(Int::Sub, bytes);
+        self.note_pushed(0);
+    }
+
+    fn on_stack_pointer(&mut self, op: Int, value: i64) {
+        self.line(op, self.word, &[Arg::number(value), self.whole(RSP)]);
+    }
+
+    pub fn prologue(&mut self) -> Result<()> {
+        let (frame, word) = (self.frame, i64::from(self.word.bytes()));
+        self.w.start_frame();
+        let mut depth = word;
+        if frame.has_frame_pointer {
+            depth += word;
+            self.line(Int::Push, self.word, &[self.whole(RBP)]);
+            self.w.frame_rule(FrameRule::BaseOffset(depth));
+            self.w.frame_rule(FrameRule::Saved(RBP, -depth));
+            self.line(Int::Mov, self.word, &[self.whole(RSP), self.whole(RBP)]);
+            self.w.frame_rule(FrameRule::BaseRegister(RBP));
+        }
+        for &reg in &frame.saved {
+            depth += word;
+            self.line(Int::Push, self.word, &[self.whole(reg)]);
+            self.note_depth(depth);
+            self.w.frame_rule(FrameRule::Saved(reg, -depth));
+        }
+        self.reserve()
+    }
+
+    /// The first of these registers in which no argument has arrived.
+    fn spare_register(&self, candidates: &[Reg]) -> Result<Reg> {
+        match candidates.iter().find(|&&reg| !self.function.tables.argument_registers.contains(reg)) {
+            Some(&reg) => Ok(reg),
+            None => unsupported("probing the stack in a function whose arguments take the register for that"),
+        }
+    }
+
+    /// Makes room for the slots.
+    fn reserve(&mut self) -> Result<()> {
         let (size, probe) = (self.frame.reserved, self.function.tables.probe);
         let mut rest = size;
         if let Some(probe) = probe.filter(|probe| size >= probe.step as i64) {
             if let Some(function) = probe.function {
-                instruction!(self.w, "movl\t${size}, %eax");
-                self.transfer("\tcall\t", Operand::Symbol(function, 0));
+                self.line(Int::Mov, Ty::I32, &[Arg::number(size), Arg::Reg(self.spare_register(&[RAX])?, Ty::I32)]);
+                self.transfer(Instruction::Call, Operand::Symbol(function, 0));
             } else {
                 rest %= probe.step as i64;
-                self.probe_pages(depth, size - rest, probe.step);
+                self.probe_pages(size - rest, probe.step)?;
             }
         }
         if rest > 0 {
-            instruction!(self.w, "subq\t${rest}, %rsp");
-            self.cfa_offset(depth + size);
+            self.on_stack_pointer(Int::Sub, rest);
+            self.note_pushed(0);
         }
-        let Some(align) = self.frame.slots.realign else { return };
+        let Some(align) = self.frame.realign else { return Ok(()) };
         // Less than a page is left untouched otherwise, and the next call touches that.
         if probe.is_some_and(|probe| rest as u64 + align >= probe.step) {
-            instruction!(self.w, "orq\t$0, (%rsp)");
+            self.line(Int::Or, self.word, &[Arg::number(0), Arg::Mem(Memory::at(RSP, 0))]);
         }
-        instruction!(self.w, "andq\t$-{align}, %rsp");
+        self.on_stack_pointer(Int::And, -(align as i64));
+        Ok(())
     }
 
     /// Lowers the stack pointer by a whole number of steps, and touches the stack after each.
-    fn probe_pages(&mut self, depth: i64, bytes: i64, step: u64) {
-        let describes = self.w.unwinds && !self.frame.has_frame_pointer;
-        instruction!(self.w, "leaq\t-{bytes}(%rsp), %r11");
-        if describes {
-            directive!(self.w, ".cfi_def_cfa %r11, {}", depth + bytes);
+    fn probe_pages(&mut self, bytes: i64, step: u64) -> Result<()> {
+        let end = if self.mode == Mode::Long { R11 } else { self.spare_register(&[RAX, RDX, RCX])? };
+        let (word, again) = (self.word, self.w.local_label());
+        self.line(Int::Lea, word, &[Arg::Mem(Memory::at(RSP, -bytes)), self.whole(end)]);
+        if !self.frame.has_frame_pointer {
+            self.w.frame_rule(FrameRule::Base(end, self.frame.pushed + bytes));
         }
-        self.w.push("1:\n");
-        instruction!(self.w, "subq\t${step}, %rsp");
-        instruction!(self.w, "movq\t$0, (%rsp)");
-        instruction!(self.w, "cmpq\t%r11, %rsp");
-        instruction!(self.w, "jne\t1b");
-        if describes {
-            directive!(self.w, ".cfi_def_cfa_register %rsp");
+        self.w.define(again);
+        self.on_stack_pointer(Int::Sub, step as i64);
+        self.line(Int::Mov, word, &[Arg::number(0), Arg::Mem(Memory::at(RSP, 0))]);
+        self.line(Int::Cmp, word, &[self.whole(end), self.whole(RSP)]);
+        self.jump(Some(Flags::NotEqual), again);
+        if !self.frame.has_frame_pointer {
+            self.w.frame_rule(FrameRule::BaseRegister(RSP));
         }
+        Ok(())
     }
 
     /// Takes the frame down and leaves, by a return or else by a jump.
-    pub fn epilogue(&mut self, callee: Option<Operand>) {
-        let has_frame = self.frame.has_frame_pointer || self.frame.reserved > 0 || !self.frame.saved.is_empty();
-        if self.w.unwinds && has_frame {
-            directive!(self.w, ".cfi_remember_state");
+    pub fn epilogue(&mut self, callee: Option<Operand>) -> Result<()> {
+        let (frame, tables, word) = (self.frame, &self.function.tables, i64::from(self.word.bytes()));
+        let has_frame = frame.pushed + frame.reserved > word;
+        if has_frame {
+            self.w.frame_rule(FrameRule::Remember);
         }
-        let mut depth = 8 + 8 * self.frame.saved.len() as i64;
-        if self.function.tables.dynamic_stack || self.frame.slots.realign.is_some() {
-            instruction!(self.w, "leaq\t{}(%rbp), %rsp", 8 - depth);
-        } else if self.frame.reserved > 0 {
-            instruction!(self.w, "addq\t${}, %rsp", self.frame.reserved);
-            self.cfa_offset(depth);
+        let mut depth = frame.pushed;
+        if tables.dynamic_stack || frame.realign.is_some() {
+            self.line(Int::Lea, self.word, &[Arg::Mem(Memory::at(RBP, 2 * word - depth)), self.whole(RSP)]);
+        } else if frame.reserved > 0 {
+            self.on_stack_pointer(Int::Add, frame.reserved);
+            self.note_depth(depth);
         }
-        for index in (0..self.frame.saved.len()).rev() {
-            depth -= 8;
-            instruction!(self.w, "popq\t%{}", int_name(self.frame.saved[index], Ty::I64));
-            self.cfa_offset(depth);
+        for &reg in frame.saved.iter().rev() {
+            depth -= word;
+            self.line(Int::Pop, self.word, &[self.whole(reg)]);
+            self.note_depth(depth);
         }
-        if self.frame.has_frame_pointer {
-            instruction!(self.w, "popq\t%rbp");
-            if self.w.unwinds {
-                directive!(self.w, ".cfi_def_cfa %rsp, 8");
-            }
+        if frame.has_frame_pointer {
+            self.line(Int::Pop, self.word, &[self.whole(RBP)]);
+            self.w.frame_rule(FrameRule::Base(RSP, word));
         }
-        match callee {
-            Some(callee) => self.transfer("\tjmp\t", callee),
-            None => instruction!(self.w, "retq"),
+        match (callee, u16::try_from(tables.pops)) {
+            (Some(callee), _) => self.transfer(Instruction::Jump, callee),
+            (None, Ok(0)) => self.line(Int::Ret, self.word, &[]),
+            (None, Ok(popped)) => self.line(Int::Ret, self.word, &[Arg::number(popped.into())]),
+            (None, Err(_)) => return unsupported("a function that pops 64 KiB of arguments"),
         }
-        if self.w.unwinds && has_frame {
-            directive!(self.w, ".cfi_restore_state");
+        if has_frame {
+            self.w.frame_rule(FrameRule::Restore);
         }
+        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! The x86-64 instructions that the selector uses, grouped by how their mnemonic shows the operand type.
+//! The x86 instructions, grouped by how their mnemonic shows the operand type.
 
 use crate::lir::{TlsModel, Ty, X87};
 use crate::mir::{Reg, opcodes};
@@ -46,7 +46,7 @@ opcodes! {
     Int {
         Mov Movabs Lea Add Adc Sub Sbb And Or Xor Neg Not Inc Dec Imul Mul Div Idiv Shl Shr Sar Ror Rol Cmp Test
         Bsr Bsf Bswap Cmov Xchg Shld Shrd Cvtsi2ss Cvtsi2sd Cvttss2si Cvttsd2si
-        Xadd Cmpxchg
+        Xadd Cmpxchg Push Pop Ret
     }
 }
 
@@ -67,10 +67,11 @@ opcodes! {
         Cvtdq2ps Cvtdq2pd Cvttps2dq Cvttpd2dq Cvtps2pd Cvtpd2ps Pand Pandn Por Pxor Pmuludq Pmovmskb Psrldq
         Punpcklbw Punpcklwd Punpckldq Punpcklqdq Punpckhbw Punpckhwd Punpckhdq Punpckhqdq Packsswb Packssdw Packuswb
         Pshufd Pshuflw Pshufhw Shufps Pextrw Pinsrw
+        Cmpxchg8b = "lock\n\tcmpxchg8b" Fucompi = "fucompi\t%st(1), %st" DropTop = "fstp\t%st(0)"
     }
 }
 
-/// An instruction. Its operands are in AT&T order, with the destination last.
+/// An opcode. Its operands are in AT&T order, with the destination last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Instruction {
     Int(Int),
@@ -83,17 +84,23 @@ pub enum Instruction {
     /// From the given type to the instruction's.
     ZeroExtend(Ty),
     SignExtend(Ty),
+    X87(X87),
+    JumpIndirect,
+    /// Under the condition, if there is one.
+    Jump,
+    Call,
+    // The rest stand for other instructions, and are expanded.
     /// Zeroes its one operand. For an integer register this changes the flags.
     Clear,
     /// Sets every bit of a vector register.
     Fill,
     /// A float move that a short branch skips unless the flags hold.
     MoveIf,
-    JumpIndirect,
+    /// What i386's addresses are relative to: the global offset table, or on Darwin the instruction itself.
+    Anchor,
     ThreadPointer,
-    /// The address of a thread-local symbol.
+    /// The address of a thread-local symbol, which comes as a memory operand.
     ThreadLocal(TlsModel),
-    X87(X87),
 }
 
 impl From<Int> for Instruction {

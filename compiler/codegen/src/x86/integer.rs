@@ -238,8 +238,10 @@ impl Selector<'_> {
         self.copy_value(RAX, inst.args[0]);
         let widen = if ty == Ty::I64 { Plain::Cqto } else { Plain::Cltd };
         match op {
-            Int::Div => self.emit(Instruction::Clear, ty, &[write(RDX, ty)]),
-            Int::Idiv => self.emit(widen, ty, &[Operand::Reads(rax), Operand::Writes(rdx)]),
+            Int::Idiv if self.lir.constant(inst.args[0]).is_none_or(|dividend| dividend < 0) => {
+                self.emit(widen, ty, &[Operand::Reads(rax), Operand::Writes(rdx)]);
+            }
+            Int::Div | Int::Idiv => self.emit(Instruction::Clear, ty, &[write(RDX, ty)]),
             _ => {}
         }
         let reads = if matches!(op, Int::Div | Int::Idiv) { both } else { rax };

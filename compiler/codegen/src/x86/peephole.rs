@@ -3,11 +3,13 @@
 use super::inst::{Instruction, Int};
 use crate::mir::{Exit, Flags, Function, Opcode, Operand};
 
-/// Looks only at the test that decides a block's branch, and only for equality, which every one of these sets alike.
+/// Looks only at the test that decides a block's branch, and only for zero and the sign, which every one of these sets alike.
 pub fn reuse_flags(function: &mut Function<Instruction>) {
     for block in &function.blocks {
-        let (Exit::Branch(Flags::Equal | Flags::NotEqual, ..), [earlier @ .., test]) =
-            (block.exit, function.insts_of(block))
+        let (
+            Exit::Branch(Flags::Equal | Flags::NotEqual | Flags::Negative | Flags::NotNegative, ..),
+            [earlier @ .., test],
+        ) = (block.exit, function.insts_of(block))
         else {
             continue;
         };

@@ -1,10 +1,10 @@
 //! Selection of memory accesses, conditions and the operations that need particular registers.
 
-use super::Selector;
-use super::abi::CLOBBERED;
 use super::float::move_for;
-use super::inst::{Float, Instruction, Int, Plain, RAX, RBP, RDX, RSP};
+use super::inst::{Float, Instruction, Int, Plain, RAX, RBP, RBX, RDX, RSP};
+use super::{Mode, Selector, X86, abi32};
 use crate::lir::{self, Cond, FloatCond, Op, TlsModel, Ty, Update, Value, X87};
+use crate::machine::Machine;
 use crate::mir::{Address, Base, Flags, Operand, Reg, RegSet, early, modify, read, write};
 
 impl Selector<'_> {
@@ -34,6 +34,13 @@ impl Selector<'_> {
                 let from = self.memory(a);
                 self.emit(load_for(memory, ty, inst.imm == 1), ty, &[from, write(result, ty)]);
             }
+            Op::Compare(cond @ (Cond::Slt | Cond::Sge)) if self.lir[a].ty == ty && self.lir.constant(b) == Some(0) => {
+                self.copy_value(result, a);
+                if cond == Cond::Sge {
+                    self.emit(Int::Not, ty, &[modify(result, ty)]);
+                }
+                self.emit(Int::Shr, ty, &[Operand::Imm(31), modify(result, ty)]);
+            }
             Op::Compare(_) | Op::FloatCompare(_) => {
                 let flags = self.compare(inst);
                 self.set(flags, result);
@@ -60,23 +67,19 @@ impl Selector<'_> {
                 let op = if inst.op == Op::Swap(memory) { Int::Xchg.into() } else { Instruction::Locked(Int::Xadd) };
                 self.emit(op, memory, &[modify(result, memory), address]);
             }
-            Op::ThreadLocal(symbol, TlsModel::Dynamic) => {
-                let operands = [Operand::Symbol(symbol, 0), Operand::Writes(CLOBBERED)];
-                self.emit(Instruction::ThreadLocal(TlsModel::Dynamic), ty, &operands);
-                self.copy(ty, result, RAX);
-            }
-            Op::ThreadLocal(symbol, model) => {
-                self.emit(Instruction::ThreadLocal(model), ty, &[Operand::Symbol(symbol, 0), write(result, ty)]);
-            }
+            Op::ThreadLocal(symbol, model) => self.thread_local(symbol, model, result),
             Op::ThreadPointer => self.emit(Instruction::ThreadPointer, ty, &[write(result, ty)]),
             Op::StackPointer => self.copy(ty, result, RSP),
             Op::FramePointer => self.copy(ty, result, RBP),
             Op::ReturnAddress => {
-                let address = Address::new(Base::Stack(lir::Area::Incoming), -8);
+                let address = Address::new(Base::Stack(lir::Area::Incoming), -(ty.bytes() as i32));
                 self.emit(Int::Mov, ty, &[Operand::Mem(address), write(result, ty)]);
             }
             Op::CycleCounter => {
                 self.emit(Plain::Rdtsc, ty, &[Operand::Writes(RegSet::of(&[RAX, RDX]))]);
+                if ty == Ty::I32 {
+                    return self.copy(ty, result, RAX);
+                }
                 self.emit(Int::Shl, ty, &[Operand::Imm(32), modify(RDX, ty)]);
                 self.emit(
                     Int::Lea,
@@ -87,6 +90,43 @@ impl Selector<'_> {
             Op::Simd(op, lane) => self.simd(op, lane, inst, result),
             _ if ty.is_int() && self.lir[a].ty.is_int() => self.integer(value, inst, result),
             _ => self.float(inst, result),
+        }
+    }
+
+    fn thread_local(&mut self, symbol: lir::Sym, model: TlsModel, result: Reg) {
+        let (op, word) = (Instruction::ThreadLocal(model), self.target.word());
+        if model == TlsModel::LocalExec {
+            return self.emit(op, word, &[Operand::Mem(Address::new(Base::Symbol(symbol), 0)), write(result, word)]);
+        }
+        let mut entry = Address::new(Base::Got(symbol), 0);
+        if model == TlsModel::Dynamic || !self.target.has_absolute_addresses() {
+            entry = self.fixed_address(entry.base, 0);
+        }
+        if model == TlsModel::InitialExec {
+            let role = if entry.index.is_some() { early } else { write };
+            return self.emit(op, word, &[Operand::Mem(entry), role(result, word)]);
+        }
+        // The linker knows the sequence only with this register.
+        if let (Mode::Protected, Some(anchor), false) = (Mode::of(self.target), entry.index, self.target.is_darwin()) {
+            self.copy(word, RBX, anchor);
+            entry.index = Some(RBX);
+        }
+        self.emit(op, word, &[Operand::Mem(entry), Operand::Writes(X86::clobbered_by_calls(self.target))]);
+        self.copy(word, result, RAX);
+    }
+
+    pub(super) fn swap_pair(&mut self, arguments: Operand) {
+        let ([.., address], old) = abi32::PAIR_SWAP;
+        let place = Operand::Mem(Address::new(Base::Reg(address), 0));
+        self.emit(Plain::Cmpxchg8b, Ty::I32, &[place, arguments, Operand::Writes(RegSet::of(&old))]);
+    }
+
+    /// An aligned load of eight bytes into a vector register is atomic.
+    pub(super) fn load_pair(&mut self) {
+        let ((address, halves), pair) = (abi32::PAIR_LOAD, self.temp(Ty::V128));
+        self.emit(Plain::Movq, Ty::V128, &[Operand::Mem(Address::new(Base::Reg(address), 0)), write(pair, Ty::V128)]);
+        for (half, to) in (0..).zip(halves) {
+            self.half(to, pair, half);
         }
     }
 
@@ -173,7 +213,11 @@ impl Selector<'_> {
                 self.emit(Int::Test, ty, &[tested, tested]);
             }
         }
-        cond.into()
+        match cond {
+            Cond::Slt => Flags::Negative,
+            Cond::Sge => Flags::NotNegative,
+            _ => cond.into(),
+        }
     }
 
     pub(super) fn compare(&mut self, inst: lir::Inst) -> Flags {
@@ -188,6 +232,11 @@ impl Selector<'_> {
             }
             _ => unreachable!("not a comparison"),
         };
+        if let Some((source, unshifted)) = self.unshifted(a, b).filter(|_| cond.is_equality()) {
+            let tested = self.reg_or_memory(source, ty);
+            self.emit(Int::Cmp, ty, &[Operand::Imm(unshifted.into()), tested]);
+            return cond.into();
+        }
         if let Some(constant) = self.lir.constant(b) {
             if let Some((narrow, source, signed)) = self.narrow_source(a)
                 && constant == if signed { narrow.wrap(constant) } else { narrow.unsigned(constant) as i64 }
@@ -208,6 +257,13 @@ impl Selector<'_> {
         let operands = [self.reg_or_memory(b, ty), self.read(a, ty).or_slot()];
         self.emit(Int::Cmp, ty, &operands);
         cond.into()
+    }
+
+    /// For a sum that is made only to be compared with a number: its other term, and the number less the addend.
+    fn unshifted(&self, sum: Value, number: Value) -> Option<(Value, i32)> {
+        let inst = self.sole(sum).filter(|inst| inst.op == Op::Add)?;
+        let difference = self.lir.constant(number)?.wrapping_sub(self.lir.constant(inst.args[1])?);
+        Some((inst.args[0], inst.ty.wrap(difference).try_into().ok()?))
     }
 
     /// If a value only extends a narrow one: the narrow type, the source, and whether the extension is signed.

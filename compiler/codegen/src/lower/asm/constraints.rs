@@ -14,7 +14,7 @@ impl Lowering<'_> {
         let (mut choices, takes_anything) = (Vec::new(), codes == "X");
         while let Some(first) = codes.chars().next() {
             if let Some((name, rest)) = codes.strip_prefix('{').and_then(|rest| rest.split_once('}')) {
-                choices.extend(self.convention.named_register(&name.to_ascii_lowercase()));
+                choices.extend(self.back_end.named_register(&name.to_ascii_lowercase()));
                 codes = rest;
                 continue;
             }
@@ -29,7 +29,7 @@ impl Lowering<'_> {
                 "g" | "X" => {
                     choices.extend([ANY_NUMBER, Constraint::Symbol, Constraint::IntRegister, Constraint::Memory])
                 }
-                _ => choices.extend(self.convention.constraint(code)),
+                _ => choices.extend(self.back_end.constraint(code)),
             }
             codes = rest;
         }
@@ -86,7 +86,7 @@ impl Lowering<'_> {
                 (false, bits) if bits <= self.word.bits() => Ty::int(bits),
                 (true, 32) => Ty::F32,
                 (true, 64) => Ty::F64,
-                (true, 128) if !self.is_arm() => Ty::V128,
+                (true, 128) if self.facts.arithmetic.has_vectors => Ty::V128,
                 _ => return None,
             };
             Some((choice, ty))

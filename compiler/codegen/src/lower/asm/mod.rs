@@ -75,15 +75,14 @@ impl Lowering<'_> {
         constraints::check_inputs(&asm)?;
         asm.template = self.template(source, &asm.operands, &high_bytes)?;
         asm.landing = landing;
-        if source.unwinds && self.is_arm() {
+        if let Some(link) = self.facts.calls.link_register.filter(|_| source.unwinds) {
             // The call in it overwrites the link register, which the unwinder must find saved.
-            asm.clobbers.insert(crate::arm::LR);
+            asm.clobbers.insert(link);
         }
 
-        let is_in_scratch =
-            |operand: &AsmOperand| matches!(operand, AsmOperand::Register { fixed: Some(crate::arm::IP), .. });
-        let (is_arm, tables) = (self.is_arm(), &mut self.b.function.tables);
-        tables.passes_in_scratch |= is_arm && asm.operands.iter().any(is_in_scratch);
+        let (scratch, tables) = (self.facts.calls.scratch_register, &mut self.b.function.tables);
+        let is_in_scratch = |operand: &AsmOperand| matches!(*operand, AsmOperand::Register { fixed: Some(reg), .. } if Some(reg) == scratch);
+        tables.passes_in_scratch |= asm.operands.iter().any(is_in_scratch);
         tables.makes_calls |= source.align_stack || source.unwinds;
         tables.asms.push(asm);
         self.b.effect(Op::Asm, Ty::I32, &[], self.b.function.tables.asms.len() as i64 - 1);

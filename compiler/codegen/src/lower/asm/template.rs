@@ -40,7 +40,7 @@ impl Lowering<'_> {
                             AsmPiece::Text((self.id.index() << 20 | self.b.function.tables.asms.len()).to_string())
                         }
                         ("", "private") => AsmPiece::Text(self.target.private_prefix().into()),
-                        ("", "comment") => AsmPiece::Text(if self.is_arm() { "@" } else { "#" }.into()),
+                        ("", "comment") => AsmPiece::Text(self.facts.syntax.comment.into()),
                         (number, modifier) => {
                             let index =
                                 number.parse().ok().filter(|&index| index < operands.len()).ok_or_else(malformed)?;
