@@ -19,7 +19,7 @@ declare i32 @callee(i32)
 ; CHECK-NEXT: ldr r0, [pc, r0]
 ; CHECK:      bl _callee
 ; CHECK-NEXT: pop {r7, pc}
-; CHECK:      .long L_outside$non_lazy_ptr-([[ANCHOR]]+8)
+; CHECK:      .long L_outside$non_lazy_ptr-8-[[ANCHOR]]
 ; CHECK:      L_outside$non_lazy_ptr:
 ; CHECK-NEXT: .indirect_symbol _outside
 ; CHECK:      .subsections_via_symbols

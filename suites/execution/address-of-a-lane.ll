@@ -2,7 +2,9 @@
 ; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: opt -passes=instcombine %s | lli | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
+; RUN: %if qemu-i386 %{ %check-on-i386 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
+; RUN: %if qemu-aarch64 %{ %check-on-aarch64 %}
 
 @format = private constant [10 x i8] c"%d %d %d\0A\00"
 @lanes = global <4 x i24> zeroinitializer

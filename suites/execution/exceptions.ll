@@ -1,10 +1,13 @@
 ; A C++ exception runs cleanups, picks its handler by type, and finds registers and a grown stack as they were.
-; RUN: %if cxx %{ llc -O0 -relocation-model=pic %s -o %t.s && c++ %t.s %S/Inputs/thrower.cpp -o %t && %t | FileCheck %s %}
-; RUN: %if cxx %{ llc -O2 -relocation-model=pic %s -o %t.s && c++ %t.s %S/Inputs/thrower.cpp -o %t && %t | FileCheck %s %}
-; DEFINE: %{on-arm} = -mtriple=armv7-linux-gnueabihf %s -o %t.s && \
-; DEFINE:   arm-linux-gnueabihf-g++ -static %t.s %S/Inputs/thrower.cpp -o %t && qemu-arm %t | FileCheck %s
-; DEFINE: %{on-arm-at-both-tiers} = llc -O0 %{on-arm} && llc -O2 %{on-arm}
-; RUN: %if arm-cxx %{ %{on-arm-at-both-tiers} %}
+; DEFINE: %{thrower} = %S/Inputs/thrower.cpp -o %t
+; RUN: %if cxx %{ %llc-x86 -O0 %in-text && c++ %t.s %{thrower} && %t | FileCheck %s %}
+; RUN: %if cxx %{ %llc-x86 -O2 %in-object && c++ %t.o %{thrower} && %t | FileCheck %s %}
+; RUN: %if qemu-i386 %{ %llc-i386 -O0 %in-text && %cxx-i386 %t.s %{thrower} && qemu-i386 %t | FileCheck %s %}
+; RUN: %if qemu-i386 %{ %llc-i386 -O2 %in-object && %cxx-i386 %t.o %{thrower} && qemu-i386 %t | FileCheck %s %}
+; RUN: %if arm-cxx %{ %llc-arm -O0 %in-text && %cxx-arm %t.s %{thrower} && qemu-arm %t | FileCheck %s %}
+; RUN: %if arm-cxx %{ %llc-arm -O2 %in-object && %cxx-arm %t.o %{thrower} && qemu-arm %t | FileCheck %s %}
+; RUN: %if qemu-aarch64 %{ %llc-aarch64 -O0 %in-text && %cxx-aarch64 %t.s %{thrower} && qemu-aarch64 %t | FileCheck %s %}
+; RUN: %if qemu-aarch64 %{ %llc-aarch64 -O2 %in-object && %cxx-aarch64 %t.o %{thrower} && qemu-aarch64 %t | FileCheck %s %}
 
 @_ZTIi = external constant ptr
 @_ZTId = external constant ptr

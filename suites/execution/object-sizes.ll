@@ -1,6 +1,8 @@
 ; llvm.objectsize gives the bytes left in an object that is in sight, which _FORTIFY_SOURCE checks against.
 ; RUN: %if cc %{ %check-on-x86 %}
+; RUN: %if qemu-i386 %{ %check-on-i386 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
+; RUN: %if qemu-aarch64 %{ %check-on-aarch64 %}
 
 @format = private constant [6 x i8] c"%lld\0A\00"
 declare i32 @printf(ptr, ...)

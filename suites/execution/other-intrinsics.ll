@@ -1,6 +1,8 @@
 ; Masked accesses, the maths library, moving lanes, and questions about the frame.
 ; RUN: %if cc %{ %check-on-x86 %}
+; RUN: %if qemu-i386 %{ %check-on-i386 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
+; RUN: %if qemu-aarch64 %{ %check-on-aarch64 %}
 
 @format = private constant [6 x i8] c"%lld\0A\00"
 declare i32 @printf(ptr, ...)
@@ -10,7 +12,7 @@ define void @show(i64 %value) {
   ret void
 }
 
-@cells = global [4 x i32] [i32 1, i32 2, i32 3, i32 4]
+@cells = global [4 x i32] [i32 1, i32 2, i32 3, i32 4], align 16
 @relative = constant [2 x i32] [i32 0, i32 trunc (i64 sub (i64 ptrtoint (ptr @seven to i64), i64 ptrtoint (ptr @relative to i64)) to i32)]
 @seven = internal constant i32 7
 

@@ -1,6 +1,8 @@
 ; Values that are not changed after setjmp are still there when it returns again, in registers or spilled.
 ; RUN: %if cc %{ %check-on-x86 %}
+; RUN: %if qemu-i386 %{ %check-on-i386 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
+; RUN: %if qemu-aarch64 %{ %check-on-aarch64 %}
 
 @format = private constant [6 x i8] c"%lld\0A\00"
 declare i32 @printf(ptr, ...)

@@ -1,8 +1,9 @@
 ; A write past a protected buffer ends the program at the function's return.
-; REQUIRES: cc
-; RUN: llc -relocation-model=pic %s -o %t.s && cc %t.s -o %t
-; RUN: %t
-; RUN: not --crash %t overflow 2>&1 | FileCheck %s
+; DEFINE: %{overflows} = %t overflow 2>&1 | FileCheck %s
+; RUN: %if cc %{ %llc-x86 %in-object && cc %t.o -o %t && %t && not --crash %{overflows} %}
+; RUN: %if qemu-i386 %{ %llc-i386 %in-object && %cc-i386 %t.o -o %t && qemu-i386 %t && not --crash qemu-i386 %{overflows} %}
+; RUN: %if qemu-arm %{ %llc-arm %in-object && %cc-arm %t.o -o %t && qemu-arm %t && not --crash qemu-arm %{overflows} %}
+; RUN: %if qemu-aarch64 %{ %llc-aarch64 %in-object && %cc-aarch64 %t.o -o %t && qemu-aarch64 %t && not --crash qemu-aarch64 %{overflows} %}
 ; CHECK: stack smashing detected
 
 define i32 @main(i32 %count) ssp {

@@ -1,7 +1,9 @@
 ; A symbol may be named like a register or one of the compiler's labels, and may hold any bytes.
 ; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
+; RUN: %if qemu-i386 %{ %check-on-i386 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
+; RUN: %if qemu-aarch64 %{ %check-on-aarch64 %}
 ; CHECK: 63
 
 $"gr\FCppe" = comdat any

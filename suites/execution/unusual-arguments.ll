@@ -1,6 +1,8 @@
 ; Values that C cannot declare arrive whole, as named and as variable arguments.
 ; RUN: %if cc %{ %check-on-x86 %}
+; RUN: %if qemu-i386 %{ %check-on-i386 %}
 ; RUN: %if qemu-arm %{ %check-on-arm %}
+; RUN: %if qemu-aarch64 %{ %check-on-aarch64 %}
 
 @format = private constant [6 x i8] c"%lld\0A\00"
 declare i32 @printf(ptr, ...)
@@ -34,7 +36,7 @@ define <4 x i1> @named(<3 x i8> %a, <2 x i16> %b, <3 x double> %c, <4 x i1> %d, 
 }
 
 define void @variable(i32 %unused, ...) {
-  %list = alloca [3 x i64]
+  %list = alloca [4 x i64]
   call void @llvm.va_start.p0(ptr %list)
   %t0 = va_arg ptr %list, <8 x i32>
   %r0 = extractelement <8 x i32> %t0, i32 7

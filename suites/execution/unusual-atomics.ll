@@ -1,8 +1,9 @@
 ; The rarer read-modify-write operations, and accesses that go through the library because they are wide or misaligned.
-; RUN: %if cc %{ llc -O0 -relocation-model=pic %s -o %t.s && cc %t.s -o %t -latomic && %t | FileCheck --match-full-lines %s %}
-; RUN: %if cc %{ llc -O2 -relocation-model=pic %s -o %t.s && cc %t.s -o %t -latomic && %t | FileCheck --match-full-lines %s %}
-; RUN: %if qemu-arm %{ llc -mtriple=armv7-linux-gnueabihf %s -o %t.s && arm-linux-gnueabihf-gcc -static %t.s -o %t -latomic && \
-; RUN:   qemu-arm %t | FileCheck --match-full-lines %s %}
+; RUN: %if cc %{ %llc-x86 -O0 %in-text && cc %t.s %linked && %and-check %}
+; RUN: %if cc %{ %llc-x86 -O2 %in-object && cc %t.o %linked && %and-check %}
+; RUN: %if qemu-i386 %{ %check-on-i386 %}
+; RUN: %if qemu-arm %{ %check-on-arm %}
+; RUN: %if qemu-aarch64 %{ %check-on-aarch64 %}
 
 @format = private constant [6 x i8] c"%lld\0A\00"
 declare i32 @printf(ptr, ...)

@@ -1,6 +1,7 @@
 ; The x87 format, quadruple precision and half precision, which also travel through calls.
 ; RUN: lli %s | FileCheck --match-full-lines %s
 ; RUN: %if cc %{ %check-on-x86 %}
+; RUN: %if qemu-i386 %{ %check-on-i386 %}
 
 @format = private constant [6 x i8] c"%lld\0A\00"
 declare i32 @printf(ptr, ...)

@@ -30,8 +30,10 @@ const ARM: &str = "-mtriple=armv7-linux-gnueabihf";
 
 #[test]
 fn targets() {
-    refused("-mtriple=i686-linux", "", "32-bit x86 is not supported");
-    refused("-mtriple=riscv64", "", "the targets are x86-64 and 32-bit ARM");
+    refused("-mtriple=arm64e-apple-ios", "", "with plain pointers of 64 bits");
+    refused("-mtriple=aarch64_be-linux-gnu", "", "little-endian AArch64");
+    refused("-mtriple=arm64-apple-macosx -filetype=obj", "", "an object file in Mach-O format");
+    refused("-mtriple=riscv64", "", "the targets are x86-64, i386, 32-bit ARM and");
     refused("-mtriple=armebv7-linux-gnueabi", "", "big-endian ARM");
     refused("-mtriple=armv7em-none-eabi", "", "M-profile processors");
     refused("-mtriple=thumbv7-linux-gnueabi", "", "Thumb is not supported");
@@ -61,6 +63,13 @@ fn processors_and_features() {
         "under the feature '-vfp2'",
     );
     refused("-mcpu=pentium", "", "the processor 'pentium'");
+    refused("-mtriple=aarch64-linux-gnu -mcpu=core2", "", "the processor 'core2'");
+    refused("-mtriple=aarch64-linux-gnu -mattr=+strict-align", "", "the feature '+strict-align'");
+    refused(
+        "-mtriple=i686-linux-gnu -mattr=-sse2",
+        "define void @f(double %a) { ret void }",
+        "under the feature '-sse2'",
+    );
     refused("-mattr=+warp", "", "unknown feature 'warp'");
     refused("-mattr=-cmov", "", "the feature '-cmov'");
     refused("", r#"define void @f() "target-cpu"="banana" { ret void }"#, "the processor 'banana'");
@@ -293,7 +302,7 @@ fn exceptions() {
     refused(
         "-mtriple=armv7-apple-ios",
         "define void @f() personality ptr @f { invoke void @f() to label %d unwind label %p  p: landingpad i8 cleanup  unreachable  d:  ret void }",
-        "exception handling on Darwin for ARM",
+        "exception handling on this system and processor",
     );
     refused(
         "",

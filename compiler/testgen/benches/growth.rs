@@ -14,12 +14,18 @@ const SUSPECT: f64 = 12.0;
 const MAX_RUNS: usize = 3;
 const X86: &str = "-mtriple=x86_64-linux-gnu";
 const ARM: &str = "-mtriple=armv7-linux-gnueabihf";
-const JOBS: [(&str, Tool, [&str; 2]); 5] = [
+const I386: &str = "-mtriple=i686-linux-gnu";
+const AARCH64: &str = "-mtriple=aarch64-linux-gnu";
+const JOBS: [(&str, Tool, [&str; 2]); 9] = [
     ("opt -O2", Tool::Opt, ["-O2", "-S"]),
     ("x86-64 -O0", Tool::Llc, ["-O0", X86]),
     ("x86-64 -O2", Tool::Llc, ["-O2", X86]),
     ("ARM -O0", Tool::Llc, ["-O0", ARM]),
     ("ARM -O2", Tool::Llc, ["-O2", ARM]),
+    ("i386 -O0", Tool::Llc, ["-O0", I386]),
+    ("i386 -O2", Tool::Llc, ["-O2", I386]),
+    ("AArch64 -O0", Tool::Llc, ["-O0", AARCH64]),
+    ("AArch64 -O2", Tool::Llc, ["-O2", AARCH64]),
 ];
 
 /// Seconds and kilobytes, or the ratios of two such pairs.

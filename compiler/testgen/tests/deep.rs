@@ -14,8 +14,8 @@ fn passes_every_tool(module: String) {
     let work = move || {
         for module in [run(Tool::Opt, &["-O2", "-S"], &module), module] {
             run(Tool::Lli, &["-"], &module);
-            for target in ["-mtriple=x86_64-linux-gnu", "-mtriple=armv7-linux-gnueabihf"] {
-                assert!(run(Tool::Llc, &[target], &module).contains("main:"));
+            for triple in ["x86_64-linux-gnu", "i686-linux-gnu", "armv7-linux-gnueabihf", "aarch64-linux-gnu"] {
+                assert!(run(Tool::Llc, &["-mtriple", triple], &module).contains("main:"));
             }
         }
     };

@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
+use flint_codegen::FileType;
 use flint_compiler::Tool;
 use flint_testgen::large::Shape;
 
-use crate::platform::{ARMV6, ARMV7, X86_64, compile};
+use crate::platform::{ALL, ARMV6, Platform, compile};
 
 const PRINT: &str = "@format = constant [9 x i8] c\"%u %.1f\\0A\\00\"\ndeclare i32 @printf(ptr, ...)\n";
 
@@ -30,7 +31,7 @@ fn literal_pools_stay_in_reach() {
         }
     }
     writeln!(ir, "call i32 (ptr, ...) @printf(ptr @format, i32 %i{STEPS}, double %f{STEPS})\nret i32 0\n}}").unwrap();
-    for platform in [X86_64, ARMV6, ARMV7].into_iter().filter(|platform| platform.is_available()) {
+    for platform in ALL.into_iter().chain([ARMV6]).filter(|platform| platform.is_available()) {
         assert_eq!(platform.run(&ir, None), [(); 2].map(|()| format!("{int} {float:.1}\n")), "{}", platform.triple);
     }
 }
@@ -38,19 +39,23 @@ fn literal_pools_stay_in_reach() {
 /// So many values cross so many blocks that the allocator stops tracking some of them.
 #[test]
 fn values_that_cross_every_block_survive() {
-    agrees_with_the_interpreter(Shape::all().find(|shape| shape.name == "live-across-blocks").unwrap(), 700);
+    // Checking the allocation would follow every value through every block.
+    let platforms = ALL.map(Platform::without_checkers);
+    agrees_with_the_interpreter(Shape::all().find(|shape| shape.name == "live-across-blocks").unwrap(), 700, platforms);
 }
 
 #[test]
 fn long_phis_and_switches_run() {
     let names = ["dense-switch", "switch-of-constants", "state-machine", "rotating-phis", "arguments"];
-    Shape::all().filter(|shape| names.contains(&shape.name)).for_each(|shape| agrees_with_the_interpreter(shape, 100));
+    Shape::all()
+        .filter(|shape| names.contains(&shape.name))
+        .for_each(|shape| agrees_with_the_interpreter(shape, 100, ALL));
 }
 
-fn agrees_with_the_interpreter(shape: Shape, count: u32) {
+fn agrees_with_the_interpreter(shape: Shape, count: u32, platforms: [Platform; 4]) {
     let ir = shape.module(count);
     let expected = flint_testgen::tool::run(Tool::Lli, &["-"], &ir);
-    for platform in [X86_64, ARMV7].into_iter().filter(|platform| platform.is_available()) {
+    for platform in platforms.into_iter().filter(|platform| platform.is_available()) {
         assert_eq!(platform.run(&ir, None), [&*expected; 2], "{} on {}", shape.name, platform.triple);
     }
 }
@@ -64,11 +69,14 @@ fn output_does_not_depend_on_the_thread_count() {
         (0..steps).for_each(|step| writeln!(ir, "%v{} = fmul double %v{step}, {}.0", step + 1, step % 7).unwrap());
         writeln!(ir, "ret double %v{steps}\n}}").unwrap();
     }
-    for platform in [X86_64, ARMV7] {
-        let mut target = platform.target(true);
-        let alone = compile(&ir, &target);
-        target.threads = 4;
-        let together = compile(&ir, &target);
-        assert!(alone.text == together.text && alone.instructions == together.instructions);
+    for platform in ALL {
+        for file_type in [FileType::Assembly, FileType::Object] {
+            let mut target = platform.target(true);
+            target.file_type = file_type;
+            let alone = compile(&ir, &target);
+            target.threads = 4;
+            let together = compile(&ir, &target);
+            assert!(alone.bytes == together.bytes && alone.instructions == together.instructions);
+        }
     }
 }

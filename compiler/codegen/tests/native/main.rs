@@ -2,7 +2,9 @@
 //! `FLINT_REQUIRE_TOOLS` is set.
 
 mod abi;
+mod debug;
 mod large;
+mod objects;
 mod operations;
 mod platform;
 mod random;

@@ -8,7 +8,7 @@ use std::fmt::Write;
 use flint_compiler::Tool;
 use flint_testgen::tool::run;
 
-use crate::platform::{ARMV6, ARMV7, Platform, Random, X86_64, seeds};
+use crate::platform::{AARCH64, ARMV6, ARMV7, I386, Platform, Random, X86_64, seeds};
 
 /// How many sets of operands each operation gets.
 const ROWS: usize = 6;
@@ -344,4 +344,19 @@ fn armv7_scalars_and_vectors() {
 #[test]
 fn armv6_scalars() {
     check(ARMV6, "i16 i32 i64 float", 2);
+}
+
+#[test]
+fn i386_scalars_and_vectors() {
+    check(I386, "i8 i32 i64 i65 half float double x86_fp80 16xi8 4xi32 2xi64 2xdouble", 2);
+}
+
+#[test]
+fn aarch64_scalars() {
+    check(AARCH64, "i5 i16 i32 i64 i128 half bfloat float double fp128", 2);
+}
+
+#[test]
+fn aarch64_vectors() {
+    check(AARCH64, "16xi8 8xi8 8xi16 4xi32 2xi32 2xi64 4xfloat 2xfloat 2xdouble", 2);
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use flint_codegen::{Arch, Assembly, Relocation, Target};
+use flint_codegen::{FileType, InstructionSet, Output, Relocation, Target};
 use flint_testgen::switches;
 
 /// A target with the programs that build and run code for it.
@@ -12,31 +12,54 @@ pub struct Platform {
     pub triple: &'static str,
     compiler: &'static [&'static str],
     emulator: Option<&'static str>,
+    verifies: bool,
 }
 
 const ARM_COMPILER: &[&str] = &["arm-linux-gnueabihf-gcc", "-static", "-mfp16-format=ieee"];
-pub const X86_64: Platform = Platform { triple: "x86_64-linux-gnu", compiler: &["cc"], emulator: None };
+pub const X86_64: Platform = Platform { triple: "x86_64-linux-gnu", compiler: &["cc"], emulator: None, verifies: true };
 pub const ARMV7: Platform =
-    Platform { triple: "armv7-linux-gnueabihf", compiler: ARM_COMPILER, emulator: Some("qemu-arm") };
+    Platform { triple: "armv7-linux-gnueabihf", compiler: ARM_COMPILER, emulator: Some("qemu-arm"), ..X86_64 };
 pub const ARMV6: Platform = Platform { triple: "arm-linux-gnueabihf", ..ARMV7 };
+pub const I386: Platform = Platform {
+    triple: "i686-linux-gnu",
+    compiler: &["i686-linux-gnu-gcc", "-static", "-msse2", "-mfpmath=sse"],
+    emulator: Some("qemu-i386"),
+    ..X86_64
+};
+pub const AARCH64: Platform = Platform {
+    triple: "aarch64-linux-gnu",
+    compiler: &["aarch64-linux-gnu-gcc", "-static"],
+    emulator: Some("qemu-aarch64"),
+    ..X86_64
+};
+/// One platform for each instruction set.
+pub const ALL: [Platform; 4] = [X86_64, I386, ARMV7, AARCH64];
 
-pub fn compile(ir: &str, target: &Target) -> Assembly {
+pub fn compile(ir: &str, target: &Target) -> Output {
     let options =
         flint_reader::Options { layout: flint_ir::DataLayout::parse(target.data_layout()).ok(), ..Default::default() };
     let mut module =
         flint_reader::read(ir.as_bytes(), "generated.ll", &options).unwrap_or_else(|error| panic!("{error}")).module;
-    flint_codegen::compile(&mut module, target).unwrap_or_else(|error| panic!("{error}"))
+    flint_codegen::compile_file(&mut module, target).unwrap_or_else(|error| panic!("{error}"))
 }
 
 impl Platform {
     pub fn target(self, optimise: bool) -> Target {
         let mut target = Target::from_triple(self.triple).unwrap();
-        (target.optimise, target.relocation) = (optimise, Relocation::Pic);
+        (target.optimise, target.relocation, target.verifies) = (optimise, Relocation::Pic, self.verifies);
         target
     }
 
-    pub fn is_arm(self) -> bool {
-        self.target(false).arch() == Arch::Arm
+    pub fn instruction_set(self) -> InstructionSet {
+        self.target(false).instruction_set()
+    }
+
+    pub fn without_checkers(self) -> Platform {
+        Platform { verifies: false, ..self }
+    }
+
+    pub fn is_x86(self) -> bool {
+        matches!(self.instruction_set(), InstructionSet::X86_64 | InstructionSet::I386)
     }
 
     pub fn is_available(self) -> bool {
@@ -49,7 +72,15 @@ impl Platform {
         available
     }
 
-    /// Builds IR, and any C that goes with it, at both tiers, and returns what each program prints.
+    /// Compiles IR and links it with `objects`, to `program` in the folder.
+    pub fn build(self, folder: &Path, ir: &str, target: &Target, objects: &[&str]) {
+        let ours = if target.file_type == FileType::Object { "ours.o" } else { "ours.s" };
+        std::fs::write(folder.join(ours), compile(ir, target).bytes).unwrap();
+        output(folder, &[self.compiler, &[ours, "-o", "program"], objects, &["-lm"]].concat());
+    }
+
+    /// Builds IR, and any C that goes with it, at both tiers, and returns what each program prints. One tier goes
+    /// through the assembler, and the other writes the object file itself.
     pub fn run(self, ir: &str, c: Option<&str>) -> [String; 2] {
         let folder = tempfile::tempdir().unwrap();
         let folder = folder.path();
@@ -58,15 +89,17 @@ impl Platform {
             output(folder, &[self.compiler, &["-O1", "-Wno-psabi", "-c", "other.c"]].concat());
             "other.o"
         });
-        [false, true].map(|optimise| {
-            std::fs::write(folder.join("ours.s"), compile(ir, &self.target(optimise)).text).unwrap();
-            output(folder, &[self.compiler, &["ours.s", "-o", "program"], objects.as_slice(), &["-lm"]].concat());
+        [(false, FileType::Assembly), (true, FileType::Object)].map(|(optimise, file_type)| {
+            let mut target = self.target(optimise);
+            target.file_type = file_type;
+            self.build(folder, ir, &target, objects.as_slice());
             output(folder, &[self.emulator.as_slice(), &[folder.join("program").to_str().unwrap()]].concat())
         })
     }
 }
 
-fn output(folder: &Path, command: &[&str]) -> String {
+/// What a command prints. It must succeed.
+pub fn output(folder: &Path, command: &[&str]) -> String {
     let done = Command::new(command[0]).args(&command[1..]).current_dir(folder).output().unwrap();
     let [stdout, stderr] = [done.stdout, done.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     assert!(done.status.success(), "{command:?} ended with {}:\n{stdout}{stderr}", done.status);

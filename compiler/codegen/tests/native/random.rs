@@ -3,7 +3,7 @@
 use flint_compiler::Tool;
 use flint_testgen::tool::run;
 
-use crate::platform::{ARMV6, ARMV7, Platform, X86_64, seeds};
+use crate::platform::{AARCH64, ARMV6, ARMV7, I386, Platform, X86_64, seeds};
 
 fn check(platform: Platform) {
     if !platform.is_available() {
@@ -34,4 +34,14 @@ fn armv7_agrees_with_the_interpreter() {
 #[test]
 fn armv6_agrees_with_the_interpreter() {
     check(ARMV6);
+}
+
+#[test]
+fn i386_agrees_with_the_interpreter() {
+    check(I386);
+}
+
+#[test]
+fn aarch64_agrees_with_the_interpreter() {
+    check(AARCH64);
 }

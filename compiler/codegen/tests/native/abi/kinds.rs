@@ -7,7 +7,7 @@ pub enum Passing {
     Scalar(u32, u32),
     /// On x86-64: in this many integer and float registers if all are free, and otherwise as `Memory`.
     Registers(u32, u32),
-    /// `byval` or `sret`.
+    /// `byval` or `sret`. On AArch64 such an argument is a plain pointer to a copy.
     Memory,
     /// On x86-64: an argument as `Memory`, but a result on the x87 stack.
     X87,
@@ -70,6 +70,10 @@ pub const COMMON: &[Kind] = &[
     kind("_Float16 VECTOR(16)", "<8 x half>", FLOAT),
     kind("struct { int a[19]; }", "[19 x i32]", Passing::Memory),
     kind("struct { long long a[40]; }", "[40 x i64]", Passing::Memory),
+];
+
+/// i386 ignores such alignments, and AArch64 passes a pointer whatever they are.
+pub const OVERALIGNED: &[Kind] = &[
     kind("struct { _Alignas(16) int a[20]; }", "[20 x i32]", Passing::Memory).with("align 16"),
     kind("struct { _Alignas(64) int a[32]; }", "[32 x i32]", Passing::Memory).with("align 64"),
 ];
@@ -111,4 +115,32 @@ pub const ARM_ONLY: &[Kind] = &[
     kind("struct { float VECTOR(16) a[2]; }", "{ [2 x <4 x float>] }", Passing::Direct),
     kind("struct { int VECTOR(16) a[4]; }", "{ [4 x <4 x i32>] }", Passing::Direct),
     kind("struct { short a[35]; }", "[35 x i16]", Passing::Memory),
+];
+
+pub const I386_ONLY: &[Kind] = &[
+    kind("long double", "x86_fp80", Passing::Direct).padded_after(10),
+    kind("__float128", "fp128", Passing::Direct),
+    kind("_Complex float", "i64", Passing::Direct),
+    kind("struct { char a[21]; }", "[21 x i8]", Passing::Memory).with("align 4"),
+    kind("struct { int a; }", "{ i32 }", Passing::Memory),
+    kind("struct { double a; int b; }", "{ double, i32 }", Passing::Memory),
+    kind("struct { int VECTOR(16) a[2]; }", "[2 x <4 x i32>]", Passing::Memory).with("align 16"),
+];
+
+pub const AARCH64_ONLY: &[Kind] = &[
+    kind("__int128", "i128", Passing::Direct),
+    kind("long double", "fp128", Passing::Direct),
+    kind("char VECTOR(8)", "<8 x i8>", Passing::Direct),
+    kind("float VECTOR(8)", "<2 x float>", Passing::Direct),
+    kind("long long VECTOR(8)", "<1 x i64>", Passing::Direct),
+    kind("struct { int a[2]; }", "i64", Passing::Direct),
+    kind("struct { long a; double b; }", "[2 x i64]", Passing::Direct),
+    kind("struct { __int128 a; }", "i128", Passing::Direct),
+    kind("struct { _Float16 a[3]; }", "[3 x half]", Passing::Direct).with("alignstack(8)"),
+    kind("struct { float a, b, c; }", "[3 x float]", Passing::Direct).with("alignstack(8)"),
+    kind("struct { double a[4]; }", "[4 x double]", Passing::Direct),
+    kind("struct { long double a[2]; }", "[2 x fp128]", Passing::Direct),
+    kind("struct { short VECTOR(8) a[3]; }", "[3 x <4 x i16>]", Passing::Direct),
+    kind("struct { int VECTOR(16) a[4]; }", "[4 x <4 x i32>]", Passing::Direct),
+    kind("struct { char a[21]; }", "[21 x i8]", Passing::Memory),
 ];

@@ -8,24 +8,42 @@ mod kinds;
 
 use std::fmt::Write;
 
-use self::kinds::{ARM_ONLY, C_TYPES, COMMON, Kind, Passing, X86_ONLY};
-use crate::platform::{ARMV6, ARMV7, Platform, Random, X86_64, seeds};
+use flint_codegen::InstructionSet;
+
+use self::kinds::{AARCH64_ONLY, ARM_ONLY, C_TYPES, COMMON, I386_ONLY, Kind, OVERALIGNED, Passing, X86_ONLY};
+use crate::platform::{AARCH64, ARMV6, ARMV7, I386, Platform, Random, X86_64, seeds};
 
 const SIGNATURES: usize = 60;
+
+/// A calling convention, as C and IR spell it.
+#[derive(Clone, Copy, PartialEq)]
+struct Convention {
+    c: &'static str,
+    ir: &'static str,
+    /// On i386: how many words of integers are `inreg`.
+    registers: u32,
+}
+
+const PLAIN: Convention = Convention { c: "", ir: "", registers: 0 };
+/// ARM's, which passes no floats in VFP registers.
+const BASE_STANDARD: Convention = Convention { c: "pcs(\"aapcs\")", ir: "arm_aapcscc", registers: 0 };
+const STDCALL: Convention = Convention { c: "stdcall", ir: "x86_stdcallcc", registers: 0 };
+const FASTCALL: Convention = Convention { c: "fastcall", ir: "x86_fastcallcc", registers: 2 };
+const REGPARM: Convention = Convention { c: "regparm(3)", ir: "", registers: 3 };
 
 /// The result is `kinds[0]`, and the first `named` after it are the parameters. Any others are variable arguments.
 struct Signature<'a> {
     number: usize,
     kinds: Vec<&'a Kind>,
     named: usize,
-    /// On ARM, it passes no floats in VFP registers.
-    follows_base_standard: bool,
+    arch: InstructionSet,
+    convention: Convention,
     /// The caller in IR has a frame that grows, and so no fixed area for arguments.
     grows_stack: bool,
 }
 
 impl<'a> Signature<'a> {
-    fn random(number: usize, all: &[&'a Kind], is_arm: bool, random: &mut Random) -> Self {
+    fn random(number: usize, all: &[&'a Kind], arch: InstructionSet, random: &mut Random) -> Self {
         // Drawing from a few kinds at a time exhausts one sort of register more often.
         let few: Vec<_> = (0..1 + random.below(6)).map(|_| all[random.below(all.len())]).collect();
         let named = random.below(14);
@@ -34,8 +52,18 @@ impl<'a> Signature<'a> {
             let allowed: Vec<_> = all.iter().filter(|kind| kind.may_be_variable).collect();
             kinds.extend((0..1 + random.below(14)).map(|_| *allowed[random.below(allowed.len())]));
         }
-        let follows_base_standard = is_arm && (kinds.len() > named + 1 || random.below(4) == 0);
-        Signature { number, kinds, named, follows_base_standard, grows_stack: random.below(3) == 0 }
+        let is_variadic = kinds.len() > named + 1;
+        // Which aggregates use up registers is a matter for the front end.
+        let has_only_scalars = kinds.iter().all(|kind| matches!(kind.passing, Passing::Scalar(..)));
+        let convention = match arch {
+            InstructionSet::Arm if is_variadic || random.below(4) == 0 => BASE_STANDARD,
+            InstructionSet::I386 if !is_variadic && has_only_scalars => {
+                [PLAIN, STDCALL, FASTCALL, REGPARM][random.below(4)]
+            }
+            InstructionSet::I386 if !is_variadic => [PLAIN, STDCALL][random.below(2)],
+            _ => PLAIN,
+        };
+        Signature { number, kinds, named, arch, convention, grows_stack: random.below(3) == 0 }
     }
 
     fn is_variadic(&self) -> bool {
@@ -50,7 +78,7 @@ impl<'a> Signature<'a> {
         let mut params: Vec<_> = (1..=self.named).map(|i| format!("t{n}_{i} p{i}")).collect();
         params.extend(self.is_variadic().then(|| "...".to_owned()));
         let params = if params.is_empty() { "void".to_owned() } else { params.join(", ") };
-        let standard = if self.follows_base_standard { "__attribute__((pcs(\"aapcs\")))" } else { "" };
+        let standard = format!("__attribute__(({}))", self.convention.c);
         writeln!(c, "{standard} t{n}_0 ir_callee{n}({params}); void ir_caller{n}(void);").unwrap();
         writeln!(c, "{standard} t{n}_0 c_callee{n}({params}) {{").unwrap();
         if self.is_variadic() {
@@ -77,10 +105,10 @@ impl<'a> Signature<'a> {
     fn returns_in_memory(&self) -> bool {
         // ARM's base standard returns no aggregate of more than a word in registers.
         matches!(self.kinds[0].passing, Passing::Memory | Passing::Coerced)
-            || self.follows_base_standard && self.kinds[0].ir.starts_with('{')
+            || self.convention == BASE_STANDARD && self.kinds[0].ir.starts_with('{')
     }
 
-    /// For each argument, whether it is `byval`.
+    /// For each argument, whether it is passed in memory.
     fn copied_arguments(&self) -> Vec<bool> {
         let (mut ints, mut floats) = (6 - u32::from(self.returns_in_memory()), 8);
         let mut copied = Vec::new();
@@ -103,6 +131,22 @@ impl<'a> Signature<'a> {
         copied
     }
 
+    /// For each argument, whether it is `inreg`. One that goes on the stack still uses up registers.
+    fn arguments_in_registers(&self) -> Vec<bool> {
+        let mut free = self.convention.registers;
+        let mut marked = Vec::new();
+        for kind in &self.kinds[1..] {
+            let words = match kind.ir {
+                "i8" | "i16" | "i32" | "ptr" => 1,
+                "i64" => 2,
+                _ => 0,
+            };
+            marked.push((1..=free).contains(&words) && (words == 1 || self.convention != FASTCALL));
+            free = free.saturating_sub(words);
+        }
+        marked
+    }
+
     fn write_ir(&self, ir: &mut String) {
         let (n, result) = (self.number, self.kinds[0].ir);
         let (mut types, mut params, mut args) = (Vec::new(), Vec::new(), Vec::new());
@@ -113,24 +157,29 @@ impl<'a> Signature<'a> {
             args.push(format!("ptr sret({result}) @out{n}_0"));
         }
         if self.is_variadic() {
-            callee += "%list = alloca [3 x i64]\ncall void @llvm.va_start.p0(ptr %list)\n";
+            callee += "%list = alloca [4 x i64]\ncall void @llvm.va_start.p0(ptr %list)\n";
         }
         if self.grows_stack {
             caller += "%size = load volatile i32, ptr @gap\n%gap = alloca i8, i32 %size\n";
         }
+        let (in_registers, passes_pointers) = (self.arguments_in_registers(), self.arch == InstructionSet::AArch64);
         for (i, is_copied) in (1..).zip(self.copied_arguments()) {
             let Kind { ir: ty, attribute, .. } = *self.kinds[i];
+            let attribute = format!("{attribute} {}", if in_registers[i - 1] { "inreg" } else { "" });
+            let pointer = if passes_pointers { "ptr".to_owned() } else { format!("ptr byval({ty}) {attribute}") };
             if is_copied {
-                args.push(format!("ptr byval({ty}) {attribute} @in{n}_{i}"));
+                args.push(format!("{pointer} @in{n}_{i}"));
             } else {
                 writeln!(caller, "%v{i} = load {ty}, ptr @in{n}_{i}").unwrap();
                 args.push(format!("{ty} {attribute} %v{i}"));
             }
-            if i > self.named {
+            if i > self.named && is_copied && passes_pointers {
+                writeln!(callee, "%p{i} = va_arg ptr %list, ptr\n%v{i} = load {ty}, ptr %p{i}").unwrap();
+            } else if i > self.named {
                 writeln!(callee, "%v{i} = va_arg ptr %list, {ty}").unwrap();
             } else if is_copied {
                 types.push("ptr");
-                params.push(format!("ptr byval({ty}) {attribute} %p{i}"));
+                params.push(format!("{pointer} %p{i}"));
                 writeln!(callee, "%v{i} = load {ty}, ptr %p{i}").unwrap();
             } else {
                 types.push(ty);
@@ -146,7 +195,7 @@ impl<'a> Signature<'a> {
             params.push("...".to_owned());
         }
         let (types, params, args) = (types.join(", "), params.join(", "), args.join(", "));
-        let standard = if self.follows_base_standard { "arm_aapcscc" } else { "" };
+        let standard = self.convention.ir;
         let extension = if self.kinds[0].attribute.ends_with("ext") { self.kinds[0].attribute } else { "" };
         let returned = if self.returns_in_memory() { "void" } else { result };
         let call = format!("call {standard} {returned} ({types}) @c_callee{n}({args})");
@@ -171,7 +220,11 @@ const C_PRELUDE: &str = r#"
 #include <string.h>
 static int checked;
 __attribute__((noinline)) static void fill(void *in, void *out, size_t size, int test, int index) {
-    for (size_t at = 0; at < size; at++) ((char *)in)[at] = rand() >> 8;
+    for (size_t at = 0; at < size; at++) {
+        /* No float may be a signalling NaN, which the x87 would change on its way back from a call. */
+        char byte = rand() >> 8;
+        ((char *)in)[at] = (byte & 0x7f) == 0x7f ? byte ^ 1 : byte;
+    }
     memset(out, 0, size);
 }
 __attribute__((noinline)) static void check(void *in, void *out, size_t size, int test, int index) {
@@ -184,21 +237,30 @@ fn check(platform: Platform) {
     if !platform.is_available() {
         return;
     }
-    let kinds: Vec<_> = COMMON.iter().chain(if platform.is_arm() { ARM_ONLY } else { X86_ONLY }).collect();
+    let lists: &[&[Kind]] = match platform.instruction_set() {
+        InstructionSet::X86_64 => &[COMMON, OVERALIGNED, X86_ONLY],
+        InstructionSet::Arm => &[COMMON, OVERALIGNED, ARM_ONLY],
+        InstructionSet::I386 => &[COMMON, I386_ONLY],
+        InstructionSet::AArch64 => &[COMMON, AARCH64_ONLY],
+    };
+    let kinds: Vec<_> = lists.iter().copied().flatten().collect();
     for seed in seeds(2) {
         let (mut random, mut values) = (Random(seed), 0);
         let (mut c, mut ir) =
             (format!("{C_PRELUDE}{C_TYPES}"), format!("@gap = global i32 {}\n", 1 + random.below(99)));
+        let mut listing = String::new();
         for number in 0..SIGNATURES {
-            let signature = Signature::random(number, &kinds, platform.is_arm(), &mut random);
+            let signature = Signature::random(number, &kinds, platform.instruction_set(), &mut random);
             signature.write_c(&mut c);
             signature.write_ir(&mut ir);
+            let types: Vec<_> = signature.kinds.iter().map(|kind| kind.c).collect();
+            writeln!(listing, "{number}: {} named of {types:?} {}", signature.named, signature.convention.c).unwrap();
             values += 2 * signature.kinds.len();
         }
         let tests: String = (0..SIGNATURES).map(|number| format!("test{number}();")).collect();
         writeln!(c, "int main(void) {{ {tests} printf(\"%d\", checked); }}").unwrap();
         for printed in platform.run(&ir, Some(&c)) {
-            assert_eq!(printed, values.to_string(), "seed {seed} on {}", platform.triple);
+            assert_eq!(printed, values.to_string(), "seed {seed} on {}, with:\n{listing}", platform.triple);
         }
     }
 }
@@ -216,4 +278,14 @@ fn armv7_calls_agree_with_c() {
 #[test]
 fn armv6_calls_agree_with_c() {
     check(ARMV6);
+}
+
+#[test]
+fn i386_calls_agree_with_c() {
+    check(I386);
+}
+
+#[test]
+fn aarch64_calls_agree_with_c() {
+    check(AARCH64);
 }
