@@ -333,13 +333,14 @@ impl<'a> Merger<'a> {
         let is_plain =
             symbol.is_none_or(|index| !matches!(self.object.symbols[index].kind, elf::STT_GNU_IFUNC | elf::STT_TLS));
         let settled = self.locate(chunk, name).filter(|_| binding == elf::STB_LOCAL && is_plain);
-        // A branch to another section keeps its function's name, which tells the linker what kind of code is there.
-        let (computation, is_branch) = (back_end.computation(kind), matches!(fixup.field, Field::Instruction));
+        // An instruction that must hold its own addend has little room for one, so it keeps its symbol.
+        let computation = back_end.computation(kind);
+        let is_cramped = matches!(fixup.field, Field::Instruction) && !back_end.elf().has_addends;
         let against = match (settled, symbol) {
             (Some(to), _) if computation == Computation::Distance && to.section == here.section => {
                 return self.fill(here, fixup, to.offset as i64 + addend - here.offset as i64);
             }
-            (Some(to), _) if symbol.is_none() || computation != Computation::Other && !is_branch => {
+            (Some(to), _) if symbol.is_none() || computation != Computation::Other && !is_cramped => {
                 addend += to.offset as i64;
                 self.object.sections[to.section].is_named = true;
                 Against::Section(to.section)
