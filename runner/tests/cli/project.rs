@@ -90,7 +90,13 @@ impl Project {
     #[track_caller]
     pub fn wait_for(&self, name: &str, text: &str, count: usize) {
         let content = || fs::read_to_string(self.path(name)).unwrap_or_default();
-        assert!(eventually(|| content().matches(text).count() >= count), "no {count} of {text:?} in:\n{}", content());
+        let mut seen = content();
+        // A busy machine is slow, so only a file that has stopped changing ends the wait.
+        while !eventually(|| content().matches(text).count() >= count) {
+            let latest = content();
+            assert!(latest != seen, "no {count} of {text:?} in:\n{latest}");
+            seen = latest;
+        }
     }
 
     /// Asserts that the process whose number is in a file ends.
