@@ -4,7 +4,7 @@ use flint_ir::{CallConv, FloatKind};
 
 use crate::assembler::Modifier;
 use crate::lir::Ty;
-use crate::mir::Reg;
+use crate::mir::{Reg, RegSet};
 use crate::target::InstructionSet;
 
 /// The facts of one processor under one system.
@@ -20,6 +20,7 @@ pub struct Facts {
     pub calls: Calls,
     pub unwinding: Unwinding,
     pub syntax: Syntax,
+    pub assembly: InlineAssembly,
 }
 
 /// The operations that have instructions.
@@ -42,6 +43,15 @@ pub struct Arithmetic {
     pub long_double: FloatKind,
     pub cycle_counter: CycleCounter,
     pub helpers: Helpers,
+    pub rounding: Rounding,
+}
+
+/// The two bits of the floats' control register that hold the rounding mode.
+#[derive(Clone, Copy, Debug)]
+pub struct Rounding {
+    pub shift: i64,
+    /// What `llvm.get.rounding` returns for each of their values.
+    pub modes: [i64; 4],
 }
 
 /// How `llvm.readcyclecounter` gets its 64 bits.
@@ -131,6 +141,8 @@ pub struct Calls {
     pub stack_align: u64,
     pub stack_register: Reg,
     pub frame_register: Reg,
+    /// Those that a function of C's convention leaves alone.
+    pub preserved: RegSet,
     /// Every function that makes a call keeps a frame pointer.
     pub chains_frames: bool,
     /// Where a call leaves the return address, unless it pushes it.
@@ -238,4 +250,16 @@ pub struct Syntax {
     /// The base-2 logarithm of a function's alignment, and that of one which is to be small.
     pub function_align: u32,
     pub least_function_align: u32,
+}
+
+/// The operands of inline assembly.
+#[derive(Clone, Debug)]
+pub struct InlineAssembly {
+    /// The registers that an operand may be given in any function.
+    pub registers: RegSet,
+    /// A value of two registers takes an even one and the next. If not, it takes any two.
+    pub pairs_are_aligned: bool,
+    /// The modifiers that name the lower register of a pair, and those that name the upper.
+    pub half_modifiers: [&'static str; 2],
+    pub has_intel_syntax: bool,
 }

@@ -4,6 +4,8 @@ use std::fmt::Debug;
 
 use flint_ir::{CallConv, GlobalId, Triple};
 
+use crate::assembler::Text;
+use crate::builtins::Table;
 use crate::emit::{Emitter, Writer};
 use crate::error::Result;
 use crate::facts::{Atomics, Facts};
@@ -11,6 +13,7 @@ use crate::frame::Places;
 use crate::lir::{self, Tables, Ty, Value};
 use crate::mir::{self, Address, Flags, Operand, Reg, RegSet};
 use crate::regalloc::Registers;
+use crate::requests::Extension;
 use crate::select::Selector;
 use crate::target::Target;
 
@@ -24,6 +27,11 @@ pub trait BackEnd: Convention + Encoding + Debug + Sync {
     fn set_feature(&self, target: &mut Target, name: &str, enabled: bool) -> Result<()>;
     /// Applies `-mcpu`.
     fn set_cpu(&self, target: &mut Target, name: &str) -> Result<()>;
+    /// The extensions that instructions of its table or of inline assembly may need.
+    fn extensions(&self) -> &'static [Extension];
+    /// Tells an assembler which extensions it may now accept, if it must be told.
+    fn announce_extensions(&self, _target: &Target, _text: &mut Text) {}
+    fn builtins(&self) -> &'static Table;
     /// Whether the module flag `target-abi` names what the target does anyway.
     fn has_abi(&self, _target: &Target, _name: &[u8]) -> bool {
         false
@@ -59,6 +67,8 @@ pub trait Machine: Sized {
     }
     /// Sets the flags, and returns the test that holds if the condition is 1.
     fn test(selector: &mut Selector<Self>, condition: Value) -> Flags;
+    /// Makes 0 or 1 of the flags, and leaves them as they are unless the test takes two steps.
+    fn set_from_flags(selector: &mut Selector<Self>, flags: Flags, to: Reg);
     fn jump_through_table(selector: &mut Selector<Self>, index: Value, table: u32);
     fn jump_indirect(selector: &mut Selector<Self>, address: Value);
     /// Emits the compare-and-swap of [`Atomics::pair_swap`], whose arguments are in place.
@@ -148,6 +158,10 @@ pub enum Location {
     },
     /// The top of the stack of float registers.
     FloatStack,
+    /// A float in a float register, and its bits in an integer one too.
+    Both(Reg, Reg),
+    /// In a copy that the caller makes, whose address is in this register or else at this place on the stack.
+    Indirect(Option<Reg>, u64),
 }
 
 /// What picks one of a target's calling conventions.
@@ -174,6 +188,11 @@ pub struct Assignment {
     pub stack_align: u64,
     /// The bytes that the callee takes off the stack.
     pub callee_pops: u64,
+    /// The registers that the callee leaves alone unless they hold its result, if those are not C's.
+    pub preserved: Option<RegSet>,
+    /// If the first words of the stack are room for the argument registers: those registers, of which `ints_used` are
+    /// taken. A variadic function stores the rest there, and its `va_list` is a pointer.
+    pub home_registers: &'static [Reg],
 }
 
 impl Assignment {
@@ -204,6 +223,12 @@ pub enum Constraint {
     HighByte(Reg),
     /// A register that can be clobbered but cannot hold an operand, by the registers that it overlaps.
     Overlaps(RegSet),
+    /// Two registers for a value that needs both, the lower half first. A smaller value takes either.
+    Pair([Reg; 2]),
+    /// On the stack of float registers: at this depth, or anywhere.
+    Stacked(Option<usize>),
+    /// Whether the flags pass a test afterwards.
+    Flag(Flags),
     Memory,
     /// The memory that the operand points at.
     Address,
@@ -211,6 +236,8 @@ pub enum Constraint {
     Signed(fn(i64) -> bool),
     /// The same when it is taken as unsigned.
     Unsigned(fn(u64) -> bool),
+    /// An unsigned number in this inclusive range.
+    Between(u64, u64),
     /// A symbol and an offset.
     Symbol,
 }
@@ -219,6 +246,10 @@ pub enum Constraint {
 pub trait Convention {
     /// Whether the target has this convention, besides those that are all C's here.
     fn has_convention(&self, convention: CallConv) -> bool;
+    /// Whether a convention has places for such arguments.
+    fn can_pass(&self, _pieces: &[Piece], _variant: Variant) -> bool {
+        true
+    }
     fn arguments(&self, target: &Target, pieces: &[Piece], variant: Variant) -> Assignment;
     /// `None` if the result is too large for registers.
     fn results(&self, target: &Target, pieces: &[Piece], variant: Variant) -> Option<Assignment>;

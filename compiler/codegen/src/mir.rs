@@ -80,6 +80,10 @@ impl RegSet {
         self.0 |= 1 << reg.0;
     }
 
+    pub const fn with(self, other: RegSet) -> RegSet {
+        RegSet(self.0 | other.0)
+    }
+
     pub fn within(self, other: RegSet) -> RegSet {
         RegSet(self.0 & other.0)
     }
@@ -265,6 +269,8 @@ pub enum Flags {
     Greater,
     Negative,
     NotNegative,
+    Overflow,
+    NoOverflow,
     Unordered,
     Ordered,
     /// Float equality where an unordered result also sets the zero flag.
@@ -287,6 +293,8 @@ impl Flags {
             Flags::Greater => Flags::LessEqual,
             Flags::Negative => Flags::NotNegative,
             Flags::NotNegative => Flags::Negative,
+            Flags::Overflow => Flags::NoOverflow,
+            Flags::NoOverflow => Flags::Overflow,
             Flags::Unordered => Flags::Ordered,
             Flags::Ordered => Flags::Unordered,
             Flags::OrderedEqual => Flags::UnorderedOrNotEqual,
@@ -318,7 +326,8 @@ pub enum Opcode<T> {
     Nop,
     /// Destination, then source. After allocation either may be a spill slot. It leaves the flags alone.
     Copy,
-    /// The callee, the landing pad if there is one, and the bytes that the callee pops if it pops any.
+    /// The callee, the landing pad if there is one, and the bytes that the callee pops if it pops any. The type of this
+    /// and the next two is that of the widest register that they pass, or a word.
     Call,
     TailCall,
     Return,

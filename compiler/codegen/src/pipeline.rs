@@ -42,7 +42,14 @@ pub fn compile<M: Machine>(emitter: &Emitter, id: GlobalId, writer: &mut Writer)
 
     let plan = source.map(|source| source.plan(&lowered, &registers, &function, trail.as_ref(), writer));
     writer.start_function(&function);
+    let announce = |target, writer: &mut Writer| {
+        if let Some(text) = writer.out.text().filter(|_| !function.tables.asms.is_empty()) {
+            emitter.target.back_end.announce_extensions(target, text);
+        }
+    };
+    announce(target, writer);
     let places = M::expand(&function, written, writer)?;
+    announce(emitter.target, writer);
     writer.description = plan.map(|plan| plan.with_places(places));
     Ok(())
 }

@@ -180,8 +180,15 @@ impl<M: Machine> Selector<'_, M> {
                 self.copy(inst.ty, result, Reg(inst.imm as u32));
             }
             Op::Barrier => {}
-            Op::AsmOutput => self.asm_outputs.push(value),
-            Op::Asm => self.asm(inst.imm as u32),
+            Op::Pin => {
+                let result = self.result(value);
+                self.copy_value(result, inst.args[0]);
+            }
+            Op::AsmOutput => {
+                self.wanted[inst.args[0].index()] = true;
+                self.asm_outputs.push(value);
+            }
+            Op::Asm | Op::PureAsm => self.asm(inst.imm as u32),
             _ => M::select(self, value),
         }
     }
@@ -203,7 +210,7 @@ impl<M: Machine> Selector<'_, M> {
             lir::Exit::Indirect(address, _) => M::jump_indirect(self, *address),
             lir::Exit::Return(values) => {
                 let regs = self.fill_registers(values);
-                self.push(Opcode::Return, Ty::I32, &[Operand::Reads(regs)]);
+                self.push(Opcode::Return, self.widest(values), &[Operand::Reads(regs)]);
             }
             lir::Exit::TailCall(call) => self.call(call, Opcode::TailCall),
             lir::Exit::Unreachable => {}
@@ -246,6 +253,24 @@ impl<M: Machine> Selector<'_, M> {
         regs
     }
 
+    fn widest(&self, values: &[(Value, Reg)]) -> Ty {
+        let is_wide = values.iter().any(|&(value, _)| self.lir[value].ty == Ty::V256);
+        if is_wide { Ty::V256 } else { self.target.word() }
+    }
+
+    fn clobbered_by(&self, call: &Call) -> RegSet {
+        let usual = M::clobbered_by_calls(self.target);
+        let Some(preserved) = call.preserved else { return usual };
+        let mut clobbered = usual.with(self.target.facts.calls.preserved).without(preserved);
+        // The unwinder restores only what C preserves, and no convention preserves the upper half of a wide register.
+        if call.landing.is_some() {
+            clobbered = clobbered.with(usual);
+        } else if self.target.features.has_wide_vectors {
+            clobbered = clobbered.with(usual.within(RegSet::FLOATS));
+        }
+        clobbered
+    }
+
     fn call(&mut self, call: &Call, opcode: Opcode<M::Op>) {
         let word = self.target.word();
         let reads = Operand::Reads(self.fill_registers(&call.args));
@@ -268,9 +293,9 @@ impl<M: Machine> Selector<'_, M> {
         }
         operands.push(reads);
         if opcode == Opcode::Call {
-            operands.push(Operand::Writes(M::clobbered_by_calls(self.target)));
+            operands.push(Operand::Writes(self.clobbered_by(call)));
         }
-        self.push(opcode, word, &operands);
+        self.push(opcode, self.widest(&call.args), &operands);
     }
 
     fn asm(&mut self, index: u32) {
@@ -300,7 +325,7 @@ impl<M: Machine> Selector<'_, M> {
                 AsmOperand::Number(number) => Operand::Imm(number),
                 AsmOperand::Symbol(symbol, offset) => Operand::Symbol(symbol, offset),
                 AsmOperand::Label(block) => Operand::Block(block),
-                AsmOperand::Same(_) => Operand::Imm(0),
+                AsmOperand::Same(_) | AsmOperand::Flag(_) | AsmOperand::Stacked => Operand::Imm(0),
             });
         }
         operands.push(Operand::Scratch(clobbers));
@@ -309,9 +334,16 @@ impl<M: Machine> Selector<'_, M> {
             operands.extend([Operand::Block(landing), Operand::Writes(M::clobbered_by_calls(self.target))]);
         }
         self.push(Opcode::Asm(index), Ty::I32, &operands);
+        let mut tests = Vec::new();
         for output in std::mem::take(&mut self.asm_outputs) {
-            let result = self.result(output);
-            self.copy(self.lir[output].ty, result, operands[self.lir[output].imm as usize].expect_reg());
+            let (result, place) = (self.result(output), self.lir[output].imm as usize);
+            match asm.operands[place] {
+                AsmOperand::Flag(flags) => tests.push((flags, result)),
+                _ => self.copy(self.lir[output].ty, result, operands[place].expect_reg()),
+            }
+        }
+        for (flags, result) in tests {
+            M::set_from_flags(self, flags, result);
         }
     }
 
@@ -499,6 +531,7 @@ pub fn is_view_of_wide_register(function: &lir::Function, value: Value) -> bool 
     let inst = &function[value];
     match inst.op {
         Op::Truncate | Op::Simd(lir::Simd::FromScalar | lir::Simd::ToScalar, Ty::F32 | Ty::F64) => true,
+        Op::Half => inst.ty == Ty::V128 && inst.imm == 0,
         Op::ZeroExtend => {
             use Op::*;
             let source = function[inst.args[0]].op;

@@ -95,6 +95,7 @@ pub struct Target {
     pub(crate) emulates_tls: bool,
     /// An operating system is there, and keeps the thread register up to date.
     pub(crate) is_hosted: bool,
+    pub(crate) is_linux: bool,
     /// Position-independent code is known to go into an executable, where nothing can replace a definition.
     pub(crate) is_pie: bool,
     /// Code at a fixed address may have the linker copy a shared library's variables to where it can reach them.
@@ -161,6 +162,7 @@ impl Target {
             guard_offset: thread_guard.map_or(0, |(_, offset)| offset),
             emulates_tls: system == System::OpenBsd || matches!(environment, Environment::Android(..ANDROID_WITH_TLS)),
             is_hosted: system != System::Unnamed,
+            is_linux: system == System::Linux,
             is_pie: false,
             copies_external_data: true,
             binds_library_eagerly: false,

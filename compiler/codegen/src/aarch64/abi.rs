@@ -10,9 +10,14 @@ use crate::machine::{Assignment, Constraint, Convention, Location, Piece, PieceK
 use crate::mir::{Reg, RegSet};
 use crate::target::Target;
 
-const ARGUMENT_COUNT: u32 = 8;
 const INT_ARGUMENTS: [Reg; 8] = [Reg(0), Reg(1), Reg(2), Reg(3), Reg(4), Reg(5), Reg(6), Reg(7)];
 const FLOAT_ARGUMENTS: [Reg; 8] = Reg::first_floats();
+/// With nothing to preserve, the registers that C's functions keep come first.
+#[rustfmt::skip]
+const UNPRESERVED_ARGUMENTS: [Reg; 23] = [
+    Reg(20), Reg(21), Reg(22), Reg(23), Reg(24), Reg(25), Reg(26), Reg(27), Reg(28), Reg(0), Reg(1), Reg(2), Reg(3),
+    Reg(4), Reg(5), Reg(6), Reg(7), Reg(10), Reg(11), Reg(12), Reg(13), Reg(14), Reg(9),
+];
 const RESULT_ADDRESS: Reg = Reg(8);
 const STATIC_CHAIN: Reg = Reg(15);
 
@@ -32,19 +37,19 @@ pub const LIST: ListRecord = ListRecord {
 };
 
 /// Places pieces of one type that go all in registers or all on the stack.
-fn place_together(done: &mut Assignment, pieces: &[Piece], align: u64, is_darwin: bool) {
+fn place_together(done: &mut Assignment, pieces: &[Piece], align: u64, ints: &[Reg], is_darwin: bool) {
     let (first, count) = (pieces[0], pieces.len() as u32);
     let is_on_stack = is_darwin && first.is_variable;
     let (used, registers) = match first.ty.is_int() {
-        true => (&mut done.ints_used, &INT_ARGUMENTS),
-        false => (&mut done.floats_used, &FLOAT_ARGUMENTS),
+        true => (&mut done.ints_used, ints),
+        false => (&mut done.floats_used, &FLOAT_ARGUMENTS[..]),
     };
     let start = if first.ty.is_int() && align == 16 && !is_darwin { used.next_multiple_of(2) } else { *used };
-    if !is_on_stack && start + count <= ARGUMENT_COUNT {
+    if !is_on_stack && start + count <= registers.len() as u32 {
         *used = start + count;
         return done.locations.extend((start..start + count).map(|number| Location::Reg(registers[number as usize])));
     }
-    *used = ARGUMENT_COUNT;
+    *used = registers.len() as u32;
     let is_packed = is_darwin && !first.is_variable;
     let (size, least_align) = (u64::from(first.bytes), if is_packed { 1 } else { 8 });
     let stack = done.reserve(size * u64::from(count), align.max(least_align));
@@ -53,13 +58,26 @@ fn place_together(done: &mut Assignment, pieces: &[Piece], align: u64, is_darwin
     done.stack_bytes = done.stack_bytes.next_multiple_of(least_align);
 }
 
+/// What a convention other than C's preserves.
+fn preserved(convention: CallConv) -> Option<RegSet> {
+    match convention.name()? {
+        // Also `x9` to `x15`.
+        "preserve_mostcc" => Some(PRESERVED.with(RegSet(0xfe00))),
+        "preserve_nonecc" => Some(RegSet::default()),
+        _ => None,
+    }
+}
+
 impl Convention for AArch64 {
-    fn has_convention(&self, _: CallConv) -> bool {
-        false
+    fn has_convention(&self, convention: CallConv) -> bool {
+        preserved(convention).is_some()
     }
 
-    fn arguments(&self, target: &Target, mut pieces: &[Piece], _: Variant) -> Assignment {
-        let mut done = Assignment::default();
+    fn arguments(&self, target: &Target, mut pieces: &[Piece], variant: Variant) -> Assignment {
+        let preserved = if variant.convention == CallConv::C { None } else { preserved(variant.convention) };
+        let preserves_none = preserved == Some(RegSet::default()) && !variant.variadic;
+        let ints: &[Reg] = if preserves_none { &UNPRESERVED_ARGUMENTS } else { &INT_ARGUMENTS };
+        let mut done = Assignment { preserved, ..Assignment::default() };
         while let Some(first) = pieces.first() {
             let (count, align) = match first.kind {
                 PieceKind::Group { count, align, .. } if first.ty != Ty::I32 => (count as usize, align.into()),
@@ -69,7 +87,7 @@ impl Convention for AArch64 {
                 PieceKind::Nest => done.locations.push(Location::Reg(STATIC_CHAIN)),
                 PieceKind::ResultAddress => done.locations.push(Location::Reg(RESULT_ADDRESS)),
                 PieceKind::ByVal { size, align } => done.copy_to_stack(size.next_multiple_of(8), align.max(8)),
-                _ => place_together(&mut done, &pieces[..count], align, target.is_darwin()),
+                _ => place_together(&mut done, &pieces[..count], align, ints, target.is_darwin()),
             }
             pieces = &pieces[count..];
         }
@@ -77,8 +95,8 @@ impl Convention for AArch64 {
         done
     }
 
-    fn results(&self, target: &Target, pieces: &[Piece], variant: Variant) -> Option<Assignment> {
-        Some(self.arguments(target, pieces, variant)).filter(|assignment| assignment.stack_bytes == 0)
+    fn results(&self, target: &Target, pieces: &[Piece], _: Variant) -> Option<Assignment> {
+        Some(self.arguments(target, pieces, Variant::default())).filter(|assignment| assignment.stack_bytes == 0)
     }
 
     fn constraint(&self, code: &str) -> Option<Constraint> {

@@ -3,6 +3,7 @@
 use super::inst::{FP, LR, SP, bit_pattern, is_addend, is_movable};
 use super::line::Arg;
 use crate::assembler::Text;
+use crate::conditions::flag_output;
 use crate::error::{Result, unsupported};
 use crate::lir::Ty;
 use crate::machine::Constraint;
@@ -29,6 +30,9 @@ pub fn constraint(code: &str) -> Option<Constraint> {
 
 /// The meaning of a register's name in braces.
 pub fn named_register(name: &str) -> Option<Constraint> {
+    if let Some(flags) = flag_output(name) {
+        return Some(Constraint::Flag(flags));
+    }
     let number = name.get(1..).and_then(|digits| digits.parse().ok());
     Some(Constraint::Fixed(match (name, name.as_bytes().first()?, number) {
         ("fp", ..) => FP,

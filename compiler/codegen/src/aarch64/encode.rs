@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use super::inst::{Form, Op, SP, View, bit_pattern, is_scaled_offset, short_float, sole_halfword};
 use super::line::{Arg, Line, Offset};
-use crate::arm::{condition, shift_kind};
 use crate::assembler::Chunk;
+use crate::conditions::{condition, shift_kind};
 use crate::lir::Ty;
 use crate::mir::Shift;
 

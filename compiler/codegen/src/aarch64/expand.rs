@@ -131,6 +131,9 @@ impl<'a> Expander<'a, '_> {
     fn inline_asm(&mut self, index: u32, operands: &[Operand]) -> Result<()> {
         let source = &self.function.tables.asms[index as usize];
         let args = Vec::from_iter(operands.iter().take(source.operands.len()).map(|&operand| self.arg(operand)));
+        if !source.steps.is_empty() {
+            return self.w.builtin(source, operands, |text, index, modifier| asm::operand(text, args[index], modifier));
+        }
         if source.saves_frame_pointer {
             self.line(Op::Store, &[Arg::word(FP), Arg::Mem(SP, Offset::Before(-16))]);
         }

@@ -2,14 +2,18 @@
 
 use flint_ir::{FloatKind, GlobalId, ObjectFormat, Triple};
 
+use super::features::{self, Feature};
 use super::inst::{FP, IP0, IP1, LR, SP, X0};
-use super::{AArch64, abi, features, relocations};
+use super::{AArch64, abi, relocations};
+use crate::assembler::Text;
+use crate::builtins::Table;
 use crate::emit::{Emitter, Writer};
 use crate::error::Result;
 use crate::facts::*;
 use crate::lir::Ty;
 use crate::machine::BackEnd;
-use crate::mir::Reg;
+use crate::mir::{Reg, RegSet};
+use crate::requests::Extension;
 use crate::target::{InstructionSet, Target};
 
 impl BackEnd for AArch64 {
@@ -42,6 +46,7 @@ impl BackEnd for AArch64 {
                 long_double: if is_darwin { FloatKind::Double } else { FloatKind::Fp128 },
                 cycle_counter: CycleCounter::Word,
                 helpers: Helpers::Gnu,
+                rounding: Rounding { shift: 22, modes: [1, 2, 3, 0] },
             },
             memory: Memory {
                 order: MemoryOrder::AcquireRelease,
@@ -64,6 +69,7 @@ impl BackEnd for AArch64 {
                 stack_align: 16,
                 stack_register: SP,
                 frame_register: FP,
+                preserved: abi::PRESERVED,
                 chains_frames: is_darwin,
                 link_register: Some(LR),
                 scratch_register: Some(IP0),
@@ -85,15 +91,41 @@ impl BackEnd for AArch64 {
                 function_align: 2,
                 least_function_align: 2,
             },
+            assembly: InlineAssembly {
+                registers: RegSet(0x1ff8_ffff).with(RegSet::floats(0xffff_00ff)),
+                pairs_are_aligned: false,
+                half_modifiers: ["", "H"],
+                has_intel_syntax: false,
+            },
         })
+    }
+
+    /// Each of Apple's processors has all of these.
+    fn configure(&self, target: &mut Target, _: &Triple) {
+        for feature in [Feature::Crc, Feature::Aes, Feature::Sha2] {
+            target.set_extension(feature.name(), target.is_darwin());
+        }
     }
 
     fn set_feature(&self, target: &mut Target, name: &str, enabled: bool) -> Result<()> {
         features::set_feature(target, name, enabled)
     }
 
-    fn set_cpu(&self, _: &mut Target, name: &str) -> Result<()> {
-        features::check_cpu(name)
+    fn set_cpu(&self, target: &mut Target, name: &str) -> Result<()> {
+        features::set_cpu(target, name)
+    }
+
+    fn extensions(&self) -> &'static [Extension] {
+        features::EXTENSIONS
+    }
+
+    fn announce_extensions(&self, target: &Target, text: &mut Text) {
+        features::announce(target, text);
+    }
+
+    fn builtins(&self) -> &'static Table {
+        static TABLE: Table = Table::new(include_str!("intrinsics.txt"));
+        &TABLE
     }
 
     fn has_abi(&self, target: &Target, name: &[u8]) -> bool {

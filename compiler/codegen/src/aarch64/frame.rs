@@ -2,7 +2,6 @@
 //!
 //! From the caller's stack pointer down: `x29` and `x30`, the other saved registers, then the shared [`Frame`].
 
-use super::abi::PRESERVED;
 use super::expand::Expander;
 use super::inst::{FP, IP0, IP1, LR, Op, SP};
 use super::line::{Arg, Offset};
@@ -33,7 +32,9 @@ impl AArch64Frame {
         let written = if w.is_naked { RegSet::default() } else { written };
         let mut saved = Vec::new();
         for kind in [RegSet::FLOATS, RegSet::INTS] {
-            saved.extend(Vec::from_iter(written.within(PRESERVED).within(kind).iter()).chunks(2).map(<[Reg]>::to_vec));
+            saved.extend(
+                Vec::from_iter(written.within(tables.preserved).within(kind).iter()).chunks(2).map(<[Reg]>::to_vec),
+            );
         }
         if has_frame_pointer || written.contains(LR) || written.contains(FP) {
             saved.push(vec![FP, LR]);

@@ -1,8 +1,8 @@
 //! Real instructions, and their spelling.
 
 use super::inst::{Form, Op, SP, View, is_scaled_offset};
-use crate::arm::{condition, shift_kind};
 use crate::assembler::{self, Chunk, Expr, Text};
+use crate::conditions::{condition, shift_kind};
 use crate::lir::Ty;
 use crate::mir::{Flags, Reg, Shift};
 

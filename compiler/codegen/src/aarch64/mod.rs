@@ -62,6 +62,10 @@ impl Machine for AArch64 {
         selector.test(condition)
     }
 
+    fn set_from_flags(selector: &mut Selector, flags: Flags, to: Reg) {
+        selector.emit_if(flags, Op::Cset, Ty::I32, &[write(to, Ty::I32)]);
+    }
+
     fn jump_through_table(selector: &mut Selector, index: Value, table: u32) {
         const WORD: Ty = Ty::I64;
         let (index, [base, entry, target]) = (Some(selector.reg(index)), [(); 3].map(|()| selector.temp(WORD)));

@@ -3,6 +3,7 @@
 use super::inst::{INT_NAMES, is_immediate};
 use super::line::{Arg, Memory};
 use crate::assembler::Text;
+use crate::conditions::flag_output;
 use crate::error::{Result, unsupported};
 use crate::machine::Constraint;
 use crate::mir::{Reg, RegSet};
@@ -30,6 +31,9 @@ pub fn constraint(code: &str) -> Option<Constraint> {
 
 /// An `s` register stands for the `d` register that it is half of.
 pub fn named_register(name: &str) -> Option<Constraint> {
+    if let Some(flags) = flag_output(name) {
+        return Some(Constraint::Flag(flags));
+    }
     let aliases = [("sb", 9), ("sl", 10), ("fp", 11), ("ip", 12), ("r13", 13), ("r14", 14)];
     let alias = || aliases.into_iter().find(|alias| alias.0 == name).map(|alias| alias.1);
     if let Some(number) = INT_NAMES.iter().position(|known| *known == name).or_else(alias) {
@@ -40,7 +44,7 @@ pub fn named_register(name: &str) -> Option<Constraint> {
         b'd' if number < 16 => Some(Constraint::Fixed(Reg::float(number))),
         b's' if number < 32 && number.is_multiple_of(2) => Some(Constraint::Fixed(Reg::float(number / 2))),
         b's' if number < 32 => Some(Constraint::Overlaps(RegSet::of(&[Reg::float(number / 2)]))),
-        b'q' if number < 8 => Some(Constraint::Overlaps(RegSet::of(&[2 * number, 2 * number + 1].map(Reg::float)))),
+        b'q' if number < 8 => Some(Constraint::Pair([2 * number, 2 * number + 1].map(Reg::float))),
         _ => None,
     }
 }
@@ -53,6 +57,8 @@ pub fn operand(text: &mut Text, operand: Arg, modifier: Option<char>) -> Result<
         (Some('B'), Arg::Imm(value)) => text.number(!value),
         (Some('L'), Arg::Imm(value)) => text.number(value & 0xffff),
         (Some('a'), Arg::Reg(reg)) => Arg::Mem(Memory::at(reg, 0)).print(text),
+        (Some('q'), Arg::Double(lower)) if lower.is_multiple_of(2) => write!(text, "q{}", lower / 2),
+        (Some('y'), Arg::Single(number)) => write!(text, "d{}[{}]", number / 2, number % 2),
         (Some('m'), Arg::Mem(memory)) => Arg::Reg(memory.base).print(text),
         (None | Some('P' | 'l'), _) | (Some('c' | 'a'), Arg::Place(_)) => operand.print(text),
         (Some(other), _) => return unsupported(format_args!("the inline assembly modifier '{other}' on this operand")),

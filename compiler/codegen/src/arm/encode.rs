@@ -3,9 +3,10 @@
 use object::elf::{R_ARM_CALL, R_ARM_JUMP24};
 
 use super::inst::{Access, Core, Number, PC, SP, Step, Vfp};
-use super::line::{Arg, Line, Memory, Op, condition, shift_kind};
+use super::line::{Arg, Line, Memory, Op};
 use super::relocations::{FLOAT_LITERAL, UP, WORD_LITERAL};
 use crate::assembler::Chunk;
+use crate::conditions::{condition, shift_kind};
 use crate::lir::Ty;
 use crate::mir::{Reg, Shift};
 

@@ -139,6 +139,9 @@ impl<'a> Expander<'a, '_> {
         self.keep_literals_in_reach(if has_directive { 1 << 20 } else { 8 * statements });
         self.pool.other_bytes += 8 * statements;
         let args = Vec::from_iter(operands.iter().take(source.operands.len()).map(|&operand| self.arg(operand)));
+        if !source.steps.is_empty() {
+            return self.w.builtin(source, operands, |text, index, modifier| asm::operand(text, args[index], modifier));
+        }
         let pointer = Arg::Reg(frame_register(self.w.target));
         if source.saves_frame_pointer {
             self.line(Op::Indexed(Access::Str, Step::Before), &[pointer, Arg::Reg(SP), Arg::Imm(-8)]);

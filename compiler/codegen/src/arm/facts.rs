@@ -6,13 +6,15 @@ use super::abi::{INT_ARGUMENTS, SWAPPED_PAIR};
 use super::features::{self, has_v7};
 use super::inst::{IP, LR, R0, SP};
 use super::{Arm, relocations};
-use crate::assembler::Directive;
+use crate::assembler::{Directive, Text};
+use crate::builtins::Table;
 use crate::emit::{Emitter, Writer};
 use crate::error::Result;
 use crate::facts::*;
 use crate::lir::Ty;
 use crate::machine::BackEnd;
-use crate::mir::Reg;
+use crate::mir::{Reg, RegSet};
+use crate::requests::Extension;
 use crate::target::{FloatAbi, InstructionSet, Target};
 
 /// The tags of the build attributes.
@@ -65,6 +67,7 @@ impl BackEnd for Arm {
                 long_double: FloatKind::Double,
                 cycle_counter: CycleCounter::None,
                 helpers: if is_darwin { Helpers::Gnu } else { Helpers::Embedded(CallConv::ARM_AAPCS) },
+                rounding: Rounding { shift: 22, modes: [1, 2, 3, 0] },
             },
             memory: Memory {
                 order: MemoryOrder::Fenced,
@@ -87,6 +90,7 @@ impl BackEnd for Arm {
                 stack_align: if is_darwin { 4 } else { 8 },
                 stack_register: SP,
                 frame_register: Reg(if is_darwin { 7 } else { 11 }),
+                preserved: RegSet(0xff0).with(RegSet::floats(0xff00)),
                 chains_frames: is_darwin,
                 link_register: Some(LR),
                 scratch_register: Some(IP),
@@ -103,12 +107,19 @@ impl BackEnd for Arm {
             },
             unwinding: if is_darwin { Unwinding::None } else { Unwinding::Indexed(&relocations::TYPE) },
             syntax: Syntax { comment: "@", type_sigil: '%', function_align: 2, least_function_align: 2 },
+            assembly: InlineAssembly {
+                // Not `r11`, which may be the frame pointer, nor Darwin's `r7` and `r9`.
+                registers: RegSet(if is_darwin { 0x57f } else { 0x7ff }).with(RegSet::floats(0xffff)),
+                pairs_are_aligned: true,
+                half_modifiers: ["Qe", "RHf"],
+                has_intel_syntax: false,
+            },
         })
     }
 
     fn configure(&self, target: &mut Target, triple: &Triple) {
         if let Architecture::Arm(variant) = triple.architecture() {
-            target.features.revision = variant.version.unwrap_or(6).min(7);
+            features::set_version(target, variant.version.unwrap_or(6));
         }
     }
 
@@ -118,6 +129,19 @@ impl BackEnd for Arm {
 
     fn set_cpu(&self, target: &mut Target, name: &str) -> Result<()> {
         features::set_cpu(target, name)
+    }
+
+    fn extensions(&self) -> &'static [Extension] {
+        features::EXTENSIONS
+    }
+
+    fn announce_extensions(&self, target: &Target, text: &mut Text) {
+        features::announce(target, text);
+    }
+
+    fn builtins(&self) -> &'static Table {
+        static TABLE: Table = Table::new(include_str!("intrinsics.txt"));
+        &TABLE
     }
 
     fn has_abi(&self, target: &Target, name: &[u8]) -> bool {

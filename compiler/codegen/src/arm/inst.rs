@@ -38,7 +38,7 @@ impl Access {
             Ty::I16 => (Access::Ldrh, Access::Strh),
             Ty::I32 => (Access::Ldr, Access::Str),
             Ty::F32 | Ty::F64 => (Access::Vldr, Access::Vstr),
-            Ty::I64 | Ty::V128 => unreachable!("no ARM register holds {memory:?}"),
+            Ty::I64 | Ty::V128 | Ty::V256 => unreachable!("no ARM register holds {memory:?}"),
         }
     }
 

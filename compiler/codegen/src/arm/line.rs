@@ -2,6 +2,7 @@
 
 use super::inst::{Access, Core, INT_NAMES, Number, Step, Vfp};
 use crate::assembler::{self, Chunk, Expr, Text};
+use crate::conditions::{condition, shift_kind};
 use crate::lir::Ty;
 use crate::mir::{Flags, Reg, RegSet, Shift};
 
@@ -77,36 +78,6 @@ pub struct Memory {
 impl Memory {
     pub fn at(base: Reg, offset: i64) -> Memory {
         Memory { base, index: None, shift: 0, offset }
-    }
-}
-
-/// The name and the number of a condition, which AArch64 shares.
-pub fn condition(flags: Flags) -> (&'static str, u32) {
-    match flags {
-        Flags::Equal | Flags::OrderedEqual => ("eq", 0),
-        Flags::NotEqual | Flags::UnorderedOrNotEqual => ("ne", 1),
-        Flags::AboveEqual => ("hs", 2),
-        Flags::Below => ("lo", 3),
-        Flags::Negative => ("mi", 4),
-        Flags::NotNegative => ("pl", 5),
-        Flags::Unordered => ("vs", 6),
-        Flags::Ordered => ("vc", 7),
-        Flags::Above => ("hi", 8),
-        Flags::BelowEqual => ("ls", 9),
-        Flags::GreaterEqual => ("ge", 10),
-        Flags::Less => ("lt", 11),
-        Flags::Greater => ("gt", 12),
-        Flags::LessEqual => ("le", 13),
-    }
-}
-
-/// The name and the number of a shift, likewise.
-pub fn shift_kind(shift: Shift) -> (&'static str, u32) {
-    match shift {
-        Shift::Left => ("lsl", 0),
-        Shift::Right => ("lsr", 1),
-        Shift::Arithmetic => ("asr", 2),
-        Shift::Rotate => ("ror", 3),
     }
 }
 

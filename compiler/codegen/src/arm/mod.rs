@@ -23,7 +23,6 @@ mod unwind;
 
 use self::abi::SWAPPED_PAIR;
 use self::inst::{Instruction, LR};
-pub use self::line::{condition, shift_kind};
 use crate::emit::Writer;
 use crate::error::Result;
 use crate::frame::Places;
@@ -72,6 +71,10 @@ impl Machine for Arm {
 
     fn test(selector: &mut Selector, condition: Value) -> Flags {
         selector.test(condition)
+    }
+
+    fn set_from_flags(selector: &mut Selector, flags: Flags, to: Reg) {
+        selector.set(flags, to);
     }
 
     fn jump_through_table(selector: &mut Selector, index: Value, table: u32) {

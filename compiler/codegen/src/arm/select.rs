@@ -54,8 +54,7 @@ impl Selector<'_> {
             }
             Op::Compare(_) | Op::FloatCompare(_) => {
                 let flags = self.compare(inst);
-                self.emit(Core::Mov, WORD, &[write(result, WORD), Operand::Imm(0)]);
-                self.emit_if(flags, Core::Mov, WORD, &[modify(result, WORD), Operand::Imm(1)]);
+                self.set(flags, result);
             }
             Op::Select => self.conditional_move(ty, result, a, b, c),
             Op::CompareSwap(memory) => {
@@ -72,6 +71,12 @@ impl Selector<'_> {
             _ if ty.is_int() && self.lir[a].ty.is_int() => self.integer(value, result),
             _ => self.float(inst, result),
         }
+    }
+
+    /// Makes 0 or 1 of the flags.
+    pub(super) fn set(&mut self, flags: Flags, result: Reg) {
+        self.emit(Core::Mov, WORD, &[write(result, WORD), Operand::Imm(0)]);
+        self.emit_if(flags, Core::Mov, WORD, &[modify(result, WORD), Operand::Imm(1)]);
     }
 
     fn thread_local(&mut self, symbol: Operand, model: TlsModel, result: Reg) {

@@ -121,6 +121,7 @@ impl<'a> Emitter<'a> {
             files.declare(w);
         }
         if let Some(text) = w.out.text().filter(|_| !self.module.asm.is_empty()) {
+            self.target.back_end.announce_extensions(self.target, text);
             writeln!(text, "{}", text_of(&self.module.asm));
         }
     }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assembler::{Assembler, Directive, Expr, FrameRule, Group, Label, LabelKind, Line, Name, Section, Text};
+use crate::builtins;
 use crate::debug::{Description, Marks};
 use crate::error::Result;
 use crate::lir::{Asm, AsmPiece, Block, Symbol, Ty};
-use crate::mir::Function;
+use crate::mir::{Function, Operand};
 use crate::symbols::decorate;
 use crate::target::Target;
 
@@ -229,22 +230,53 @@ impl<'a> Writer<'a> {
     pub fn inline_asm(
         &mut self,
         asm: &Asm,
-        mut operand: impl FnMut(&mut Text, usize, Option<char>) -> Result<()>,
+        operand: impl FnMut(&mut Text, usize, Option<char>) -> Result<()>,
     ) -> Result<()> {
         self.start_try(asm.landing);
         let comment = self.target.facts.syntax.comment;
         if let Some(text) = self.out.text() {
-            write!(text, "\t{comment}APP\n\t");
-            for piece in &asm.template {
-                match piece {
-                    AsmPiece::Text(words) => text.push(words),
-                    AsmPiece::Operand { index, modifier } => operand(text, *index, *modifier)?,
-                }
-            }
-            write!(text, "\n\t{comment}NO_APP\n");
+            write!(text, "\t{comment}APP\n{}", if asm.is_intel { "\t.intel_syntax noprefix\n" } else { "" });
+            print_template(text, asm, operand)?;
+            writeln!(text, "{}\t{comment}NO_APP", if asm.is_intel { "\t.att_syntax\n" } else { "" });
         }
         self.instructions += usize::from(!asm.template.is_empty());
         self.end_try(asm.landing);
         Ok(())
     }
+
+    /// Writes a row of the table of a target whose instructions are all words.
+    pub fn builtin(
+        &mut self,
+        asm: &Asm,
+        operands: &[Operand],
+        operand: impl FnMut(&mut Text, usize, Option<char>) -> Result<()>,
+    ) -> Result<()> {
+        self.instructions += asm.steps.len();
+        match &mut self.out {
+            Assembler::Text(text) => print_template(text, asm, operand)?,
+            Assembler::Object(chunk) => {
+                for step in &asm.steps {
+                    chunk.start_instruction();
+                    chunk.word(builtins::word(step, operands));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn print_template(
+    text: &mut Text,
+    asm: &Asm,
+    mut operand: impl FnMut(&mut Text, usize, Option<char>) -> Result<()>,
+) -> Result<()> {
+    text.character('\t');
+    for piece in &asm.template {
+        match piece {
+            AsmPiece::Text(words) => text.push(words),
+            AsmPiece::Operand { index, modifier } => operand(text, *index, *modifier)?,
+        }
+    }
+    text.character('\n');
+    Ok(())
 }

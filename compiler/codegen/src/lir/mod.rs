@@ -19,7 +19,8 @@ pub use cleanup::clean_up;
 pub use flow::{Flow, LeafLoop};
 pub use op::{Area, Cond, FloatCond, Op, Simd, TlsModel, Ty, Update, X87};
 
-use crate::mir::{Reg, RegSet, Role};
+use crate::builtins::Step;
+use crate::mir::{Flags, Reg, RegSet, Role};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident)*) => {$(
@@ -95,12 +96,14 @@ pub struct Call {
     pub landing: Option<Block>,
     /// The bytes that the callee takes off the stack.
     pub pops: u64,
+    /// The registers that it leaves alone, if those are not C's.
+    pub preserved: Option<RegSet>,
 }
 
 impl Call {
-    /// A call with no landing pad and nothing on the stack.
+    /// A call by C's convention, with no landing pad and nothing on the stack.
     pub fn in_registers(callee: Callee, args: InRegisters) -> Call {
-        Call { callee, args, landing: None, pops: 0 }
+        Call { callee, args, landing: None, pops: 0, preserved: None }
     }
 
     /// The first of these registers that holds no argument.
@@ -125,6 +128,10 @@ pub enum AsmOperand {
     Label(Block),
     /// An input that was folded into the output with this index.
     Same(usize),
+    /// An output that is 1 if the flags pass this test afterwards.
+    Flag(Flags),
+    /// On the stack of float registers, where the instructions around the assembly put it or find it.
+    Stacked,
 }
 
 /// A piece of an inline assembly template.
@@ -134,10 +141,13 @@ pub enum AsmPiece {
     Operand { index: usize, modifier: Option<char> },
 }
 
-/// One use of inline assembly.
-#[derive(Clone, Debug)]
+/// One use of inline assembly, or of a [row of the target's table](crate::builtins).
+#[derive(Clone, Debug, Default)]
 pub struct Asm {
     pub template: Vec<AsmPiece>,
+    pub is_intel: bool,
+    /// The instructions of a row. Empty for the program's own assembly.
+    pub steps: Vec<Step>,
     pub operands: Vec<AsmOperand>,
     pub clobbers: RegSet,
     /// An exception may come out of it.
@@ -260,6 +270,10 @@ pub struct Tables {
     /// The bytes of stack arguments of the hungriest call.
     pub outgoing: u64,
     pub makes_calls: bool,
+    /// It has inline assembly, which may use the stack.
+    pub has_foreign_code: bool,
+    /// The registers that it must leave alone.
+    pub preserved: RegSet,
     /// The stack pointer moves in the body.
     pub dynamic_stack: bool,
     pub needs_frame_pointer: bool,
@@ -316,7 +330,7 @@ impl Function {
         let inst = &self[value];
         match inst.op {
             Op::Call => self.calls[inst.imm as usize].each_operand(visit),
-            Op::Asm => {
+            Op::Asm | Op::PureAsm => {
                 for operand in &self.tables.asms[inst.imm as usize].operands {
                     if let AsmOperand::Register { input: Some(value), .. } | AsmOperand::Memory(value) = operand {
                         visit(*value);

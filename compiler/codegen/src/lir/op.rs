@@ -12,6 +12,8 @@ pub enum Ty {
     F32,
     F64,
     V128,
+    /// Only between the operations that need it: see `lower::wide`.
+    V256,
 }
 
 impl Ty {
@@ -22,6 +24,7 @@ impl Ty {
             Ty::I32 | Ty::F32 => 4,
             Ty::I64 | Ty::F64 => 8,
             Ty::V128 => 16,
+            Ty::V256 => 32,
         }
     }
 
@@ -316,9 +319,9 @@ pub enum Op {
     FloatToUnsigned,
     /// Between an integer and a float of one size.
     Bitcast,
-    /// An `F64` from two halves, both `I32` or both `F32`.
+    /// An `F64` from two halves, both `I32` or both `F32`, or a `V256` from two `V128`s.
     Join,
-    /// Half `imm` of an `F64`.
+    /// Half `imm` of an `F64` or a `V256`.
     Half,
     Simd(Simd, Ty),
 
@@ -342,6 +345,8 @@ pub enum Op {
     Fence,
     /// Keeps the compiler from moving loads across it, and emits nothing.
     Barrier,
+    /// A copy that hides its operand, which is therefore computed once, before this point.
+    Pin,
     Prefetch,
     X87(X87),
     /// Entry `imm` of [`Function::calls`](super::Function::calls).
@@ -350,7 +355,9 @@ pub enum Op {
     Receive,
     /// Entry `imm` of [`Tables::asms`](super::Tables::asms).
     Asm,
-    /// Operand `imm` of the inline assembly just before.
+    /// The same, for an entry that does nothing but compute its outputs.
+    PureAsm,
+    /// Operand `imm` of the inline assembly that is its own operand, and comes just before.
     AsmOutput,
     ThreadLocal(Sym, TlsModel),
     ThreadPointer,
@@ -379,6 +386,7 @@ impl Op {
                     | Acquire(_)
                     | Release(_)
                     | Barrier
+                    | Pin
                     | CopyWords
                     | X87(_)
                     | Call

@@ -143,7 +143,9 @@ impl Builder {
     fn simplify_join(&mut self, low: Value, high: Value) -> Option<Value> {
         let (low, high) = (self.function[low], self.function[high]);
         match (low.op, high.op) {
-            (Op::Const, Op::Const) => Some(self.int(Ty::F64, high.imm << 32 | low.imm & 0xffff_ffff)),
+            (Op::Const, Op::Const) if low.ty != Ty::V128 => {
+                Some(self.int(Ty::F64, high.imm << 32 | low.imm & 0xffff_ffff))
+            }
             (Op::Half, Op::Half) if low.args == high.args && (low.imm, high.imm) == (0, 1) => Some(low.args[0]),
             _ => None,
         }

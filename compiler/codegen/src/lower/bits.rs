@@ -2,7 +2,7 @@
 
 use flint_ir::{BinaryOp, Int};
 
-use super::{Lowering, Parts, one};
+use super::{Lowering, Parts, Scalar, one};
 use crate::lir::{Cond, Op, Ty, Value};
 
 impl Lowering<'_> {
@@ -14,6 +14,12 @@ impl Lowering<'_> {
     pub(super) fn count_ones(&mut self, bits: u32, value: &[Value]) -> Parts {
         let mut total = self.b.zero(Ty::I32);
         for mut part in self.fill(value, bits, false) {
+            let word = Scalar::Int(self.b.ty(part).bits()).into();
+            if let Some(ones) = self.builtin("ctpop", &[word], &[(word, &[part])]) {
+                let ones = self.b.resize(ones[0], Ty::I32);
+                total = self.b.add(total, ones);
+                continue;
+            }
             let shifted = self.b.lshr_imm(part, 1);
             let odd = self.b.and_imm(shifted, 0x5555_5555_5555_5555);
             part = self.b.sub(part, odd);

@@ -1,22 +1,23 @@
-//! Calls: ordinary ones, tail calls, and those into the run-time library.
+//! Calls: ordinary ones, and those into the run-time library.
 
-use flint_ir::{self as ir, AttrKind, CallConv, ConstantKind, TailKind};
+use flint_ir::{self as ir, AttrKind, CallConv, ConstantKind};
 
 use super::carrier::Pieces;
 use super::memory::Access;
 use super::{Lowering, Parts, Scalar};
 use crate::error::{Result, unsupported};
 use crate::facts::Helpers;
-use crate::lir::{Area, Block, Call, Callee, Exit, InRegisters, Op, Symbol, Ty, Value};
-use crate::machine::{Assignment, Location, PieceKind, Variant};
+use crate::lir::{Area, Block, Call, Callee, InRegisters, Op, Symbol, Ty, Value};
+use crate::machine::{Assignment, Location, Variant};
+use crate::mir::RegSet;
 use crate::requests::{check_call, check_parameter};
 
 /// The arguments of a call, ready to be placed.
 #[derive(Default)]
-struct Arguments {
-    pieces: Pieces,
-    values: Parts,
-    variant: Variant,
+pub struct Arguments {
+    pub pieces: Pieces,
+    pub values: Parts,
+    pub variant: Variant,
 }
 
 impl<'a> Lowering<'a> {
@@ -59,14 +60,14 @@ impl<'a> Lowering<'a> {
         self.module.globals[self.module.as_global(self.body.operand(inst, 0))?].function()
     }
 
-    fn check_call(&self, inst: ir::Inst, call: &ir::Call) -> Result<()> {
+    pub(super) fn check_call(&self, inst: ir::Inst, call: &ir::Call) -> Result<()> {
         let attrs = self.ctx.attr_list_data(call.attrs);
         check_call(self.ctx, attrs.function)?;
         check_parameter(self.ctx, attrs.ret)?;
         self.called_function(inst).map_or(Ok(()), |function| self.emitter.check_callee(function))
     }
 
-    fn callee(&mut self, callee: ir::Value) -> Result<Callee> {
+    pub(super) fn callee(&mut self, callee: ir::Value) -> Result<Callee> {
         Ok(match self.module.as_global(callee).filter(|&id| self.module.globals[id].variable().is_none()) {
             Some(id) => self.named_callee(self.symbols.global(id).clone()),
             None => Callee::Indirect(self.word_value(callee)?),
@@ -80,7 +81,7 @@ impl<'a> Lowering<'a> {
         Callee::Direct(self.intern(symbol))
     }
 
-    fn result_attributes(&self, inst: ir::Inst, call: &ir::Call) -> ir::AttrSet {
+    pub(super) fn result_attributes(&self, inst: ir::Inst, call: &ir::Call) -> ir::AttrSet {
         self.passing_attributes(self.attribute_lists(inst, call).map(|list| list.ret))
     }
 
@@ -116,7 +117,7 @@ impl<'a> Lowering<'a> {
         sets.into_iter().find(matters).unwrap_or(sets[0])
     }
 
-    fn arguments(&mut self, inst: ir::Inst, call: &ir::Call) -> Result<Arguments> {
+    pub(super) fn arguments(&mut self, inst: ir::Inst, call: &ir::Call) -> Result<Arguments> {
         if let Some((tag, _)) = self.ctx.bundle_tags(call.bundles).first() {
             return unsupported(format_args!("the operand bundle \"{}\"", self.ctx.text(*tag).escape_ascii()));
         }
@@ -135,7 +136,12 @@ impl<'a> Lowering<'a> {
         Ok(arguments)
     }
 
-    fn place_arguments(&mut self, arguments: &Arguments, places: &Assignment, area: Area) -> Result<InRegisters> {
+    pub(super) fn place_arguments(
+        &mut self,
+        arguments: &Arguments,
+        places: &Assignment,
+        area: Area,
+    ) -> Result<InRegisters> {
         let mut registers = self.send(&arguments.pieces, &arguments.values, &places.locations, area)?;
         if let Some(reg) = self.facts.calls.variadic_count_register.filter(|_| arguments.variant.variadic) {
             registers.push((self.b.int(Ty::I32, places.floats_used.into()), reg));
@@ -158,6 +164,7 @@ impl<'a> Lowering<'a> {
         result_places: Option<Assignment>,
         landing: Option<Block>,
     ) -> Result<Parts> {
+        self.check_pieces(&arguments.pieces, arguments.variant)?;
         let places = self.back_end.arguments(self.target, &arguments.pieces, arguments.variant);
         if places.stack_bytes.max(places.stack_align) > i32::MAX as u64 / 2 {
             return unsupported("a call with 1 GiB of arguments");
@@ -180,8 +187,17 @@ impl<'a> Lowering<'a> {
             }
         }
         let args = self.place_arguments(arguments, &places, Area::Outgoing)?;
-        self.emit_call(Call { callee, args, landing, pops: places.callee_pops });
-        let values = self.collect(results, &result_places.unwrap_or_default().locations)?;
+        let locations = result_places.unwrap_or_default().locations;
+        // The first register for results may also return the address of one in memory.
+        let mut returned = RegSet::of(&self.facts.calls.exception_registers[..1]);
+        for location in &locations {
+            if let Location::Reg(reg) = *location {
+                returned.insert(reg);
+            }
+        }
+        let preserved = places.preserved.map(|preserved| preserved.without(returned));
+        self.emit_call(Call { callee, args, landing, pops: places.callee_pops, preserved });
+        let values = self.collect(results, &locations)?;
         if let Some(top) = saved_stack {
             self.set_stack_pointer(top);
         }
@@ -218,76 +234,5 @@ impl<'a> Lowering<'a> {
         }
         let values = self.call(callee, &arguments, &results, places, None)?;
         Ok(result.map(|scalar| self.unpack(scalar.into(), &mut values.into_iter())).unwrap_or_default())
-    }
-
-    /// Ends the block with a jump to the callee, if the call is marked for it and nothing stands in the way.
-    pub(super) fn tail_call(&mut self, inst: ir::Inst, call: &ir::Call) -> Result<bool> {
-        let (callee, own) = (self.body.operand(inst, 0), self.ctx.attr_list_data(self.function.attrs));
-        let is_required = call.tail == Some(TailKind::MustTail);
-        let is_allowed = call.tail == Some(TailKind::Tail)
-            && (self.target.optimise || call.conv == CallConv::TAIL)
-            && !self.requests.no_tail_calls
-            && !self.b.function.tables.calls_returning_twice
-            // The callee may rely on the alignment that this function's own caller does not give.
-            && self.requests.realign.is_none()
-            && self.signature.result_address.or(self.signature.guard).is_none();
-        let is_special = || self.module.as_global(callee).is_some_and(|id| self.module.globals[id].has_reserved_name());
-        if !(is_required || is_allowed && self.only_returns_after(inst))
-            || is_special()
-            || self.inline_asm_of(callee).is_some()
-        {
-            return Ok(false);
-        }
-        self.check_call(inst, call)?;
-        let arguments = self.arguments(inst, call)?;
-        let places = self.back_end.arguments(self.target, &arguments.pieces, arguments.variant);
-        let (ty, promised) = (self.body[inst].ty, self.result_attributes(inst, call));
-        let locations =
-            |attrs, variant| self.result_places(ty, attrs, variant).map(|found| found.1.map(|places| places.locations));
-        let (theirs, ours) = (locations(promised, arguments.variant)?, locations(own.ret, self.signature.variant)?);
-        let extends_alike = [AttrKind::ZeroExt, AttrKind::SignExt]
-            .iter()
-            .all(|&kind| !self.ctx.has_attr(own.ret, kind) || self.ctx.has_attr(promised, kind));
-        let (own_result, _, is_variadic) = self.ctx.signature(self.module.globals[self.id].value_type);
-        // A float that nobody takes would stay on the stack of float registers.
-        let leaves_floats =
-            own_result == ir::Type::VOID && theirs.iter().flatten().any(|at| *at == Location::FloatStack);
-        let returns_alike = theirs.is_some() && theirs == ours && extends_alike && !leaves_floats;
-        let mut spare_registers = self.facts.calls.tail_call_registers.iter();
-        let fits = places.stack_bytes <= self.signature.arguments.stack_bytes
-            && places.callee_pops == self.signature.arguments.callee_pops
-            && spare_registers.any(|&reg| !places.locations.contains(&Location::Reg(reg)))
-            && arguments.pieces.iter().all(|piece| !matches!(piece.kind, PieceKind::ByVal { .. } | PieceKind::Nest));
-        if !(returns_alike && fits) || is_required && is_variadic {
-            if is_required {
-                return unsupported("a musttail call with byval, nest or variable arguments");
-            }
-            if !fits && call.conv == CallConv::TAIL && self.function.conv == CallConv::TAIL {
-                return unsupported("a tail call under tailcc whose arguments need more stack than the caller's own");
-            }
-            return Ok(false);
-        }
-        self.check_guard()?;
-        let (callee, args) = (self.callee(callee)?, self.place_arguments(&arguments, &places, Area::Incoming)?);
-        self.b.finish(Exit::TailCall(Box::new(Call::in_registers(callee, args))));
-        Ok(true)
-    }
-
-    /// Whether all that follows a call is returning its result or nothing, perhaps from a shared block.
-    fn only_returns_after(&self, call: ir::Inst) -> bool {
-        let Some(mut next) = self.body.next_inst(call) else { return false };
-        if let (ir::Op::Br, &[ir::Value::Block(target)]) = (self.body[next].op, self.body.operands(next)) {
-            next = self.body.first_non_phi(target).unwrap_or(next);
-        }
-        let is_result = |value: ir::Value| match value {
-            ir::Value::Inst(phi)
-                if self.body[phi].op == ir::Op::Phi && self.body.block_of(phi) != Some(self.source) =>
-            {
-                self.body.block_of(phi) == self.body.block_of(next)
-                    && self.body.incoming_from(phi, self.source) == Some(call.into())
-            }
-            _ => value == call.into(),
-        };
-        self.body[next].op == ir::Op::Ret && self.body.operands(next).first().is_none_or(|&value| is_result(value))
     }
 }

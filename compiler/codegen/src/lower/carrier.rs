@@ -29,6 +29,8 @@ enum Carrier {
     Lanes(Shape),
     /// The bits of such a shape, in doubles.
     Doubles(Shape),
+    /// The parts of such a shape, two to a wide register.
+    Wide(Shape),
 }
 
 impl Lowering<'_> {
@@ -56,9 +58,11 @@ impl Lowering<'_> {
     /// Where the ABI is silent, this does as LLVM does.
     fn carrier_in_quads(&self, shape: Shape) -> Option<Carrier> {
         let lanes_of = |bits: u32| Carrier::Lanes(self.vector_of(Scalar::Int(bits), shape.len));
-        let is_whole = shape.len.is_power_of_two();
+        let (is_whole, halves) = (shape.len.is_power_of_two(), self.vector_of(Scalar::Int(16), shape.len));
         match shape.element {
             _ if shape.len == 1 => None,
+            _ if self.is_wide(shape) => Some(Carrier::Wide(shape)),
+            Scalar::Float(FloatKind::Half | FloatKind::BFloat) if self.is_wide(halves) => Some(Carrier::Wide(halves)),
             Scalar::Float(FloatKind::Half | FloatKind::BFloat) => Some(lanes_of(16)),
             Scalar::BOOL if is_whole && shape.len <= 16 => Some(lanes_of(128 / shape.len as u32)),
             _ if shape.lane.is_some() && !is_whole && !(65..128).contains(&shape.bits()) => {
@@ -97,6 +101,7 @@ impl Lowering<'_> {
             Carrier::Floats => (Ty::F32, shape.len, 1),
             Carrier::VectorRegisters => (Ty::V128, shape.len, 1),
             Carrier::Lanes(carried) => (self.layout(carried).0, self.layout(carried).1, 1),
+            Carrier::Wide(carried) => (Ty::V256, carried.bits() as usize / 256, 1),
             Carrier::Doubles(carried) => {
                 let count = carried.bits() as usize / 64;
                 (Ty::F64, count, count.min(2))
@@ -122,14 +127,16 @@ impl Lowering<'_> {
     pub(super) fn add_pieces_of(&self, ty: ir::Type, attrs: AttrSet, pieces: &mut Pieces) -> Result<()> {
         let (start, leaves) = (pieces.len(), self.leaves(ty)?);
         for &(shape, _) in &leaves {
-            if self.target.features.has_wide_vectors
-                && shape.is_vector
-                && shape.element.bits() <= 64
-                && shape.bits() > 128
-            {
-                return unsupported(
-                    "passing a vector of more than 128 bits under the feature '+avx', in a ymm register,",
-                );
+            let features = &self.target.features;
+            if features.has_wide_vectors && shape.is_vector && shape.element.bits() <= 64 && shape.bits() > 128 {
+                if !shape.len.is_power_of_two() {
+                    return unsupported(
+                        "passing a vector of more than 128 bits whose length is no power of two, under AVX,",
+                    );
+                }
+                if features.has_wider_vectors && shape.bits() > 256 {
+                    return unsupported("passing a vector of more than 256 bits under AVX-512, in a zmm register,");
+                }
             }
             self.add_pieces(shape, pieces);
         }
@@ -195,6 +202,9 @@ impl Lowering<'_> {
             Carrier::Floats => parts.iter().map(|&bits| self.b.unary(Op::Bitcast, Ty::F32, bits)).collect(),
             Carrier::VectorRegisters => parts.chunks(2).map(|words| self.words_to_vector(words)).collect(),
             Carrier::Lanes(carried) => self.move_lanes(shape, carried, parts),
+            Carrier::Wide(carried) => {
+                self.move_lanes(shape, carried, parts).chunks(2).map(|halves| self.join_halves(halves)).collect()
+            }
             Carrier::Doubles(carried) => {
                 let lanes = self.move_lanes(shape, carried, parts);
                 self.bitcast(carried, self.doubles_of(carried), &lanes)
@@ -233,6 +243,11 @@ impl Lowering<'_> {
             }
             Carrier::Lanes(carried) => {
                 let parts: Parts = values.take(self.layout(carried).1).collect();
+                self.move_lanes(carried, shape, &parts)
+            }
+            Carrier::Wide(carried) => {
+                let wide = values.take(carried.bits() as usize / 256);
+                let parts: Parts = wide.flat_map(|value| self.split_halves(value)).collect();
                 self.move_lanes(carried, shape, &parts)
             }
             Carrier::Doubles(carried) => {

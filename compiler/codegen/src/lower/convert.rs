@@ -213,6 +213,16 @@ impl Lowering<'_> {
             Some(_) if size <= word && self.facts.arithmetic.converts_unsigned => {
                 one(self.b.unary(Op::FloatToUnsigned, ty, value[0]))
             }
+            Some(float) if size <= word && self.requests.is_strict => {
+                // One conversion and an exact subtraction, since anything more could raise an exception of its own.
+                let (limit, zero) = (self.float_of(kind, 2f64.powi(word as i32 - 1))[0], self.b.zero(float));
+                let is_large = self.float_compare(FloatPredicate::Oge, kind, value, &[limit])?;
+                let excess = self.b.select(is_large, limit, zero);
+                let reduced = self.b.binary(Op::FSub, value[0], excess);
+                let (low, top) = (self.b.unary(Op::FloatToSigned, ty, reduced), self.b.resize(is_large, ty));
+                let top = self.b.shl_imm(top, (word - 1).into());
+                one(self.b.xor(low, top))
+            }
             Some(_) if size <= word => {
                 // A signed conversion that overflows gives just the top bit, which then selects the second attempt.
                 let limit = self.float_of(kind, 2f64.powi(word as i32 - 1))[0];

@@ -6,8 +6,9 @@ use super::carrier::Pieces;
 use super::memory::Access;
 use super::{Lowering, Parts};
 use crate::error::Result;
-use crate::lir::{Area, Exit, Op, Value};
+use crate::lir::{Area, Exit, InRegisters, Op, Value};
 use crate::machine::{Assignment, Location, Piece, PieceKind, Variant};
+use crate::mir::RegSet;
 use crate::requests::check_parameter;
 
 /// How the current function was called.
@@ -19,6 +20,8 @@ pub struct Signature {
     pub result_address: Option<Value>,
     /// The argument registers that a variadic function saved.
     pub saved_registers: Option<Value>,
+    /// The argument registers that no named parameter took, if a `musttail` call passes them on.
+    pub forwarded: InRegisters,
     /// Where the stack protector keeps its copy of the guard.
     pub guard: Option<Value>,
 }
@@ -46,7 +49,7 @@ impl Lowering<'_> {
         let (result, params, variadic) = self.ctx.signature(self.module.globals[self.id].value_type);
         let attrs = self.ctx.attr_list_data(self.function.attrs);
         check_parameter(self.ctx, attrs.ret)?;
-        let reads_varargs = self.survey(attrs.function) && variadic;
+        let varargs = self.survey(attrs.function);
         let variant = self.variant(self.function.conv, variadic)?;
 
         let mut pieces = Pieces::new();
@@ -57,6 +60,7 @@ impl Lowering<'_> {
         for (index, &ty) in params.iter().enumerate() {
             self.add_pieces_of(ty, attrs.param(index), &mut pieces)?;
         }
+        self.check_pieces(&pieces, variant)?;
         let arguments = self.back_end.arguments(self.target, &pieces, variant);
         self.b.function.tables.pops = arguments.callee_pops;
         for location in &arguments.locations {
@@ -64,7 +68,9 @@ impl Lowering<'_> {
                 self.b.function.tables.argument_registers.insert(reg);
             }
         }
-        let saved_registers = if reads_varargs { self.save_argument_registers(&arguments) } else { None };
+        self.b.function.tables.preserved = arguments.preserved.unwrap_or(self.facts.calls.preserved);
+        let forwarded = if variadic && varargs.forwards { self.hold_unnamed(&arguments)? } else { InRegisters::new() };
+        let saved_registers = if variadic && varargs.reads { self.save_argument_registers(&arguments) } else { None };
         let mut values = self.collect(&pieces, &arguments.locations)?.into_iter();
         let mut result_address = if is_oversized { values.next() } else { None };
         for (index, &ty) in params.iter().enumerate() {
@@ -84,7 +90,7 @@ impl Lowering<'_> {
             self.args.push(parts);
         }
         let guard = if self.needs_protector(attrs.function) { Some(self.place_guard()?) } else { None };
-        self.signature = Signature { variant, arguments, result_address, saved_registers, guard };
+        self.signature = Signature { variant, arguments, result_address, saved_registers, forwarded, guard };
         Ok(())
     }
 
@@ -106,6 +112,10 @@ impl Lowering<'_> {
             }
         }
         let registers = self.send(&pieces, &values, &places.unwrap_or_default().locations, Area::Incoming)?;
+        for &(_, reg) in &registers {
+            let preserved = &mut self.b.function.tables.preserved;
+            *preserved = preserved.without(RegSet::of(&[reg]));
+        }
         self.b.finish(Exit::Return(registers));
         Ok(())
     }

@@ -8,23 +8,37 @@ use crate::frame::has_frame_pointer;
 use crate::lir::{AsmOperand, Probe};
 use crate::requests::FramePointer;
 
+/// What a function does with its variable arguments, if it has any.
+#[derive(Clone, Copy, Default)]
+pub struct VarargsUse {
+    pub reads: bool,
+    /// A `musttail` call passes them on.
+    pub forwards: bool,
+}
+
 impl Lowering<'_> {
     fn is_naked(&self) -> bool {
         self.ctx.has_attr(self.ctx.attr_list_data(self.function.attrs).function, AttrKind::Naked)
     }
 
-    /// Decides what must be known before anything is lowered, and returns whether the function calls `va_start`.
-    pub(super) fn survey(&mut self, attrs: ir::AttrSet) -> bool {
-        let (mut dynamic, mut starts_varargs, mut returns_twice) = (false, false, false);
+    /// Decides what must be known before anything is lowered.
+    pub(super) fn survey(&mut self, attrs: ir::AttrSet) -> VarargsUse {
+        let (mut dynamic, mut returns_twice, mut has_lifetimes) = (false, false, false);
+        let mut varargs = VarargsUse::default();
         for inst in self.body.all_insts() {
             match self.body[inst].op {
                 ir::Op::Alloca { .. } => dynamic |= !self.is_static_alloca(inst),
                 ir::Op::Call(call) | ir::Op::Invoke(call) => match self.module.as_intrinsic(self.body.operand(inst, 0))
                 {
                     Some(Intrinsic::StackRestore) => dynamic = true,
-                    Some(Intrinsic::VaStart) => starts_varargs = true,
+                    Some(Intrinsic::VaStart) => varargs.reads = true,
+                    Some(Intrinsic::LifetimeStart) => has_lifetimes = true,
+                    Some(Intrinsic::EhSjljSetjmp) => returns_twice = true,
                     Some(_) => {}
-                    None => returns_twice |= self.may_return_twice(inst, &call),
+                    None => {
+                        returns_twice |= self.may_return_twice(inst, &call);
+                        varargs.forwards |= call.tail == Some(ir::TailKind::MustTail);
+                    }
                 },
                 _ => {}
             }
@@ -47,7 +61,11 @@ impl Lowering<'_> {
                 tables.slot_align = self.word.bytes().into();
             }
         }
-        starts_varargs
+        // A second return goes back into lifetimes that have ended.
+        if has_lifetimes && self.target.optimise && !returns_twice {
+            self.share_slots();
+        }
+        varargs
     }
 
     fn may_return_twice(&self, inst: ir::Inst, call: &ir::Call) -> bool {

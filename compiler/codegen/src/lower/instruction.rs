@@ -105,8 +105,15 @@ impl Lowering<'_> {
         a: &[Value],
         b: &[Value],
     ) -> Result<Parts> {
-        if let Some(packed) = shape.lane.and_then(|lane| self.packed_binary(op, lane, shape.len, a, b)) {
-            return Ok(packed);
+        if let Some(lane) = shape.lane {
+            let shortcut = match op {
+                BinaryOp::Mul => self.builtin("flint.multiply", &[shape], &[(shape, a), (shape, b)]),
+                _ => None,
+            };
+            let packed = shortcut.or_else(|| self.wide_binary(op, shape, a, b));
+            if let Some(packed) = packed.or_else(|| self.packed_binary(op, lane, shape.len, a, b)) {
+                return Ok(packed);
+            }
         }
         self.map_lanes(&[(shape, a), (shape, b)], shape.element, |this, lanes| match shape.element {
             Scalar::Float(kind) => this.float_binary(op, kind, lanes[0], lanes[1]),

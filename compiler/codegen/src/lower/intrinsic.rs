@@ -3,7 +3,7 @@
 use flint_ir::{self as ir, AttrKind, Intrinsic};
 
 use super::memory::Access;
-use super::{Lowering, Parts, Scalar, one};
+use super::{Lowering, Parts, Scalar, one, strict};
 use crate::error::{Result, unsupported};
 use crate::facts::CycleCounter;
 use crate::lir::{Area, Op, Ty, Value};
@@ -12,8 +12,11 @@ impl Lowering<'_> {
     pub(super) fn intrinsic(&mut self, inst: ir::Inst, callee: &ir::Global) -> Result<Parts> {
         use Intrinsic::*;
         let refuse = || unsupported(format_args!("the intrinsic {}", callee.name().escape_ascii()));
-        let Some(intrinsic) = callee.intrinsic() else { return refuse() };
+        let Some(intrinsic) = callee.intrinsic() else { return self.target_intrinsic(inst, callee) };
         let (args, ty, word) = (self.body.call_args(inst), self.body[inst].ty, self.word);
+        if let Some(operation) = strict::operation(intrinsic) {
+            return self.constrained(operation, ty, args);
+        }
         let value = match intrinsic {
             LifetimeStart | LifetimeEnd | InvariantStart | InvariantEnd | Assume | DoNothing | SideEffect | FakeUse
             | Pseudoprobe | NoAliasScopeDecl | VarAnnotation | CodeviewAnnotation | DbgDeclare | DbgValue
@@ -49,6 +52,15 @@ impl Lowering<'_> {
                 let distance = self.b.load(Ty::I32, entry, 0);
                 let distance = self.b.extend(distance, 32, true, word);
                 self.b.add(base, distance)
+            }
+            GetRounding => self.rounding_mode(),
+            GetFpenv | SetFpenv | ResetFpenv | GetFpmode | SetFpmode | ResetFpmode => {
+                return self.environment(intrinsic, ty, args);
+            }
+            EhSjljSetjmp => {
+                // The jump back restores the frame pointer and the stack pointer, and nothing else.
+                self.b.function.tables.needs_frame_pointer = true;
+                return self.target_intrinsic(inst, callee);
             }
             StackSave => self.stack_pointer(),
             FrameAddress => self.frame_address(self.known_int(args[0]).expect("the depth is an immediate"))?,
@@ -91,6 +103,10 @@ impl Lowering<'_> {
         match intrinsic {
             Intrinsic::VaStart => self.start_list(pointers[0]),
             Intrinsic::VaCopy => self.copy_list(pointers[0], pointers[1])?,
+            Intrinsic::SetRounding => {
+                let mode = self.parts(args[0])?[0];
+                self.set_rounding_mode(mode);
+            }
             Intrinsic::StackRestore => self.set_stack_pointer(pointers[0]),
             Intrinsic::StackProtector => self.b.store(self.word, pointers[1], 0, pointers[0]),
             Intrinsic::Trap | Intrinsic::UbsanTrap => drop(self.b.effect(Op::Trap, Ty::I32, &[], 0)),

@@ -107,13 +107,16 @@ impl Lowering<'_> {
         Some(self.join_lanes(shape, &lanes))
     }
 
-    fn each_lane(
+    pub(super) fn each_lane(
         &mut self,
         intrinsic: Intrinsic,
         results: &[Shape],
         inputs: &[(Shape, &[Value])],
     ) -> Result<Option<Parts>> {
-        let shape = inputs[0].0;
+        let (shape, name) = (inputs[0].0, intrinsic.name());
+        if let Some(parts) = self.builtin(name, results, inputs).or_else(|| self.by_parts(name, results, inputs)) {
+            return Ok(Some(parts));
+        }
         match intrinsic {
             Intrinsic::Fabs => return self.change_sign(shape, inputs[0].1, BinaryOp::And).map(Some),
             Intrinsic::FMulAdd => {
@@ -138,6 +141,11 @@ impl Lowering<'_> {
                 (lanes.iter().map(|lane| &lane[..]).collect::<Vec<_>>(), inputs[inputs.len() - 1].0.element);
             let result = results[results.len() - 1].element;
             let Some(parts) = (match shape.element {
+                _ if shape.len > 1
+                    && let Some(parts) = self.scalar_builtin(name, results, inputs, &lanes) =>
+                {
+                    Some(parts)
+                }
                 Scalar::Int(bits) => self.int_intrinsic(intrinsic, bits, &lanes, last, result)?,
                 Scalar::Float(kind) => self.float_intrinsic(intrinsic, kind, &lanes, last, result)?,
             }) else {
@@ -147,6 +155,19 @@ impl Lowering<'_> {
             columns.iter_mut().zip([first, second]).for_each(|(column, lane)| column.push(Parts::from_slice(lane)));
         }
         Ok(Some(results.iter().zip(columns).flat_map(|(&shape, lanes)| self.join_lanes(shape, &lanes)).collect()))
+    }
+
+    /// One lane of an intrinsic on vectors, if the table has the intrinsic for scalars.
+    fn scalar_builtin(
+        &mut self,
+        name: &str,
+        results: &[Shape],
+        inputs: &[(Shape, &[Value])],
+        lanes: &[&[Value]],
+    ) -> Option<Parts> {
+        let &[result] = results else { return None };
+        let scalars = Vec::from_iter(inputs.iter().zip(lanes).map(|(input, &lane)| (input.0.element.into(), lane)));
+        self.builtin(name, &[result.element.into()], &scalars)
     }
 
     fn packed_intrinsic(&mut self, intrinsic: Intrinsic, lane: Ty, a: Value, b: Value) -> Option<Value> {

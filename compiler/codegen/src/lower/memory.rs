@@ -146,6 +146,14 @@ impl Lowering<'_> {
 
     pub(super) fn load_shape(&mut self, shape: Shape, address: Value, access: Access) -> Parts {
         let (bits, stride) = (shape.bits(), shape.element.bits() / 8);
+        if self.is_wide(shape) {
+            let mut parts = Parts::new();
+            for offset in (0..bits / 8).step_by(32) {
+                let wide = self.load_part(Ty::V256, Ty::V256, address, offset, access);
+                parts.extend(self.split_halves(wide));
+            }
+            return parts;
+        }
         if shape.lane.is_some() {
             let offsets = (0..bits / 8).step_by(16);
             return offsets
@@ -197,7 +205,12 @@ impl Lowering<'_> {
 
     pub(super) fn store_shape(&mut self, shape: Shape, address: Value, access: Access, value: &[Value]) {
         let (bits, stride) = (shape.bits(), shape.element.bits() / 8);
-        if shape.lane.is_some() {
+        if self.is_wide(shape) {
+            for (halves, offset) in value.chunks(2).zip((0..).step_by(32)) {
+                let wide = self.join_halves(halves);
+                self.store_part(Ty::V256, address, offset, access, wide);
+            }
+        } else if shape.lane.is_some() {
             for (&part, offset) in value.iter().zip((0..bits / 8).step_by(16)) {
                 match (bits / 8 - offset).min(16) {
                     16 => self.store_part(Ty::V128, address, offset, access, part),

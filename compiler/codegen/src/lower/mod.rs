@@ -13,12 +13,14 @@ mod control;
 mod convert;
 mod division;
 mod entry;
+mod environment;
 mod float;
 mod frame;
 mod instruction;
 mod integer;
 mod intrinsic;
 mod lanewise;
+mod lifetime;
 mod memory;
 mod object_size;
 mod passing;
@@ -28,8 +30,11 @@ mod shuffle;
 mod simd;
 mod small_float;
 mod stack;
+mod strict;
+mod tail;
 mod varargs;
 mod vector;
+mod wide;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -92,6 +97,7 @@ struct Lowering<'a> {
     /// The scalars from which each vector register was built; `None` is a lane that does not matter.
     built: FxHashMap<(Value, Ty), Vec<Option<Value>>>,
     signature: entry::Signature,
+    shared_slots: lifetime::SharedSlots,
     /// A slot for moving values between register files.
     scratch: Option<Value>,
 }
@@ -131,6 +137,7 @@ pub fn lower(emitter: &Emitter, id: ir::GlobalId, source: Option<&mut debug::Sou
         masks: FxHashMap::default(),
         built: FxHashMap::default(),
         signature: entry::Signature::default(),
+        shared_slots: lifetime::SharedSlots::default(),
         scratch: None,
     };
     lowering.b.folds_symbol_offsets = target.facts.symbols.folds_offsets;

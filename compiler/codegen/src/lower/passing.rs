@@ -24,6 +24,13 @@ impl Lowering<'_> {
         }
     }
 
+    pub(super) fn check_pieces(&self, pieces: &[Piece], variant: Variant) -> Result<()> {
+        if self.back_end.can_pass(pieces, variant) {
+            return Ok(());
+        }
+        unsupported(format_args!("an argument of this kind under {}", variant.convention.name().unwrap_or_default()))
+    }
+
     pub(super) fn receive(&mut self, reg: Reg, ty: Ty) -> Value {
         self.b.effect(Op::Receive, ty, &[], reg.0.into())
     }
@@ -68,6 +75,18 @@ impl Lowering<'_> {
                         match second {
                             Some(second) => registers.push((high, second)),
                             None => self.store_argument(area, 0, high),
+                        }
+                    }
+                    (Location::Both(float, int), _) => {
+                        let bits = self.b.unary(Op::Bitcast, Ty::int(piece.ty.bits()), value);
+                        registers.extend([(value, float), (bits, int)]);
+                    }
+                    (Location::Indirect(reg, offset), _) => {
+                        let copy = self.aligned_slot(piece.ty.bytes().into(), piece.ty.bytes().into());
+                        self.b.store(piece.ty, copy, 0, value);
+                        match reg {
+                            Some(reg) => registers.push((copy, reg)),
+                            None => self.store_argument(area, offset, copy),
                         }
                     }
                     (Location::Stack(offset), _) => self.store_argument(area, offset, value),
@@ -131,7 +150,8 @@ impl Lowering<'_> {
         for (piece, &location) in pieces.iter().zip(locations) {
             received.push(match location {
                 Location::Reg(reg) if reg.is_float() == piece.ty.is_int() => one(self.receive(reg, Ty::I32)),
-                Location::Reg(reg) => one(self.receive(reg, piece.ty)),
+                Location::Reg(reg) | Location::Both(reg, _) => one(self.receive(reg, piece.ty)),
+                Location::Indirect(reg, _) => reg.into_iter().map(|reg| self.receive(reg, self.word)).collect(),
                 Location::UpperHalf(reg) => one(self.receive(reg, Ty::F64)),
                 Location::Pair(first, second) => {
                     [first].into_iter().chain(second).map(|reg| self.receive(reg, Ty::I32)).collect()
@@ -152,6 +172,11 @@ impl Lowering<'_> {
                     continue;
                 }
                 (Location::Stack(offset), _) => self.b.load(piece.ty, incoming, offset as i64),
+                (Location::Indirect(_, offset), _) => {
+                    let copy =
+                        words.first().copied().unwrap_or_else(|| self.b.load(self.word, incoming, offset as i64));
+                    self.b.load(piece.ty, copy, 0)
+                }
                 (Location::Packed(offset), _) => {
                     let bits = self.b.load(Ty::int(8 * u32::from(piece.bytes)), incoming, offset as i64);
                     if piece.ty.is_int() { bits } else { self.b.unary(Op::Bitcast, piece.ty, bits) }

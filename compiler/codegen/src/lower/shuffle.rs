@@ -3,7 +3,7 @@
 use flint_ir as ir;
 
 use super::vector::lanes_per_part;
-use super::{Lowering, Parts};
+use super::{Lowering, Parts, Scalar};
 use crate::error::Result;
 use crate::lir::{Simd, Ty, Value};
 
@@ -80,12 +80,33 @@ impl Lowering<'_> {
             self.vector_constant(source).is_some() || self.built.contains_key(&(source, lane))
         };
         if !picks.iter().flatten().all(is_known)
-            && let Some(permuted) = self.permute(lane.bytes(), picks)
+            && let Some(permuted) =
+                self.permute(lane.bytes(), picks).or_else(|| self.look_up_bytes(lane.bytes(), picks))
         {
             return permuted;
         }
         let lanes = picks.iter().map(|pick| pick.map(|(source, index)| self.extract(source, lane, index))).collect();
         self.build(lane, lanes)
+    }
+
+    /// Gathers any lanes of `size` bytes from each source in one step, if there is an instruction that looks bytes up.
+    fn look_up_bytes(&mut self, size: u32, picks: &[Pick]) -> Option<Value> {
+        /// An index that gives zero.
+        const NOTHING: u8 = 0x80;
+        let (bytes, size, mut gathered) = (self.vector_of(Scalar::Int(8), 16), size as usize, None);
+        let mut sources = Vec::from_iter(picks.iter().flatten().map(|pick| pick.0));
+        sources.sort_unstable();
+        sources.dedup();
+        for source in sources {
+            let indices = std::array::from_fn(|place| match picks[place / size] {
+                Some((from, lane)) if from == source => (lane * size + place % size) as u8,
+                _ => NOTHING,
+            });
+            let indices = self.b.vector(u128::from_le_bytes(indices));
+            let found = self.builtin("flint.look.up", &[bytes], &[(bytes, &[source]), (bytes, &[indices])])?[0];
+            gathered = Some(gathered.map_or(found, |earlier| self.packed(Simd::Or, Ty::I64, earlier, found)));
+        }
+        gathered
     }
 
     /// Gathers lanes of `size` bytes without leaving the vector registers, if a short sequence can.

@@ -19,6 +19,7 @@ impl Lowering<'_> {
         let (count, size) = (self.body.operand(inst, 0), self.ctx.size_of(ty));
         let address = match self.known_int(count).filter(|_| self.is_static_alloca(inst)) {
             Some(_) if self.body.is_unused(inst) => self.b.zero(self.word),
+            Some(_) if let Some(shared) = self.shared_slot(inst) => shared,
             Some(count) => self.aligned_slot(size.saturating_mul(count).max(1), align),
             None => {
                 let count = self.word_value(count)?;

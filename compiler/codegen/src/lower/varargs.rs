@@ -7,8 +7,9 @@ use super::memory::Access;
 use super::{Lowering, Parts};
 use crate::error::{Result, unsupported};
 use crate::facts::{ListRecord, SaveArea, Varargs};
-use crate::lir::{Area, Cond, Ty, Value};
+use crate::lir::{Area, Cond, InRegisters, Ty, Value};
 use crate::machine::{Assignment, Piece, PieceKind};
+use crate::mir::Reg;
 
 impl SaveArea {
     fn step(&self) -> i64 {
@@ -27,9 +28,44 @@ impl ListRecord {
 }
 
 impl Lowering<'_> {
+    fn varargs(&self, named: &Assignment) -> Varargs {
+        if named.home_registers.is_empty() {
+            self.facts.calls.varargs
+        } else {
+            Varargs::Pointer { pushed_registers: 0 }
+        }
+    }
+
+    /// The kind of `va_list` that this function has.
+    fn own_varargs(&self) -> Varargs {
+        self.varargs(&self.signature.arguments)
+    }
+
+    /// Picks up every register that may hold a variable argument. Those on the stack stay where they are.
+    pub(super) fn hold_unnamed(&mut self, named: &Assignment) -> Result<InRegisters> {
+        let mut registers = Vec::from_iter(self.facts.calls.variadic_count_register.map(|reg| (reg, Ty::I32)));
+        match self.facts.calls.varargs {
+            _ if !named.home_registers.is_empty() => return unsupported("a variadic musttail call under win64cc"),
+            Varargs::Record(record) => {
+                let first_float = if self.requests.no_implicit_float { u32::MAX } else { named.floats_used };
+                for (area, first) in [(&record.ints, named.ints_used), (&record.floats, first_float)] {
+                    registers.extend(area.registers.iter().skip(first as usize).map(|&reg| (reg, area.ty)));
+                }
+            }
+            Varargs::Pointer { pushed_registers } => {
+                registers.extend((named.ints_used..pushed_registers as u32).map(|number| (Reg(number), self.word)));
+            }
+        }
+        Ok(registers.into_iter().map(|(reg, ty)| (self.receive(reg, ty), reg)).collect())
+    }
+
     /// Keeps the argument registers that no named parameter took. In a record's area, the floats follow the integers.
     pub(super) fn save_argument_registers(&mut self, named: &Assignment) -> Option<Value> {
-        let record = match self.facts.calls.varargs {
+        for (&reg, offset) in named.home_registers.iter().zip((0..).step_by(8)).skip(named.ints_used as usize) {
+            let (value, home) = (self.receive(reg, self.word), self.b.stack(Area::Incoming, offset));
+            self.b.store(self.word, home, 0, value);
+        }
+        let record = match self.varargs(named) {
             Varargs::Record(record) => record,
             Varargs::Pointer { pushed_registers } => {
                 self.b.function.tables.pushes_arguments = pushed_registers > 0;
@@ -52,8 +88,9 @@ impl Lowering<'_> {
     pub(super) fn start_list(&mut self, list: Value) {
         let (named, word) = (&self.signature.arguments, i64::from(self.word.bytes()));
         let (ints, floats) = (i64::from(named.ints_used), i64::from(named.floats_used));
-        let stack = named.stack_bytes.next_multiple_of(word as u64) as i64;
-        let record = match self.facts.calls.varargs {
+        let is_at_home = named.ints_used < named.home_registers.len() as u32;
+        let stack = if is_at_home { word * ints } else { named.stack_bytes.next_multiple_of(word as u64) as i64 };
+        let record = match self.own_varargs() {
             Varargs::Record(record) => record,
             Varargs::Pointer { pushed_registers } => {
                 let first = self.b.stack(Area::Incoming, stack - word * (pushed_registers - ints).max(0));
@@ -75,7 +112,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn copy_list(&mut self, to: Value, from: Value) -> Result<()> {
-        let bytes = match self.facts.calls.varargs {
+        let bytes = match self.own_varargs() {
             Varargs::Record(record) => record.bytes,
             Varargs::Pointer { .. } => self.word.bytes().into(),
         };
@@ -85,7 +122,7 @@ impl Lowering<'_> {
 
     /// Steps the list past one argument on the stack, and returns the argument's address.
     fn take_from_stack(&mut self, list: Value, size: u64, natural_align: u64) -> Value {
-        let field = if let Varargs::Record(record) = self.facts.calls.varargs { record.stack_field } else { 0 };
+        let field = if let Varargs::Record(record) = self.own_varargs() { record.stack_field } else { 0 };
         let align = self.back_end.variable_argument_align(self.target, natural_align);
         let (slot, mut address) = (u64::from(self.word.bytes()), self.b.load(self.word, list, field));
         if align > slot {
@@ -110,11 +147,11 @@ impl Lowering<'_> {
 
     /// Takes pieces that are all in registers if there were enough, and otherwise all on the stack.
     fn take_pieces(&mut self, list: Value, pieces: &[Piece], stride: u32, align: u64) -> Parts {
-        let record = match (self.facts.calls.varargs, pieces[0].kind) {
-            (Varargs::Pointer { .. }, _) | (_, PieceKind::Extended { .. }) => {
+        let record = match (self.own_varargs(), pieces[0].kind, pieces[0].ty) {
+            (Varargs::Pointer { .. }, ..) | (_, PieceKind::Extended { .. }, _) | (.., Ty::V256) => {
                 return self.pieces_from_stack(list, pieces, stride, align);
             }
-            (Varargs::Record(record), _) => record,
+            (Varargs::Record(record), ..) => record,
         };
         if record.is_strictly_ordered && align == 16 && pieces[0].ty.is_int() {
             let counter = self.b.load(Ty::I32, list, record.ints.counter_field);
@@ -184,7 +221,7 @@ impl Lowering<'_> {
 
     fn next_aggregate(&mut self, list: Value, ty: ir::Type, pieces: &[Piece]) -> Result<Parts> {
         let (size, align) = (self.ctx.size_of(ty), self.ctx.align_of(ty).bytes());
-        let is_on_stack = match self.facts.calls.varargs {
+        let is_on_stack = match self.own_varargs() {
             Varargs::Pointer { .. } => true,
             Varargs::Record(record) if record.is_strictly_ordered => {
                 if pieces[0].count() != pieces.len() {

@@ -9,6 +9,7 @@ use super::{Registers, Spans, Trail};
 use crate::error::{Error, Result};
 use crate::lir::{Area, Ty};
 use crate::mir::{Address, Base, Function, Opcode, Operand, Reg, RegSet, Role, read, write};
+use crate::sharing::Sharing;
 
 /// Added to an interval's length when weighing it, so that the number of uses decides between short ones.
 const LENGTH_BIAS: f32 = 40.0;
@@ -70,12 +71,21 @@ pub(super) struct Allocator<'a, T> {
     pub intervals: Vec<Interval>,
     queue: BinaryHeap<(u64, u32)>,
     pub slots: Vec<Option<Area>>,
+    pub shares_slots: bool,
+    pub sharing: Sharing,
+    /// Each slot that `sharing` knows, with its size.
+    pub shared_slots: Vec<(Area, u64)>,
     /// For each instruction, the number of calls before it.
     pub calls_before: Vec<u32>,
 }
 
 impl<'a, T: Copy + Eq> Allocator<'a, T> {
-    pub fn new(function: &'a mut Function<T>, registers: &'a Registers, liveness: Liveness) -> Self {
+    pub fn new(
+        function: &'a mut Function<T>,
+        registers: &'a Registers,
+        liveness: Liveness,
+        shares_slots: bool,
+    ) -> Self {
         let mut calls = 0;
         let calls_before = function.insts.iter().map(|inst| {
             calls += u32::from(inst.opcode == Opcode::Call);
@@ -84,6 +94,9 @@ impl<'a, T: Copy + Eq> Allocator<'a, T> {
         Allocator {
             calls_before: calls_before.collect(),
             slots: vec![None; function.types.len()],
+            shares_slots,
+            sharing: Sharing::default(),
+            shared_slots: Vec::new(),
             mentions: Vec::new(),
             intervals: Vec::new(),
             queue: BinaryHeap::new(),

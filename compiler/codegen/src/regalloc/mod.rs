@@ -3,7 +3,8 @@
 //! Copies are coalesced, then long intervals are placed first and give way to heavier ones. A value that finds no
 //! register gets a stack slot which every definition keeps up to date. Pieces of it (an inner loop, a run of
 //! instructions, a single one) then compete for registers as caches of that slot. Because the slot is always right, no
-//! moves are ever needed on edges, and landing pads and indirect branches are not special.
+//! moves are ever needed on edges, and landing pads and indirect branches are not special. Values that are never live at
+//! once share a slot.
 //!
 //! At `-O0` there is no liveness analysis and no coalescing: whatever crosses a block starts out in a slot.
 //!
@@ -50,12 +51,13 @@ pub fn allocate<T: Copy + Eq>(
     let mut liveness = liveness::Liveness::new(function, optimise);
     let mut trail = if keeps_trail { Some(Trail::start(function, &liveness)) } else { None };
     // A second return from `setjmp` restores the registers but not the slots, so there no two values may share one.
-    if optimise && !function.tables.calls_returning_twice {
+    let shares = optimise && !function.tables.calls_returning_twice;
+    if shares {
         let leaders = coalesce::coalesce(function, &mut liveness);
         if let Some(trail) = &mut trail {
             trail.leaders = leaders;
         }
     }
-    let written = assign::Allocator::new(function, registers, liveness).run(trail.as_mut())?;
+    let written = assign::Allocator::new(function, registers, liveness, shares).run(trail.as_mut())?;
     Ok((written, trail))
 }

@@ -7,16 +7,32 @@ use smallvec::smallvec;
 use super::assign::{Allocator, Extent, Mention};
 use super::liveness::normalise;
 use super::{Span, Spans};
-use crate::lir::{Area, LeafLoop, Slot, Ty};
+use crate::lir::{Area, LeafLoop, Slot};
 use crate::mir::{Address, Base, Opcode, Operand, Reg, Role};
 
 impl<T: Copy + Eq> Allocator<'_, T> {
+    fn new_slot(&mut self, size: u64) -> Area {
+        self.function.tables.slots.push(Slot { size, align: size.min(self.function.tables.slot_align) });
+        Area::Slot(self.function.tables.slots.len() as u32 - 1)
+    }
+
+    /// The slot of a register. Unless it has been given a shared one, that is its own.
     pub(super) fn slot(&mut self, source: Reg) -> Area {
-        *self.slots[source.index()].get_or_insert_with(|| {
-            let size = self.function.types[source.index()].bytes().into();
-            self.function.tables.slots.push(Slot { size, align: size.min(self.function.tables.slot_align) });
-            Area::Slot(self.function.tables.slots.len() as u32 - 1)
-        })
+        let size = self.function.types[source.index()].bytes().into();
+        let slot = self.slots[source.index()].unwrap_or_else(|| self.new_slot(size));
+        *self.slots[source.index()].insert(slot)
+    }
+
+    /// Gives a register a slot that no other needs during its life.
+    fn share_slot(&mut self, source: Reg, life: &[Span]) {
+        let size = u64::from(self.function.types[source.index()].bytes());
+        let spans = Vec::from_iter(life.iter().map(|span| span.start..span.end));
+        let number = self.sharing.take(&spans, |number| self.shared_slots[number].1 >= size);
+        if number == self.shared_slots.len() {
+            let slot = self.new_slot(size);
+            self.shared_slots.push((slot, size));
+        }
+        self.slots[source.index()] = Some(self.shared_slots[number].0);
     }
 
     pub(super) fn split(&mut self, id: u32) {
@@ -25,6 +41,9 @@ impl<T: Copy + Eq> Allocator<'_, T> {
             (interval.source, interval.mentions.clone(), std::mem::take(&mut interval.spans));
         match interval.extent {
             Extent::Whole => {
+                if self.shares_slots {
+                    self.share_slot(source, &spans);
+                }
                 for group in self.groups(mentions, |this, a, b| this.leaf_loop(a) == this.leaf_loop(b)) {
                     match self.leaf_loop(self.mentions[group.start].inst) {
                         Some(leaf) => self.enqueue_loop(source, leaf, &spans, group),
@@ -99,7 +118,7 @@ impl<T: Copy + Eq> Allocator<'_, T> {
         };
         let fits = if role.writes() { ty.bytes() == stored.bytes() } else { ty.bytes() <= stored.bytes() };
         // An instruction that takes a vector from memory wants it aligned.
-        let fits = fits && (stored != Ty::V128 || self.function.tables.slot_align >= 16);
+        let fits = fits && (stored.bytes() < 16 || self.function.tables.slot_align >= 16);
         let has_memory = self.function.operands_of(&inst).iter().any(|operand| matches!(operand, Operand::Mem(_)));
         if has_memory || !(inst.opcode == Opcode::Copy || or_slot && fits) {
             return false;

@@ -70,6 +70,8 @@ pub struct Requests {
     pub protected_buffer: u64,
     /// Float registers are for the program's own floats, and not for moving memory.
     pub no_implicit_float: bool,
+    /// The program may look at the exceptions that its float arithmetic raises.
+    pub is_strict: bool,
     pub no_jump_tables: bool,
     pub no_tail_calls: bool,
 }
@@ -125,6 +127,7 @@ impl Requests {
             probe_function: None,
             protected_buffer: PROTECTED_BUFFER_BYTES,
             no_implicit_float: ctx.has_attr(attrs, AttrKind::NoImplicitFloat),
+            is_strict: ctx.has_attr(attrs, AttrKind::StrictFp),
             no_jump_tables: false,
             no_tail_calls: false,
         };

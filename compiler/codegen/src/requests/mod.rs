@@ -9,7 +9,8 @@ mod features;
 mod module;
 
 pub use attributes::{FramePointer, Requests, check_call, check_parameter};
-pub use features::{FeatureLists, Features};
+pub(crate) use features::extensions;
+pub use features::{Extension, FeatureLists, Features};
 pub use module::{apply_module_flags, check_global};
 
 /// A list of names. One that starts or ends in `*` stands for all that it matches.
@@ -36,15 +37,15 @@ mod tests {
         let manual =
             std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/code-requests.md")).unwrap();
         let words: Vec<&str> = manual.split([' ', '\n', '`']).collect();
-        let lists = [
-            attributes::HARMLESS,
-            x86::features::HARMLESS,
-            x86::features::WITH_AVX,
-            arm::features::HARMLESS,
-            aarch64::features::HARMLESS,
-        ];
-        for name in lists.iter().flat_map(|names| names.0) {
+        let lists =
+            [attributes::HARMLESS, x86::features::HARMLESS, arm::features::HARMLESS, aarch64::features::HARMLESS];
+        let bringing = x86::features::BRINGING.map(|(names, _)| names);
+        for name in lists.iter().chain(&bringing).flat_map(|names| names.0) {
             assert!(words.contains(name), "{name} is not in the manual");
+        }
+        for extension in [x86::features::EXTENSIONS, arm::features::EXTENSIONS, aarch64::features::EXTENSIONS].concat()
+        {
+            assert!(words.contains(&extension.name), "{} is not in the manual", extension.name);
         }
         for name in module::HARMLESS_FLAGS.iter().chain(module::FLAGS_THAT_MUST_BE_OFF) {
             assert!(manual.contains(&format!("`{name}`")), "{name} is not in the manual");

@@ -76,7 +76,7 @@ pub fn arguments(target: &Target, pieces: &[Piece], variant: Variant) -> Assignm
                 done.ints_used += group.len() as u32;
                 continue;
             }
-            _ if (first.ty == Ty::V128 || first.in_register && !first.ty.is_int()) && done.floats_used < floats => {
+            _ if (first.ty.bytes() >= 16 || first.in_register && !first.ty.is_int()) && done.floats_used < floats => {
                 done.locations.push(Location::Reg(Reg::float(done.floats_used)));
                 done.floats_used += 1;
                 continue;

@@ -1,13 +1,13 @@
 //! Inline assembly: the constraints, and the operands as GCC's modifiers shape them.
 
 use super::Mode;
-use super::inst::{HIGH_BYTE_NAMES, INT_NAMES, RAX, RBX, RCX, RDI, RDX, RSI};
-use super::line::{Arg, Memory};
-use crate::assembler::Text;
+use super::inst::{HIGH_BYTE_NAMES, INT_NAMES, RAX, RBX, RCX, RDI, RDX, RSI, int_name};
+use super::line::{Arg, Memory, Origin, print_register};
+use crate::assembler::{Expr, Text};
 use crate::error::{Result, unsupported};
 use crate::lir::Ty;
 use crate::machine::Constraint;
-use crate::mir::{Reg, RegSet};
+use crate::mir::{Flags, Reg, RegSet};
 
 /// The meaning of a constraint of one letter or two.
 pub fn constraint(mode: Mode, code: &str) -> Option<Constraint> {
@@ -16,7 +16,12 @@ pub fn constraint(mode: Mode, code: &str) -> Option<Constraint> {
         "r" | "q" | "l" => Constraint::IntRegister,
         "x" | "v" | "Yi" | "Yt" | "Y2" => Constraint::FloatRegister,
         "Yz" => Constraint::Fixed(Reg::float(0)),
-        "A" => Constraint::Among(RegSet::of(&[RAX, RDX])),
+        "A" => Constraint::Pair([RAX, RDX]),
+        "f" => Constraint::Stacked(None),
+        "t" => Constraint::Stacked(Some(0)),
+        "u" => Constraint::Stacked(Some(1)),
+        // Ours, for the scale of a gather.
+        "Ys" => Constraint::Unsigned(|number| matches!(number, 1 | 2 | 4 | 8)),
         "Q" => Constraint::Among(RegSet::of(&[RAX, RCX, RDX, RBX])),
         "R" => Constraint::Among(RegSet::of(&[RAX, RCX, RDX, RBX, RSI, RDI])),
         "a" => Constraint::Fixed(RAX),
@@ -41,6 +46,13 @@ pub fn constraint(mode: Mode, code: &str) -> Option<Constraint> {
 
 /// The meaning of a register's name in braces.
 pub fn named_register(mode: Mode, name: &str) -> Option<Constraint> {
+    if let Some(condition) = name.strip_prefix("@cc") {
+        return flag(condition).map(Constraint::Flag);
+    }
+    if let Some(depth) = name.strip_prefix("st") {
+        let depth = if depth.is_empty() { 0 } else { depth.strip_prefix('(')?.strip_suffix(')')?.parse().ok()? };
+        return Some(Constraint::Stacked(Some(depth)));
+    }
     let count = if mode == Mode::Long { 16 } else { 8 };
     if let Some(number) = INT_NAMES.iter().find_map(|names| names[..count].iter().position(|known| *known == name)) {
         return Some(Constraint::Fixed(Reg(number as u32)));
@@ -52,31 +64,97 @@ pub fn named_register(mode: Mode, name: &str) -> Option<Constraint> {
     (number < count as u32).then(|| Constraint::Fixed(Reg::float(number)))
 }
 
+/// The condition of a flag output, such as the `nz` of `@ccnz`.
+fn flag(condition: &str) -> Option<Flags> {
+    Some(match condition {
+        "a" => Flags::Above,
+        "ae" => Flags::AboveEqual,
+        "b" | "c" => Flags::Below,
+        "be" => Flags::BelowEqual,
+        "e" | "z" => Flags::Equal,
+        "g" => Flags::Greater,
+        "ge" => Flags::GreaterEqual,
+        "l" => Flags::Less,
+        "le" => Flags::LessEqual,
+        "o" => Flags::Overflow,
+        "p" => Flags::Unordered,
+        "s" => Flags::Negative,
+        // For the table of intrinsics, whose rows have no other flag output that its two steps could disturb.
+        "_ordered_equal" => Flags::OrderedEqual,
+        _ => flag(condition.strip_prefix('n').filter(|rest| !rest.starts_with('n'))?)?.inverse(),
+    })
+}
+
+/// The operand that a modifier makes of another, if it is one that changes the size or the place.
+pub fn modified(operand: Arg, modifier: char) -> Option<Arg> {
+    Some(match (modifier, operand) {
+        ('x', Arg::Reg(reg, _)) if reg.is_float() => Arg::Reg(reg, Ty::V128),
+        ('t', Arg::Reg(reg, _)) if reg.is_float() => Arg::Reg(reg, Ty::V256),
+        ('b', Arg::Reg(reg, _)) => Arg::Reg(reg, Ty::I8),
+        ('w', Arg::Reg(reg, _)) => Arg::Reg(reg, Ty::I16),
+        ('k', Arg::Reg(reg, _)) => Arg::Reg(reg, Ty::I32),
+        ('q', Arg::Reg(reg, _)) => Arg::Reg(reg, Ty::I64),
+        ('a', Arg::Reg(reg, _)) if !reg.is_float() => Arg::Mem(Memory::at(reg, 0)),
+        ('H', Arg::Mem(memory)) => Arg::Mem(Memory { displacement: memory.displacement.plus(8), ..memory }),
+        ('c' | 'P' | 'p' | 'a' | 'l' | 'A', Arg::Imm(value)) => Arg::Target(value),
+        ('n', Arg::Imm(value)) if value.is_number() => Arg::Target(Expr::number(value.offset.wrapping_neg())),
+        ('x' | 'l' | 'P', _) | ('a', Arg::Mem(_)) | ('b' | 'w' | 'k' | 'q', Arg::Imm(_) | Arg::Mem(_)) => operand,
+        _ => return None,
+    })
+}
+
 /// Prints an operand.
-pub fn operand(text: &mut Text, operand: Arg, modifier: Option<char>) -> Result<()> {
-    let is_long = Mode::of(text.target) == Mode::Long;
-    match (modifier, operand) {
-        (Some('h'), Arg::Reg(reg, _)) if reg.0 < 4 => write!(text, "%{}", HIGH_BYTE_NAMES[reg.index()]),
-        (Some('b'), Arg::Reg(reg, _)) if is_long || !(4..8).contains(&reg.0) => Arg::Reg(reg, Ty::I8).print(text),
-        (Some('w'), Arg::Reg(reg, _)) => Arg::Reg(reg, Ty::I16).print(text),
-        (Some('k'), Arg::Reg(reg, _)) => Arg::Reg(reg, Ty::I32).print(text),
-        (Some('q'), Arg::Reg(reg, _)) => Arg::Reg(reg, text.target.word()).print(text),
-        (Some('a'), Arg::Reg(reg, _)) => Arg::Mem(Memory::at(reg, 0)).print(text),
-        (Some('c' | 'P' | 'p' | 'a' | 'l'), Arg::Imm(value)) => text.expr(&value),
-        (Some('n'), Arg::Imm(value)) if value.is_number() => text.number(value.offset.wrapping_neg()),
-        (Some('H'), Arg::Mem(memory)) => {
-            Arg::Mem(Memory { displacement: memory.displacement.plus(8), ..memory }).print(text)
+pub fn operand(text: &mut Text, operand: Arg, modifier: Option<char>, is_intel: bool) -> Result<()> {
+    let (is_long, sigil) = (Mode::of(text.target) == Mode::Long, if is_intel { "" } else { "%" });
+    let shown = match (modifier, operand) {
+        (None, _) => Some(operand),
+        (Some('h'), Arg::Reg(reg, _)) if reg.0 < 4 => {
+            write!(text, "{sigil}{}", HIGH_BYTE_NAMES[reg.index()]);
+            return Ok(());
         }
-        (Some('a'), Arg::Mem(_)) => operand.print(text),
-        (Some('A'), Arg::Imm(value)) => text.expr(&value),
-        (Some('A'), _) => {
-            text.character('*');
-            operand.print(text);
+        (Some('V'), Arg::Reg(reg, ty)) => {
+            print_register(text, reg, ty);
+            return Ok(());
         }
-        (None | Some('x' | 'l' | 'P'), _) | (Some('b' | 'w' | 'k' | 'q'), Arg::Imm(_) | Arg::Mem(_)) => {
-            operand.print(text)
+        (Some('b'), Arg::Reg(reg, _)) if !is_long && (4..8).contains(&reg.0) => None,
+        (Some('q'), _) if !is_long => modified(operand, 'k'),
+        (Some('A'), Arg::Reg(..) | Arg::Mem(_)) => {
+            text.push(if is_intel { "" } else { "*" });
+            Some(operand)
         }
-        (Some(other), _) => return unsupported(format_args!("the inline assembly modifier '{other}' on this operand")),
+        (Some(letter), _) => modified(operand, letter),
+    };
+    match (shown, modifier) {
+        (Some(shown), _) if is_intel => print_as_intel(text, shown),
+        (Some(shown), _) => shown.print(text),
+        (None, letter) => {
+            let letter = letter.expect("only a modifier can fail to fit");
+            return unsupported(format_args!("the inline assembly modifier '{letter}' on this operand"));
+        }
     }
     Ok(())
+}
+
+fn print_as_intel(text: &mut Text, operand: Arg) {
+    let memory = match operand {
+        Arg::Reg(reg, ty) => return print_register(text, reg, ty),
+        Arg::Imm(value) => {
+            text.push(if value.is_number() { "" } else { "offset " });
+            return text.expr(&value);
+        }
+        Arg::Target(value) => return text.expr(&value),
+        Arg::Mem(memory) | Arg::Gather(memory, _) => memory,
+    };
+    let word = text.target.word();
+    match memory.origin {
+        Origin::Zero => text.push("["),
+        Origin::Next => text.push("[rip + "),
+        Origin::Thread => text.push(if word == Ty::I64 { "fs:[" } else { "gs:[" }),
+        Origin::Reg(base) => write!(text, "[{} + ", int_name(base, word)),
+    }
+    if let Some(index) = memory.index {
+        write!(text, "{}*{} + ", int_name(index, word), 1 << memory.shift);
+    }
+    text.expr(&memory.displacement);
+    text.character(']');
 }

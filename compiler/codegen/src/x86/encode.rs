@@ -1,70 +1,24 @@
-//! The bytes of each instruction: the shortest form, as an assembler picks it.
-
-use object::elf::{R_386_32, R_386_PC32, R_X86_64_32, R_X86_64_32S, R_X86_64_PC32, R_X86_64_PLT32};
+//! The opcode of each instruction: the shortest form, as an assembler picks it.
 
 use super::Mode;
-use super::inst::{Float, Instruction, Int, Lanes, Plain, RAX};
+use super::encoder::{
+    DOUBLE, ESCAPE, Encoder, LOCK, Map, Middle, NO_PREFIX, OPERAND_SIZE, Opcode, SINGLE, Vex, is_short,
+};
+use super::inst::{Float, Instruction, Int, Lanes, Plain, RAX, VexForm};
 use super::line::{Arg, Line, Memory, Origin, condition, x87_form};
 use crate::assembler::{Chunk, Expr, Name};
 use crate::lir::Ty;
-use crate::mir::Reg;
-
-const OPERAND_SIZE: u8 = 0x66;
-const LOCK: u8 = 0xf0;
-const DOUBLE: u8 = 0xf2;
-const SINGLE: u8 = 0xf3;
-const NO_PREFIX: u8 = 0;
-/// The first byte of a two-byte opcode.
-const ESCAPE: u8 = 0x0f;
-const REX: u8 = 0x40;
-
-/// What comes before the operands.
-#[derive(Clone, Copy)]
-struct Opcode {
-    prefix: u8,
-    is_wide: bool,
-    is_escaped: bool,
-    byte: u8,
-}
-
-impl Opcode {
-    /// An integer instruction. `byte` is that for operands of more than 8 bits, and the one before it is for 8.
-    fn sized(ty: Ty, byte: u8) -> Opcode {
-        let prefix = if ty == Ty::I16 { OPERAND_SIZE } else { NO_PREFIX };
-        Opcode { prefix, is_wide: ty == Ty::I64, is_escaped: false, byte: byte - u8::from(ty == Ty::I8) }
-    }
-
-    fn plain(byte: u8) -> Opcode {
-        Opcode::sized(Ty::I32, byte)
-    }
-
-    fn vector(prefix: u8, byte: u8) -> Opcode {
-        Opcode { prefix, is_wide: false, is_escaped: true, byte }
-    }
-
-    fn escaped(self) -> Opcode {
-        Opcode { is_escaped: true, ..self }
-    }
-}
-
-/// What the middle field of the operand byte holds.
-#[derive(Clone, Copy)]
-enum Middle {
-    Reg(Reg, Ty),
-    Extension(u8),
-}
-
-/// An immediate operand and its size.
-type Immediate<'a> = Option<(u8, &'a Expr<'a>)>;
-
-struct Encoder<'c, 't> {
-    chunk: &'c mut Chunk<'t>,
-    mode: Mode,
-}
 
 pub fn encode(line: &Line, chunk: &mut Chunk) {
-    let mut encoder = Encoder { mode: Mode::of(chunk.target), chunk };
     let (ty, args) = (line.ty, line.args);
+    let vex = line.vex_form(chunk.target).map(|form| Vex {
+        source: match (form, args) {
+            (VexForm::RepeatsLast, &[.., Arg::Reg(last, _)]) => Some(last),
+            _ => None,
+        },
+        is_long: args.iter().any(|arg| matches!(arg, Arg::Reg(_, Ty::V256))),
+    });
+    let mut encoder = Encoder::new(chunk, vex);
     let tested = line.flags.map(|flags| condition(flags).1);
     match (line.op, args) {
         (Instruction::Int(op), _) => encoder.integer(op, ty, tested, args),
@@ -101,157 +55,12 @@ pub fn encode(line: &Line, chunk: &mut Chunk) {
     }
 }
 
-fn is_short(value: &Expr, ty: Ty) -> bool {
-    value.is_number() && i8::try_from(ty.wrap(value.offset)).is_ok()
-}
-
 /// The size of a full immediate, which has at most 32 bits.
 fn full(ty: Ty) -> u8 {
     ty.bytes().min(4) as u8
 }
 
-/// Whether a register's low byte has a name only after a REX prefix.
-fn is_new_byte(reg: Reg, ty: Ty) -> bool {
-    ty == Ty::I8 && (4..8).contains(&reg.0)
-}
-
 impl Encoder<'_, '_> {
-    fn start(&mut self, opcode: Opcode, extensions: u8, needs_rex: bool) {
-        if opcode.prefix != NO_PREFIX {
-            self.chunk.byte(opcode.prefix);
-        }
-        let bits = extensions | u8::from(opcode.is_wide) << 3;
-        if bits != 0 || needs_rex {
-            assert!(self.mode == Mode::Long, "i386 has no such register or operand size");
-            self.chunk.byte(REX | bits);
-        }
-        if opcode.is_escaped {
-            self.chunk.byte(ESCAPE);
-        }
-        self.chunk.byte(opcode.byte);
-    }
-
-    /// A number or an address, which the processor extends to 64 bits by its sign if it `is_signed`.
-    fn value(&mut self, bytes: u8, value: &Expr, is_signed: bool) {
-        let relocation = match self.mode {
-            Mode::Protected => R_386_32,
-            Mode::Long if is_signed => R_X86_64_32S,
-            Mode::Long => R_X86_64_32,
-        };
-        self.chunk.field(bytes, Some(relocation), value);
-    }
-
-    fn finish(&mut self, opcode: Opcode, immediate: Immediate) {
-        if let Some((bytes, value)) = immediate {
-            self.value(bytes, value, opcode.is_wide);
-        }
-    }
-
-    fn transfer(&mut self, opcode: u8, target: &Expr) {
-        self.chunk.byte(opcode);
-        let relocation = if self.mode == Mode::Long { R_X86_64_PLT32 } else { R_386_PC32 };
-        self.chunk.field(4, Some(relocation), &target.plus(-4));
-    }
-
-    /// An instruction whose opcode holds its register.
-    fn with_register(&mut self, opcode: Opcode, reg: Reg, ty: Ty, immediate: Immediate) {
-        let number = reg.number() as u8;
-        self.start(Opcode { byte: opcode.byte + (number & 7), ..opcode }, number >> 3, is_new_byte(reg, ty));
-        self.finish(opcode, immediate);
-    }
-
-    /// An instruction that has no operand byte.
-    fn bare(&mut self, opcode: Opcode, immediate: Immediate) {
-        self.with_register(opcode, RAX, Ty::I32, immediate);
-    }
-
-    fn extended(&mut self, opcode: Opcode, extension: u8, place: &Arg, immediate: Immediate) {
-        self.with_operands(opcode, Middle::Extension(extension), place, immediate);
-    }
-
-    /// An instruction whose last operand is in the middle field, perhaps after an immediate byte.
-    fn load(&mut self, opcode: Opcode, args: &[Arg]) {
-        match args {
-            [from, Arg::Reg(to, ty)] => self.with_operands(opcode, Middle::Reg(*to, *ty), from, None),
-            [Arg::Imm(value), from, Arg::Reg(to, ty)] => {
-                self.with_operands(opcode, Middle::Reg(*to, *ty), from, Some((1, value)));
-            }
-            _ => unreachable!("{args:?} do not end in a register"),
-        }
-    }
-
-    /// An instruction whose first operand is in the middle field.
-    fn store(&mut self, opcode: Opcode, args: &[Arg], immediate: Immediate) {
-        let [Arg::Reg(from, ty), to] = args else { unreachable!("{args:?} do not start with a register") };
-        self.with_operands(opcode, Middle::Reg(*from, *ty), to, immediate);
-    }
-
-    fn with_operands(&mut self, opcode: Opcode, middle: Middle, place: &Arg, immediate: Immediate) {
-        let (middle, needs_rex) = match middle {
-            Middle::Reg(reg, ty) => (reg.number() as u8, is_new_byte(reg, ty)),
-            Middle::Extension(number) => (number, false),
-        };
-        match *place {
-            Arg::Reg(reg, ty) => {
-                let number = reg.number() as u8;
-                self.start(opcode, middle >> 3 << 2 | number >> 3, needs_rex || is_new_byte(reg, ty));
-                self.chunk.byte(0xc0 | (middle & 7) << 3 | number & 7);
-            }
-            Arg::Mem(ref memory) => {
-                self.segment(memory);
-                let base = if let Origin::Reg(base) = memory.origin { base.0 as u8 } else { 0 };
-                let index = memory.index.map_or(0, |index| index.0 as u8);
-                self.start(opcode, middle >> 3 << 2 | index >> 3 << 1 | base >> 3, needs_rex);
-                self.address((middle & 7) << 3, memory, immediate.map_or(0, |(bytes, _)| bytes));
-            }
-            _ => unreachable!("{place:?} is neither a register nor memory"),
-        }
-        self.finish(opcode, immediate);
-    }
-
-    fn segment(&mut self, memory: &Memory) {
-        if memory.origin == Origin::Thread {
-            self.chunk.byte(if self.mode == Mode::Long { 0x64 } else { 0x65 });
-        }
-    }
-
-    /// The operand byte, the index byte and the displacement, after which come `following` bytes.
-    fn address(&mut self, middle: u8, memory: &Memory, following: u8) {
-        /// In the place of a base, these two numbers mean an index byte and no base at all.
-        const INDEXED: u8 = 4;
-        const NO_BASE: u8 = 5;
-        let displacement = &memory.displacement;
-        let scaled_index = memory.index.map_or(INDEXED, |index| index.0 as u8 & 7) << 3 | memory.shift << 6;
-        let base = match memory.origin {
-            Origin::Reg(base) => base.0 as u8 & 7,
-            Origin::Next => {
-                self.chunk.byte(middle | NO_BASE);
-                return self.chunk.field(4, Some(R_X86_64_PC32), &displacement.plus(-4 - i64::from(following)));
-            }
-            Origin::Zero | Origin::Thread => {
-                if self.mode == Mode::Protected && memory.index.is_none() {
-                    self.chunk.byte(middle | NO_BASE);
-                } else {
-                    self.chunk.bytes(&[middle | INDEXED, scaled_index | NO_BASE]);
-                }
-                return self.value(4, displacement, true);
-            }
-        };
-        let (form, bytes) = match displacement.offset {
-            0 if displacement.is_number() && base != NO_BASE => (0, 0),
-            _ if is_short(displacement, Ty::I32) => (0x40, 1),
-            _ => (0x80, 4),
-        };
-        if memory.index.is_some() || base == INDEXED {
-            self.chunk.bytes(&[form | middle | INDEXED, scaled_index | base]);
-        } else {
-            self.chunk.byte(form | middle | base);
-        }
-        if bytes > 0 {
-            self.value(bytes, displacement, true);
-        }
-    }
-
     fn integer(&mut self, op: Int, ty: Ty, tested: Option<u8>, args: &[Arg]) {
         let sized = |byte| Opcode::sized(ty, byte);
         let converting = |prefix, byte| Opcode { prefix, ..sized(byte).escaped() };
@@ -310,6 +119,23 @@ impl Encoder<'_, '_> {
             (Int::Cvtsi2sd, _) => self.load(converting(DOUBLE, 0x2a), args),
             (Int::Cvttss2si, _) => self.load(converting(SINGLE, 0x2c), args),
             (Int::Cvttsd2si, _) => self.load(converting(DOUBLE, 0x2c), args),
+            (Int::Andn, &[from, Arg::Reg(inverted, _), to]) => {
+                self.vex = Some(Vex { source: Some(inverted), is_long: false });
+                self.load(Opcode { map: Map::After38, ..sized(0xf2) }, &[from, to]);
+            }
+            (Int::Shlx | Int::Shrx | Int::Sarx, [Arg::Reg(count, _), rest @ ..]) => {
+                let prefix = match op {
+                    Int::Shlx => OPERAND_SIZE,
+                    Int::Shrx => DOUBLE,
+                    _ => SINGLE,
+                };
+                self.vex = Some(Vex { source: Some(*count), is_long: false });
+                self.load(Opcode { prefix, map: Map::After38, ..sized(0xf7) }, rest);
+            }
+            (Int::Rorx, _) => {
+                self.vex = Some(Vex { source: None, is_long: false });
+                self.load(Opcode { prefix: DOUBLE, map: Map::After3A, ..sized(0xf0) }, args);
+            }
             (Int::Push, [Arg::Reg(reg, _)]) => self.with_register(Opcode::plain(0x50), *reg, ty, None),
             (Int::Pop, [Arg::Reg(reg, _)]) => self.with_register(Opcode::plain(0x58), *reg, ty, None),
             (Int::Ret, []) => self.chunk.byte(0xc3),
@@ -447,6 +273,22 @@ impl Encoder<'_, '_> {
         }
     }
 
+    /// `vinsertf128` and `vextractf128`.
+    fn move_half(&mut self, args: &[Arg]) {
+        let opcode = |byte| Opcode { map: Map::After3A, ..Opcode::vector(OPERAND_SIZE, byte) };
+        match *args {
+            [half, from, Arg::Reg(kept, _), to] => {
+                self.vex = Some(Vex { source: Some(kept), is_long: true });
+                self.load(opcode(0x18), &[half, from, to]);
+            }
+            [Arg::Imm(ref half), from, to] => {
+                self.vex = Some(Vex { source: None, is_long: true });
+                self.store(opcode(0x19), &[from, to], Some((1, half)));
+            }
+            _ => unreachable!("{args:?} do not name a half of a register"),
+        }
+    }
+
     fn plain(&mut self, op: Plain, tested: Option<u8>, args: &[Arg]) {
         let (prefix, byte) = match op {
             Plain::Cltd => return self.chunk.byte(0x99),
@@ -455,6 +297,8 @@ impl Encoder<'_, '_> {
             Plain::Ud2 => return self.chunk.bytes(&[ESCAPE, 0x0b]),
             Plain::Rdtsc => return self.chunk.bytes(&[ESCAPE, 0x31]),
             Plain::Mfence => return self.chunk.bytes(&[ESCAPE, 0xae, 0xf0]),
+            Plain::Vzeroupper => return self.chunk.bytes(&[0xc5, 0xf8, 0x77]),
+            Plain::Vinsertf128 | Plain::Vextractf128 => return self.move_half(args),
             Plain::Fucompi => return self.chunk.bytes(&[0xdf, 0xe9]),
             Plain::DropTop => return self.chunk.bytes(&[0xdd, 0xd8]),
             Plain::Prefetcht0 => return self.extended(Opcode::vector(NO_PREFIX, 0x18), 1, &args[0], None),

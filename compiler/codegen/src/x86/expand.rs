@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::builtin::BuiltinLine;
 use super::frame::X86Frame;
 use super::inst::{Float, Instruction, Int, Lanes, Plain, RAX, RBP, RDI};
 use super::line::{Arg, Line, Memory, Origin};
@@ -20,6 +21,8 @@ pub struct Expander<'a, 'w> {
     pub frame: &'a X86Frame,
     pub mode: Mode,
     pub word: Ty,
+    /// The function uses the upper halves of the vector registers, which would slow other functions' SSE down.
+    is_wide: bool,
     /// On Darwin for i386, the word that points at each symbol which needs one.
     pointers: &'a [Option<String>],
 }
@@ -29,7 +32,8 @@ pub fn expand(function: &Function<Instruction>, written: RegSet, w: &mut Writer)
     let (mode, word) = (Mode::of(w.target), w.target.word());
     let pointers =
         if mode == Mode::Protected && w.target.is_darwin() { ask_for_pointers(function, w) } else { Vec::new() };
-    let mut expander = Expander { function, w, frame: &frame, mode, word, pointers: &pointers };
+    let is_wide = w.target.features.has_wide_vectors && function.types.contains(&Ty::V256);
+    let mut expander = Expander { function, w, frame: &frame, mode, word, is_wide, pointers: &pointers };
     expander.prologue()?;
     crate::expand::body(function, &mut expander)?;
     w.end_with_tables(function, w.target.has_absolute_addresses());
@@ -138,6 +142,7 @@ impl<'a> Expander<'a, '_> {
         let (op, ty) = match ty {
             _ if ty.is_int() => (Int::Mov.into(), ty.widened()),
             Ty::F32 | Ty::F64 if !in_registers => (Instruction::Scalar(Float::Mov), ty),
+            Ty::V256 if !in_registers => (Plain::Movups.into(), ty),
             Ty::V128 if !in_registers && self.function.tables.slot_align < 16 => (Plain::Movups.into(), ty),
             _ => (Instruction::Plain(Plain::Movaps), ty),
         };
@@ -148,12 +153,19 @@ impl<'a> Expander<'a, '_> {
     fn inline_asm(&mut self, index: u32, operands: &[Operand]) -> Result<()> {
         let source = &self.function.tables.asms[index as usize];
         let args = Vec::from_iter(operands.iter().take(source.operands.len()).map(|&operand| self.arg(operand)));
+        if !source.steps.is_empty() {
+            for step in &source.steps {
+                self.w.instruction(&BuiltinLine::new(step, operands, &args, self.w.target.features.has_wide_vectors));
+            }
+            return Ok(());
+        }
         // Several times, so that the stack stays aligned.
         let copies = if source.saves_frame_pointer { 16 / self.word.bytes() } else { 0 };
         for _ in 0..copies {
             self.line(Int::Push, self.word, &[self.whole(RBP)]);
         }
-        self.w.inline_asm(source, |text, index, modifier| asm::operand(text, args[index], modifier))?;
+        self.w
+            .inline_asm(source, |text, index, modifier| asm::operand(text, args[index], modifier, source.is_intel))?;
         for _ in 0..copies {
             self.line(Int::Pop, self.word, &[self.whole(RBP)]);
         }
@@ -270,6 +282,12 @@ impl<'w> crate::expand::Expander<'w> for Expander<'_, 'w> {
 
     fn inst(&mut self, inst: &Inst<Instruction>) -> Result<()> {
         let operands = self.function.operands_of(inst);
+        if self.is_wide
+            && matches!(inst.opcode, Opcode::Call | Opcode::TailCall | Opcode::Return)
+            && inst.ty != Ty::V256
+        {
+            self.line(Plain::Vzeroupper, self.word, &[]);
+        }
         match inst.opcode {
             Opcode::Nop => {}
             Opcode::Copy => self.copy(inst.ty, operands[0], operands[1]),

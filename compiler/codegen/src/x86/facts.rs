@@ -2,13 +2,17 @@
 
 use flint_ir::{CallConv, Environment, FloatKind, GlobalId, ObjectFormat, System, Triple};
 
+use super::features::{self, Feature};
 use super::inst::{R11, RAX, RBP, RCX, RDX, RSP};
-use super::{Mode, X86, abi, abi32, asm, features, relocations};
+use super::{Mode, X86, abi, abi32, asm, builtin, relocations, win64};
+use crate::builtins::Table;
 use crate::emit::{Emitter, Writer};
 use crate::error::Result;
 use crate::facts::*;
 use crate::lir::Ty;
 use crate::machine::{Assignment, BackEnd, Constraint, Convention, Piece, Variant};
+use crate::mir::RegSet;
+use crate::requests::Extension;
 use crate::target::{InstructionSet, Target};
 
 fn long_mode(is_darwin: bool) -> Facts {
@@ -31,6 +35,7 @@ fn long_mode(is_darwin: bool) -> Facts {
             long_double: FloatKind::X86Fp80,
             cycle_counter: CycleCounter::Word,
             helpers: Helpers::Gnu,
+            rounding: Rounding { shift: 13, modes: [1, 3, 2, 0] },
         },
         memory: Memory {
             order: MemoryOrder::TotalStore,
@@ -53,6 +58,7 @@ fn long_mode(is_darwin: bool) -> Facts {
             stack_align: 16,
             stack_register: RSP,
             frame_register: RBP,
+            preserved: abi::PRESERVED,
             chains_frames: false,
             link_register: None,
             scratch_register: None,
@@ -78,6 +84,12 @@ fn long_mode(is_darwin: bool) -> Facts {
             function_align: 4,
             least_function_align: 0,
         },
+        assembly: InlineAssembly {
+            registers: RegSet(0xffff).without(RegSet::of(&[RSP, RBP])).with(RegSet::floats(0xffff)),
+            pairs_are_aligned: false,
+            half_modifiers: ["", ""],
+            has_intel_syntax: true,
+        },
     }
 }
 
@@ -102,6 +114,7 @@ fn protected_mode(is_darwin: bool, system: System) -> Facts {
         },
         calls: Calls {
             stack_align: if is_darwin || system == System::Linux { 16 } else { 4 },
+            preserved: abi32::PRESERVED,
             tail_call_registers: &[RAX, RCX, RDX],
             variadic_count_register: None,
             groups_wide_integers: true,
@@ -111,6 +124,10 @@ fn protected_mode(is_darwin: bool, system: System) -> Facts {
         },
         unwinding: Unwinding::Dwarf(TypeReference::OwnPointer),
         syntax: long.syntax,
+        assembly: InlineAssembly {
+            registers: long.assembly.registers.within(RegSet(0xff).with(RegSet::floats(0xff))),
+            ..long.assembly
+        },
     }
 }
 
@@ -125,6 +142,7 @@ impl BackEnd for Mode {
     }
 
     fn configure(&self, target: &mut Target, triple: &Triple) {
+        target.set_extension(Feature::Long.name(), *self == Mode::Long);
         if triple.darwin_release().is_some_and(|release| release >= 10) {
             target.facts.memory.zeroing_call = Some("__bzero");
         }
@@ -136,6 +154,14 @@ impl BackEnd for Mode {
 
     fn set_cpu(&self, target: &mut Target, name: &str) -> Result<()> {
         features::set_cpu(*self, target, name)
+    }
+
+    fn extensions(&self) -> &'static [Extension] {
+        features::EXTENSIONS
+    }
+
+    fn builtins(&self) -> &'static Table {
+        &builtin::TABLE
     }
 
     fn atomics(&self, target: &Target) -> Atomics {
@@ -157,12 +183,16 @@ impl BackEnd for Mode {
 impl Convention for Mode {
     /// The names of 32-bit conventions mean nothing in 64-bit code.
     fn has_convention(&self, convention: CallConv) -> bool {
-        abi32::Popping::of(convention).is_some() || *self == Mode::Long && convention == CallConv::X86_64_SYSV
+        abi32::Popping::of(convention).is_some() || *self == Mode::Long && abi::Kind::of(convention).is_some()
+    }
+
+    fn can_pass(&self, pieces: &[Piece], variant: Variant) -> bool {
+        abi::Kind::of(variant.convention) != Some(abi::Kind::Microsoft) || pieces.iter().all(win64::can_pass)
     }
 
     fn arguments(&self, target: &Target, pieces: &[Piece], variant: Variant) -> Assignment {
         match self {
-            Mode::Long => abi::arguments(pieces),
+            Mode::Long => abi::arguments(pieces, variant),
             Mode::Protected => abi32::arguments(target, pieces, variant),
         }
     }

@@ -9,6 +9,8 @@ use crate::mir::{Operand, Reg, modify, read, write};
 pub fn move_for(ty: Ty, aligned: bool) -> Instruction {
     match ty {
         Ty::V128 => (if aligned { Plain::Movaps } else { Plain::Movups }).into(),
+        // The frame does not keep such a vector aligned.
+        Ty::V256 => Plain::Movups.into(),
         _ => Instruction::Scalar(Float::Mov),
     }
 }
@@ -17,7 +19,6 @@ impl Selector<'_> {
     pub(super) fn float(&mut self, inst: lir::Inst, result: Reg) {
         let (ty, [a, b, c]) = (inst.ty, inst.args);
         let from = self.lir[a].ty;
-        let sign = 1u128 << (ty.bits() - 1);
         match inst.op {
             Op::FAdd | Op::FMul => {
                 let (a, b) = self.commuted(ty, a, b);
@@ -27,6 +28,7 @@ impl Selector<'_> {
             Op::FDiv => self.scalar(Float::Div, ty, result, a, b),
             Op::FSqrt => self.scalar(Float::Sqrt, ty, result, a, a),
             Op::FNeg | Op::FAbs => {
+                let sign = 1u128 << (ty.bits() - 1);
                 let (op, mask) = if inst.op == Op::FNeg { (Float::Xor, sign) } else { (Float::And, sign - 1) };
                 let mask = self.pool_operand(Ty::V128, mask);
                 self.copy_value(result, a);
@@ -53,6 +55,15 @@ impl Selector<'_> {
                 );
             }
             Op::Bitcast => self.move_bits(result, ty, a, from),
+            Op::Join if ty == Ty::V256 => {
+                // A register holds its lower half whatever the upper one is.
+                let (upper, lower) = (self.reg_or_memory(b, from), self.read(a, ty));
+                self.emit(Plain::Vinsertf128, ty, &[Operand::Imm(1), upper, lower, write(result, ty)]);
+            }
+            Op::Half if from == Ty::V256 => {
+                let whole = self.read(a, from);
+                self.emit(Plain::Vextractf128, ty, &[Operand::Imm(inst.imm), whole, write(result, ty)]);
+            }
             Op::Join => {
                 let upper = self.temp(Ty::F32);
                 self.move_bits(upper, Ty::F32, b, from);
@@ -129,7 +140,7 @@ impl Selector<'_> {
                 return self.emit(instruction, lane, &[imm, source, write(result, inst.ty)]);
             }
             Simd::Add | Simd::Mul | Simd::MulHalves | Simd::And | Simd::Or | Simd::Xor | Simd::Equal => {
-                (a, b) = self.commuted(V128, a, b);
+                (a, b) = self.commuted(inst.ty, a, b);
             }
             // The processor has only the less-than forms.
             Simd::FloatCompare(FloatCond::Greater | FloatCond::GreaterEqual) => (a, b) = (b, a),
@@ -138,11 +149,11 @@ impl Selector<'_> {
         let source = match op {
             _ if b == Value::NONE => imm,
             Simd::Insert => self.read(b, Ty::I32),
-            _ => self.reg_or_memory(b, V128),
+            _ => self.reg_or_memory(b, inst.ty),
         };
         self.copy_value(result, a);
         let skipped = usize::from(!matches!(op, Simd::Blend | Simd::Insert));
-        self.emit(instruction, lane, &[imm, source, modify(result, V128)][skipped..]);
+        self.emit(instruction, lane, &[imm, source, modify(result, inst.ty)][skipped..]);
     }
 }
 
@@ -153,7 +164,7 @@ fn packed(op: Simd, lane: Ty) -> Instruction {
         Ty::I16 => words.into(),
         Ty::I32 => longs.into(),
         Ty::I64 => quads.into(),
-        Ty::F32 | Ty::F64 | Ty::V128 => unreachable!("{lane:?} is no integer lane"),
+        Ty::F32 | Ty::F64 | Ty::V128 | Ty::V256 => unreachable!("{lane:?} is no integer lane"),
     };
     let by_float = |single: Plain, double: Plain| Instruction::Plain(if lane == Ty::F32 { single } else { double });
     let either = |int: Lanes, float: Float| if lane.is_int() { int.into() } else { Instruction::Packed(float) };

@@ -2,13 +2,13 @@
 
 use super::Mode;
 use super::expand::Expander;
-use super::inst::{Instruction, Int, R11, RAX, RBP, RCX, RDX, RSP};
+use super::inst::{Instruction, Int, Plain, R11, RAX, RBP, RCX, RDX, RSP};
 use super::line::{Arg, Memory};
 use crate::assembler::FrameRule;
 use crate::emit::Writer;
 use crate::error::{Result, unsupported};
 use crate::frame::{Frame, Places, has_frame_pointer};
-use crate::lir::{Tables, Ty};
+use crate::lir::{Area, Tables, Ty};
 use crate::mir::{Flags, Operand, Reg, RegSet};
 
 /// The bytes below x86-64's stack pointer that signal handlers leave alone.
@@ -20,7 +20,9 @@ pub struct X86Frame {
     realign: Option<u64>,
     has_frame_pointer: bool,
     saved: Vec<Reg>,
-    /// The bytes of the return address and the saved registers.
+    /// The vector registers that a convention other than C's preserves. They are stored just below the others.
+    saved_vectors: Vec<Reg>,
+    /// The bytes of the return address and the pushed registers.
     pushed: i64,
     /// What the prologue then subtracts from the stack pointer.
     reserved: i64,
@@ -31,10 +33,16 @@ impl X86Frame {
         let (mode, word) = (Mode::of(w.target), i64::from(w.target.word().bytes()));
         let has_frame_pointer = has_frame_pointer(w.target, tables);
         let is_saved = |reg: &Reg| !(w.is_naked || *reg == RBP && has_frame_pointer);
-        let saved: Vec<Reg> = written.within(mode.preserved()).iter().filter(is_saved).collect();
+        let probing = if tables.probe.is_some() { RegSet::of(&[RAX]) } else { RegSet::default() };
+        let changed = written.with(probing).within(tables.preserved);
+        let (saved_vectors, saved): (Vec<Reg>, Vec<Reg>) =
+            changed.iter().filter(is_saved).partition(|reg| reg.is_float());
         let pushed = word * (1 + saved.len() as i64 + i64::from(has_frame_pointer));
-        let Frame { offsets, size, realign } = Frame::new(tables, pushed as u64, w.target.stack_align())?;
-        let is_leaf = !tables.makes_calls && !tables.dynamic_stack && tables.asms.is_empty() && realign.is_none();
+        let vector_bytes = 16 * saved_vectors.len() as i64;
+        let Frame { offsets, size, realign } =
+            Frame::new(tables, (pushed + vector_bytes) as u64, w.target.stack_align())?;
+        let size = size + vector_bytes;
+        let is_leaf = !tables.makes_calls && !tables.dynamic_stack && !tables.has_foreign_code && realign.is_none();
         let fits_red_zone = mode == Mode::Long && is_leaf && !tables.no_red_zone && size <= RED_ZONE;
         let reserved = if w.is_naked || fits_red_zone { 0 } else { size };
         let places = Places {
@@ -43,7 +51,7 @@ impl X86Frame {
             incoming: if has_frame_pointer { (RBP, 2 * word) } else { (RSP, reserved + pushed) },
             stack_register: RSP,
         };
-        Ok(X86Frame { places, realign, has_frame_pointer, saved, pushed, reserved })
+        Ok(X86Frame { places, realign, has_frame_pointer, saved, saved_vectors, pushed, reserved })
     }
 }
 
@@ -88,7 +96,17 @@ impl Expander<'_, '_> {
             self.note_depth(depth);
             self.w.frame_rule(FrameRule::Saved(reg, -depth));
         }
-        self.reserve()
+        self.reserve()?;
+        for (&reg, place) in frame.saved_vectors.iter().zip(1..) {
+            self.line(Plain::Movups, Ty::V128, &[Arg::Reg(reg, Ty::V128), self.saved_vector(place)]);
+        }
+        Ok(())
+    }
+
+    /// The place of a saved vector register, counted down from 1.
+    fn saved_vector(&self, place: i64) -> Arg<'static> {
+        let (base, offset) = self.frame.places.locate(Area::Incoming, -self.frame.pushed - 16 * place);
+        Arg::Mem(Memory::at(base, offset))
     }
 
     /// The first of these registers in which no argument has arrived.
@@ -127,7 +145,7 @@ impl Expander<'_, '_> {
 
     /// Lowers the stack pointer by a whole number of steps, and touches the stack after each.
     fn probe_pages(&mut self, bytes: i64, step: u64) -> Result<()> {
-        let end = if self.mode == Mode::Long { R11 } else { self.spare_register(&[RAX, RDX, RCX])? };
+        let end = self.spare_register(if self.mode == Mode::Long { &[R11] } else { &[RAX, RDX, RCX] })?;
         let (word, again) = (self.word, self.w.local_label());
         self.line(Int::Lea, word, &[Arg::Mem(Memory::at(RSP, -bytes)), self.whole(end)]);
         if !self.frame.has_frame_pointer {
@@ -150,6 +168,9 @@ impl Expander<'_, '_> {
         let has_frame = frame.pushed + frame.reserved > word;
         if has_frame {
             self.w.frame_rule(FrameRule::Remember);
+        }
+        for (&reg, place) in frame.saved_vectors.iter().zip(1..) {
+            self.line(Plain::Movups, Ty::V128, &[self.saved_vector(place), Arg::Reg(reg, Ty::V128)]);
         }
         let mut depth = frame.pushed;
         if tables.dynamic_stack || frame.realign.is_some() {

@@ -33,7 +33,7 @@ pub fn int_name(reg: Reg, ty: Ty) -> &'static str {
         Ty::I16 => words,
         Ty::I32 | Ty::F32 => longs,
         Ty::I64 | Ty::F64 => quads,
-        Ty::V128 => unreachable!("no integer register holds a vector"),
+        Ty::V128 | Ty::V256 => unreachable!("no integer register holds a vector"),
     };
     names[reg.index()]
 }
@@ -46,7 +46,7 @@ opcodes! {
     Int {
         Mov Movabs Lea Add Adc Sub Sbb And Or Xor Neg Not Inc Dec Imul Mul Div Idiv Shl Shr Sar Ror Rol Cmp Test
         Bsr Bsf Bswap Cmov Xchg Shld Shrd Cvtsi2ss Cvtsi2sd Cvttss2si Cvttsd2si
-        Xadd Cmpxchg Push Pop Ret
+        Xadd Cmpxchg Push Pop Ret Andn Shlx Shrx Sarx Rorx
     }
 }
 
@@ -66,7 +66,7 @@ opcodes! {
         Set Cltd Cqto Mfence Prefetcht0 Ud2 Int3 Rdtsc Movd Movq Movups Movaps Cvtss2sd Cvtsd2ss
         Cvtdq2ps Cvtdq2pd Cvttps2dq Cvttpd2dq Cvtps2pd Cvtpd2ps Pand Pandn Por Pxor Pmuludq Pmovmskb Psrldq
         Punpcklbw Punpcklwd Punpckldq Punpcklqdq Punpckhbw Punpckhwd Punpckhdq Punpckhqdq Packsswb Packssdw Packuswb
-        Pshufd Pshuflw Pshufhw Shufps Pextrw Pinsrw
+        Pshufd Pshuflw Pshufhw Shufps Pextrw Pinsrw Vinsertf128 Vextractf128 Vzeroupper
         Cmpxchg8b = "lock\n\tcmpxchg8b" Fucompi = "fucompi\t%st(1), %st" DropTop = "fstp\t%st(0)"
     }
 }
@@ -101,6 +101,38 @@ pub enum Instruction {
     ThreadPointer,
     /// The address of a thread-local symbol, which comes as a memory operand.
     ThreadLocal(TlsModel),
+}
+
+/// What becomes of an SSE instruction under AVX, where mixing the two forms would be slow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VexForm {
+    SameOperands,
+    /// The last operand is read as well as written, and so is named twice.
+    RepeatsLast,
+}
+
+impl Instruction {
+    /// `None` if this is no SSE instruction.
+    pub fn vex_form(self) -> Option<VexForm> {
+        use Plain::*;
+        let reads_last = match self {
+            Instruction::Int(Int::Cvtsi2ss | Int::Cvtsi2sd) | Instruction::Lanes(_) => true,
+            Instruction::Int(Int::Cvttss2si | Int::Cvttsd2si) => false,
+            Instruction::Scalar(op) => !matches!(op, Float::Mov | Float::Ucomi),
+            Instruction::Packed(op) => !matches!(op, Float::Mov | Float::Sqrt | Float::Movmsk),
+            Instruction::Plain(op) => match op {
+                Movd | Movq | Movups | Movaps | Cvtdq2ps | Cvtdq2pd | Cvttps2dq | Cvttpd2dq | Cvtps2pd | Cvtpd2ps
+                | Pmovmskb | Pshufd | Pshuflw | Pshufhw | Pextrw => false,
+                Cvtss2sd | Cvtsd2ss | Pand | Pandn | Por | Pxor | Pmuludq | Psrldq | Punpcklbw | Punpcklwd
+                | Punpckldq | Punpcklqdq | Punpckhbw | Punpckhwd | Punpckhdq | Punpckhqdq | Packsswb | Packssdw
+                | Packuswb | Shufps | Pinsrw => true,
+                Set | Cltd | Cqto | Mfence | Prefetcht0 | Ud2 | Int3 | Rdtsc | Cmpxchg8b | Fucompi | DropTop
+                | Vinsertf128 | Vextractf128 | Vzeroupper => return None,
+            },
+            _ => return None,
+        };
+        Some(if reads_last { VexForm::RepeatsLast } else { VexForm::SameOperands })
+    }
 }
 
 impl From<Int> for Instruction {

@@ -1,6 +1,7 @@
 //! Selection of integer arithmetic.
 
 use super::Selector;
+use super::features::Feature;
 use super::inst::{Instruction, Int, Plain, RAX, RCX, RDX};
 use crate::lir::{self, Cond, Op, Ty, Value};
 use crate::mir::{Address, Base, Flags, Operand, Reg, RegSet, modify, read, write};
@@ -12,6 +13,7 @@ impl Selector<'_> {
             return;
         }
         let constant = if b == Value::NONE { None } else { self.lir.constant(b).map(|constant| ty.wrap(constant)) };
+        let has_bmi2 = Feature::Bmi2.is_in(self.target);
         match (inst.op, constant) {
             // The negated constant has a shorter encoding.
             (Op::Add, Some(size @ (0x80 | 0x8000_0000))) => {
@@ -35,6 +37,7 @@ impl Selector<'_> {
                 self.extend(Int::Mov.into(), Ty::I32, Ty::I32, result, a)
             }
             (Op::SignExtend(from), _) => self.extend(Instruction::SignExtend(from), from, ty, result, a),
+            (Op::And, None) if Feature::Bmi.is_in(self.target) && self.and_not(ty, result, a, b) => {}
             (Op::And, _) => self.commutative(Int::And, ty, result, a, b),
             (Op::Or, _) => self.commutative(Int::Or, ty, result, a, b),
             (Op::Xor, _) => self.commutative(Int::Xor, ty, result, a, b),
@@ -48,6 +51,13 @@ impl Selector<'_> {
                 let scaled =
                     Address { index: Some(self.reg(a)), shift: shift as u8, ..Address::new(Base::Absolute, 0) };
                 self.emit(Int::Lea, ty, &[Operand::Mem(scaled), write(result, ty)]);
+            }
+            (Op::Shl, None) if has_bmi2 => self.shift_by_register(Int::Shlx, ty, result, a, b),
+            (Op::LShr, None) if has_bmi2 => self.shift_by_register(Int::Shrx, ty, result, a, b),
+            (Op::AShr, None) if has_bmi2 => self.shift_by_register(Int::Sarx, ty, result, a, b),
+            (Op::RotateRight, Some(count)) if has_bmi2 => {
+                let (count, source) = (Operand::Imm(count & i64::from(ty.bits() - 1)), self.reg_or_memory(a, ty));
+                self.emit(Int::Rorx, ty, &[count, source, write(result, ty)]);
             }
             (Op::Shl, _) => self.shift(Int::Shl, ty, result, a, b),
             (Op::FunnelLeft | Op::FunnelRight, _) => {
@@ -193,17 +203,38 @@ impl Selector<'_> {
     }
 
     /// The amount of a shift: an immediate or `%cl`.
-    fn count(&mut self, ty: Ty, mut amount: Value) -> Operand {
-        let (inst, mask) = (self.lir[amount], i64::from(ty.bits() - 1));
-        if inst.op == Op::Const {
-            return Operand::Imm(inst.imm & mask);
+    fn count(&mut self, ty: Ty, amount: Value) -> Operand {
+        if let Some(known) = self.lir.constant(amount) {
+            return Operand::Imm(known & i64::from(ty.bits() - 1));
         }
-        // The processor masks the count itself.
-        if inst.op == Op::And && self.lir.constant(inst.args[1]).is_some_and(|kept| kept & mask == mask) {
-            amount = inst.args[0];
-        }
-        self.copy_value(RCX, amount);
+        self.copy_value(RCX, self.unmasked(ty, amount));
         read(RCX, Ty::I8)
+    }
+
+    /// The processor masks the amount of a shift itself.
+    fn unmasked(&self, ty: Ty, amount: Value) -> Value {
+        let (inst, mask) = (self.lir[amount], i64::from(ty.bits() - 1));
+        let is_mask = inst.op == Op::And && self.lir.constant(inst.args[1]).is_some_and(|kept| kept & mask == mask);
+        if is_mask { inst.args[0] } else { amount }
+    }
+
+    fn shift_by_register(&mut self, op: Int, ty: Ty, result: Reg, value: Value, amount: Value) {
+        let operands = [self.read(self.unmasked(ty, amount), ty), self.reg_or_memory(value, ty), write(result, ty)];
+        self.emit(op, ty, &operands);
+    }
+
+    /// `!x & y` in one step, if that is what the two operands make.
+    fn and_not(&mut self, ty: Ty, result: Reg, a: Value, b: Value) -> bool {
+        for (inverted, other) in [(a, b), (b, a)] {
+            if let Some(lir::Inst { op: Op::Xor, args: [source, mask, _], .. }) = self.sole(inverted)
+                && self.lir.constant(mask) == Some(-1)
+            {
+                let operands = [self.reg_or_memory(other, ty), self.read(source, ty), write(result, ty)];
+                self.emit(Int::Andn, ty, &operands);
+                return true;
+            }
+        }
+        false
     }
 
     fn shift(&mut self, op: Int, ty: Ty, result: Reg, value: Value, amount: Value) {

@@ -1,9 +1,10 @@
 //! Real instructions, and their spelling in AT&T syntax.
 
-use super::inst::{Instruction, int_name};
+use super::inst::{Instruction, VexForm, int_name};
 use crate::assembler::{self, Chunk, Expr, Text};
 use crate::lir::{Ty, X87};
 use crate::mir::{Flags, Reg};
+use crate::target::Target;
 
 /// An instruction that the processor has. Its operands are in AT&T order, with the destination last.
 pub struct Line<'a> {
@@ -19,6 +20,8 @@ pub enum Arg<'a> {
     Reg(Reg, Ty),
     Imm(Expr<'a>),
     Mem(Memory<'a>),
+    /// Memory whose index is a vector register of this type.
+    Gather(Memory<'a>, Ty),
     /// Where a jump or a call goes.
     Target(Expr<'a>),
 }
@@ -52,7 +55,7 @@ impl<'a> Memory<'a> {
         Memory::new(Origin::Reg(base), Expr::number(offset))
     }
 
-    fn print(&self, text: &mut Text) {
+    fn print(&self, text: &mut Text, index_type: Ty) {
         let (word, has_registers) = (text.target.word(), matches!(self.origin, Origin::Reg(_)) || self.index.is_some());
         if self.origin == Origin::Thread {
             text.push(if word == Ty::I64 { "%fs:" } else { "%gs:" });
@@ -72,7 +75,7 @@ impl<'a> Memory<'a> {
         }
         if let Some(index) = self.index {
             text.character(',');
-            Arg::Reg(index, word).print(text);
+            Arg::Reg(index, index_type).print(text);
             text.push(["", ",2", ",4", ",8"][usize::from(self.shift)]);
         }
         text.character(')');
@@ -86,27 +89,37 @@ impl Arg<'_> {
 
     pub fn print(&self, text: &mut Text) {
         match self {
-            Arg::Reg(reg, _) if reg.is_float() => {
-                text.push("%xmm");
-                text.number(reg.number().into());
-            }
             Arg::Reg(reg, ty) => {
                 text.character('%');
-                text.push(int_name(*reg, *ty));
+                print_register(text, *reg, *ty);
             }
             Arg::Imm(value) => {
                 text.character('$');
                 text.expr(value);
             }
-            Arg::Mem(memory) => memory.print(text),
+            Arg::Mem(memory) => memory.print(text, text.target.word()),
+            Arg::Gather(memory, ty) => memory.print(text, *ty),
             Arg::Target(target) => text.expr(target),
         }
+    }
+}
+
+/// The bare name of the part of a register that holds a type.
+#[inline]
+pub fn print_register(text: &mut Text, reg: Reg, ty: Ty) {
+    if reg.is_float() {
+        text.push(if ty == Ty::V256 { "ymm" } else { "xmm" });
+        text.number(reg.number().into());
+    } else {
+        text.push(int_name(reg, ty));
     }
 }
 
 /// The name and the number of a condition. The two that take more than one test stand for their first.
 pub fn condition(flags: Flags) -> (&'static str, u8) {
     match flags {
+        Flags::Overflow => ("o", 0),
+        Flags::NoOverflow => ("no", 1),
         Flags::Below => ("b", 2),
         Flags::AboveEqual => ("ae", 3),
         Flags::Equal | Flags::OrderedEqual => ("e", 4),
@@ -130,7 +143,7 @@ fn size_suffix(ty: Ty) -> char {
         Ty::I16 => 'w',
         Ty::I32 | Ty::F32 => 'l',
         Ty::I64 | Ty::F64 => 'q',
-        Ty::V128 => unreachable!("no integer instruction takes a vector"),
+        Ty::V128 | Ty::V256 => unreachable!("no integer instruction takes a vector"),
     }
 }
 
@@ -159,6 +172,12 @@ pub fn x87_form(op: X87) -> (&'static str, u8, u8) {
 }
 
 impl Line<'_> {
+    /// The form that it takes in a function with AVX, if that is another.
+    #[inline]
+    pub fn vex_form(&self, target: &Target) -> Option<VexForm> {
+        if target.features.has_wide_vectors { self.op.vex_form() } else { None }
+    }
+
     fn print_mnemonic(&self, text: &mut Text) {
         let (op, ty, tested) = (self.op, self.ty, self.flags.map_or("", |flags| condition(flags).0));
         match op {
@@ -200,12 +219,20 @@ impl Line<'_> {
 
 impl assembler::Line for Line<'_> {
     fn print(&self, text: &mut Text) {
+        let form = self.vex_form(text.target);
+        if form.is_some() {
+            text.character('v');
+        }
         self.print_mnemonic(text);
         let is_transfer = matches!(self.op, Instruction::JumpIndirect | Instruction::Jump | Instruction::Call);
         let mut separator = if is_transfer && !matches!(self.args, [Arg::Target(_)]) { "\t*" } else { "\t" };
         for arg in self.args {
             text.push(std::mem::replace(&mut separator, ", "));
             arg.print(text);
+        }
+        if form == Some(VexForm::RepeatsLast) {
+            text.push(", ");
+            self.args[self.args.len() - 1].print(text);
         }
     }
 

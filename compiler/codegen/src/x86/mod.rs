@@ -8,7 +8,9 @@ mod abi;
 mod abi32;
 mod address;
 mod asm;
+mod builtin;
 mod encode;
+mod encoder;
 mod expand;
 mod facts;
 pub mod features;
@@ -20,6 +22,7 @@ mod line;
 mod peephole;
 mod relocations;
 mod select;
+mod win64;
 
 use self::inst::{Instruction, Int, RBP};
 use crate::emit::Writer;
@@ -43,13 +46,6 @@ pub enum Mode {
 impl Mode {
     fn of(target: &Target) -> Mode {
         if target.word() == Ty::I64 { Mode::Long } else { Mode::Protected }
-    }
-
-    fn preserved(self) -> RegSet {
-        match self {
-            Mode::Long => abi::PRESERVED,
-            Mode::Protected => abi32::PRESERVED,
-        }
     }
 }
 
@@ -104,6 +100,10 @@ impl Machine for X86 {
 
     fn test(selector: &mut Selector, condition: Value) -> Flags {
         selector.test(condition)
+    }
+
+    fn set_from_flags(selector: &mut Selector, flags: Flags, to: Reg) {
+        selector.set(flags, to);
     }
 
     fn set_anchor(selector: &mut Selector, to: Reg) {

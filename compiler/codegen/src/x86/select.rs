@@ -278,14 +278,18 @@ impl Selector<'_> {
     }
 
     /// Makes 0 or 1 of the flags.
-    fn set(&mut self, flags: Flags, result: Reg) {
+    pub(super) fn set(&mut self, flags: Flags, result: Reg) {
         let byte = self.temp(Ty::I32);
-        let is_compound = flags == Flags::OrderedEqual;
-        self.emit_if(if is_compound { Flags::Equal } else { flags }, Plain::Set, Ty::I8, &[write(byte, Ty::I8)]);
-        if is_compound {
-            let ordered = self.temp(Ty::I32);
-            self.emit_if(Flags::Ordered, Plain::Set, Ty::I8, &[early(ordered, Ty::I8)]);
-            self.emit(Int::And, Ty::I8, &[read(ordered, Ty::I8), modify(byte, Ty::I8)]);
+        let (first, second) = match flags {
+            Flags::OrderedEqual => (Flags::Equal, Some((Flags::Ordered, Int::And))),
+            Flags::UnorderedOrNotEqual => (Flags::NotEqual, Some((Flags::Unordered, Int::Or))),
+            _ => (flags, None),
+        };
+        self.emit_if(first, Plain::Set, Ty::I8, &[write(byte, Ty::I8)]);
+        if let Some((second, join)) = second {
+            let other = self.temp(Ty::I32);
+            self.emit_if(second, Plain::Set, Ty::I8, &[early(other, Ty::I8)]);
+            self.emit(join, Ty::I8, &[read(other, Ty::I8), modify(byte, Ty::I8)]);
         }
         self.emit(Instruction::ZeroExtend(Ty::I8), Ty::I32, &[read(byte, Ty::I8), write(result, Ty::I32)]);
     }

@@ -1,10 +1,8 @@
-//! What the constraints of inline assembly allow, and which of that an operand gets.
+//! What the codes of a constraint allow, and the constants that fit them.
 
-use crate::error::{Error, Result};
-use crate::lir::{Asm, AsmOperand, Op, Ty, Value};
+use crate::lir::{AsmOperand, Op, Ty, Value};
 use crate::lower::{Lowering, Shape};
 use crate::machine::Constraint;
-use crate::mir::{Reg, RegSet, Role};
 
 const ANY_NUMBER: Constraint = Constraint::Signed(|_| true);
 
@@ -15,6 +13,12 @@ impl Lowering<'_> {
         while let Some(first) = codes.chars().next() {
             if let Some((name, rest)) = codes.strip_prefix('{').and_then(|rest| rest.split_once('}')) {
                 choices.extend(self.back_end.named_register(&name.to_ascii_lowercase()));
+                codes = rest;
+                continue;
+            }
+            if let Some((range, rest)) = codes.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+                let bounds = range.split_once('-').and_then(|(low, high)| low.parse().ok().zip(high.parse().ok()));
+                choices.extend(bounds.map(|(low, high)| Constraint::Between(low, high)));
                 codes = rest;
                 continue;
             }
@@ -32,6 +36,9 @@ impl Lowering<'_> {
                 _ => choices.extend(self.back_end.constraint(code)),
             }
             codes = rest;
+        }
+        if takes_anything {
+            choices.insert(choices.len() - 1, Constraint::FloatRegister);
         }
         // In position-independent code an address is no immediate, so a register is better if one is allowed.
         let is_register = |choice: &Constraint| {
@@ -64,99 +71,13 @@ impl Lowering<'_> {
             (Constraint::Unsigned(fits), _) => {
                 Some(AsmOperand::Number(unsigned.filter(|&number| fits(number))? as i64))
             }
+            (Constraint::Between(low, high), _) => {
+                Some(AsmOperand::Number(unsigned.filter(|number| (low..=high).contains(number))? as i64))
+            }
             (Constraint::Symbol, Op::Symbol(symbol) | Op::Got(symbol)) => {
                 Some(AsmOperand::Symbol(symbol, base.imm.checked_add(offset)?.try_into().ok()?))
             }
             _ => None,
         })
     }
-
-    /// The first choice of register that can hold a value, and the type that it is held as.
-    pub(super) fn register_for(&self, shape: Shape, choices: &[Constraint]) -> Option<(Constraint, Ty)> {
-        choices.iter().find_map(|&choice| {
-            let is_float = match choice {
-                Constraint::IntRegister => false,
-                Constraint::FloatRegister => true,
-                Constraint::Fixed(reg) => reg.is_float(),
-                Constraint::Among(regs) => regs.within(RegSet::INTS).len() == 0,
-                Constraint::HighByte(_) if shape.bits() <= 8 => false,
-                _ => return None,
-            };
-            let ty = match (is_float, shape.bits()) {
-                (false, bits) if bits <= self.word.bits() => Ty::int(bits),
-                (true, 32) => Ty::F32,
-                (true, 64) => Ty::F64,
-                (true, 128) if self.facts.arithmetic.has_vectors => Ty::V128,
-                _ => return None,
-            };
-            Some((choice, ty))
-        })
-    }
-
-    /// Moves the inputs in `high_bytes` up by a byte, and joins each with an input in the low byte of its register.
-    pub(super) fn place_high_bytes(&mut self, asm: &mut Asm, high_bytes: &[usize]) {
-        for &high in high_bytes {
-            let AsmOperand::Register { input: Some(byte), fixed: reg, .. } = asm.operands[high] else { continue };
-            let mut word = self.b.shl_imm(byte, 8);
-            for (index, operand) in asm.operands.iter().enumerate() {
-                if let AsmOperand::Register { input: Some(low), fixed, ty: Ty::I8, .. } = *operand
-                    && fixed == reg
-                    && index != high
-                {
-                    let low = self.b.and_imm(low, 0xff);
-                    word = self.b.or(word, low);
-                }
-            }
-            for operand in &mut asm.operands {
-                if let AsmOperand::Register { input: Some(input), fixed, ty: Ty::I8, .. } = operand
-                    && *fixed == reg
-                {
-                    *input = word;
-                }
-            }
-        }
-    }
-}
-
-/// Gives each operand in `classes` a register of its class, since the allocator knows only integers and floats.
-pub fn choose_registers(asm: &mut Asm, classes: &mut [(usize, RegSet)]) -> Result<()> {
-    // Those with the least choice go first, and then those that can share a register with nothing.
-    classes.sort_by_key(|&(index, class)| {
-        (class.len(), matches!(asm.operands[index], AsmOperand::Register { role: Role::Read | Role::Write, .. }))
-    });
-    for &(index, class) in classes.iter() {
-        let AsmOperand::Register { role, .. } = asm.operands[index] else {
-            unreachable!("only a register has a class")
-        };
-        let is_free = |reg: &Reg| {
-            let is_in_the_way = |operand: &AsmOperand| match *operand {
-                AsmOperand::Register { role: other, fixed, .. } if fixed == Some(*reg) => {
-                    !matches!((role, other), (Role::Read, Role::Write) | (Role::Write, Role::Read))
-                }
-                _ => false,
-            };
-            !asm.clobbers.contains(*reg) && !asm.operands.iter().any(is_in_the_way)
-        };
-        let chosen = class
-            .iter()
-            .find(is_free)
-            .ok_or_else(|| Error::new("inline assembly needs more registers than there are"))?;
-        if let AsmOperand::Register { fixed, .. } = &mut asm.operands[index] {
-            *fixed = Some(chosen);
-        }
-    }
-    Ok(())
-}
-
-/// Refuses two different inputs in one register, of which the assembly could see only one.
-pub fn check_inputs(asm: &Asm) -> Result<()> {
-    let mut held = [None; Reg::PHYSICAL as usize];
-    for operand in &asm.operands {
-        if let AsmOperand::Register { input: Some(input), fixed: Some(reg), .. } = *operand
-            && held[reg.index()].replace(input).is_some_and(|other| other != input)
-        {
-            return Err(Error::new("two inputs of inline assembly ask for the same register"));
-        }
-    }
-    Ok(())
 }
