@@ -93,13 +93,13 @@ fn processors_and_features() {
     );
     refused(
         "-mattr=+avx",
-        "define void @f(<8 x float> %a) { ret void }",
-        "a vector of more than 128 bits under the feature '+avx'",
+        "define void @f(<6 x float> %a) { ret void }",
+        "a vector of more than 128 bits whose length is no power of two",
     );
     refused(
-        "-mcpu=haswell",
-        "define void @f(ptr %p) { call <4 x i64> %p()  ret void }",
-        "a vector of more than 128 bits under the feature '+avx'",
+        "-mcpu=znver4",
+        "define void @f(ptr %p) { call <8 x i64> %p()  ret void }",
+        "a vector of more than 256 bits under AVX-512",
     );
 }
 
@@ -276,9 +276,15 @@ fn calls() {
     );
     refused(
         "",
-        "define void @f(...) { musttail call void (...) @f(...)  ret void }",
-        "a musttail call with byval, nest or variable arguments",
+        "define win64cc void @f(...) { musttail call win64cc void (...) @f(...)  ret void }",
+        "a variadic musttail call under win64cc",
     );
+    refused(
+        "",
+        "define preserve_mostcc void @f(i32 %a) { musttail call preserve_mostcc void @f(i32 1)  ret void }",
+        "a musttail call with this convention and these types",
+    );
+    refused("", "define win64cc void @f(x86_fp80 %a) { ret void }", "an argument of this kind under win64cc");
     refused(
         "",
         "define tailcc void @f() { tail call tailcc void null([9 x i64] poison)  ret void }",
@@ -313,16 +319,27 @@ fn exceptions() {
 
 #[test]
 fn intrinsics() {
+    let calling = |result: &str, name: &str, parameters: &str, arguments: &str| {
+        format!(
+            "declare {result} @{name}({parameters})  define void @f(i8 %n) {{ call {result} @{name}({arguments})  ret void }}"
+        )
+    };
+    refused("", &calling("void", "llvm.x86.xend", "", ""), "the intrinsic llvm.x86.xend is not");
+    refused(ARM, &calling("void", "llvm.x86.sse2.pause", "", ""), "the intrinsic llvm.x86.sse2.pause is not");
+    refused("", &calling("i8", "llvm.x86.sse2.pause", "", ""), "llvm.x86.sse2.pause with the signature i8()");
+    refused("", &calling("i32", "llvm.flint.read.control", "", ""), "llvm.flint.read.control");
+    let deposit = calling("i64", "llvm.x86.bmi.pdep.64", "i64, i64", "i64 1, i64 2");
+    refused("", &deposit, "llvm.x86.bmi.pdep.64 needs the feature '+bmi2'");
+    refused("-mtriple=i686-linux-gnu -mattr=+bmi2", &deposit, "needs the feature '+64bit'");
     refused(
-        "",
-        "declare void @llvm.x86.sse2.pause()  define void @f() { call void @llvm.x86.sse2.pause()  ret void }",
-        "the intrinsic llvm.x86.sse2.pause",
+        "-mattr=+aes",
+        &calling("<2 x i64>", "llvm.x86.aesni.aeskeygenassist", "<2 x i64>, i8", "<2 x i64> poison, i8 %n"),
+        "has an operand that is not a constant in its range",
     );
-    refused("", "define void @f() { call i32 @llvm.get.rounding()  ret void }", "the intrinsic llvm.get.rounding");
     refused(
-        "",
-        "define void @f() { call void @llvm.set.rounding(i32 0)  ret void }",
-        "the intrinsic llvm.set.rounding",
+        "-mtriple=x86_64-apple-darwin",
+        "define void @f() { call void @llvm.reset.fpenv()  ret void }",
+        "llvm.reset.fpenv on a system other than Linux",
     );
     refused(
         "",
@@ -349,18 +366,18 @@ fn intrinsics() {
 #[test]
 fn inline_assembly() {
     refused(
-        "",
+        ARM,
         r#"define void @f() { call void asm inteldialect "nop", ""()  ret void }"#,
         "inline assembly in Intel syntax",
     );
     refused(
         "",
-        r#"define void @f() { call i8 asm "", "={@ccz}"()  ret void }"#,
-        "the inline assembly constraint '={@ccz}' is not",
+        r#"define void @f() { call i8 asm "", "={@ccq}"()  ret void }"#,
+        "the inline assembly constraint '={@ccq}' is not",
     );
     refused(
         "",
-        r#"define void @f() { call void asm "", "r"(i128 1)  ret void }"#,
+        r#"define void @f() { call void asm "", "r"(i256 1)  ret void }"#,
         "the inline assembly constraint 'r' does not fit",
     );
     refused(
@@ -410,7 +427,12 @@ fn inline_assembly() {
     );
     refused(
         "",
-        r#"define void @f() { callbr i32 asm "", "=r,!i"() to label %d [label %d]  d:  ret void }"#,
-        "callbr with outputs",
+        r#"define void @f() { callbr double asm "", "={st},!i"() to label %d [label %d]  d:  ret void }"#,
+        "callbr with an operand on the stack of float registers",
+    );
+    refused(
+        "",
+        r#"define void @f() { call void asm "", "{st(1)}"(double 1.0)  ret void }"#,
+        "the x87 operands of inline assembly are not the top of the stack",
     );
 }

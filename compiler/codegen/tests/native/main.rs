@@ -3,6 +3,7 @@
 
 mod abi;
 mod debug;
+mod intrinsics;
 mod large;
 mod objects;
 mod operations;

@@ -8,7 +8,7 @@ use std::fmt::Write;
 use flint_compiler::Tool;
 use flint_testgen::tool::run;
 
-use crate::platform::{AARCH64, ARMV6, ARMV7, I386, Platform, Random, X86_64, seeds};
+use crate::platform::{AARCH64, ARMV6, ARMV7, I386, Platform, Random, X86_64, X86_64_V3, seeds};
 
 /// How many sets of operands each operation gets.
 const ROWS: usize = 6;
@@ -334,6 +334,11 @@ fn x86_64_scalars() {
 #[test]
 fn x86_64_vectors() {
     check(X86_64, "16xi8 3xi8 8xi16 4xi32 5xi32 2xi64 2xi7 4xfloat 3xfloat 2xdouble 2xhalf", 1);
+}
+
+#[test]
+fn x86_64_v3_scalars_and_vectors() {
+    check(X86_64_V3, "i32 i64 float double 16xi8 32xi8 16xi16 4xi32 8xi32 4xi64 8xfloat 2xdouble 8xdouble", 1);
 }
 
 #[test]

@@ -10,13 +10,17 @@ use flint_testgen::switches;
 #[derive(Clone, Copy, Debug)]
 pub struct Platform {
     pub triple: &'static str,
-    compiler: &'static [&'static str],
-    emulator: Option<&'static str>,
+    pub compiler: &'static [&'static str],
+    pub emulator: Option<&'static str>,
+    cpu: &'static str,
     verifies: bool,
 }
 
 const ARM_COMPILER: &[&str] = &["arm-linux-gnueabihf-gcc", "-static", "-mfp16-format=ieee"];
-pub const X86_64: Platform = Platform { triple: "x86_64-linux-gnu", compiler: &["cc"], emulator: None, verifies: true };
+pub const X86_64: Platform =
+    Platform { triple: "x86_64-linux-gnu", compiler: &["cc"], emulator: None, cpu: "generic", verifies: true };
+/// With AVX2, FMA and BMI.
+pub const X86_64_V3: Platform = Platform { compiler: &["cc", "-mavx2"], cpu: "x86-64-v3", ..X86_64 };
 pub const ARMV7: Platform =
     Platform { triple: "armv7-linux-gnueabihf", compiler: ARM_COMPILER, emulator: Some("qemu-arm"), ..X86_64 };
 pub const ARMV6: Platform = Platform { triple: "arm-linux-gnueabihf", ..ARMV7 };
@@ -46,6 +50,7 @@ pub fn compile(ir: &str, target: &Target) -> Output {
 impl Platform {
     pub fn target(self, optimise: bool) -> Target {
         let mut target = Target::from_triple(self.triple).unwrap();
+        target.set_cpu(self.cpu).unwrap();
         (target.optimise, target.relocation, target.verifies) = (optimise, Relocation::Pic, self.verifies);
         target
     }
@@ -63,6 +68,11 @@ impl Platform {
     }
 
     pub fn is_available(self) -> bool {
+        // No package can provide a processor, so this is never required.
+        if self.cpu == X86_64_V3.cpu && !has_avx2() {
+            eprintln!("skipped: this processor has no AVX2");
+            return false;
+        }
         let starts = |program: &str| Command::new(program).arg("--version").output().is_ok();
         let runs = self.emulator.map_or(cfg!(all(target_os = "linux", target_arch = "x86_64")), starts);
         let available = runs && starts(self.compiler[0]);
@@ -96,6 +106,10 @@ impl Platform {
             output(folder, &[self.emulator.as_slice(), &[folder.join("program").to_str().unwrap()]].concat())
         })
     }
+}
+
+fn has_avx2() -> bool {
+    std::fs::read_to_string("/proc/cpuinfo").is_ok_and(|info| info.split_whitespace().any(|flag| flag == "avx2"))
 }
 
 /// What a command prints. It must succeed.

@@ -3,7 +3,7 @@
 use flint_compiler::Tool;
 use flint_testgen::tool::run;
 
-use crate::platform::{AARCH64, ARMV6, ARMV7, I386, Platform, X86_64, seeds};
+use crate::platform::{AARCH64, ARMV6, ARMV7, I386, Platform, X86_64, X86_64_V3, seeds};
 
 fn check(platform: Platform) {
     if !platform.is_available() {
@@ -24,6 +24,11 @@ fn check(platform: Platform) {
 #[test]
 fn x86_64_agrees_with_the_interpreter() {
     check(X86_64);
+}
+
+#[test]
+fn x86_64_v3_agrees_with_the_interpreter() {
+    check(X86_64_V3);
 }
 
 #[test]

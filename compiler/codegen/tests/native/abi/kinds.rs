@@ -99,6 +99,11 @@ pub const X86_ONLY: &[Kind] = &[
     kind("struct { _Alignas(64) int a[16]; }", "{ <16 x i32> }", Passing::Memory),
 ];
 
+pub const AVX_ONLY: &[Kind] = &[
+    kind("float VECTOR(32)", "<8 x float>", FLOAT).named_only(),
+    kind("short VECTOR(32)", "<16 x i16>", FLOAT).named_only(),
+];
+
 pub const ARM_ONLY: &[Kind] = &[
     kind("char VECTOR(8)", "<8 x i8>", Passing::Direct),
     kind("float VECTOR(8)", "<2 x float>", Passing::Direct),

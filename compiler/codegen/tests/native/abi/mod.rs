@@ -10,8 +10,8 @@ use std::fmt::Write;
 
 use flint_codegen::InstructionSet;
 
-use self::kinds::{AARCH64_ONLY, ARM_ONLY, C_TYPES, COMMON, I386_ONLY, Kind, OVERALIGNED, Passing, X86_ONLY};
-use crate::platform::{AARCH64, ARMV6, ARMV7, I386, Platform, Random, X86_64, seeds};
+use self::kinds::{AARCH64_ONLY, ARM_ONLY, AVX_ONLY, C_TYPES, COMMON, I386_ONLY, Kind, OVERALIGNED, Passing, X86_ONLY};
+use crate::platform::{AARCH64, ARMV6, ARMV7, I386, Platform, Random, X86_64, X86_64_V3, seeds};
 
 const SIGNATURES: usize = 60;
 
@@ -27,6 +27,7 @@ struct Convention {
 const PLAIN: Convention = Convention { c: "", ir: "", registers: 0 };
 /// ARM's, which passes no floats in VFP registers.
 const BASE_STANDARD: Convention = Convention { c: "pcs(\"aapcs\")", ir: "arm_aapcscc", registers: 0 };
+const MICROSOFT: Convention = Convention { c: "ms_abi", ir: "win64cc", registers: 0 };
 const STDCALL: Convention = Convention { c: "stdcall", ir: "x86_stdcallcc", registers: 0 };
 const FASTCALL: Convention = Convention { c: "fastcall", ir: "x86_fastcallcc", registers: 2 };
 const REGPARM: Convention = Convention { c: "regparm(3)", ir: "", registers: 3 };
@@ -48,15 +49,20 @@ impl<'a> Signature<'a> {
         let few: Vec<_> = (0..1 + random.below(6)).map(|_| all[random.below(all.len())]).collect();
         let named = random.below(14);
         let mut kinds: Vec<_> = (0..=named).map(|_| few[random.below(few.len())]).collect();
-        if named > 0 && random.below(3) == 0 {
+        // GCC and LLVM disagree on where a variadic function finds a named vector of 256 bits.
+        let has_wide = kinds.iter().any(|kind| AVX_ONLY.iter().any(|wide| wide.ir == kind.ir));
+        if named > 0 && random.below(3) == 0 && !has_wide {
             let allowed: Vec<_> = all.iter().filter(|kind| kind.may_be_variable).collect();
             kinds.extend((0..1 + random.below(14)).map(|_| *allowed[random.below(allowed.len())]));
         }
         let is_variadic = kinds.len() > named + 1;
         // Which aggregates use up registers is a matter for the front end.
         let has_only_scalars = kinds.iter().all(|kind| matches!(kind.passing, Passing::Scalar(..)));
+        let is_plain = |ir| matches!(ir, "i32" | "i64" | "ptr" | "float" | "double" | "<4 x float>" | "<2 x i64>");
+        let suits_microsoft = kinds.iter().all(|kind| is_plain(kind.ir) && !kind.c.contains("VECTOR(8)"));
         let convention = match arch {
             InstructionSet::Arm if is_variadic || random.below(4) == 0 => BASE_STANDARD,
+            InstructionSet::X86_64 if !is_variadic && suits_microsoft && random.below(2) == 0 => MICROSOFT,
             InstructionSet::I386 if !is_variadic && has_only_scalars => {
                 [PLAIN, STDCALL, FASTCALL, REGPARM][random.below(4)]
             }
@@ -238,6 +244,7 @@ fn check(platform: Platform) {
         return;
     }
     let lists: &[&[Kind]] = match platform.instruction_set() {
+        InstructionSet::X86_64 if platform.compiler == X86_64_V3.compiler => &[COMMON, AVX_ONLY, AVX_ONLY],
         InstructionSet::X86_64 => &[COMMON, OVERALIGNED, X86_ONLY],
         InstructionSet::Arm => &[COMMON, OVERALIGNED, ARM_ONLY],
         InstructionSet::I386 => &[COMMON, I386_ONLY],
@@ -268,6 +275,11 @@ fn check(platform: Platform) {
 #[test]
 fn x86_64_calls_agree_with_c() {
     check(X86_64);
+}
+
+#[test]
+fn x86_64_calls_with_avx_agree_with_c() {
+    check(X86_64_V3);
 }
 
 #[test]
