@@ -272,7 +272,9 @@ impl Global {
 
     /// Whether the name is that of a target-independent intrinsic, or starts like those of some target.
     pub fn is_known_intrinsic(&self) -> bool {
-        self.intrinsic.is_some() || Intrinsic::belongs_to_target(&self.name)
+        self.intrinsic.is_some()
+            || Intrinsic::belongs_to_target(&self.name)
+            || crate::CoroutineIntrinsic::from_symbol(&self.name).is_some()
     }
 
     /// The position of the argument that needs an `elementtype` attribute in calls of this intrinsic.

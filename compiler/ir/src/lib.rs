@@ -58,7 +58,7 @@ pub use global::{
 pub use handle::{Handle, SideTable};
 pub use inline_asm::ConstraintRole;
 pub use int::Int;
-pub use intrinsics::{Intrinsic, SignatureMismatch};
+pub use intrinsics::{CoroutineIntrinsic, Intrinsic, SignatureMismatch};
 pub use layout::{Align, DataLayout, Mangling};
 pub use metadata::{Field, MdKind, Metadata, MetadataKind, Node};
 pub use module::{FlagMerge, Globals, Module, NamedMetadata};

@@ -38,7 +38,7 @@ pub struct Instruments {
 pub enum RunError {
     /// The verifier refused the module after this pass, in these words.
     Broken(&'static str, String),
-    /// A report could not be written.
+    /// A report could not be written. With [`io::ErrorKind::Unsupported`], a pass met code that it cannot lower.
     Io(io::Error),
 }
 
@@ -145,7 +145,7 @@ impl Manager<'_> {
         inliner: Option<&mut Inliner>,
     ) -> Result<(), RunError> {
         let is_exempt = matches!(unit, Unit::Function(id) if function_has(self.module, id, AttrKind::OptNone));
-        let is_required = matches!(pass.action, Action::Verify | Action::EvaluateAliases);
+        let is_required = matches!(pass.action, Action::Verify | Action::EvaluateAliases | Action::Lowering(_));
         if is_exempt || (!is_required && !self.is_within_limit(pass.name, unit)?) {
             return Ok(());
         }
@@ -158,13 +158,16 @@ impl Manager<'_> {
             (Action::Inline, Unit::Group(group), Some(inliner)) => {
                 inliner.run(module, session, group, settings.only_mandatory_inlining)
             }
-            (Action::Module(run), ..) => run(module, session),
+            (Action::Module(run) | Action::Lowering(run), ..) => run(module, session),
             (Action::EvaluateAliases, ..) => self.evaluate_aliases(),
             _ => {}
         }
         start.into_iter().for_each(|start| *self.times.entry(pass.title).or_default() += start.elapsed());
         if !self.session.log.is_empty() {
             self.log.write_all(&std::mem::take(&mut self.session.log))?;
+        }
+        if let Some(refusal) = self.session.refusal.take() {
+            return Err(io::Error::new(io::ErrorKind::Unsupported, refusal).into());
         }
         if self.instruments.print_after_all {
             self.print_after(pass.title, unit)?;

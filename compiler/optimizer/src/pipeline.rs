@@ -108,7 +108,9 @@ impl Pipeline {
 
     fn push(&mut self, step: Step, bottom_up: bool) {
         match (step.0.action, self.stages.last_mut()) {
-            (Action::Module(_) | Action::EvaluateAliases | Action::Verify, _) => self.stages.push(Stage::Module(step)),
+            (Action::Module(_) | Action::Lowering(_) | Action::EvaluateAliases | Action::Verify, _) => {
+                self.stages.push(Stage::Module(step))
+            }
             (_, Some(Stage::BottomUp(steps))) if bottom_up => steps.push(step),
             (Action::Function(_), Some(Stage::Functions(steps))) => steps.push(step),
             (Action::Function(_), _) => self.stages.push(Stage::Functions(vec![step])),

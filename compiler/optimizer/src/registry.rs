@@ -1,6 +1,6 @@
 //! Every pass by name, its parameters, and the standard pipelines.
 
-use crate::passes::{self, cleanup, loops, module};
+use crate::passes::{self, cleanup, coroutines, loops, module};
 use crate::prelude::*;
 use crate::{Settings, combine};
 
@@ -11,6 +11,8 @@ pub(crate) enum Action {
     /// A group of functions that may call each other, after the groups that it calls.
     Group(fn(&mut Module, &mut Session, &[GlobalId])),
     Module(fn(&mut Module, &mut Session)),
+    /// A pass over the module without which no code can be generated, so that it is never skipped.
+    Lowering(fn(&mut Module, &mut Session)),
     Inline,
     EvaluateAliases,
     Verify,
@@ -29,6 +31,10 @@ const fn function(name: &'static str, title: &'static str, run: fn(&mut Func)) -
 
 const fn whole(name: &'static str, title: &'static str, run: fn(&mut Module, &mut Session)) -> Pass {
     Pass { name, title, action: Action::Module(run) }
+}
+
+const fn lowering(name: &'static str, title: &'static str, run: fn(&mut Module, &mut Session)) -> Pass {
+    Pass { name, title, action: Action::Lowering(run) }
 }
 
 pub(crate) const PASSES: &[Pass] = &[
@@ -53,7 +59,11 @@ pub(crate) const PASSES: &[Pass] = &[
     function("sccp", "SCCPPass", passes::sccp::run),
     function("simplifycfg", "SimplifyCFGPass", passes::cfg::run),
     function("sroa", "SROAPass", passes::sroa::run),
+    function("tailcallelim", "TailCallElimPass", passes::tail_calls::run),
     whole("always-inline", "AlwaysInlinerPass", passes::inline::run_mandatory),
+    lowering("coro-cleanup", "CoroCleanupPass", coroutines::cleanup),
+    lowering("coro-early", "CoroEarlyPass", coroutines::early),
+    lowering("coro-split", "CoroSplitPass", coroutines::split),
     whole("globaldce", "GlobalDCEPass", module::globals::globaldce),
     whole("globalopt", "GlobalOptPass", module::globals::globalopt),
     whole("ipsccp", "IPSCCPPass", passes::sccp::run_on_module),
@@ -81,6 +91,8 @@ pub(crate) const ALIASES: &[(&str, &str)] = &[
     ("prune-eh", "function-attrs,simplifycfg"),
     ("inliner-wrapper", "inline"),
     ("module-inline", "inline"),
+    // Every coroutine gets the frame that it allocates, which is always allowed.
+    ("coro-elide", ""),
     ("std-compile-opts", "default<O3>"),
 ];
 
@@ -108,10 +120,12 @@ pub(crate) const ANALYSES: &[&str] = &[
 
 /// The passes of `default<O1>` to `default<O3>`.
 pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
+    // Coroutines are split first, so that every other pass sees only ordinary functions.
+    const COROUTINES: &str = "coro-early,coro-split,coro-cleanup";
     const CFG: &str = "simplifycfg<switch-range-to-icmp>";
     const LATE_CFG: &str = "simplifycfg<switch-range-to-icmp;hoist-common-insts;sink-common-insts>";
     let (inline, unroll) = match level {
-        "O0" => return Some("always-inline".into()),
+        "O0" => return Some(format!("{COROUTINES},always-inline")),
         "O1" | "O2" => ("inline", ",loop-unroll-full"),
         "O3" => ("inline<threshold=275>", ",loop-unroll-full<threshold=600>"),
         "Os" => ("inline<threshold=50>", ""),
@@ -120,12 +134,15 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
     };
     let (redundancy, memory) =
         if level == "O1" { ("early-cse<memssa>", "") } else { ("gvn", "correlated-propagation,dse,licm,") };
+    // The first run turns recursion into loops for the loop passes, and the second marks the calls that are left.
+    let tail_calls = if level == "O1" { "" } else { ",tailcallelim" };
     Some(format!(
-        "function(sroa,early-cse,{CFG}),ipsccp,globalopt,function(instcombine,{CFG}),\
-         cgscc({inline},function(sroa,early-cse<memssa>,correlated-propagation,{CFG},instcombine,reassociate,\
-         loop-rotate,licm,{CFG},instcombine,indvars,loop-deletion{unroll},sroa,{redundancy},sccp,instcombine,\
+        "{COROUTINES},function(sroa,early-cse,{CFG}),ipsccp,globalopt,function(instcombine,{CFG}),\
+         cgscc({inline},function(sroa,early-cse<memssa>,correlated-propagation,{CFG},instcombine{tail_calls},\
+         reassociate,loop-rotate,licm,{CFG},instcombine,indvars,loop-deletion{unroll},sroa,{redundancy},sccp,instcombine,\
          {memory}adce,{LATE_CFG},instcombine),function-attrs),\
-         globalopt,globaldce,function(licm,early-cse,instsimplify,simplifycfg<switch-range-to-icmp;no-keep-loops>)"
+         globalopt,globaldce,function(licm,early-cse,instsimplify,simplifycfg<switch-range-to-icmp;no-keep-loops>,\
+         tailcallelim)"
     ))
 }
 
@@ -165,7 +182,7 @@ pub(crate) fn apply_parameter(settings: &mut Settings, pass: &str, parameter: &s
 /// Whether `name<parameters>(...)` is a way to nest passes. The parameters tune LLVM's caches and repetitions.
 pub(crate) fn is_adaptor(name: &str, parameters: &str) -> bool {
     match name {
-        "module" | "cgscc" | "loop" | "loop-mssa" => parameters.is_empty(),
+        "module" | "cgscc" | "loop" | "loop-mssa" | "coro-cond" => parameters.is_empty(),
         "function" => parameters.split(';').all(|parameter| matches!(parameter, "" | "eager-inv" | "no-rerun")),
         "devirt" => parameters.parse::<u32>().is_ok(),
         _ => false,

@@ -94,6 +94,8 @@ pub(crate) struct Session {
     pub(crate) stats: Option<BTreeMap<Stat, u64>>,
     /// Text for the user, which the pass manager passes on after each pass.
     pub(crate) log: Vec<u8>,
+    /// Why the latest pass gave up. The module is then left half done, and the run stops.
+    pub(crate) refusal: Option<String>,
     /// Whether the module declares `llvm.assume`, without which there is no point in looking for calls to it.
     pub(crate) has_assumptions: bool,
     /// The blocks that a `blockaddress` names. Constants have no use lists, so this is found once.

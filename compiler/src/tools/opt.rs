@@ -200,6 +200,9 @@ pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
         RunError::Broken(pass, problems) => {
             Failure::Fatal(format!("Broken module found after pass \"{pass}\":\n{problems}"))
         }
+        RunError::Io(error) if error.kind() == std::io::ErrorKind::Unsupported => {
+            Failure::Error(format!("{}: {error}", input.display()))
+        }
         RunError::Io(error) => Failure::Error(format!("cannot write a report: {error}")),
     })?;
     if !settings.skips_verifier && !settings.passes.is_empty() {

@@ -1,5 +1,6 @@
 //! The target-independent intrinsics: their names, signatures and attributes.
 
+mod coroutines;
 mod signature;
 mod table;
 
@@ -7,6 +8,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+pub use self::coroutines::CoroutineIntrinsic;
 pub use self::signature::SignatureMismatch;
 pub use self::table::Intrinsic;
 use crate::{AttrKind, BinaryOp, Context, GlobalId, MemoryEffects, Module, Type, TypeKind};

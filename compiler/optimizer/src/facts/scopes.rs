@@ -16,6 +16,13 @@ pub(crate) fn members(ctx: &Context, list: Metadata) -> impl Iterator<Item = Met
     ctx.md_fields(list).iter().filter_map(|field| field.md())
 }
 
+/// The scopes that a function uses without declaring them, each of which lasts for one call of it.
+pub(crate) fn undeclared_scopes(f: &Func) -> Vec<Metadata> {
+    let declared = Scopes::declared_by(f, f.all_insts());
+    let lists = distinct(f.all_insts().flat_map(|inst| SCOPE_KINDS.map(|kind| f.attachment(inst, kind))).flatten());
+    distinct(lists.into_iter().flat_map(|list| members(f.ctx(), list)).filter(|&scope| !declared.contains(scope)))
+}
+
 /// Some scopes.
 #[derive(Default)]
 pub(crate) struct Scopes(FxHashSet<Metadata>);

@@ -214,6 +214,22 @@ impl Func<'_> {
         self.call(callee, ret, args)
     }
 
+    /// A new slot in the frame.
+    pub(crate) fn new_alloca(&mut self, ty: Type, align: Align) -> Inst {
+        let space = self.ctx().layout().alloca_space;
+        let (pointer, one) = (self.module.ctx.ptr_type(space), self.constant(Type::I32, 1));
+        self.body.build(Position::Start(self.entry()), Op::alloca(ty, align), pointer, &[one])
+    }
+
+    /// A `memcpy`, with the alignments that its pointers are known to have.
+    pub(crate) fn copy_bytes(&mut self, target: Value, source: Value, size: u64) -> Inst {
+        let args = [target, source, self.constant(Type::I64, size as i64), Constant::FALSE.into()];
+        let copy = self.call_intrinsic(Intrinsic::Memcpy, Type::VOID, &args).as_inst().expect("a copy does not fold");
+        self.set_param_align(copy, 0, self.known_align(target));
+        self.set_param_align(copy, 1, self.known_align(source));
+        copy
+    }
+
     /// A phi at the very start of a block.
     pub(crate) fn phi(&mut self, block: Block, ty: Type, incoming: impl IntoIterator<Item = (Value, Block)>) -> Inst {
         let operands: Vec<Value> = incoming.into_iter().flat_map(|(value, from)| [value, from.into()]).collect();

@@ -158,7 +158,11 @@ impl Func<'_> {
                     && !sanitized.iter().any(|&kind| self.is_marked(kind))
             }
             (Op::Call(_), _) => {
+                // A coroutine may go on in another thread, whose variables are elsewhere.
+                let may_change_thread = self.intrinsic(inst) == Some(Intrinsic::ThreadLocalAddress)
+                    && self.is_marked(AttrKind::PresplitCoroutine);
                 self.call_has(inst, AttrKind::Speculatable)
+                    && !may_change_thread
                     && !self.has_side_effects(inst)
                     && !self.call_has(inst, AttrKind::Convergent)
             }
@@ -195,7 +199,9 @@ impl Func<'_> {
 
     /// Whether an instruction may be copied into several places.
     pub(crate) fn is_duplicable(&self, inst: Inst) -> bool {
-        let pinned = self.call_has(inst, AttrKind::NoDuplicate) || self.call_has(inst, AttrKind::Convergent);
+        let pinned = self.call_has(inst, AttrKind::NoDuplicate)
+            || self.call_has(inst, AttrKind::Convergent)
+            || self.is_coroutine_landmark(inst);
         !pinned && self[inst].ty != Type::TOKEN && !matches!(self[inst].op, Op::IndirectBr | Op::CallBr(_))
     }
 

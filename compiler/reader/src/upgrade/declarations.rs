@@ -51,11 +51,18 @@ pub(crate) fn declare_intrinsics(module: &mut Module, undeclared: &[(GlobalId, u
                 .and_then(|body| body[call].op.call())
                 .map_or(Type::VOID, |call| call.ty);
             let is_target = Intrinsic::belongs_to_target(&name);
+            let of_coroutines = flint_ir::CoroutineIntrinsic::from_symbol(&name);
+            if of_coroutines.is_some_and(|intrinsic| !intrinsic.has_signature(&module.ctx, ty)) {
+                return fail(at, "invalid intrinsic signature");
+            }
             let declared = match Intrinsic::from_symbol(&name) {
                 Some(intrinsic) if intrinsic.overloads(&module.ctx, ty).is_ok() => {
                     module.declare_intrinsic(intrinsic, ty)
                 }
-                _ if is_target || Rewrite::of(&module.ctx, &name, ty, Era::Opaque).is_some() => {
+                _ if is_target
+                    || of_coroutines.is_some()
+                    || Rewrite::of(&module.ctx, &name, ty, Era::Opaque).is_some() =>
+                {
                     let reusable = module.globals.find(&name).filter(|&id| module.globals[id].value_type == ty);
                     reusable.unwrap_or_else(|| {
                         module.add_global(&name, ty, 0, flint_ir::GlobalKind::Function(Default::default()))

@@ -17,6 +17,8 @@ pub(super) struct Copy {
     pub(super) private_arguments: Vec<(usize, Inst)>,
     /// The alias scopes that held for one whole call of the callee.
     pub(super) undeclared_scopes: Vec<Metadata>,
+    /// The bytes that it adds to the caller's frame.
+    pub(super) frame_size: u64,
 }
 
 struct Copier<'a> {
@@ -29,6 +31,9 @@ struct Copier<'a> {
     passed: FxHashSet<Block>,
     copied: Vec<(Inst, Inst)>,
     cost: i64,
+    frame_size: u64,
+    /// The largest frame that the caller takes, unless the call must be inlined.
+    room: u64,
 }
 
 /// Whether an instruction would mean something else in another function.
@@ -40,6 +45,7 @@ fn is_tied_to_function(f: &Func, inst: Inst, callee: GlobalId) -> bool {
     let funclet = matches!(f[inst].op, Op::CatchSwitch { .. } | Op::CleanupPad | Op::CatchPad);
     let returns_twice = f.call_has(inst, AttrKind::ReturnsTwice) && !f.is_marked(AttrKind::ReturnsTwice);
     tied_intrinsic
+        || f.is_coroutine_landmark(inst)
         || forwards
         || funclet
         || returns_twice
@@ -68,14 +74,14 @@ fn cost_of(f: &Func, inst: Inst) -> i64 {
 }
 
 impl Copy {
-    pub(super) fn make(f: &mut Func, call: Inst, callee: GlobalId, budget: i64) -> Option<Copy> {
+    pub(super) fn make(f: &mut Func, call: Inst, callee: GlobalId, budget: i64, room: u64) -> Option<Copy> {
         let source = std::mem::take(f.module.globals[callee].body_mut()?);
-        let copy = Copy::from_body(f, call, callee, &source, budget);
+        let copy = Copy::from_body(f, call, callee, &source, budget, room);
         *f.module.globals[callee].body_mut()? = source;
         copy
     }
 
-    fn from_body(f: &mut Func, call: Inst, callee: GlobalId, source: &Body, budget: i64) -> Option<Copy> {
+    fn from_body(f: &mut Func, call: Inst, callee: GlobalId, source: &Body, budget: i64, room: u64) -> Option<Copy> {
         // Even constant arguments rarely fold a body to a small part of itself, and trying costs the whole budget.
         let has_constants = f.call_args(call).iter().any(|arg| arg.as_const().is_some());
         let hopeless =
@@ -92,6 +98,8 @@ impl Copy {
             passed: FxHashSet::default(),
             copied: Vec::new(),
             cost: 0,
+            frame_size: 0,
+            room: if budget == i64::MAX { u64::MAX } else { room },
         };
         let mut private_arguments = Vec::new();
         for (index, (parameter, mut arg)) in source.args().zip(f.call_args(call).to_vec()).enumerate() {
@@ -100,6 +108,7 @@ impl Copy {
                     (f.ctx().preferred_align_of(ty).max(f.param_align(call, index)), f.constant(Type::I32, 1));
                 let alloca = f.body.create(Op::alloca(ty, align), f.ty(arg), &[one]);
                 private_arguments.push((index, alloca));
+                copier.add_to_frame(f, alloca);
                 arg = alloca.into();
             }
             copier.map.insert(parameter, arg);
@@ -115,11 +124,15 @@ impl Copy {
         private_arguments
             .iter()
             .for_each(|&(index, alloca)| f.body.set_name(alloca, source.name(Value::Arg(index as u32))));
-        Some(Copy { blocks, calls, private_arguments, undeclared_scopes })
+        Some(Copy { blocks, calls, private_arguments, undeclared_scopes, frame_size: copier.frame_size })
     }
 }
 
 impl Copier<'_> {
+    fn add_to_frame(&mut self, f: &Func, alloca: Inst) {
+        self.frame_size = self.frame_size.saturating_add(f.object_size(alloca.into()).unwrap_or(0));
+    }
+
     /// The caller's block for one of the callee's, which is made on first mention.
     fn block(&mut self, f: &mut Func, block: Block) -> Block {
         if self.map.find(block).is_none() {
@@ -171,11 +184,15 @@ impl Copier<'_> {
             }
             self.copied.push((inst, copy));
             self.cost += cost_of(f, copy);
+            if f.is_alloca(copy.into()) {
+                self.add_to_frame(f, copy);
+            }
             let is_dynamic =
                 matches!(op, Op::Alloca { .. }) && (block != source.entry() || operands[0].as_const().is_none());
             let is_copied = f.call_has(copy, AttrKind::NoDuplicate) || is_dynamic;
             let loses_tail = f.is_must_tail(copy) && f.is_must_tail(call);
             if self.cost >= budget
+                || self.frame_size > self.room
                 || loses_tail
                 || is_tied_to_function(f, copy, callee)
                 || (is_copied && budget != i64::MAX)

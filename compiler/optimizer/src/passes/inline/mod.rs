@@ -2,6 +2,7 @@
 
 mod copy;
 mod debug;
+mod frames;
 mod splice;
 
 use super::module::references::References;
@@ -34,6 +35,8 @@ pub(crate) struct Inliner {
     depths: FxHashMap<GlobalId, u32>,
     /// For each function that has had its turn, the first of the group that may call each other.
     groups: FxHashMap<GlobalId, GlobalId>,
+    /// The functions whose address is taken, so that an indirect call may lead to them.
+    addressed: FxHashSet<GlobalId>,
 }
 
 /// `always-inline`
@@ -58,6 +61,7 @@ impl Inliner {
             inlined: FxHashSet::default(),
             depths: FxHashMap::default(),
             groups: FxHashMap::default(),
+            addressed: module.globals.ids().filter(|&id| !references.usage(id).is_only_called()).collect(),
         }
     }
 
@@ -65,7 +69,10 @@ impl Inliner {
     pub(crate) fn run(&mut self, module: &mut Module, session: &mut Session, group: &[GlobalId], only_mandatory: bool) {
         self.groups.extend(group.iter().map(|&id| (id, group[0])));
         for &id in group {
-            Func::open(module, session, id, |f| self.inline_into(f, only_mandatory));
+            Func::open(module, session, id, |f| {
+                let is_recursive = group.len() > 1 || frames::may_call_itself(f, self.addressed.contains(&id));
+                self.inline_into(f, only_mandatory, frames::Room::new(is_recursive));
+            });
         }
     }
 
@@ -76,7 +83,7 @@ impl Inliner {
         }
     }
 
-    fn inline_into(&mut self, f: &mut Func, only_mandatory: bool) {
+    fn inline_into(&mut self, f: &mut Func, only_mandatory: bool, mut room: frames::Room) {
         // Each call comes with the chain of callees that it was copied out of, which stops recursion.
         let mut history: Vec<(GlobalId, Option<usize>)> = Vec::new();
         let mut pending: Vec<(Inst, Option<usize>)> =
@@ -101,7 +108,8 @@ impl Inliner {
                 continue;
             }
             let Some(budget) = self.budget(f, call, callee, only_mandatory) else { continue };
-            let Some(copy) = copy::Copy::make(f, call, callee, budget) else { continue };
+            let Some(copy) = copy::Copy::make(f, call, callee, budget, room.for_one_call()) else { continue };
+            room.take(copy.frame_size);
             if !copy.undeclared_scopes.is_empty()
                 && !single_calls.get_or_insert_with(|| calls_outside_cycles(f)).contains(&call)
             {

@@ -3,6 +3,7 @@
 use flint_ir::TailKind;
 
 use super::copy::Copy;
+use super::frames::Frame;
 use crate::prelude::*;
 
 /// Returns the blocks that may now be merged into their predecessors.
@@ -16,7 +17,7 @@ pub(super) fn run(f: &mut Func, call: Inst, callee: GlobalId, mut copy: Copy) ->
     let continuation = f.split_block(call, [f.module.globals[callee].name(), b".exit"].concat());
     copy.blocks.iter().for_each(|&new| f.body.place_block(new, Some(continuation)));
     f.replace_operand(f.end(block), continuation, entry);
-    let dynamic = move_frame(f, call, block, &copy);
+    let frame = Frame::move_to_caller(f, call, block, &copy);
     adjust_calls(f, call, &copy);
     if let Some(unwind) = unwind {
         forward_exceptions(f, continuation, unwind, &mut copy);
@@ -34,9 +35,8 @@ pub(super) fn run(f: &mut Func, call: Inst, callee: GlobalId, mut copy: Copy) ->
         f.body.take_name(result, call);
     }
     for end in returns {
-        f.before(end);
-        dynamic.into_iter().for_each(|saved| _ = f.call_intrinsic(Intrinsic::StackRestore, Type::VOID, &[saved]));
-        f.jump(continuation);
+        frame.release(f, end);
+        f.before(end).jump(continuation);
         f.body.erase(end);
     }
     f.replace(call, result);
@@ -48,31 +48,6 @@ pub(super) fn run(f: &mut Func, call: Inst, callee: GlobalId, mut copy: Copy) ->
         .into_iter()
         .filter(|&block| f.single_predecessor(block).is_some_and(|above| f.jump_target(above).is_some()));
     folded.chain([continuation]).collect()
-}
-
-/// Moves the callee's fixed `alloca`s to the caller's frame and copies `byval` arguments.
-/// If it has others, returns the stack pointer to restore.
-fn move_frame(f: &mut Func, call: Inst, block: Block, copy: &Copy) -> Option<Value> {
-    let (first, start) = (f.first_inst(f.entry())?, f.end(block));
-    let is_fixed = |f: &Func, inst| {
-        f.is_alloca(Value::Inst(inst)) && f.parent(inst) == copy.blocks[0] && f.int(f.operand(inst, 0)).is_some()
-    };
-    let fixed: List<Inst> = f.insts(copy.blocks[0]).filter(|&inst| is_fixed(f, inst)).collect();
-    for alloca in copy.private_arguments.iter().map(|argument| argument.1).chain(fixed) {
-        f.body.place(alloca, Position::Before(first));
-    }
-    f.before(start);
-    for &(index, alloca) in &copy.private_arguments {
-        let size = f.object_size(alloca.into()).unwrap_or(0);
-        let args =
-            [alloca.into(), f.call_args(call)[index], f.constant(Type::I64, size as i64), Constant::FALSE.into()];
-        let memcpy = f.call_intrinsic(Intrinsic::Memcpy, Type::VOID, &args).as_inst()?;
-        f.set_param_align(memcpy, 0, f.known_align(args[0]));
-        f.set_param_align(memcpy, 1, f.known_align(args[1]));
-    }
-    let remaining = copy.blocks.iter().flat_map(|&block| f.insts(block)).find(|&inst| f.is_alloca(inst.into()))?;
-    let saved = f.call_intrinsic(Intrinsic::StackSave, f[remaining].ty, &[]);
-    Some(f.named(saved, "savedstack"))
 }
 
 /// Inlined calls are no longer in tail position unless the call was, and cannot throw if it could not.
@@ -107,7 +82,7 @@ fn forward_exceptions(f: &mut Func, site: Block, unwind: Block, copy: &mut Copy)
                 f.body[inst].op = Op::LandingPad { cleanup: cleanup || f[pad].op == Op::LandingPad { cleanup: true } };
                 f.body.push_operands(inst, &f.operand_list(pad));
             }
-            (Op::Call(call), _) if f.may_throw(inst) && f.intrinsic(inst).is_none() && !is_assembly(f, inst) => {
+            (Op::Call(call), _) if f.may_throw(inst) && can_be_invoked(f, inst) => {
                 let (block, Some(next)) = (f.parent(inst), f.next_inst(inst)) else { continue };
                 let rest = f.split_block(next, f.derived_name(inst, ".noexc"));
                 f.body.erase(f.end(block));
@@ -143,6 +118,10 @@ fn forward_exceptions(f: &mut Func, site: Block, unwind: Block, copy: &mut Copy)
         }
     }
     f.forget_edge_and_fold(site, unwind);
+}
+
+fn can_be_invoked(f: &Func, call: Inst) -> bool {
+    matches!(f.intrinsic(call), None | Some(Intrinsic::CoroResume | Intrinsic::CoroDestroy)) && !is_assembly(f, call)
 }
 
 fn is_assembly(f: &Func, call: Inst) -> bool {

@@ -50,6 +50,9 @@ pub(crate) fn run(f: &mut Func) {
             .exits
             .iter()
             .all(|&exit| loops.is_dedicated_exit(f, id, exit) && f.insertion_point(exit).is_some());
+        // A suspension leaves the loop too, and the coroutine's frame may be gone by then.
+        let suspends = || loops.insts(f, id).iter().any(|&inst| f.intrinsic(inst) == Some(Intrinsic::CoroSuspend));
+        let has_room = has_room && !(f.is_marked(AttrKind::PresplitCoroutine) && suspends());
         if has_room {
             motion.sink(f);
         }

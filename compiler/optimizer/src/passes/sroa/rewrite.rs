@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::slices::{Layout, Piece, Slice, overlapping};
 use crate::prelude::*;
 
+/// With more pieces in memory than this, they get no lifetime markers, which would multiply.
+const MAX_MARKED_PIECES: usize = 16;
+
 /// A piece with its `alloca`.
 struct Home<'a> {
     piece: &'a Piece,
@@ -29,6 +32,7 @@ pub(super) fn run(f: &mut Func, alloca: Inst, layout: &Layout) -> (Vec<Inst>, bo
         Home { piece, alloca: new, align }
     });
     let homes: Vec<Home> = homes.collect();
+    copy_lifetimes(f, layout, &homes);
     let mut pointers = vec![alloca.into()];
     for &inst in &layout.dead {
         pointers.extend(f.operands(inst));
@@ -41,6 +45,22 @@ pub(super) fn run(f: &mut Func, alloca: Inst, layout: &Layout) -> (Vec<Inst>, bo
     }
     f.erase_if_dead(pointers);
     (homes.iter().map(|home| home.alloca).collect(), true)
+}
+
+/// Gives the lifetime of the whole to each piece that stays in memory, so that it can still share its slot.
+fn copy_lifetimes(f: &mut Func, layout: &Layout, homes: &[Home]) {
+    let markers: Vec<Inst> = layout.dead.iter().copied().filter(|&inst| f.is_lifetime_marker(inst)).collect();
+    let in_memory: Vec<Inst> = homes.iter().filter(|home| !home.piece.is_register).map(|home| home.alloca).collect();
+    if in_memory.len() > MAX_MARKED_PIECES {
+        return;
+    }
+    for marker in markers {
+        for &alloca in &in_memory {
+            let copy = f.clone_inst(marker);
+            f.body.place(copy, Position::Before(marker));
+            f.substitute_operand(copy, 1, alloca.into());
+        }
+    }
 }
 
 fn rewrite(f: &mut Func, slice: &Slice, homes: &[Home]) {

@@ -34,7 +34,7 @@ pub(super) struct Piece {
 pub(super) struct Layout {
     pub(super) slices: Vec<Slice>,
     pub(super) pieces: Vec<Piece>,
-    /// Lifetime markers, and accesses that are empty or out of bounds.
+    /// Lifetime markers, and accesses that are empty or out of bounds. None is left on the old `alloca`.
     pub(super) dead: Vec<Inst>,
 }
 
