@@ -106,8 +106,19 @@ impl Tool {
 
     /// Like [`Tool::run`]. Once `should_stop` holds, `llvm-reduce` ends with the best that it has found.
     pub fn run_until<'a>(self, invocation: Invocation<'a>, should_stop: &'a (dyn Fn() -> bool + Sync)) -> Exit {
+        self.run_in_environment(invocation, should_stop, &|_| None)
+    }
+
+    /// Like [`Tool::run_until`]. A program that `lli` runs gets its environment variables from `variable`.
+    pub fn run_in_environment<'a>(
+        self,
+        invocation: Invocation<'a>,
+        should_stop: &'a (dyn Fn() -> bool + Sync),
+        variable: &'a dyn Fn(&str) -> Option<OsString>,
+    ) -> Exit {
         let mut session = session::Session::new(self, invocation);
         session.should_stop = should_stop;
+        session.variable = variable;
         let result = tools::run(self, &mut session);
         session.finish(result)
     }

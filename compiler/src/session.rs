@@ -1,5 +1,6 @@
 //! What every tool does alike: loads modules, writes output and reports failure.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -39,6 +40,8 @@ pub(crate) struct Session<'a> {
     pub merges_debug_types: bool,
     /// Whether the user wants a long search to end.
     pub should_stop: &'a (dyn Fn() -> bool + Sync),
+    /// Looks up an environment variable for a program that `lli` runs.
+    pub variable: &'a dyn Fn(&str) -> Option<OsString>,
 }
 
 /// Whether a path stands for a standard stream.
@@ -79,7 +82,14 @@ pub(crate) fn parse(bytes: &[u8], name: &str, options: &Options) -> Result<Loade
 
 impl<'a> Session<'a> {
     pub fn new(tool: Tool, io: Invocation<'a>) -> Session<'a> {
-        Session { tool, io, common: Common::default(), merges_debug_types: false, should_stop: &|| false }
+        Session {
+            tool,
+            io,
+            common: Common::default(),
+            merges_debug_types: false,
+            should_stop: &|| false,
+            variable: &|_| None,
+        }
     }
 
     /// Writes to standard error. There is nowhere to report that this failed.

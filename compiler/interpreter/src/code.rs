@@ -1,5 +1,7 @@
 //! A decoded function.
 
+use std::rc::Rc;
+
 use flint_ir::{Align, BinaryOp, FloatPredicate, GlobalId, Inst, IntPredicate, Intrinsic, Op, Type};
 
 use crate::shape::Lanes;
@@ -188,6 +190,16 @@ pub(crate) enum General {
         byte: Register,
         size: Register,
     },
+    /// Gives a number that was loaded from `slot` and extended the bits that it lost, if it is a distance between globals.
+    WidenDistance {
+        value: Register,
+        slot: Register,
+    },
+    /// The selector that a landing pad gets when it catches this type.
+    TypeId {
+        to: Register,
+        type_info: Register,
+    },
     Abort,
     /// Something undefined or unsupported, which is only an error if it is reached.
     Fault(String),
@@ -206,8 +218,26 @@ pub(crate) struct CallSite {
     pub args: Vec<Argument>,
     pub result: Register,
     pub result_registers: u32,
-    /// For an `invoke`: where to go on unwinding, and the registers that take the exception.
-    pub unwind: Option<(Target, Register, u32)>,
+    /// For an `invoke`: where to go on unwinding.
+    pub unwind: Option<LandingPad>,
+}
+
+pub(crate) struct LandingPad {
+    pub target: Target,
+    /// The registers that take the exception and its selector.
+    pub result: Register,
+    pub result_registers: u32,
+    /// Whether it is entered even if no clause matches.
+    pub cleanup: bool,
+    pub clauses: Rc<[Clause]>,
+}
+
+/// A type is the address of its `type_info`.
+pub(crate) enum Clause {
+    /// Matches this type, or all if it is null.
+    Catch(u64),
+    /// Matches all but these types.
+    Filter(Vec<u64>),
 }
 
 pub(crate) struct SwitchTable {

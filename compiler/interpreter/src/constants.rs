@@ -1,7 +1,7 @@
 //! The values of constants, once globals have addresses.
 
 use flint_ir::eval::{self, Scalar};
-use flint_ir::{CastOp, ConstExpr, Constant, ConstantKind, Flags, GlobalKind, Op, Type};
+use flint_ir::{BinaryOp, CastOp, ConstExpr, Constant, ConstantKind, Flags, GlobalKind, Op, Type};
 
 use crate::machine::Machine;
 use crate::shape::{
@@ -89,10 +89,18 @@ impl Machine<'_, '_> {
         let (ctx, ty) = (self.ctx, self.ctx.constant_type(constant));
         match ctx.constant(constant) {
             ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison => Ok(()),
-            ConstantKind::Bytes(bytes) => self.memory.write(address, bytes).map_err(|bad| self.bad_access(bad)),
+            ConstantKind::Bytes(bytes) => Ok(self.memory.write(address, bytes)?),
             ConstantKind::Aggregate(elements) if !ctx.is_vector(ty) => parts(ctx, ty)
                 .zip(elements)
                 .try_for_each(|((_, offset), &element)| self.initialize(address + offset, element)),
+            ConstantKind::Expr(expr) if ty == Type::I32 && expr.op == Op::Cast(CastOp::Trunc) => {
+                let whole = self.constant(expr.operands[0])?[0];
+                if matches!(ctx.constant(expr.operands[0]), ConstantKind::Expr(inner) if inner.op == Op::Binary(BinaryOp::Sub))
+                {
+                    self.distances.insert(address, whole);
+                }
+                self.store_value(address, ty, &[whole & mask(32)])
+            }
             _ => self.constant(constant).and_then(|words| self.store_value(address, ty, &words)),
         }
     }
@@ -111,6 +119,6 @@ impl Machine<'_, '_> {
         }
         let shape = Lanes::of(ctx, ty);
         let joined = repack(words, shape, shape.joined(), self.memory.big_endian);
-        self.memory.store(address, ctx.store_size_of(ty), &joined).map_err(|bad| self.bad_access(bad))
+        Ok(self.memory.store(address, ctx.store_size_of(ty), &joined)?)
     }
 }

@@ -6,7 +6,7 @@ use flint_ir::{Context, Flags, Int, Intrinsic, Op, Rounding, Type, TypeKind};
 use crate::code::{General, Operand, Register};
 use crate::machine::Machine;
 use crate::shape::{Lanes, read_scalar, repack, write_scalar};
-use crate::{Ending, Result, fault};
+use crate::{Result, Stop, fault};
 
 /// The number of a result. Poison may be any number, and is zero here.
 fn settled(result: std::result::Result<Scalar, Fault>) -> Result<Option<Scalar>> {
@@ -119,31 +119,33 @@ impl Machine<'_, '_> {
                     self.put(base, Operand { at: lane, ty: ctx.scalar_type(vector.ty) }, None);
                 }
             }
-            General::CopyMemory { to, from, size } => memory
-                .copy(registers[at(to)], registers[at(from)], registers[at(size)])
-                .map_err(|bad| self.bad_access(bad))?,
+            General::CopyMemory { to, from, size } => {
+                memory.copy(registers[at(to)], registers[at(from)], registers[at(size)])?
+            }
             General::FillMemory { to, byte, size } => {
-                let filled = memory
-                    .bytes_mut(registers[at(to)], registers[at(size)])
-                    .map(|bytes| bytes.fill(registers[at(byte)] as u8));
-                filled.map_err(|bad| self.bad_access(bad))?;
+                memory.bytes_mut(registers[at(to)], registers[at(size)])?.fill(registers[at(byte)] as u8);
             }
-            General::VaStart(list) => {
-                self.start_arguments(self.registers[at(list)]).map_err(|bad| self.bad_access(bad))?
-            }
-            General::VaCopy { to, from } => self
-                .copy_arguments(self.registers[at(to)], self.registers[at(from)])
-                .map_err(|bad| self.bad_access(bad))?,
+            General::VaStart(list) => self.start_arguments(self.registers[at(list)])?,
+            General::VaCopy { to, from } => self.copy_arguments(self.registers[at(to)], self.registers[at(from)])?,
             General::VaArg { to, list, ty } => {
-                self.registers[at(to)] =
-                    self.next_argument(self.registers[at(list)], ty).map_err(|bad| self.bad_access(bad))?
+                self.registers[at(to)] = self.next_argument(self.registers[at(list)], ty)?
             }
             General::StackSave(to) => registers[at(to)] = self.stack.len() as u64,
             General::StackRestore(saved) => {
                 let own = self.frames.last().map_or(0, |frame| frame.stack_height);
                 self.pop_stack(own.max(self.registers[at(saved)] as usize));
             }
-            General::Abort => return Err(Ending::Abort),
+            General::WidenDistance { value, slot } => {
+                if let Some(&whole) = self.distances.get(&registers[at(slot)])
+                    && whole as u32 == registers[at(value)] as u32
+                {
+                    registers[at(value)] = whole;
+                }
+            }
+            General::TypeId { to, type_info } => {
+                registers[at(to)] = self.library.exceptions.selector_of(registers[at(type_info)]).into()
+            }
+            General::Abort => return Err(Stop::Abort),
             General::Fault(ref text) => return fault(text),
         }
         Ok(())

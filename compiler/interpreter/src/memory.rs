@@ -11,7 +11,7 @@ use crate::{Result, fault};
 const OFFSET_BITS: u32 = 30;
 const INDEX_BITS: u32 = 23;
 const GENERATIONS: u16 = 1 << 10;
-const LARGEST_OBJECT: u64 = 1 << OFFSET_BITS;
+pub(crate) const LARGEST_OBJECT: u64 = 1 << OFFSET_BITS;
 const LARGEST_ARENA: usize = 1 << 31;
 /// The gap after an object when pointers are narrow.
 const GUARD: u64 = 16;
@@ -24,6 +24,8 @@ pub(crate) enum Origin {
     Stack,
     Heap,
     Function(GlobalId),
+    /// A function of the library, by its index there.
+    Builtin(u32),
     /// A variable that is declared but defined nowhere.
     Undefined(GlobalId),
     Freed,
@@ -176,6 +178,11 @@ impl Memory {
         self.bytes_mut(address, bytes.len() as u64).map(|target| target.copy_from_slice(bytes))
     }
 
+    /// Writes even to an object that the program may only read.
+    pub fn overwrite(&mut self, address: u64, bytes: &[u8]) -> Access<()> {
+        self.span(address, bytes.len() as u64, false).map(|span| self.arena[span].copy_from_slice(bytes))
+    }
+
     pub fn copy(&mut self, to: u64, from: u64, size: u64) -> Access<()> {
         let (from, to) = (self.span(from, size, false)?, self.span(to, size, true)?);
         self.arena.copy_within(from, to.start);
@@ -195,6 +202,13 @@ impl Memory {
         let rest = self.rest(address);
         let length = rest.iter().take(limit.try_into().unwrap_or(usize::MAX)).position(|&byte| byte == 0);
         self.bytes(address, length.map_or(limit.min(rest.len() as u64 + 1), |length| length as u64))
+    }
+
+    /// The bytes of a C string that come before the first for which `stops` holds. It reads no further than that.
+    pub fn string_until(&self, address: u64, stops: impl Fn(u8) -> bool) -> Access<&[u8]> {
+        let rest = self.rest(address);
+        let length = rest.iter().position(|&byte| byte == 0 || stops(byte));
+        self.bytes(address, length.unwrap_or(rest.len() + 1) as u64)
     }
 
     /// Reads a number of `size` bytes into registers, least significant first.
@@ -236,6 +250,7 @@ impl Memory {
                 Origin::Freed => "use after free".to_owned(),
                 Origin::Expired => "use of a stack slot after its function returned".to_owned(),
                 Origin::Function(id) => format!("access to the code of '@{}'", name(id)),
+                Origin::Builtin(_) => "access to the code of a library function".to_owned(),
                 Origin::Undefined(id) => format!("unknown external variable '@{}'", name(id)),
                 _ if offset.saturating_add(size) <= object.size.into() => "write to a constant".to_owned(),
                 _ => format!(

@@ -33,9 +33,7 @@ impl Machine<'_, '_> {
             let (start, end) = self.place_argument(cursor, arg.by_value.unwrap_or(arg.value.ty));
             let words = self.registers[base + arg.value.at as usize..][..arg.registers as usize].to_vec();
             match arg.by_value {
-                Some(ty) => {
-                    self.memory.copy(start, words[0], self.ctx.size_of(ty)).map_err(|bad| self.bad_access(bad))?
-                }
+                Some(ty) => self.memory.copy(start, words[0], self.ctx.size_of(ty))?,
                 None => self.store_value(start, arg.value.ty, &words)?,
             }
             cursor = end;
@@ -44,7 +42,7 @@ impl Machine<'_, '_> {
     }
 
     /// A module without a triple may use either kind of list, and the room that it set aside tells which.
-    pub fn is_system_v(&self, list: u64) -> bool {
+    fn is_system_v(&self, list: u64) -> bool {
         let triple = &self.module.triple;
         let may_be = triple.is_empty()
             || triple.architecture() == flint_ir::Architecture::X86_64 && triple.system() != flint_ir::System::Windows;
@@ -52,8 +50,18 @@ impl Machine<'_, '_> {
     }
 
     /// Where a list keeps the address of the next argument.
-    pub fn cursor_of(&self, list: u64) -> u64 {
+    fn cursor_of(&self, list: u64) -> u64 {
         if self.is_system_v(list) { list + SYSTEM_V_CURSOR } else { list }
+    }
+
+    /// The address of the next argument of a `va_list` that was passed to a function.
+    pub fn cursor_of_passed(&self, list: u64) -> Access<u64> {
+        let triple = &self.module.triple;
+        // AArch64's list is a structure too, and starts with the cursor. It is passed by its address.
+        let is_aapcs = triple.architecture() == flint_ir::Architecture::AArch64
+            && !triple.is_darwin()
+            && triple.system() != flint_ir::System::Windows;
+        if is_aapcs || self.is_system_v(list) { self.memory.load_word(self.cursor_of(list), 8) } else { Ok(list) }
     }
 
     fn set_cursor(&mut self, list: u64, cursor: u64) -> Access<()> {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use flint_interpreter::{Ending, Streams};
+use flint_interpreter::{Ending, Streams, Surroundings};
 use flint_reader::Options;
 
 use crate::Exit;
@@ -44,7 +44,8 @@ pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
     let entry = settings.entry.as_deref().unwrap_or("main");
     let streams =
         Streams { stdin: &mut *session.io.stdin, stdout: &mut *session.io.stdout, stderr: &mut *session.io.stderr };
-    Err(match flint_interpreter::run(&module, entry, &args, streams) {
+    let surroundings = Surroundings::new(session.io.directory, session.variable);
+    Err(match flint_interpreter::run_in(surroundings, &module, entry, &args, streams) {
         Ending::Status(status) => Failure::Exit(Exit::Code(status as u8)),
         Ending::Abort => Failure::Exit(Exit::Abort),
         Ending::Fault(text) => Failure::Error(text),

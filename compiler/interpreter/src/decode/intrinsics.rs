@@ -54,6 +54,7 @@ impl Decoder<'_, '_, '_> {
             (VaCopy, &[to, from]) => self.general(General::VaCopy { to: to.at, from: from.at }),
             (StackSave, _) => self.general(General::StackSave(to.at)),
             (StackRestore, &[saved]) => self.general(General::StackRestore(saved.at)),
+            (EhTypeidFor, &[type_info]) => self.general(General::TypeId { to: to.at, type_info: type_info.at }),
             (Trap | DebugTrap | UbsanTrap, _) => self.general(General::Abort),
             (PtrMask, _) => self.value_operation(Op::Binary(BinaryOp::And), to, args)?,
             (IsConstant | ReturnAddress | FrameAddress | ReadCycleCounter | Readsteadycounter, _) => self.set(to, 0)?,
@@ -70,7 +71,8 @@ impl Decoder<'_, '_, '_> {
                     index_bits: self.ctx.bits_of(offset.ty) as u8,
                 });
                 self.transfer(Direction::Load, distance, slot, 0)?;
-                self.emit(Step::Index { to: to.at, base: base.at, index: distance.at, scale: 1, index_bits: 32 });
+                let distance = self.widen_distance(distance.at, slot)?;
+                self.emit(Step::Add(three(to.at, base.at, distance, self.ctx.bits_of(to.ty))));
             }
             _ if (MaskedLoad..=MaskedCompressstore).contains(&intrinsic) => self.masked(intrinsic, to, args)?,
             _ => return Ok(self.rearrange(intrinsic, to, args)? || self.arithmetic(intrinsic, inst, to, args)?),

@@ -105,13 +105,11 @@ impl Decoder<'_, '_, '_> {
                 }
                 (Some(known), _) => offset = offset.wrapping_add(known.wrapping_mul(stride)),
                 (None, Ok(scale)) => {
-                    self.emit(Step::Index {
-                        to: to.at,
-                        base,
-                        index: index.at,
-                        scale,
-                        index_bits: ctx.bits_of(index.ty).min(64) as u8,
-                    });
+                    let (index, index_bits) = match self.slot_of_distance(*value) {
+                        Some(slot) if scale == 1 => (self.widen_distance(index.at, slot)?, 64),
+                        _ => (index.at, ctx.bits_of(index.ty).min(64) as u8),
+                    };
+                    self.emit(Step::Index { to: to.at, base, index, scale, index_bits });
                     base = to.at;
                 }
                 (None, Err(_)) => return fault("an indexed type is larger than any object can be"),
@@ -123,6 +121,21 @@ impl Decoder<'_, '_, '_> {
             Err(_) => self.immediate(offset).map(|offset| self.emit(Step::Add(three(to.at, base, offset, bits))))?,
         }
         Ok(())
+    }
+
+    /// A new register with all 64 bits of the `i32` that was loaded from `slot`.
+    pub(super) fn widen_distance(&mut self, loaded: Register, slot: Register) -> Result<Register> {
+        let value = self.registers(1)?;
+        self.emit(Step::SignExtend { to: value, from: loaded, from_bits: 32, bits: 64 });
+        self.general(General::WidenDistance { value, slot });
+        Ok(value)
+    }
+
+    /// Where a value was loaded from, if it may be a distance between globals.
+    pub(super) fn slot_of_distance(&self, value: Value) -> Option<Register> {
+        let load = value.as_inst().filter(|&inst| matches!(self.body[inst].op, Op::Load(_)))?;
+        let may_be = self.body[load].ty == Type::I32 && !self.machine.distances.is_empty();
+        if may_be { Some(self.operand(self.body.operand(load, 0)).at) } else { None }
     }
 
     fn computed(&mut self, op: Op, ty: Type, args: &[Operand]) -> Result<Operand> {

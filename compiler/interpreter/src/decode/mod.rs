@@ -4,13 +4,19 @@ mod intrinsics;
 mod memory;
 mod values;
 
-use flint_ir::{AttrKind, Block, Body, Constant, ConstantKind, Context, GlobalId, Inst, Op, SideTable, Type, Value};
+use std::rc::Rc;
+
+use flint_ir::{
+    AttrKind, Block, Body, CastOp, Constant, ConstantKind, Context, GlobalId, Inst, Op, SideTable, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
-use crate::code::{Argument, CallSite, Code, General, Operand, Register, Step, SwitchTable, Target, Three};
+use crate::code::{
+    Argument, CallSite, Clause, Code, General, LandingPad, Operand, Register, Step, SwitchTable, Target, Three,
+};
 use crate::machine::Machine;
 use crate::shape::register_count;
-use crate::{Ending, Result, fault};
+use crate::{Result, Stop, fault};
 
 /// The most registers that a function may take.
 const LARGEST_FRAME: u32 = 1 << 24;
@@ -27,13 +33,15 @@ struct Decoder<'d, 'm, 's> {
     labels: Vec<Target>,
     /// The edges that need copies for phis, each with its label.
     edges: Vec<(Block, Block, Target)>,
+    /// Those of each landing pad, which any number of calls may share.
+    clauses: FxHashMap<Inst, Rc<[Clause]>>,
     current: Inst,
 }
 
 pub(crate) fn decode<'m>(machine: &Machine<'m, '_>, function: GlobalId, body: &'m Body) -> Result<Code> {
     let (steps, origins, constants, params, switches, calls, generals) = Default::default();
     let code = Code { function, steps, origins, constants, params, frame_size: 0, switches, calls, generals };
-    let (constants, args, results, edges) = Default::default();
+    let (constants, args, results, edges, clauses) = Default::default();
     let labels = vec![0; body.block_count()];
     let mut decoder = Decoder {
         machine,
@@ -45,6 +53,7 @@ pub(crate) fn decode<'m>(machine: &Machine<'m, '_>, function: GlobalId, body: &'
         results,
         labels,
         edges,
+        clauses,
         current: Inst::new(0),
     };
     decoder.lay_out_frame()?;
@@ -52,7 +61,7 @@ pub(crate) fn decode<'m>(machine: &Machine<'m, '_>, function: GlobalId, body: &'
         decoder.labels[block.index()] = decoder.code.steps.len() as Target;
         for inst in body.insts(block) {
             decoder.current = inst;
-            if let Err(Ending::Fault(text)) = decoder.instruction(inst, block) {
+            if let Err(Stop::Fault(text)) = decoder.instruction(inst, block) {
                 decoder.general(General::Fault(text));
             }
         }
@@ -221,6 +230,13 @@ impl Decoder<'_, '_, '_> {
             | Op::VaArg => {
                 self.memory_operation(op, to, &args, values)?;
             }
+            Op::Cast(CastOp::SExt)
+                if to.ty == Type::I64
+                    && let Some(slot) = self.slot_of_distance(values[0]) =>
+            {
+                self.value_operation(op, to, &args)?;
+                self.general(General::WidenDistance { value: to.at, slot });
+            }
             _ => self.value_operation(op, to, &args)?,
         }
         Ok(())
@@ -283,8 +299,8 @@ impl Decoder<'_, '_, '_> {
             Ok(Argument { value, registers: register_count(ctx, value.ty)?, by_value })
         };
         let args = values.iter().enumerate().map(argument).collect::<Result<_>>()?;
-        let unwind = match unwind.and_then(|(from, pad)| Some((self.edge(from, pad), body.first_non_phi(pad)?))) {
-            Some((target, pad)) => Some((target, self.results[pad], register_count(ctx, body[pad].ty)?)),
+        let unwind = match unwind {
+            Some((from, pad)) => Some(self.landing_pad(from, pad)?),
             None => None,
         };
         let site = CallSite {
@@ -300,6 +316,38 @@ impl Decoder<'_, '_, '_> {
         Ok(())
     }
 
+    fn landing_pad(&mut self, from: Block, block: Block) -> Result<LandingPad> {
+        let pad = self.body.first_non_phi(block).expect("a block has a terminator");
+        let (cleanup, clauses) = match self.body[pad].op {
+            Op::LandingPad { cleanup } => (cleanup, self.clauses_of(pad)?),
+            // A funclet is entered, so that it can say that it is not supported.
+            _ => (true, Rc::default()),
+        };
+        Ok(LandingPad {
+            target: self.edge(from, block),
+            result: self.results[pad],
+            result_registers: register_count(self.ctx, self.body[pad].ty)?,
+            cleanup,
+            clauses,
+        })
+    }
+
+    fn clauses_of(&mut self, pad: Inst) -> Result<Rc<[Clause]>> {
+        if let Some(known) = self.clauses.get(&pad) {
+            return Ok(Rc::clone(known));
+        }
+        let mut clauses = Vec::new();
+        for constant in self.body.operands(pad).iter().filter_map(|clause| clause.as_const()) {
+            let types = self.machine.constant(constant)?;
+            if self.ctx.is_aggregate(self.ctx.constant_type(constant)) {
+                clauses.push(Clause::Filter(types));
+            } else {
+                clauses.push(Clause::Catch(types.first().copied().unwrap_or(0)));
+            }
+        }
+        Ok(Rc::clone(self.clauses.entry(pad).or_insert(clauses.into())))
+    }
+
     /// Replaces labels with the indices of steps.
     fn finish(mut self) -> Code {
         let resolve = |target: &mut Target| *target = self.labels[*target as usize];
@@ -313,7 +361,11 @@ impl Decoder<'_, '_, '_> {
         for table in &mut self.code.switches {
             table.cases.iter_mut().map(|case| &mut case.1).chain([&mut table.default]).for_each(resolve);
         }
-        self.code.calls.iter_mut().filter_map(|call| call.unwind.as_mut()).for_each(|unwind| resolve(&mut unwind.0));
+        self.code
+            .calls
+            .iter_mut()
+            .filter_map(|call| call.unwind.as_mut())
+            .for_each(|unwind| resolve(&mut unwind.target));
         self.code
     }
 }

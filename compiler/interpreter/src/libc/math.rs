@@ -2,11 +2,12 @@
 
 use flint_ir::eval::Scalar;
 use flint_ir::{BinaryOp, Float, Intrinsic, Op, Type, TypeKind};
+use rustix::io::Errno;
 
-use crate::code::CallSite;
+use crate::library::{Call, Function};
 use crate::machine::Machine;
 use crate::shape::{read_scalar, write_scalar};
-use crate::{Result, general};
+use crate::{Result, fault, general};
 
 #[derive(Clone, Copy)]
 enum MathFunction {
@@ -40,23 +41,45 @@ fn function_named(name: &str) -> Option<MathFunction> {
     }))
 }
 
+/// The forms for `float` and `long double` have one letter more.
+fn function_in_any_format(name: &str) -> Option<MathFunction> {
+    function_named(name).or_else(|| function_named(name.strip_suffix(['f', 'l'])?))
+}
+
+pub(super) fn find(name: &str) -> Option<Function> {
+    // A dot is in the names of intrinsics only.
+    if name.contains('.') || function_in_any_format(name).is_none() { None } else { Some(|m, c| m.compute(c)) }
+}
+
+/// What `errno` becomes. A result that is no finite number is an error unless an argument was none either.
+fn error_of(function: MathFunction, args: &[Scalar], result: &Float) -> Option<Errno> {
+    use Intrinsic::{Exp, Exp2, Exp10, Ldexp, Pow};
+    let any = |holds: fn(&Float) -> bool| args.iter().any(|arg| matches!(arg, Scalar::Float(arg) if holds(arg)));
+    if result.is_nan() {
+        return if any(Float::is_nan) { None } else { Some(Errno::DOM) };
+    }
+    let underflows = result.is_zero()
+        && matches!(function, MathFunction::Intrinsic(Exp | Exp2 | Exp10 | Pow | Ldexp))
+        && !any(Float::is_zero);
+    if (result.is_infinite() || underflows) && !any(Float::is_infinite) { Some(Errno::RANGE) } else { None }
+}
+
 impl Machine<'_, '_> {
-    /// False if this is no call of a function of libm.
-    pub(super) fn math_function(&mut self, name: &str, site: &CallSite, base: usize) -> Result<bool> {
-        let (ctx, ret) = (self.ctx, self.ctx.signature(site.ty).0);
+    fn compute(&mut self, call: &Call) -> Result<u64> {
+        let (ctx, site) = (self.ctx, call.site);
+        let function = function_in_any_format(call.name).expect("it was found by this name");
+        let ret = ctx.signature(site.ty).0;
+        let unsuitable = || fault(format!("the types of a call do not suit '@{}'", call.name));
         let suits = site.args.first().is_some_and(|first| ctx.is_float(first.value.ty))
-            && (ctx.is_float(ret) || ctx.is_int(ret));
-        let function =
-            suits.then(|| function_named(name).or_else(|| function_named(name.strip_suffix(['f', 'l'])?))).flatten();
-        let Some(function) = function
-            .filter(|_| site.args.iter().all(|arg| matches!(arg.registers, 1 | 2) && !ctx.is_aggregate(arg.value.ty)))
-        else {
-            return Ok(false);
-        };
+            && (ctx.is_float(ret) || ctx.is_int(ret) && ctx.bits_of(ret) <= 64)
+            && site.args.iter().all(|arg| matches!(arg.registers, 1 | 2) && !ctx.is_aggregate(arg.value.ty));
+        if !suits {
+            return unsuitable();
+        }
         let args: Vec<Scalar> = site
             .args
             .iter()
-            .map(|arg| read_scalar(ctx, arg.value.ty, &self.registers[base + arg.value.at as usize..]))
+            .map(|arg| read_scalar(ctx, arg.value.ty, &self.registers[call.base + arg.value.at as usize..]))
             .collect();
         let to = ctx.type_kind(ret);
         let result = match (function, &args[..], to) {
@@ -74,11 +97,17 @@ impl Machine<'_, '_> {
                 [Scalar::Float(a), .., Scalar::Float(b)] | [Scalar::Float(a @ b)],
                 &TypeKind::Float(kind),
             ) => Some(Scalar::Float(Float::from_f64(kind, compute(a.to_f64(), b.to_f64())))),
-            _ => return Ok(false),
+            _ => return unsuitable(),
         };
-        let registers = &mut self.registers[base + site.result as usize..][..site.result_registers as usize];
-        registers.fill(0);
-        result.inspect(|result| write_scalar(result, registers));
-        Ok(true)
+        if let Some(Scalar::Float(result)) = &result
+            && let Some(error) = error_of(function, &args, result)
+        {
+            self.set_errno(error)?;
+        }
+        let mut words = [0; 2];
+        if let Some(result) = &result {
+            write_scalar(result, &mut words);
+        }
+        Ok(self.wide_result(call, words))
     }
 }

@@ -119,7 +119,7 @@ fn run_compiler(tool: CompilerTool, context: Context<'_>) -> Status {
         notes: context.drop_notes.then_some(&mut sink),
         threads: if context.is_alone { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 },
     };
-    match tool.run_until(invocation, &|| crate::sys::interrupt().is_some()) {
+    match tool.run_in_environment(invocation, &|| crate::sys::interrupt().is_some(), context.variable) {
         flint_compiler::Exit::Code(1) if let Some(code) = crate::sys::interrupt() => Status::Code(code),
         flint_compiler::Exit::Code(code) => Status::Code(code),
         flint_compiler::Exit::Abort => Status::ABORTED,
