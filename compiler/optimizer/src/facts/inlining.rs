@@ -39,6 +39,26 @@ pub(crate) fn agree(f: &Func, callee: GlobalId) -> bool {
     following(ctx, ours, Inlining::Same).eq(following(ctx, theirs, Inlining::Same))
         && following(ctx, theirs, Inlining::Needed).all(is_provided)
         && features(theirs).all(|feature| features(ours).any(|own| own == feature))
+        && (features(ours).eq(features(theirs)) || !passes_wide_vectors(f, callee))
+}
+
+/// Whether a function makes a call whose registers depend on its features, as with and without AVX.
+fn passes_wide_vectors(f: &Func, function: GlobalId) -> bool {
+    fn is_wide(ctx: &Context, ty: Type) -> bool {
+        match ctx.fields(ty) {
+            Some(fields) => fields.iter().any(|&field| is_wide(ctx, field)),
+            None if ctx.is_aggregate(ty) => ctx.element_type(ty, 0).is_some_and(|element| is_wide(ctx, element)),
+            None => ctx.is_vector(ty) && ctx.bits_of(ty) > 128,
+        }
+    }
+    let Some(body) = f.module.globals[function].function().and_then(|function| function.body.as_deref()) else {
+        return false;
+    };
+    body.all_insts().filter(|&inst| body[inst].op.call().is_some()).any(|call| {
+        let mut types = body.call_args(call).iter().map(|&arg| body.type_of(f.ctx(), arg)).chain([body[call].ty]);
+        let named = f.module.as_global(body.operand(call, 0));
+        !named.is_some_and(|id| f.module.globals[id].has_reserved_name()) && types.any(|ty| is_wide(f.ctx(), ty))
+    })
 }
 
 /// Makes the caller's attributes true of the callee's code too.
