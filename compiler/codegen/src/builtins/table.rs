@@ -10,7 +10,8 @@
 //! Constraints and instructions are written as in inline assembly, with `;` between instructions. Outputs beyond the
 //! results are scratch registers, arguments beyond the constraints are ignored, `[1-8]` is a range of numbers, and a row
 //! that does not clobber memory has no effect but its results. Of the rows of one name, the first that fits is taken.
-//! Under the constraints `by parts`, a row names the intrinsic that does the same for each 128 bits.
+//! A range is also for a vector with that number in all its lanes, or after a `-` with its negation. Under the
+//! constraints `by rule`, a row has no instructions, and names one of the rules in `lower/asm/rules.rs`.
 //!
 //! A type is written as `i32`, `f64`, `ptr` or, for a vector, `4i32`. [`Lanes::variable`] lists what a row for several
 //! types may put in angle brackets.
@@ -160,6 +161,8 @@ impl Lanes {
             "p" => pairwise.arrangement(),
             // Integers of the same size.
             "I" => Lanes { kind: 'i', ..self }.ty(),
+            // A mask for the lanes.
+            "M" => Lanes { kind: 'i', bits: 1, ..self }.ty(),
             // One lane, or one of twice the size, in a register of at least 32 bits.
             "S" => Lanes { count: 0, bits: self.bits.max(32), ..self }.ty(),
             "SW" => Lanes { count: 0, bits: wide.bits.max(32), ..self }.ty(),

@@ -45,7 +45,9 @@ impl Lowering<'_> {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 return self.memory_intrinsic(inst, intrinsic).map(|()| Parts::new());
             }
-            MaskedLoad | MaskedGather | MaskedStore | MaskedScatter => return self.masked_access(inst, intrinsic),
+            MaskedLoad | MaskedGather | MaskedStore | MaskedScatter | MaskedExpandload | MaskedCompressstore => {
+                return self.masked_access(inst, intrinsic);
+            }
             LoadRelative => {
                 let (base, offset) = (self.pointer(args[0])?, self.resized(args[1], word.bits(), true)?);
                 let entry = self.b.add(base, offset);
@@ -156,8 +158,7 @@ impl Lowering<'_> {
 
     /// A lane that is masked off is sent to a scratch slot, so that no branch is needed.
     fn masked_access(&mut self, inst: ir::Inst, intrinsic: Intrinsic) -> Result<Parts> {
-        let (args, stores) =
-            (self.body.call_args(inst), matches!(intrinsic, Intrinsic::MaskedStore | Intrinsic::MaskedScatter));
+        let (args, stores) = (self.body.call_args(inst), self.body[inst].ty == ir::Type::VOID);
         let [data, pointers, mask] = if stores { [args[0], args[1], args[2]] } else { [args[2], args[0], args[1]] };
         let (shape, pointer_shape) = (self.shape(self.type_of(data))?, self.shape(self.type_of(pointers))?);
         if !shape.element.bits().is_multiple_of(8)
@@ -168,6 +169,14 @@ impl Lowering<'_> {
         }
         let (data, pointers, mask, scratch) =
             (self.parts(data)?, self.parts(pointers)?, self.parts(mask)?, self.scratch());
+        match intrinsic {
+            Intrinsic::MaskedExpandload => return Ok(self.load_picked((shape, &data), pointers[0], &mask)),
+            Intrinsic::MaskedCompressstore => {
+                self.store_picked((shape, &data), pointers[0], &mask);
+                return Ok(Parts::new());
+            }
+            _ => {}
+        }
         let (mut lanes, access) = (self.split_lanes(shape, &data), Access { align: 1, volatile: false });
         for (index, lane) in lanes.iter_mut().enumerate() {
             let address: Value = match pointer_shape.len {

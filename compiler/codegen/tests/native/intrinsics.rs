@@ -64,10 +64,15 @@ fn ir_type(ty: &str) -> String {
 /// The constant for an operand that takes one: the first or the second to be tried.
 fn immediate(constraint: Option<&str>, ty: &str, is_first: bool) -> Option<String> {
     let pick = |first: &str, second: &str| Some(if is_first { first } else { second }.to_owned());
-    match constraint {
+    let (element, is_vector) = (ty.trim_start_matches(char::is_numeric), ty.starts_with(char::is_numeric));
+    match constraint.filter(|&constraint| constraint != "by rule") {
         Some("N") => pick("1", "6"),
         Some("^Ys") => pick("1", "8"),
-        Some(range) => range.strip_prefix('[')?.trim_end_matches(']').split_once('-').and_then(|(a, b)| pick(a, b)),
+        Some(constraint) => {
+            let (sign, range) = constraint.strip_suffix(']')?.split_once('[')?;
+            let number = range.split_once('-').and_then(|(low, high)| pick(low, high))?;
+            Some(if is_vector { format!("splat ({element} {sign}{number})") } else { number })
+        }
         None if ty == "i1" => pick("0", "0"),
         None if ty.starts_with('i') => pick("1", "1"),
         None => None,
@@ -130,7 +135,8 @@ fn program(platform: Platform, table: &Table, always: &str) -> String {
         {
             continue;
         }
-        let more = if row.constraints() == "by parts" { ",+avx512bw,+vaes,+vpclmulqdq" } else { "" };
+        let is_avx512 = row.name.contains("512") && platform.is_x86();
+        let more = if is_avx512 { ",+avx512vl,+avx512vbmi,+avx512vbmi2,+avx512vnni,+vaes,+vpclmulqdq" } else { "" };
         let features = row.extensions().fold(always.to_owned() + more, |list, name| format!("{list},+{name}"));
         text += &caller(row, number, features.trim_start_matches(','));
         if !NOT_RUN.iter().any(|word| row.name.contains(word)) {

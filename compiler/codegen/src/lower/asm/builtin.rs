@@ -8,7 +8,7 @@ use super::operands::Argument;
 use crate::builtins::Row;
 use crate::error::{Error, Result, unsupported};
 use crate::lir::{Op, Value};
-use crate::lower::{Lowering, Parts, Scalar, Shape};
+use crate::lower::{Lowering, Parts, Scalar, Shape, one};
 
 /// The types of a call as the table writes them.
 fn signature(results: &[Shape], inputs: &[(Shape, &[Value])], is_pointer: impl Fn(usize) -> bool) -> String {
@@ -97,12 +97,14 @@ impl Lowering<'_> {
 
     /// `None` if an operand does not fit its constraint.
     fn apply_row(&mut self, row: &Row, results: &[Shape], inputs: &[(Shape, &[Value])]) -> Option<Parts> {
-        let (constraints, steps) = (row.constraints(), row.steps());
-        if constraints == "by parts" {
-            return self.by_parts(&steps[0].text, results, inputs);
+        let constraints = row.constraints();
+        if constraints == "by rule" {
+            return self.apply_rule(row, results, inputs);
         }
-        let argument = |&(shape, value): &(Shape, &[Value])| Argument { shape, value: value.into(), pointee: None };
-        let arguments = Vec::from_iter(inputs.iter().map(argument));
+        let (steps, mut arguments) = (row.steps(), Vec::new());
+        for (constraint, &input) in constraints.split(',').filter(|entry| !entry.starts_with(['=', '~'])).zip(inputs) {
+            arguments.push(self.row_argument(constraint, input)?);
+        }
         let mut statement = self.read_constraints(&constraints, results, &arguments, &[]).ok()?;
         let lines = Vec::from_iter(steps.iter().map(|step| step.text.replacen(' ', "\t", 1))).join("\n\t");
         statement.asm.template = self.template(lines.as_bytes(), false, &statement).expect("a row names its operands");
@@ -111,27 +113,19 @@ impl Lowering<'_> {
         Some(self.deliver_outputs(&statement, &held))
     }
 
-    /// Applies an intrinsic for 128 bits to each 128 bits of wider vectors. A scalar operand serves all of them.
-    pub(in crate::lower) fn by_parts(
-        &mut self,
-        name: &str,
-        results: &[Shape],
-        inputs: &[(Shape, &[Value])],
-    ) -> Option<Parts> {
-        let &[result] = results else { return None };
-        let (count, mut parts) = (result.bits() as usize / 128, Parts::new());
-        let is_alike = |shape: Shape| !shape.is_vector || shape.lane.is_some() && shape.bits() as usize == 128 * count;
-        if count < 2 || result.lane.is_none() || !is_alike(result) || !inputs.iter().all(|input| is_alike(input.0)) {
+    /// Where a row wants a number of a vector, that must have the number in all its lanes. A `-` asks for its negation.
+    fn row_argument(&mut self, constraint: &str, (shape, value): (Shape, &[Value])) -> Option<Argument> {
+        if !shape.is_vector || !constraint.contains('[') {
+            return Some(Argument { shape, value: value.into(), pointee: None });
+        }
+        let lanes = self.split_lanes(shape, value);
+        if lanes.iter().any(|lane| *lane != lanes[0]) {
             return None;
         }
-        let narrow = |shape: Shape| Shape { len: shape.len.div_ceil(count), ..shape };
-        for place in 0..count {
-            let mut narrowed = Vec::new();
-            for &(shape, value) in inputs {
-                narrowed.push((narrow(shape), if shape.is_vector { &value[place..=place] } else { value }));
-            }
-            parts.extend(self.builtin(name, &[narrow(result)], &narrowed)?);
+        let mut number = self.int_cast(&lanes[0], shape.element.bits(), 32, true)[0];
+        if constraint.starts_with('-') {
+            number = self.b.negate(number);
         }
-        Some(parts)
+        Some(Argument { shape: Scalar::I32.into(), value: one(number), pointee: None })
     }
 }

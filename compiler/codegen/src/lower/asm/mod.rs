@@ -5,6 +5,7 @@ mod constraints;
 mod float_stack;
 mod operands;
 mod registers;
+mod rules;
 mod template;
 
 use flint_ir as ir;
