@@ -116,3 +116,9 @@ pub fn own_program() -> io::Result<std::path::PathBuf> {
     let file = std::env::current_exe()?;
     Ok(if !file.exists() && live.exists() { live.into() } else { file })
 }
+
+/// Ends the process without exit handlers, of which the allocator's would give each of its pages back by itself. All
+/// output must have been flushed.
+pub fn exit_at_once(code: u8) -> ! {
+    signal_hook::low_level::exit(code.into())
+}

@@ -20,7 +20,7 @@ pub fn run(tool: Tool, arguments: &[OsString]) -> u8 {
     let outcome = match tool {
         Tool::Not | Tool::Ignore => run_wrapper(tool, arguments),
         Tool::Env => Err(hand_over(tool, arguments, Lacks("commands outside a RUN line".into()))),
-        Tool::Compiler(_) => on_deep_stack(call),
+        Tool::Compiler(_) => on_deep_stack(|| sys::exit_at_once(exit_code(tool.name(), call()))),
         _ => call(),
     };
     exit_code(tool.name(), outcome)
