@@ -1,4 +1,4 @@
-//! Random programs with exceptions and `setjmp` print the same natively, whether or not they are optimised.
+//! Random programs with exceptions and `setjmp` print the same interpreted and natively, optimised or not.
 
 use std::path::Path;
 use std::process::Command;
@@ -30,6 +30,7 @@ fn optimising_twice_keeps_the_meaning() {
     for seed in 0..rounds(4) {
         let program = flint_testgen::random::unwinding_program(seed);
         let expected = printed(&program, "-O0");
+        assert_eq!(run(Tool::Lli, &["-"], &program), expected, "seed {seed}, interpreted");
         let once = run(Tool::Opt, &["-S", "-O2", TRIPLE], &program);
         assert_eq!(printed(&once, "-O0"), expected, "seed {seed}, once");
         assert_eq!(printed(&run(Tool::Opt, &["-S", "-O2"], &once), "-O2"), expected, "seed {seed}, twice");

@@ -5,6 +5,7 @@ mod limits;
 mod outputs;
 mod reducer;
 mod round_trips;
+mod surroundings;
 mod table;
 mod values;
 mod verifier;

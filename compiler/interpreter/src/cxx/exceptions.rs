@@ -20,7 +20,15 @@ const FILTER_SELECTOR: u32 = u32::MAX;
 struct Thrown {
     type_info: u64,
     destructor: u64,
-    references: u64,
+    flights: u64,
+    /// How many `exception_ptr`s point to it.
+    pointers: u64,
+}
+
+impl Thrown {
+    fn is_in_use(&self) -> bool {
+        self.flights > 0 || self.pointers > 0
+    }
 }
 
 struct Flight {
@@ -29,8 +37,8 @@ struct Flight {
     adjusted: u64,
     /// How many handlers have begun and not ended.
     handlers: u32,
-    /// Whether it is looking for a handler.
-    is_unwinding: bool,
+    /// How many throws of it are looking for a handler. A cleanup may throw it again while one is.
+    searches: u32,
 }
 
 #[derive(Default)]
@@ -80,7 +88,7 @@ pub(super) fn find(name: &str) -> Option<Function> {
     Some(match name {
         "__cxa_allocate_exception" => |m, c| m.allocate_exception(c[0]),
         "__cxa_free_exception" => |m, c| {
-            if m.library.exceptions.thrown(c[0])?.references > 0 {
+            if m.library.exceptions.thrown(c[0])?.is_in_use() {
                 return fault("free of an exception that has been thrown");
             }
             m.free_exception(c[0]);
@@ -145,7 +153,7 @@ impl Machine<'_, '_> {
 
     fn retain_exception(&mut self, object: u64) -> Result<()> {
         if object != 0 {
-            self.library.exceptions.thrown(object)?.references += 1;
+            self.library.exceptions.thrown(object)?.pointers += 1;
         }
         Ok(())
     }
@@ -154,17 +162,21 @@ impl Machine<'_, '_> {
         if object == 0 {
             return Ok(());
         }
-        let exceptions = &mut self.library.exceptions;
-        let thrown = exceptions.thrown(object)?;
-        if thrown.references > 1 {
-            thrown.references -= 1;
+        let thrown = self.library.exceptions.thrown(object)?;
+        if thrown.pointers == 0 {
+            return fault("an exception_ptr is released twice");
+        }
+        thrown.pointers -= 1;
+        self.destroy_if_unused(object)
+    }
+
+    fn destroy_if_unused(&mut self, object: u64) -> Result<()> {
+        let thrown = *self.library.exceptions.thrown(object)?;
+        if thrown.is_in_use() {
             return Ok(());
         }
         let destructor = thrown.destructor;
-        if exceptions.flights.values().any(|flight| flight.object == object) {
-            return fault("an exception is released while it is in flight");
-        }
-        exceptions.objects.remove(&object);
+        self.library.exceptions.objects.remove(&object);
         if destructor != 0 {
             self.call_from_host(destructor, &[object])?;
         }
@@ -179,16 +191,16 @@ impl Machine<'_, '_> {
 
     /// Starts a new flight of an object.
     fn launch<T>(&mut self, object: u64) -> Result<T> {
-        self.library.exceptions.thrown(object)?.references += 1;
+        self.library.exceptions.thrown(object)?.flights += 1;
         let handle = self.allocate(0, Align::ONE, Origin::Variable)?;
-        let flight = Flight { object, adjusted: object, handlers: 0, is_unwinding: false };
+        let flight = Flight { object, adjusted: object, handlers: 0, searches: 0 };
         self.library.exceptions.flights.insert(handle, flight);
         self.raise(handle)
     }
 
     /// No cleanup runs unless there is a handler to go to.
     fn raise<T>(&mut self, handle: u64) -> Result<T> {
-        self.library.exceptions.flight(handle)?.is_unwinding = true;
+        self.library.exceptions.flight(handle)?.searches += 1;
         self.library.exceptions.uncaught += 1;
         if self.choose_pad(handle, false)?.is_some() {
             return self.unwind_to_next_pad(handle);
@@ -263,9 +275,9 @@ impl Machine<'_, '_> {
     fn begin_catch(&mut self, handle: u64) -> Result<u64> {
         let exceptions = &mut self.library.exceptions;
         let flight = exceptions.flight(handle)?;
-        let (adjusted, is_first, was_unwinding) = (flight.adjusted, flight.handlers == 0, flight.is_unwinding);
+        let (adjusted, is_first, was_unwinding) = (flight.adjusted, flight.handlers == 0, flight.searches > 0);
         flight.handlers += 1;
-        flight.is_unwinding = false;
+        flight.searches -= u32::from(was_unwinding);
         exceptions.uncaught -= u64::from(was_unwinding);
         if is_first {
             exceptions.caught.push(handle);
@@ -278,14 +290,15 @@ impl Machine<'_, '_> {
         let Some(&handle) = exceptions.caught.last() else { return fault("a catch ends that has not begun") };
         let flight = exceptions.flight(handle)?;
         flight.handlers -= 1;
-        let Flight { object, handlers: 0, is_unwinding, .. } = *flight else { return Ok(()) };
+        let Flight { object, handlers: 0, searches, .. } = *flight else { return Ok(()) };
         exceptions.caught.pop();
         // It was thrown again, and its next handler takes over.
-        if is_unwinding {
+        if searches > 0 {
             return Ok(());
         }
         exceptions.flights.remove(&handle);
         self.memory.release(handle, Origin::Freed);
-        self.release_exception(object)
+        self.library.exceptions.thrown(object)?.flights -= 1;
+        self.destroy_if_unused(object)
     }
 }

@@ -70,7 +70,7 @@ impl Machine<'_, '_> {
         let ending = self.call_from_host(handler, &[]);
         // The handler may have left by `exit` or `longjmp`, and then the program goes on.
         self.library.exceptions.terminated_at = None;
-        ending.and(Err(Stop::Abort))
+        ending.and_then(|_| self.abort())
     }
 
     fn terminate_with(&mut self, message: &[u8]) -> Result<u64> {

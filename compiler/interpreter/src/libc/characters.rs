@@ -4,8 +4,10 @@ use crate::Result;
 use crate::library::Function;
 use crate::machine::Machine;
 
+type Class = fn(&u8) -> bool;
+
 /// In the order of their bits in glibc's table.
-const CLASSES: [(&str, fn(&u8) -> bool); 12] = [
+const CLASSES: [(&str, Class); 12] = [
     ("isupper", u8::is_ascii_uppercase),
     ("islower", u8::is_ascii_lowercase),
     ("isalpha", u8::is_ascii_alphabetic),
@@ -28,14 +30,18 @@ pub(super) fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
 
-/// The bits are laid out so that their bytes in memory are the same in either byte order.
-fn class_bits(character: i32, big_endian: bool) -> u16 {
+fn class_bits(character: i32) -> u16 {
     let Ok(byte) = u8::try_from(character) else { return 0 };
     let mut bits = 0u16;
     for (bit, (_, holds)) in CLASSES.iter().enumerate() {
         bits |= u16::from(holds(&byte)) << bit;
     }
-    if big_endian { bits } else { bits.swap_bytes() }
+    bits
+}
+
+/// The bytes of an entry are the same in either byte order.
+fn in_table_order(bits: u16, big_endian: bool) -> u64 {
+    if big_endian { bits.into() } else { bits.swap_bytes().into() }
 }
 
 fn change_case(character: i32, change: fn(&u8) -> u8) -> u64 {
@@ -54,7 +60,7 @@ pub(super) fn find(name: &str) -> Option<Function> {
         "toascii" => |_, c| Ok(c[0] & 0x7f),
         "__ctype_b_loc" => |m, _| {
             let big_endian = m.memory.big_endian;
-            m.character_table("the classes", 2, |character| class_bits(character, big_endian).into())
+            m.character_table("the classes", 2, |character| in_table_order(class_bits(character), big_endian))
         },
         "__ctype_toupper_loc" => {
             |m, _| m.character_table("the upper case", 4, |character| change_case(character, u8::to_ascii_uppercase))
@@ -62,9 +68,9 @@ pub(super) fn find(name: &str) -> Option<Function> {
         "__ctype_tolower_loc" => {
             |m, _| m.character_table("the lower case", 4, |character| change_case(character, u8::to_ascii_lowercase))
         }
-        _ if CLASSES.iter().any(|class| class.0 == name) => |_, c| {
-            let (_, holds) = CLASSES.iter().find(|class| class.0 == c.name).expect("it was found by this name");
-            Ok(u8::try_from(c.int(0)).is_ok_and(|byte| holds(&byte)).into())
+        _ if CLASSES.iter().any(|class| class.0 == name) => |m, c| {
+            let class = CLASSES.iter().position(|class| class.0 == c.name).expect("it was found by this name");
+            Ok(in_table_order(class_bits(c.int(0)) & 1 << class, m.memory.big_endian))
         },
         _ => return None,
     })

@@ -16,6 +16,7 @@ mod paths;
 mod process;
 mod random;
 mod scan;
+mod signals;
 mod sort;
 mod status;
 mod stdio;
@@ -83,6 +84,7 @@ pub(crate) fn find(name: &str) -> Option<Function> {
         process::find,
         random::find,
         scan::find,
+        signals::find,
         sort::find,
         status::find,
         stdio::find,

@@ -22,6 +22,7 @@ pub(crate) struct Process {
     exit_handlers: Vec<ExitHandler>,
     /// The destructors of `thread_local` objects, which run before the others.
     thread_exit_handlers: Vec<ExitHandler>,
+    pub(super) signal_handlers: rustc_hash::FxHashMap<i32, u64>,
     /// Whether the program called `_exit`, which runs no handlers and no destructors.
     pub ends_at_once: bool,
 }
@@ -57,7 +58,6 @@ pub(super) fn find(name: &str) -> Option<Function> {
             m.library.process.ends_at_once = true;
             m.exit(c.int(0))
         },
-        "abort" => |_, _| Err(Stop::Abort),
         "__assert_fail" => |m, c| {
             let [condition, file, function] = [c[0], c[1], c[3]].map(|text| m.text(text).unwrap_or_default());
             let line = format!(":{}: ", c[2]).into_bytes();
@@ -101,6 +101,6 @@ impl Machine<'_, '_> {
     pub fn abort_with<T>(&mut self, message: &[u8]) -> Result<T> {
         let written = self.write_standard(Standard::Error, message);
         self.unless_failed(written, 0)?;
-        Err(Stop::Abort)
+        self.abort()
     }
 }

@@ -95,11 +95,9 @@ pub(super) fn find(name: &str) -> Option<Function> {
         "fgets" => |m, c| m.get_line(c[0], c.int(1), c[2]),
         "getline" => |m, c| m.get_growing_line(c, b'\n', c[2]),
         "getdelim" | "__getdelim" => |m, c| m.get_growing_line(c, c[2] as u8, c[3]),
-        "fread" => |m, c| {
-            let bytes = m.read_stream(c[3], m.readable_size(c[0], c[1].saturating_mul(c[2])), None)?;
-            m.memory.write(c[0], &bytes)?;
-            Ok((bytes.len() as u64).checked_div(c[1]).unwrap_or(0))
-        },
+        "fread" => |m, c| m.get_items(c[0], c[1], c[2], c[3]),
+        "__fread_chk" => |m, c| m.get_items(c[0], c[2], c[3], c[4]),
+        "__fgets_chk" => |m, c| m.get_line(c[0], c.int(2), c[3]),
 
         "fseek" | "fseeko" => |m, c| m.seek_stream(c[0], c.signed(1), c.int(2)).map(|()| 0),
         "ftell" | "ftello" => |m, c| m.stream_position(c[0]),
@@ -172,6 +170,12 @@ impl Machine<'_, '_> {
         self.write_unwritten(file)?;
         self.stream(file)?.buffering = buffering;
         Ok(0)
+    }
+
+    fn get_items(&mut self, buffer: u64, size: u64, count: u64, file: u64) -> Result<u64> {
+        let bytes = self.read_stream(file, self.readable_size(buffer, size.saturating_mul(count)), None)?;
+        self.memory.write(buffer, &bytes)?;
+        Ok((bytes.len() as u64).checked_div(size).unwrap_or(0))
     }
 
     fn get_line(&mut self, buffer: u64, room: i32, file: u64) -> Result<u64> {
