@@ -190,7 +190,7 @@ pub(crate) enum General {
         byte: Register,
         size: Register,
     },
-    /// Gives a number that was loaded from `slot` and extended the bits that it lost, if it is a distance between globals.
+    /// If `value`, which was loaded from `slot`, is a distance between globals, restores its upper bits.
     WidenDistance {
         value: Register,
         slot: Register,

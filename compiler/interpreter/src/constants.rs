@@ -95,7 +95,8 @@ impl Machine<'_, '_> {
                 .try_for_each(|((_, offset), &element)| self.initialize(address + offset, element)),
             ConstantKind::Expr(expr) if ty == Type::I32 && expr.op == Op::Cast(CastOp::Trunc) => {
                 let whole = self.constant(expr.operands[0])?[0];
-                if matches!(ctx.constant(expr.operands[0]), ConstantKind::Expr(inner) if inner.op == Op::Binary(BinaryOp::Sub))
+                if let ConstantKind::Expr(inner) = ctx.constant(expr.operands[0])
+                    && inner.op == Op::Binary(BinaryOp::Sub)
                 {
                     self.distances.insert(address, whole);
                 }

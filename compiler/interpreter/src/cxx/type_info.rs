@@ -1,6 +1,6 @@
 //! Reads `std::type_info` objects, to match a handler and to do a `dynamic_cast`.
 //!
-//! Each starts with a pointer into the virtual table of one of the runtime's classes, which tells what follows its name.
+//! Each starts with a pointer into the virtual table of a class of the runtime, which tells what follows its name.
 
 use rustc_hash::FxHashSet;
 
