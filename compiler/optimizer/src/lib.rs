@@ -20,6 +20,7 @@ mod passes;
 mod pipeline;
 mod prelude;
 mod registry;
+mod rules;
 mod session;
 mod simplify;
 

@@ -44,14 +44,11 @@ pub(super) fn factor(f: &mut Func, op: BinaryOp, a: Value, b: Value) -> Option<V
 }
 
 pub(super) fn visit(f: &mut Func, inst: Inst, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
-    let flags = f[inst].flags;
     match op {
-        Add | Sub if f.width(a) == 1 => Some(f.binary(Xor, a, b)),
-        Mul if f.width(a) == 1 => Some(f.binary(And, a, b)),
-        Add => add_constant(f, a, b).or_else(|| add(f, flags, a, b)).or_else(|| add(f, flags, b, a)),
-        Sub => subtract(f, flags, a, b),
-        Mul => multiply_constant(f, flags, a, b).or_else(|| multiply(f, a, b)).or_else(|| multiply(f, b, a)),
-        _ => divide(f, op, flags, a, b),
+        Add => extend_sign(f, a, b).or_else(|| add(f, a, b)).or_else(|| add(f, b, a)),
+        Sub => subtract(f, a, b),
+        Mul => round_down(f, a, b).or_else(|| round_down(f, b, a)),
+        _ => divide(f, op, f[inst].flags, a, b),
     }
 }
 
@@ -59,57 +56,21 @@ fn boolean_of(f: &Func, value: Value, extension: CastOp) -> Option<Value> {
     f.source_of(value, extension).filter(|&bit| f.width(bit) == 1)
 }
 
-fn add_constant(f: &mut Func, a: Value, b: Value) -> Option<Value> {
-    let constant = f.int(b)?;
-    let one = Int::one(constant.width());
-    Some(match f.shape(a) {
-        _ if constant.is_signed_min() => f.binary(Xor, a, b),
-        Shape::Binary(Sub, first, x) if let Some(first) = f.int(first) => f.reversed(Sub, first.add(&constant), x),
-        _ if let Some(x) = f.not_of(a) => f.reversed(Sub, constant.sub(&one), x),
-        Shape::Cast(op @ (ZExt | SExt), bit) if f.width(bit) == 1 => {
-            let when_set = f.constant_like(a, if op == ZExt { constant.add(&one) } else { constant.sub(&one) });
-            f.select(bit, when_set, b)
-        }
-        Shape::Binary(Xor, x, sign)
-            if f.is_int(sign, Int::is_signed_min)
-                && let Some(sign) = f.int(sign) =>
-        {
-            f.binary(Add, x, sign.add(&constant))
-        }
-        Shape::Binary(Or, x, bits)
-            if f.has(a, Flags::DISJOINT)
-                && let Some(bits) = f.int(bits) =>
-        {
-            f.binary(Add, x, bits.add(&constant))
-        }
-        // Flipping the top bit of a narrower number and subtracting it extends the sign.
-        Shape::Binary(Xor, x, flip) if let Some(flip) = f.int(flip).filter(|flip| flip.neg() == constant) => {
-            let top = if flip.is_power_of_two() { flip } else { Some(constant).filter(Int::is_power_of_two)? };
-            let spare = top.leading_zeros();
-            (f.has_one_use(a) && f.has_zeros(x, &Int::high_bits(top.width(), spare))).then_some(())?;
-            let raised = f.binary(Shl, x, i64::from(spare));
-            f.binary(AShr, raised, i64::from(spare))
-        }
-        _ => return None,
-    })
+/// Flipping the top bit of a narrower number and subtracting it extends the sign.
+fn extend_sign(f: &mut Func, a: Value, b: Value) -> Option<Value> {
+    let ((x, flip), constant) = (f.with_constant(a, Xor)?, f.int(b)?);
+    let top = if flip.is_power_of_two() { &flip } else { &constant };
+    let spare = top.leading_zeros();
+    let is_narrow = top.is_power_of_two() && f.has_zeros(x, &Int::high_bits(top.width(), spare));
+    if flip.neg() != constant || !is_narrow || !f.has_one_use(a) {
+        return None;
+    }
+    let raised = f.binary(Shl, x, i64::from(spare));
+    Some(f.binary(AShr, raised, i64::from(spare)))
 }
 
-fn add(f: &mut Func, flags: Flags, a: Value, b: Value) -> Option<Value> {
+fn add(f: &mut Func, a: Value, b: Value) -> Option<Value> {
     Some(match f.shape(a) {
-        _ if a == b => f.flagged(Shl, flags, a, 1),
-        _ if let Some(x) = f.neg_of(a) => f.flagged(Sub, flags & f.flags(a) & Flags::NSW, b, x),
-        Shape::Binary(Sub, x, y) if let Some((_, z)) = f.operands_of(b, Sub).filter(|inner| inner.0 == y) => {
-            f.binary(Sub, x, z)
-        }
-        // (x & y) + (x | y) is x + y, and (x & y) + (x ^ y) is x | y.
-        Shape::Binary(And, x, y) if f.partner(b, Or, x) == Some(y) => f.flagged(Add, flags, x, y),
-        Shape::Binary(And, x, y) if f.partner(b, Xor, x) == Some(y) => f.binary(Or, x, y),
-        Shape::Binary(Add, x, one)
-            if f.is_one(one)
-                && let Some(y) = f.not_of(b) =>
-        {
-            f.binary(Sub, x, y)
-        }
         Shape::Binary(Add, x, constant) if f.is_immediate(constant) && f.has_one_use(a) && b.as_const().is_none() => {
             let sum = f.binary(Add, x, b);
             f.binary(Add, sum, constant)
@@ -143,34 +104,8 @@ fn negated(f: &mut Func, value: Value) -> Option<Value> {
     })
 }
 
-fn subtract(f: &mut Func, flags: Flags, a: Value, b: Value) -> Option<Value> {
+fn subtract(f: &mut Func, a: Value, b: Value) -> Option<Value> {
     Some(match (f.shape(a), f.shape(b)) {
-        _ if let Some(constant) = f.int(b) => f.flagged(
-            Add,
-            if constant.is_signed_min() { Flags::empty() } else { flags & Flags::NSW },
-            a,
-            constant.neg(),
-        ),
-        _ if f.is_all_ones(a) => f.not(b),
-        _ if let Some((x, y)) = f.not_of(a).zip(f.not_of(b)) => f.binary(Sub, y, x),
-        (_, Shape::Binary(Add, x, constant)) if f.is_immediate(a) && f.is_immediate(constant) => {
-            let rest = f.binary(Sub, a, constant);
-            f.binary(Sub, rest, x)
-        }
-        _ if let Some(y) =
-            f.partner(b, Add, a).or(f.operands_of(a, Sub).filter(|inner| inner.0 == b).map(|inner| inner.1)) =>
-        {
-            f.neg(y)
-        }
-        _ if let Some((y, z)) = f.both_orders(a, Add).find_map(|(x, y)| Some((y, f.partner(b, Add, x)?))) => {
-            f.binary(Sub, y, z)
-        }
-        (Shape::Binary(Or, x, y), _) if f.partner(b, And, x) == Some(y) => f.binary(Xor, x, y),
-        (Shape::Binary(Or, x, y), _) if f.partner(b, Xor, x) == Some(y) => f.binary(And, x, y),
-        _ if let Some(y) = f.partner(b, And, a).filter(|&y| f.has_one_use(b) || f.is_immediate(y)) => {
-            let mask = f.not(y);
-            f.binary(And, a, mask)
-        }
         (Shape::Cast(PtrToInt, p), Shape::Cast(PtrToInt, q)) => {
             return super::memory::pointer_distance(f, p, q, f.ty(a));
         }
@@ -183,42 +118,15 @@ fn subtract(f: &mut Func, flags: Flags, a: Value, b: Value) -> Option<Value> {
     })
 }
 
-fn multiply_constant(f: &mut Func, flags: Flags, a: Value, b: Value) -> Option<Value> {
-    let factor = f.int(b)?;
-    Some(match f.shape(a) {
-        _ if factor.is_all_ones() => {
-            let zero = f.constant_like(a, 0);
-            f.flagged(Sub, flags & Flags::NSW, zero, a)
-        }
-        _ if let Some((x, count)) = f.shifted(a, Shl) => f.binary(Mul, x, factor.shl(count)),
-        _ if factor.is_power_of_two() => {
-            let flags = if factor.is_signed_min() { flags & Flags::NUW } else { flags };
-            f.flagged(Shl, flags, a, i64::from(factor.trailing_zeros()))
-        }
-        _ if let Some(x) = f.neg_of(a) => f.binary(Mul, x, factor.neg()),
-        Shape::Binary(Add, x, term)
-            if f.has_one_use(a)
-                && let Some(term) = f.int(term) =>
-        {
-            let product = f.binary(Mul, x, b);
-            f.binary(Add, product, term.mul(&factor))
-        }
-        _ => return None,
-    })
-}
-
-fn multiply(f: &mut Func, a: Value, b: Value) -> Option<Value> {
-    Some(match f.shape(a) {
-        _ if let Some((x, y)) = f.neg_of(a).zip(f.neg_of(b)) => f.binary(Mul, x, y),
-        Shape::Binary(Shl, one, count) if f.is_one(one) => f.binary(Shl, b, count),
-        _ if let Some(bit) = boolean_of(f, a, ZExt) => f.select(bit, b, 0),
-        Shape::Binary(op @ (UDiv | SDiv), x, divisor) if divisor == b && f.has_one_use(a) => {
-            let x = if f.is_well_defined(x) { x } else { f.compute(Op::Freeze, Flags::empty(), f.ty(x), &[x]) };
-            let remainder = f.binary(if op == UDiv { URem } else { SRem }, x, b);
-            f.binary(Sub, x, remainder)
-        }
-        _ => return None,
-    })
+/// A quotient times its divisor is the dividend less the remainder.
+fn round_down(f: &mut Func, a: Value, b: Value) -> Option<Value> {
+    let Shape::Binary(op @ (UDiv | SDiv), x, divisor) = f.shape(a) else { return None };
+    if divisor != b || !f.has_one_use(a) {
+        return None;
+    }
+    let x = if f.is_well_defined(x) { x } else { f.compute(Op::Freeze, Flags::empty(), f.ty(x), &[x]) };
+    let remainder = f.binary(if op == UDiv { URem } else { SRem }, x, b);
+    Some(f.binary(Sub, x, remainder))
 }
 
 /// The exponent of a power of two, if it is at hand.

@@ -26,8 +26,6 @@ fn invert(f: &mut Func, value: Value) -> Option<Value> {
     Some(match f.shape(value) {
         _ if let Some(x) = f.not_of(value) => x,
         _ if f.is_immediate(value) => f.not(value),
-        Shape::Binary(Add, x, term) if let Some(term) = f.int(term) => f.reversed(Sub, term.not(), x),
-        Shape::Binary(Sub, first, x) if let Some(first) = f.int(first) => f.binary(Add, x, first.not()),
         Shape::Binary(AShr, x, count) if let Some(x) = f.not_of(x) => f.binary(AShr, x, count),
         _ if !f.has_one_use(value) => return None,
         Shape::ICmp(predicate, x, y) => f.icmp(predicate.inverse(), x, y),
@@ -122,7 +120,6 @@ fn through_common_operation(f: &mut Func, op: BinaryOp, a: Value, b: Value) -> O
 }
 
 fn one_order(f: &mut Func, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
-    let width = f.width(a);
     Some(match (op, f.shape(a)) {
         (Xor, _) if b.as_const().is_none() && f.are_disjoint(a, b) => f.flagged(Or, Flags::DISJOINT, a, b),
         _ if !f.has_one_use(a) || b.as_const().is_some() => return None,
@@ -136,12 +133,6 @@ fn one_order(f: &mut Func, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
             Shape::Select(same, zero, y) if same == condition && f.is_zero(zero) => f.select(condition, x, y),
             _ => return None,
         },
-        (Or, Shape::Binary(Shl, high, count)) => {
-            let (low, rest) =
-                f.shifted(b, LShr).filter(|_| f.has_one_use(b) && width.is_power_of_two() && width >= 8)?;
-            (f.shift_amount(count)? + rest == width && low == high).then_some(())?;
-            f.call_intrinsic(Intrinsic::Fshl, f.ty(a), &[high, low, count])
-        }
         _ => return None,
     })
 }

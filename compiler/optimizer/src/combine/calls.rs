@@ -1,6 +1,6 @@
 //! Calls: to intrinsics, to the C library, and to functions with another type than the call's.
 
-use super::{erased, memory, with_operand};
+use super::{erased, memory, overflow, with_operand};
 use crate::prelude::*;
 
 use Intrinsic as I;
@@ -67,8 +67,6 @@ fn visit_intrinsic(f: &mut Func, inst: Inst, intrinsic: Intrinsic) -> Option<Val
     let ty = f[inst].ty;
     Some(match (intrinsic, f.shape(a)) {
         (I::Expect | I::ExpectWithProbability, _) if a.as_const().is_some() => a,
-        (I::Fabs, Shape::FNeg(x)) => return with_operand(f, inst, 1, x),
-        (I::Abs, _) if let Some(x) = f.neg_of(a) => return with_operand(f, inst, 1, x),
         (I::Ctlz | I::Cttz, _) if f.is_zero(b) && f.is_non_zero(a) => {
             return with_operand(f, inst, 2, Constant::TRUE.into());
         }
@@ -79,7 +77,20 @@ fn visit_intrinsic(f: &mut Func, inst: Inst, intrinsic: Intrinsic) -> Option<Val
                 (bits, I::Cttz) => bits.trailing_zeros(),
                 (bits, _) => bits.count_ones(),
             };
-            (count(known.ones) == count(known.possible())).then(|| f.constant(ty, i64::from(count(known.ones))))?
+            let counts = [count(known.ones), count(known.possible())];
+            if counts[0] == counts[1] {
+                return Some(f.constant(ty, i64::from(counts[0])));
+            } else if let Some(choice) = super::choices::push_into_choices(f, inst) {
+                return Some(choice);
+            } else if known.width == 1 || f.value_attribute(inst.into(), AttrKind::Range).is_some() {
+                return None;
+            }
+            let bounds = (counts[0].min(counts[1]), counts[0].max(counts[1]) + 1);
+            let range = (Int::new(known.width, bounds.0.into()), Int::new(known.width, bounds.1.into()));
+            f.edit_call_attributes(inst, |ctx, data| {
+                data.ret = ctx.with_attr(data.ret, Attribute::Ranges(AttrKind::Range, Box::new([range])));
+            });
+            inst.into()
         }
         (I::SMax | I::SMin | I::UMax | I::UMin, Shape::Intrinsic(inner, x, bound))
             if inner == intrinsic && f.is_immediate(bound) && f.is_immediate(b) =>
@@ -97,13 +108,6 @@ fn visit_intrinsic(f: &mut Func, inst: Inst, intrinsic: Intrinsic) -> Option<Val
             return (is_idle || f[next].op == Op::Ret || f.intrinsic(next) == Some(I::StackRestore))
                 .then(|| erased(f, inst))?;
         }
-        _ => {
-            let (op, signed) = intrinsic
-                .overflow_op()
-                .filter(|&(op, signed)| f.provable_wrap_flags(op, a, b).contains(no_wrap(signed)))?;
-            let (result, zero, first) =
-                (f.flagged(op, no_wrap(signed), a, b), f.zero(ty), f.module.ctx.index_list(&[0]));
-            f.compute(Op::InsertValue(first), Flags::empty(), ty, &[zero, result])
-        }
+        _ => return overflow::visit(f, inst, intrinsic, a, b),
     })
 }

@@ -1,6 +1,6 @@
 //! Selects, phis and branches.
 
-use super::{bitwise, with_operand};
+use super::{bitwise, equalities, with_operand};
 use crate::ir::min_max_intrinsic;
 use crate::prelude::*;
 use crate::simplify::{fold_constants, simplify_operation};
@@ -26,7 +26,23 @@ pub(super) fn select(f: &mut Func, inst: Inst) -> Option<Value> {
     }
     of_constants(f, condition, a, b)
         .or_else(|| by_comparison(f, condition, a, b))
+        .or_else(|| equalities::visit(f, inst))
         .or_else(|| hoist_operation(f, condition, a, b))
+        .or_else(|| {
+            let inverse = canonical_opposite(f, condition)?;
+            f.swap_choices(inst);
+            with_operand(f, inst, 0, inverse)
+        })
+}
+
+/// The opposite of a comparison that has one use, if the opposite is the form that choices are made by.
+fn canonical_opposite(f: &mut Func, condition: Value) -> Option<Value> {
+    let Shape::ICmp(predicate @ (Ne | Ule | Uge | Sle | Sge), a, b) = f.shape(condition) else { return None };
+    if !f.has_one_use(condition) {
+        return None;
+    }
+    let inverse = f.icmp(predicate.inverse(), a, b);
+    Some(if f.name(condition).is_empty() { inverse } else { f.named_after(inverse, condition, ".not") })
 }
 
 fn of_constants(f: &mut Func, condition: Value, a: Value, b: Value) -> Option<Value> {
@@ -39,7 +55,7 @@ fn of_constants(f: &mut Func, condition: Value, a: Value, b: Value) -> Option<Va
     Some(f.cast(if f.is_one(value) { ZExt } else { SExt }, bit, f.ty(a)))
 }
 
-/// Minimum, maximum and absolute value.
+/// Minimum and maximum.
 fn by_comparison(f: &mut Func, condition: Value, a: Value, b: Value) -> Option<Value> {
     let (Shape::ICmp(predicate, x, y), ty) = (f.shape(condition), f.ty(a)) else { return None };
     let (predicate, other) = match () {
@@ -58,12 +74,10 @@ fn by_comparison(f: &mut Func, condition: Value, a: Value, b: Value) -> Option<V
             !bound.sub_overflows(&one, signed) && bound.sub(&one) == other
         }
     });
-    if other == y || is_adjacent {
-        return Some(f.call_intrinsic(min_max_intrinsic(predicate)?, ty, &[x, other]));
+    if other != y && !is_adjacent {
+        return None;
     }
-    let keeps_positive = (predicate == Sgt && (f.is_all_ones(y) || f.is_zero(y))) || (predicate == Sge && f.is_zero(y));
-    (keeps_positive && f.neg_of(other) == Some(x))
-        .then(|| f.call_intrinsic(Intrinsic::Abs, ty, &[x, Constant::bool(f.has(other, Flags::NSW)).into()]))
+    Some(f.call_intrinsic(min_max_intrinsic(predicate)?, ty, &[x, other]))
 }
 
 /// Both choices do the same to different operands, so it can be done once, to a select of those.
@@ -83,19 +97,40 @@ fn hoist_operation(f: &mut Func, condition: Value, a: Value, b: Value) -> Option
     Some(f.compute(op, f.flags(a) & f.flags(b), f.ty(a), &operands))
 }
 
+fn is_lanewise_arithmetic(intrinsic: Intrinsic) -> bool {
+    use Intrinsic as I;
+    matches!(
+        intrinsic,
+        I::Abs | I::SMin | I::SMax | I::UMin | I::UMax | I::Ctpop | I::Ctlz | I::Cttz | I::Bswap | I::Fabs
+    ) || matches!(intrinsic, I::UAddSat | I::USubSat | I::SAddSat | I::SSubSat)
+}
+
 /// Applies an operation whose other operands are constants to each choice of a select or phi of constants.
 pub(super) fn push_into_choices(f: &mut Func, inst: Inst) -> Option<Value> {
     let (op, flags, ty, operands) = (f[inst].op, f[inst].flags, f[inst].ty, f.operand_list(inst));
-    matches!(op, Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_)).then_some(())?;
-    let mut variable = operands.iter().copied().filter(|&operand| !f.is_immediate(operand));
+    let is_intrinsic = matches!(op, Op::Call(_)) && f.intrinsic(inst).is_some_and(is_lanewise_arithmetic);
+    if !is_intrinsic && !matches!(op, Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) | Op::FNeg) {
+        return None;
+    }
+    let mut variable =
+        operands[usize::from(is_intrinsic)..].iter().copied().filter(|&operand| !f.is_immediate(operand));
     let choice = variable.next().filter(|_| variable.next().is_none())?;
     let with = |value: Value| {
         operands.iter().map(|&operand| if operand == choice { value } else { operand }).collect::<List<_>>()
     };
     if let Shape::Select(condition, a, b) = f.shape(choice) {
         let [first, second] = [a, b].map(|arm| fold_constants(f, op, flags, ty, &with(arm)));
-        let may_compute = f.has_one_use(choice) && matches!(op, Op::ICmp(_)) && first.or(second).is_some();
-        ((first.and(second).is_some() || may_compute) && !f.is_vector(condition)).then_some(())?;
+        // The operation then runs on a choice that may not be taken, so it must be harmless on any value.
+        let is_harmless = match op {
+            Op::Binary(op) => !op.is_division() && f.width(choice) != 1,
+            Op::Call(call) => call.attrs == flint_ir::AttrList::EMPTY,
+            _ => matches!(op, Op::ICmp(_) | Op::FNeg),
+        };
+        let may_compute = f.has_one_use(choice) && is_harmless && first.or(second).is_some();
+        let keeps_lanes = !f.is_vector(condition) || op != Op::Cast(BitCast);
+        if !(first.and(second).is_some() || may_compute) || !keeps_lanes {
+            return None;
+        }
         let [first, second] = [(first, a), (second, b)]
             .map(|(folded, arm)| folded.unwrap_or_else(|| f.compute(op, flags, ty, &with(arm))));
         return Some(f.select(condition, first, second));
@@ -176,14 +211,7 @@ pub(super) fn branch(f: &mut Func, inst: Inst) -> Option<Value> {
         }
         return with_operand(f, inst, 0, x);
     }
-    let inverse = match f.shape(condition) {
-        _ if let Some(inverse) = f.not_of(condition) => inverse,
-        Shape::ICmp(predicate @ (Ne | Ule | Uge | Sle | Sge), a, b) if f.has_one_use(condition) => {
-            let inverse = f.icmp(predicate.inverse(), a, b);
-            if f.name(condition).is_empty() { inverse } else { f.named_after(inverse, condition, ".not") }
-        }
-        _ => return None,
-    };
+    let inverse = f.not_of(condition).or_else(|| canonical_opposite(f, condition))?;
     f.swap_choices(inst);
     with_operand(f, inst, 0, inverse)
 }

@@ -7,14 +7,6 @@ use crate::analysis::range::Range;
 use crate::prelude::*;
 
 pub(super) fn visit(f: &mut Func, inst: Inst, predicate: IntPredicate, a: Value, bound: Int) -> Option<Value> {
-    let one = Int::one(bound.width());
-    if strict(predicate) != predicate {
-        return Some(f.icmp(
-            strict(predicate),
-            a,
-            if matches!(predicate, Ule | Sle) { bound.add(&one) } else { bound.sub(&one) },
-        ));
-    }
     let by_range = Range::satisfying(predicate, &bound).and_then(|range| through_range(f, predicate, &bound, a, range));
     by_range.or_else(|| predicate.is_equality().then(|| equality(f, predicate, a, &bound))?).or_else(|| {
         // Only the bits above the trailing zeros of a bound decide "less than", and only the top one a sign test.
@@ -94,27 +86,10 @@ fn through_range(f: &mut Func, predicate: IntPredicate, bound: &Int, a: Value, r
 fn equality(f: &mut Func, predicate: IntPredicate, a: Value, bound: &Int) -> Option<Value> {
     let (width, is_zero) = (bound.width(), bound.is_zero());
     Some(match f.shape(a) {
-        Shape::Binary(Xor, x, bits) if let Some(bits) = f.int(bits) => f.icmp(predicate, x, bits.xor(bound)),
-        Shape::Binary(Add, x, term)
-            if width > 64
-                && let Some(term) = f.int(term) =>
-        {
-            f.icmp(predicate, x, bound.sub(&term))
-        }
-        Shape::Binary(Sub, first, x) if let Some(first) = f.int(first) => f.icmp(predicate, x, first.sub(bound)),
-        Shape::Binary(Sub | Xor, x, y) if is_zero => f.icmp(predicate, x, y),
         Shape::Binary(Shl | Mul, x, by)
             if is_zero && f.flags(a).intersects(Flags::NUW | Flags::NSW) && f.is_non_zero(by) =>
         {
             f.icmp(predicate, x, 0)
-        }
-        Shape::Binary(UDiv, x, y) if is_zero => f.icmp(if predicate == Eq { Ult } else { Uge }, x, y),
-        Shape::Intrinsic(Intrinsic::Bswap, x, _) => f.icmp(predicate, x, bound.swap_bytes()),
-        Shape::Intrinsic(Intrinsic::Ctpop | Intrinsic::Abs | Intrinsic::BitReverse, x, _) if is_zero => {
-            f.icmp(predicate, x, 0)
-        }
-        Shape::Binary(And, _, mask) if bound.is_power_of_two() && f.int(mask).as_ref() == Some(bound) => {
-            f.icmp(predicate.inverse(), a, 0)
         }
         _ if !f.has_one_use(a) => return None,
         Shape::Binary(And, x, mask) if let Some(mask) = f.int(mask) => return masked(f, predicate, x, &mask, bound),
@@ -124,15 +99,15 @@ fn equality(f: &mut Func, predicate: IntPredicate, a: Value, bound: &Int) -> Opt
             let kept = f.binary(And, x, Int::low_bits(width, width - count));
             f.icmp(predicate, kept, bound.lshr(count))
         }
-        Shape::Binary(LShr, x, by)
-            if let Some(count) = f.shift_amount(by).filter(|&count| count <= bound.leading_zeros()) =>
-        {
+        Shape::Binary(LShr, x, by) if is_zero && let Some(count) = f.shift_amount(by) => {
             let kept = f.binary(And, x, Int::high_bits(width, width - count));
-            f.icmp(predicate, kept, bound.shl(count))
+            f.icmp(predicate, kept, 0)
         }
-        Shape::Binary(SRem, x, divisor) if is_zero && let Some(power) = f.int(divisor).filter(Int::is_power_of_two) => {
-            let low = f.binary(And, x, power.sub(&Int::one(width)));
-            f.icmp(predicate, low, 0)
+        Shape::Binary(Add, x, term)
+            if width > 64
+                && let Some(term) = f.int(term) =>
+        {
+            f.icmp(predicate, x, bound.sub(&term))
         }
         _ => return None,
     })

@@ -1,6 +1,7 @@
 //! `instcombine`: rewrites small groups of instructions into fewer, or into a canonical form that other rules expect.
 //!
-//! A rule is a function from an instruction to its replacement, which it builds just before the instruction. It
+//! Plain identities are in the table that `crate::rules` applies. Those here need ranges, known bits or a search. Each
+//! is a function from an instruction to its replacement, which it builds just before the instruction. It
 //! returns the instruction itself if it changed that in place, and `None`, having changed nothing, if it does not
 //! apply. No rule may undo another.
 
@@ -12,9 +13,13 @@ mod choices;
 mod compare;
 mod compare_constant;
 mod demanded;
+mod equalities;
 mod float;
+mod freeze;
 mod memory;
+mod overflow;
 mod shifts;
+mod shuffles;
 mod vectors;
 
 use crate::ir::worklist::Worklist;
@@ -75,6 +80,8 @@ pub(crate) fn run(f: &mut Func) {
         f.refresh_memo();
         f.count(COMBINED);
         fuel -= 1;
+        // A user's compilation goes on with what there is, which is right if not the simplest.
+        assert!(fuel > 0 || !cfg!(any(test, debug_assertions)), "two rules undo each other at {:?}", f[inst].op);
     }
 }
 
@@ -97,7 +104,10 @@ fn visit(f: &mut Func, inst: Inst) -> Option<Value> {
     if f.width(inst).max(f.operands(inst).first().map_or(0, |&first| f.width(first))) > MAX_FOLDED_WIDTH {
         return None;
     }
-    let specific = order_operands(f, inst).or_else(|| match f[inst].op {
+    if let Some(value) = order_operands(f, inst).or_else(|| crate::rules::apply(f, inst)) {
+        return Some(value);
+    }
+    let specific = match f[inst].op {
         Op::Binary(op) if op.is_float() => float::binary(f, inst, op),
         Op::Binary(op) => integer_binary(f, inst, op),
         Op::FNeg => float::negation(f, inst),
@@ -109,9 +119,10 @@ fn visit(f: &mut Func, inst: Inst) -> Option<Value> {
         Op::Br | Op::Switch => choices::branch(f, inst),
         Op::Alloca { .. } | Op::Load(_) | Op::Store(_) | Op::Gep(_) => memory::visit(f, inst),
         Op::Call(_) | Op::Invoke(_) => calls::visit(f, inst),
+        Op::Freeze => freeze::visit(f, inst),
         _ => vectors::visit(f, inst),
-    });
-    specific.or_else(|| choices::push_into_choices(f, inst))
+    };
+    specific.or_else(|| choices::push_into_choices(f, inst)).or_else(|| shuffles::operation_of_shuffles(f, inst))
 }
 
 fn integer_binary(f: &mut Func, inst: Inst, op: BinaryOp) -> Option<Value> {
@@ -155,12 +166,22 @@ fn erased(f: &mut Func, inst: Inst) -> Option<Value> {
     Some(inst.into())
 }
 
-/// Constants go to the right.
+/// Of two operands that commute, the one of lower rank goes to the right.
+fn rank(f: &Func, value: Value) -> u8 {
+    match f.shape(value) {
+        _ if value.as_const().is_some() => 0,
+        Shape::Cast(..) | Shape::FNeg(_) => 1,
+        _ if f.not_of(value).or(f.neg_of(value)).is_some() => 1,
+        _ => 2,
+    }
+}
+
 fn order_operands(f: &mut Func, inst: Inst) -> Option<Value> {
     let first = usize::from(f[inst].op.call().is_some());
     let &[a, b] = f.operands(inst).get(first..first + 2)? else { return None };
     f.body[inst].op = match f[inst].op {
-        _ if a.as_const().is_none() || b.as_const().is_some() => return None,
+        Op::Call(_) if a.as_const().is_none() || b.as_const().is_some() => return None,
+        _ if rank(f, a) >= rank(f, b) => return None,
         Op::ICmp(predicate) => Op::ICmp(predicate.swapped()),
         Op::FCmp(predicate) => Op::FCmp(predicate.swapped()),
         op @ Op::Binary(binary) if binary.is_commutative() => op,

@@ -11,12 +11,6 @@ pub(super) fn visit(f: &mut Func, inst: Inst, op: BinaryOp, a: Value, b: Value) 
         Shape::Binary(inner, x, first) if inner.is_shift() => {
             return two_shifts(f, inst, (inner, f.shift_amount(first)?), (op, count), x);
         }
-        Shape::Binary(Mul, x, factor)
-            if op == Shl
-                && let Some(factor) = f.int(factor) =>
-        {
-            f.binary(Mul, x, factor.shl(count))
-        }
         _ if !f.has_one_use(a) => return None,
         // The shift goes first, where it can meet others.
         Shape::Binary(inner, x, bits)

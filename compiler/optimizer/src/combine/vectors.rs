@@ -2,19 +2,25 @@
 
 use flint_ir::IndexList;
 
-use super::with_operand;
+use super::{overflow, shuffles, with_operand};
 use crate::prelude::*;
 
 pub(super) fn visit(f: &mut Func, inst: Inst) -> Option<Value> {
     match (f[inst].op, &f.operand_list(inst)[..]) {
         (Op::ExtractElement, &[vector, index]) => extract_lane(f, inst, vector, index),
         (Op::InsertElement, &[vector, _, index]) => {
+            if let Some(lane) = f.int(index).and_then(|lane| lane.to_i64()).filter(|&lane| lane >= 0)
+                && f.ty(index) != Type::I64
+            {
+                let index = f.constant(Type::I64, lane);
+                return with_operand(f, inst, 2, index);
+            }
             let earlier = vector
                 .as_inst()
                 .filter(|&earlier| f[earlier].op == Op::InsertElement && f.operand(earlier, 2) == index)?;
             with_operand(f, inst, 0, f.operand(earlier, 0))
         }
-        (Op::ShuffleVector(mask), &[a, b]) => shuffle(f, inst, mask, a, b),
+        (Op::ShuffleVector(mask), &[a, b]) => shuffle(f, inst, mask, a, b).or_else(|| shuffles::visit(f, inst)),
         (Op::ExtractValue(path), &[whole]) => extract_member(f, inst, path, whole.as_inst()?),
         _ => None,
     }
@@ -80,8 +86,9 @@ fn extract_member(f: &mut Func, inst: Inst, path: IndexList, whole: Inst) -> Opt
             None if f.ctx().indices(inserted).starts_with(&wanted) => None,
             None => with_operand(f, inst, 0, f.operand(whole, 0)),
         },
-        (_, Shape::Intrinsic(intrinsic, a, b)) if wanted == [0] && f.has_one_use(whole) => {
-            intrinsic.overflow_op().map(|(op, _)| f.binary(op, a, b))
+        (_, Shape::Intrinsic(intrinsic, a, b)) if f.has_one_use(whole) => {
+            let (op, signed) = intrinsic.overflow_op()?;
+            if wanted == [0] { Some(f.binary(op, a, b)) } else { overflow::as_comparison(f, op, signed, a, b) }
         }
         _ => None,
     }

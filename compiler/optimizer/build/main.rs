@@ -1,0 +1,109 @@
+//! Compiles the identities in `rules/` to the tables that `src/rules` walks. `docs/rules.md` describes the notation.
+//!
+//! The tables hold indices and no pointers, so that a process that never uses them does not pay to relocate them.
+
+mod families;
+mod parse;
+mod tokens;
+mod words;
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use parse::{Node, Rule};
+
+fn main() {
+    println!("cargo::rerun-if-changed=rules");
+    let mut files: Vec<PathBuf> = fs::read_dir("rules").unwrap().map(|entry| entry.unwrap().path()).collect();
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "rules"));
+    files.sort();
+    let mut rules = Vec::new();
+    for file in &files {
+        for (line, text) in entries(&fs::read_to_string(file).unwrap()) {
+            match read_family(&text, &rules) {
+                Ok(family) => rules.extend(family),
+                Err(message) => println!("cargo::error={}:{line}: {message}", file.display()),
+            }
+        }
+    }
+    // The sort is stable, so of two rules that match, the one that was written first still wins.
+    rules.sort_by(|a, b| a.pattern.class.cmp(&b.pattern.class));
+    fs::write(Path::new(&env::var_os("OUT_DIR").unwrap()).join("rules.rs"), tables(&rules)).unwrap();
+}
+
+/// The rules of a file, each with its line. An indented line continues the one above.
+fn entries(text: &str) -> Vec<(usize, String)> {
+    let mut entries: Vec<(usize, String)> = Vec::new();
+    for (index, line) in text.lines().enumerate() {
+        if line.trim().is_empty() || line.starts_with('#') {
+            continue;
+        }
+        match entries.last_mut() {
+            Some((_, entry)) if line.starts_with(' ') => entry.push_str(line),
+            _ => entries.push((index + 1, line.to_owned())),
+        }
+    }
+    entries
+}
+
+fn read_family(text: &str, earlier: &[Rule]) -> Result<Vec<Rule>, String> {
+    let (name, body) = text.split_once(':').ok_or("a rule starts with its name and a colon")?;
+    if earlier.iter().any(|rule| rule.name == name) {
+        return Err(format!("there is already a rule named {name}"));
+    }
+    families::expand(body)?.iter().map(|member| parse::rule(name, member)).collect()
+}
+
+/// Adds nodes side by side, after their operands, and returns the index of the first.
+fn add_terms(nodes: &[Node], terms: &mut Vec<String>) -> usize {
+    let mut rows = Vec::new();
+    for node in nodes {
+        let first = add_terms(&node.operands, terms);
+        rows.push(format!("Term {{ head: Head::{}, first: {first}, count: {} }}", node.head, node.operands.len()));
+    }
+    terms.extend(rows);
+    terms.len() - nodes.len()
+}
+
+/// The classes of operation that a pattern has so many levels below its root, as an expression.
+fn classes_at(node: &Node, depth: usize) -> String {
+    match (depth, &node.class) {
+        (0, Some(class)) => format!(" | {class}.bit()"),
+        (0, None) => String::new(),
+        _ => node.operands.iter().map(|operand| classes_at(operand, depth - 1)).collect(),
+    }
+}
+
+fn tables(rules: &[Rule]) -> String {
+    let (mut terms, mut names, mut rows, mut arms) = (Vec::new(), String::new(), String::new(), String::new());
+    let mut start = 0;
+    for group in rules.chunk_by(|a, b| a.pattern.class == b.pattern.class) {
+        let class = group[0].pattern.class.as_ref().expect("a pattern is an operation");
+        writeln!(arms, "{class} => &RULES[{start}..{}],", start + group.len()).unwrap();
+        start += group.len();
+    }
+    for rule in rules {
+        let name = names.find(&rule.name).unwrap_or_else(|| {
+            names += &rule.name;
+            names.len() - rule.name.len()
+        });
+        let first = add_terms(&[rule.pattern.clone(), rule.condition.clone(), rule.result.clone()], &mut terms);
+        let [near, far] = [1, 2].map(|depth| classes_at(&rule.pattern, depth));
+        let (end, reuses) = (name + rule.name.len(), rule.reuses_operation);
+        writeln!(
+            rows,
+            "Rule {{ name: ({name}, {end}), needs: [0{near}, 0{far}], first: {first}, reuses_operation: {reuses} }},"
+        )
+        .unwrap();
+    }
+    format!(
+        "pub(super) static NAMES: &str = {names:?};\n\
+         pub(super) static TERMS: [Term; {}] = [\n{}];\n\
+         pub(super) static RULES: [Rule; {}] = [\n{rows}];\n\
+         pub(super) fn rules_for(class: Class) -> &'static [Rule] {{ match class {{\n{arms}_ => &[] }} }}\n",
+        terms.len(),
+        terms.join(",\n"),
+        rules.len()
+    )
+}
