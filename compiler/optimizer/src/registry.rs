@@ -48,6 +48,7 @@ pub(crate) const PASSES: &[Pass] = &[
     function("indvars", "IndVarSimplifyPass", loops::indvars::run),
     function("instcombine", "InstCombinePass", combine::run),
     function("instsimplify", "InstSimplifyPass", cleanup::instsimplify),
+    function("jump-threading", "JumpThreadingPass", passes::jump_threading::run),
     function("lcssa", "LCSSAPass", loops::canonical::lcssa),
     function("licm", "LICMPass", loops::licm::run),
     function("loop-deletion", "LoopDeletionPass", loops::indvars::delete_dead_loops),

@@ -18,6 +18,13 @@ impl Func<'_> {
         self.implied_within(condition, truth, other, 3)
     }
 
+    /// The same for a comparison that need not be in the function.
+    pub(crate) fn implied_comparison(&self, condition: Value, truth: bool, comparison: Comparison) -> Option<bool> {
+        let mut facts = List::new();
+        self.unpack_condition(condition, truth, &mut facts);
+        facts.iter().find_map(|&(fact, truth)| self.decides(fact, truth, comparison))
+    }
+
     fn implied_within(&self, condition: Value, truth: bool, other: Value, depth: u32) -> Option<bool> {
         if self.ty(condition) != self.ty(other) {
             return None;

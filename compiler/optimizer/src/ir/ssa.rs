@@ -48,6 +48,11 @@ impl SsaVariable {
         f.body.set_operand(used.user, used.index, value);
     }
 
+    /// How many blocks have been walked through so far.
+    pub(crate) fn blocks_crossed(&self) -> usize {
+        self.at_end.len()
+    }
+
     fn current(&self, mut value: Value) -> Value {
         while let Some(&next) = self.replaced.get(&value) {
             value = next;

@@ -10,6 +10,7 @@ pub(crate) mod dse;
 pub(crate) mod early_cse;
 pub(crate) mod gvn;
 pub(crate) mod inline;
+pub(crate) mod jump_threading;
 pub(crate) mod loops;
 pub(crate) mod mem2reg;
 pub(crate) mod module;

@@ -70,7 +70,7 @@ fn thread(f: &mut Func, block: Block) -> bool {
 }
 
 /// Points the edge from `from` to `block` at a successor of that, whose phis get the mapped values.
-fn redirect(f: &mut Func, from: Block, block: Block, target: Block, map: &ValueMap) {
+pub(crate) fn redirect(f: &mut Func, from: Block, block: Block, target: Block, map: &ValueMap) {
     for phi in f.phi_list(target) {
         let value = f.incoming_from(phi, block).map(|value| map.get(value));
         value.into_iter().for_each(|value| f.body.push_operands(phi, &[value, from.into()]));

@@ -6,6 +6,7 @@ mod selects;
 mod switches;
 mod unreachable;
 
+pub(super) use self::branches::redirect;
 use crate::prelude::*;
 
 const SIMPLIFIED: Stat = Stat("simplifycfg", "Number of blocks simplified");
@@ -47,7 +48,7 @@ fn is_bulky(f: &Func, block: Block) -> bool {
 }
 
 /// The targets of edges that go backwards.
-fn loop_headers(f: &Func) -> FxHashSet<Block> {
+pub(super) fn loop_headers(f: &Func) -> FxHashSet<Block> {
     let (cfg, mut seen, mut headers) = (Cfg::new(f), SideTable::filled(f.block_count(), false), FxHashSet::default());
     for &block in cfg.reverse_postorder() {
         seen[block] = true;
