@@ -52,6 +52,7 @@ pub(crate) const PASSES: &[Pass] = &[
     function("lcssa", "LCSSAPass", loops::canonical::lcssa),
     function("licm", "LICMPass", loops::licm::run),
     function("loop-deletion", "LoopDeletionPass", loops::indvars::delete_dead_loops),
+    function("loop-idiom", "LoopIdiomRecognizePass", loops::idiom::run),
     function("loop-rotate", "LoopRotatePass", loops::rotate::run),
     function("loop-simplify", "LoopSimplifyPass", loops::canonical::loop_simplify),
     function("loop-unroll-full", "LoopFullUnrollPass", loops::unroll::run),

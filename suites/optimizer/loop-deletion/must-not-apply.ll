@@ -8,7 +8,7 @@ entry:
   br label %loop
 loop:
   %i = phi i32 [ 0, %entry ], [ %next, %loop ]
-  %next = add nsw i32 %i, 1
+  %next = add i32 %i, 2
   %c = icmp slt i32 %next, %n
   br i1 %c, label %loop, label %exit
 exit:

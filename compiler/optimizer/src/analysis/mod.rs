@@ -16,4 +16,5 @@ pub(crate) mod memory;
 pub(crate) mod objects;
 pub(crate) mod range;
 mod tbaa;
+pub(crate) mod trips;
 pub(crate) mod values;

@@ -120,6 +120,12 @@ impl Func<'_> {
         self.compute(Op::Binary(op), flags & op.allowed_flags(), self.ty(a), &[a, b])
     }
 
+    /// The same as [`Self::binary`], unless a value that exists will do.
+    pub(crate) fn simplified(&mut self, op: BinaryOp, a: Value, b: impl Operand) -> Value {
+        let b = self.constant_like(a, b);
+        crate::simplify::simplify_binary(self, op, a, b).unwrap_or_else(|| self.binary(op, a, b))
+    }
+
     /// `number op b`
     pub(crate) fn reversed(&mut self, op: BinaryOp, number: impl Operand, b: Value) -> Value {
         let a = self.constant_like(b, number);

@@ -146,6 +146,29 @@ impl Func<'_> {
         self.compute(Op::Freeze, Flags::empty(), self.ty(vector), &[vector])
     }
 
+    /// The one byte that a store of a value writes throughout, padding aside.
+    pub(crate) fn repeated_byte(&mut self, value: Value) -> Option<Value> {
+        let ty = self.ty(value);
+        if ty == Type::I8 {
+            return Some(value);
+        }
+        let constant = value.as_const()?;
+        let bytes = match (self.int(value), self.float(value)) {
+            _ if self.ctx().is_aggregate(ty) => {
+                let is_opaque =
+                    |part| matches!(self.ctx().type_kind(part), TypeKind::Ptr(1..) | TypeKind::Target { .. });
+                return (self.ctx().is_zero(constant) && !self.ctx().holds_type(ty, is_opaque))
+                    .then(|| self.zero(Type::I8));
+            }
+            _ if !self.is_bit_container(ty) => return None,
+            _ if self.ctx().is_zero(constant) => vec![0],
+            (Some(int), _) if int.width() % 8 == 0 => int.to_le_bytes()[..int.width() as usize / 8].to_vec(),
+            (_, Some(float)) => float.bits().to_le_bytes()[..float.kind().bits() as usize / 8].to_vec(),
+            _ => return None,
+        };
+        bytes.iter().all(|&byte| byte == bytes[0]).then(|| self.constant(Type::I8, i64::from(bytes[0])))
+    }
+
     /// A value of a bit container type with `byte` in each of its bytes.
     pub(crate) fn repeat_byte(&mut self, byte: Value, ty: Type) -> Value {
         let size = self.ctx().store_size_of(ty);

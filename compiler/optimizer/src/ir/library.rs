@@ -97,6 +97,17 @@ impl Func<'_> {
         (allowed && typed && !global.linkage.is_local() && types.zip(signature.bytes()).all(fits)).then_some(library)
     }
 
+    /// Whether `llvm.memset` or its kin may replace other code here. It may become a call of the library's function,
+    /// which must exist and must not be this very one.
+    pub(crate) fn may_introduce(&self, intrinsic: Intrinsic) -> bool {
+        let own = super::calls::attributes_of(self.module, self.id).function;
+        let is_disabled = ["no-builtins", &format!("no-builtin-{}", intrinsic.name())]
+            .iter()
+            .any(|key| self.ctx().attr_string(own, key).is_some());
+        let is_library = matches!(lookup(self.module.globals[self.id].name()), Some((Library::Block(_), _)));
+        self.settings().builtins && !is_disabled && !is_library
+    }
+
     pub(crate) fn library(&self, inst: Inst) -> Option<Library> {
         self.library_function(self[inst].op.call()?, self.callee(inst)?)
     }

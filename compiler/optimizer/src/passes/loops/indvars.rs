@@ -4,6 +4,7 @@
 use crate::analysis::evolution::{Evolution, Induction};
 use crate::analysis::loops::{Loops, MUST_PROGRESS};
 use crate::analysis::range::Range;
+use crate::analysis::trips::Trips;
 use crate::prelude::*;
 
 const REPLACED: Stat = Stat("indvars", "Number of exit values replaced");
@@ -126,7 +127,9 @@ pub(crate) fn delete_dead_loops(f: &mut Func) {
         let gives_nothing =
             f.phis(exit).all(|phi| f.only_incoming(phi).is_some_and(|value| loops.is_invariant(f, id, value)));
         let ends = || {
-            must_end || (evolution.last_round(f, &loops, id, &dominators).is_some() && !has_other_cycle(f, &loops, id))
+            let is_counted =
+                || evolution.last_round(f, &loops, id, &dominators).is_some() || Trips::of(f, &loops, id).is_some();
+            must_end || (is_counted() && !has_other_cycle(f, &loops, id))
         };
         if is_idle && gives_nothing && loops.is_dedicated_exit(f, id, exit) && !f.is_exception_pad(exit) && ends() {
             f.fold_trivial_phis(exit);
@@ -138,7 +141,7 @@ pub(crate) fn delete_dead_loops(f: &mut Func) {
 }
 
 /// Whether an innermost loop holds a cycle with several entries, which its own count of rounds does not bound.
-fn has_other_cycle(f: &Func, loops: &Loops, id: usize) -> bool {
+pub(super) fn has_other_cycle(f: &Func, loops: &Loops, id: usize) -> bool {
     let mut earlier = FxHashSet::default();
     for &block in &loops.all[id].blocks[1..] {
         earlier.insert(block);

@@ -1,6 +1,7 @@
 //! Loop passes. Each first brings loops into the two canonical forms of [`canonical`].
 
 pub(crate) mod canonical;
+pub(crate) mod idiom;
 pub(crate) mod indvars;
 pub(crate) mod licm;
 mod promote;

@@ -1,0 +1,220 @@
+//! `loop-idiom`: puts a `memset`, `memcpy` or `memmove` before a loop, in place of a store that walks through memory.
+
+use crate::analysis::address::Address;
+use crate::analysis::alias::{Aliases, Location, Size};
+use crate::analysis::loops::Loops;
+use crate::analysis::trips::Trips;
+use crate::ir::clone::ValueMap;
+use crate::prelude::*;
+
+const FILLS: Stat = Stat("loop-idiom", "Number of memset's formed from loop stores");
+const COPIES: Stat = Stat("loop-idiom", "Number of memcpy's formed from loop load+stores");
+/// A loop with more memory accesses is left alone, since each is compared with every other.
+const MAX_ACCESSES: usize = 64;
+/// How many operations deep an address may be computed in the loop.
+const MAX_DEPTH: u32 = 8;
+
+struct Sweep<'a> {
+    loops: &'a Loops,
+    id: usize,
+    trips: Trips,
+    accesses: Vec<Inst>,
+    aliases: &'a Aliases,
+    /// What values of the loop are in its first round.
+    first_round: ValueMap,
+    last_round: Option<Value>,
+}
+
+pub(crate) fn run(f: &mut Func) {
+    let (dominators, loops) = super::canonical::prepare(f);
+    let aliases = Aliases::default();
+    for id in loops.ids().filter(|&id| loops.all[id].is_innermost) {
+        let Some(trips) = Trips::of(f, &loops, id) else { continue };
+        let insts = loops.insts(f, id);
+        let accesses: Vec<Inst> = insts.iter().copied().filter(|&inst| f.touches_memory(inst)).collect();
+        // All the stores are done at once, so the loop must be certain to get through them.
+        let finishes =
+            insts.iter().all(|&inst| f.always_continues(inst)) && !super::indvars::has_other_cycle(f, &loops, id);
+        if accesses.len() > MAX_ACCESSES || !finishes {
+            continue;
+        }
+        let mut sweep = Sweep {
+            loops: &loops,
+            id,
+            trips,
+            accesses,
+            aliases: &aliases,
+            first_round: ValueMap::default(),
+            last_round: None,
+        };
+        for inst in sweep.accesses.clone() {
+            if f.is_live(inst) && dominators.dominates(f.parent(inst), sweep.trips.latch) {
+                sweep.replace_store(f, inst);
+            }
+        }
+        sweep.replace_final_values(f);
+    }
+}
+
+impl Sweep<'_> {
+    fn replace_store(&mut self, f: &mut Func, store: Inst) -> Option<()> {
+        let Op::Store(access) = f[store].op else { return None };
+        let (value, pointer) = (f.operand(store, 0), f.operand(store, 1));
+        let size = f.fixed_size(f.ty(value)).filter(|_| is_simple(f, store) && f.is_bit_container(f.ty(value)))?;
+        let stride = self.stride(f, pointer).filter(|stride| stride.unsigned_abs() == size)?;
+        if self.trips.width(f) > f.index_width(pointer) {
+            return None;
+        }
+        let mut source = None;
+        let (intrinsic, byte) = if self.loops.is_invariant(f, self.id, value) {
+            (Intrinsic::Memset, Some(f.repeated_byte(value)?))
+        } else {
+            let load = value.as_inst().filter(|&load| matches!(f[load].op, Op::Load(_)) && is_simple(f, load))?;
+            source = Some(load);
+            (self.copy_kind(f, load, store, stride)?, None)
+        };
+        let overlapping = source.filter(|_| intrinsic == Intrinsic::Memmove);
+        let written = self.region(f, store)?;
+        let is_alone = self
+            .others(f, store)
+            .all(|other| Some(other) == overlapping || self.aliases.effect_on(f, other, &written).is_empty());
+        if !is_alone || !f.may_introduce(intrinsic) {
+            return None;
+        }
+
+        f.before(f.end(self.trips.preheader));
+        let last_round = *self.last_round.get_or_insert_with(|| self.trips.last_round(f));
+        let index_type = f.module.ctx.index_type(f.ty(pointer));
+        let last_round = f.resize(ZExt, last_round, index_type);
+        let rounds = f.simplified(Add, last_round, 1);
+        let length = f.simplified(Mul, rounds, size as i64);
+        let mut lowest = |f: &mut Func, pointer: Value| {
+            let first = self.in_first_round(f, pointer);
+            if stride > 0 {
+                return first;
+            }
+            let back = f.simplified(Mul, last_round, stride);
+            f.compute(Op::Gep(Type::I8), Flags::empty(), f.ty(first), &[first, back])
+        };
+        let target = lowest(f, pointer);
+        let from = match source {
+            Some(load) => lowest(f, f.operand(load, 0)),
+            None => byte?,
+        };
+        let call =
+            f.call_intrinsic(intrinsic, Type::VOID, &[target, from, length, Constant::FALSE.into()]).as_inst()?;
+        f.copy_metadata(call, store, &[MdKind::DBG]);
+        f.set_param_align(call, 0, access.align);
+        if let Some(access) = source.and_then(|load| f[load].op.access()) {
+            f.set_param_align(call, 1, access.align);
+        }
+        f.count(if source.is_some() { COPIES } else { FILLS });
+        f.erase_with_operands(store);
+        Some(())
+    }
+
+    /// The intrinsic that does what a load and the store of its value do over all rounds.
+    fn copy_kind(&self, f: &Func, load: Inst, store: Inst, stride: i64) -> Option<Intrinsic> {
+        let (source, target) = (f.operand(load, 0), f.operand(store, 1));
+        if self.stride(f, source)? != stride || f.index_width(source) != f.index_width(target) {
+            return None;
+        }
+        let read = self.region(f, load)?;
+        if self.others(f, store).any(|other| self.aliases.may_modify(f, other, &read)) {
+            return None;
+        }
+        if !self.aliases.may_modify(f, store, &read) {
+            // Programs that pun types are common, and a `memmove` is kinder to them.
+            let mut untyped = read;
+            untyped.tags.tbaa = None;
+            return Some(if self.aliases.may_modify(f, store, &untyped) {
+                Intrinsic::Memmove
+            } else {
+                Intrinsic::Memcpy
+            });
+        }
+        // The load must stay ahead of the store, so that it never sees what that wrote.
+        let lead = Address::of(f, source).distance_from(&Address::of(f, target))?;
+        (lead.signum() == stride.signum() && f.has_one_use(load)).then_some(Intrinsic::Memmove)
+    }
+
+    fn others(&self, f: &Func, inst: Inst) -> impl Iterator<Item = Inst> {
+        self.accesses.iter().copied().filter(move |&other| other != inst && f.is_live(other))
+    }
+
+    /// All that an access may touch in any round.
+    fn region(&self, f: &Func, inst: Inst) -> Option<Location> {
+        let mut location = Location { size: Size::Anywhere, ..Location::of(f, inst)? };
+        self.aliases.leave_round(f, &mut location);
+        Some(location)
+    }
+
+    /// How many bytes an address moves in each round.
+    fn stride(&self, f: &Func, pointer: Value) -> Option<i64> {
+        let (address, width) = (Address::of(f, pointer), f.index_width(pointer));
+        let mut stride = 0_i64;
+        if !self.loops.is_invariant(f, self.id, address.base) {
+            stride = self.trips.stepper(f, address.base)?.step;
+        }
+        for &(index, scale) in &address.terms {
+            if !self.loops.is_invariant(f, self.id, index.value) {
+                let stepper = self.trips.stepper(f, index.value)?;
+                if f.width(index.value) < width && !stepper.cannot_wrap(f, index.signed) {
+                    return None;
+                }
+                stride = stride.checked_add(stepper.step.checked_mul(scale)?)?;
+            }
+        }
+        self.is_computable(f, pointer, MAX_DEPTH).then_some(stride)
+    }
+
+    fn is_computable(&self, f: &Func, value: Value, depth: u32) -> bool {
+        match value.as_inst() {
+            Some(inst) if !self.loops.is_invariant(f, self.id, value) && self.trips.stepper(f, value).is_none() => {
+                depth > 0
+                    && matches!(f[inst].op, Op::Gep(_) | Op::Cast(_) | Op::Binary(Add | Sub | Or | Mul | Shl))
+                    && f.operands(inst).iter().filter(|operand| operand.as_const().is_none()).count() <= 3
+                    && f.operands(inst).iter().all(|&operand| self.is_computable(f, operand, depth - 1))
+            }
+            _ => true,
+        }
+    }
+
+    /// Computes in the preheader what a value that [can be](Self::is_computable) is in the first round.
+    fn in_first_round(&mut self, f: &mut Func, value: Value) -> Value {
+        if let Some(stepper) = self.trips.stepper(f, value) {
+            self.first_round.insert(value, stepper.start);
+        } else if let Some(inst) = value.as_inst()
+            && !self.loops.is_invariant(f, self.id, value)
+            && self.first_round.find(value).is_none_or(|old| old.as_inst().is_some_and(|old| !f.is_live(old)))
+        {
+            for operand in f.operand_list(inst) {
+                self.in_first_round(f, operand);
+            }
+            f.copy_simplified(inst, Position::Before(f.end(self.trips.preheader)), &mut self.first_round, ".first");
+        }
+        self.first_round.get(value)
+    }
+
+    /// Computes the counters that are used after a loop that has lost a store, so that it may be deleted.
+    fn replace_final_values(&self, f: &mut Func) {
+        let Some(last_round) = self.last_round else { return };
+        for phi in f.phi_list(self.trips.exit) {
+            let Some(value) = f.only_incoming(phi).and_then(Value::as_inst) else { continue };
+            let own = self.trips.stepper(f, value.into());
+            let stepped = f.operands(value).first().and_then(|&base| self.trips.stepper(f, base));
+            let Some(stepper) = own.or(stepped.filter(|stepper| stepper.next == value)) else { continue };
+            let mut last = stepper.in_round(f.before(f.end(self.trips.preheader)), last_round);
+            if own.is_none() && f.is_pointer(last) {
+                last = f.offset_pointer(Flags::empty(), last, stepper.step);
+            } else if own.is_none() {
+                last = f.binary(Add, last, stepper.step);
+            }
+            f.replace(phi, last);
+        }
+    }
+}
+
+fn is_simple(f: &Func, inst: Inst) -> bool {
+    f[inst].op.access().is_some_and(Access::is_plain) && f.attachment(inst, MdKind::NONTEMPORAL).is_none()
+}
