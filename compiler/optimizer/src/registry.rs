@@ -57,6 +57,7 @@ pub(crate) const PASSES: &[Pass] = &[
     function("loop-simplify", "LoopSimplifyPass", loops::canonical::loop_simplify),
     function("loop-unroll-full", "LoopFullUnrollPass", loops::unroll::run),
     function("mem2reg", "PromotePass", passes::mem2reg::run),
+    function("memcpyopt", "MemCpyOptPass", passes::copies::run),
     function("reassociate", "ReassociatePass", passes::reassociate::run),
     function("sccp", "SCCPPass", passes::sccp::run),
     function("simplifycfg", "SimplifyCFGPass", passes::cfg::run),

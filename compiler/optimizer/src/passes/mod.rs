@@ -4,6 +4,7 @@ pub(crate) mod aa_eval;
 pub(crate) mod adce;
 pub(crate) mod cfg;
 pub(crate) mod cleanup;
+pub(crate) mod copies;
 pub(crate) mod coroutines;
 pub(crate) mod correlated;
 pub(crate) mod dse;
