@@ -67,6 +67,8 @@ pub(crate) const PASSES: &[Pass] = &[
     lowering("coro-cleanup", "CoroCleanupPass", coroutines::cleanup),
     lowering("coro-early", "CoroEarlyPass", coroutines::early),
     lowering("coro-split", "CoroSplitPass", coroutines::split),
+    whole("argpromotion", "ArgumentPromotionPass", module::promote_arguments::run),
+    whole("deadargelim", "DeadArgumentEliminationPass", module::dead_arguments::run),
     whole("globaldce", "GlobalDCEPass", module::globals::globaldce),
     whole("globalopt", "GlobalOptPass", module::globals::globalopt),
     whole("ipsccp", "IPSCCPPass", passes::sccp::run_on_module),

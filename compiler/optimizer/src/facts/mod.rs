@@ -39,10 +39,21 @@ fn filtered(ctx: &mut Context, set: AttrSet, keep: impl Fn(&Attribute, Nature) -
 fn widen_argument_memory(ctx: &mut Context, data: &mut AttrListData) {
     let effects = ctx.attr_memory(data.function);
     let widened = effects.union(MemoryEffects::only(MemoryLocation::Other, effects.at(MemoryLocation::Arguments)));
-    if widened == MemoryEffects::ANY {
+    set_effects(ctx, data, widened);
+}
+
+/// Lets a function or a call do through its arguments what it did to other memory, since a pointer has become one.
+pub(crate) fn widen_to_arguments(ctx: &mut Context, data: &mut AttrListData) {
+    let effects = ctx.attr_memory(data.function);
+    let reached = effects.at(MemoryLocation::Other) | effects.at(MemoryLocation::Errno);
+    set_effects(ctx, data, effects.union(MemoryEffects::only(MemoryLocation::Arguments, reached)));
+}
+
+fn set_effects(ctx: &mut Context, data: &mut AttrListData, effects: MemoryEffects) {
+    if effects == MemoryEffects::ANY {
         data.function = ctx.without_attr(data.function, AttrKind::Memory);
-    } else if widened != effects {
-        data.function = ctx.with_attr(data.function, Attribute::memory(widened));
+    } else {
+        data.function = ctx.with_attr(data.function, Attribute::memory(effects));
     }
 }
 

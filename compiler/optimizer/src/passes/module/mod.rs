@@ -1,6 +1,9 @@
 //! Passes over a whole module.
 
 pub(crate) mod attributes;
+pub(crate) mod dead_arguments;
 pub(crate) mod globals;
+pub(crate) mod promote_arguments;
 pub(crate) mod references;
+mod signatures;
 pub(crate) mod strip;
