@@ -68,10 +68,12 @@ pub(crate) const PASSES: &[Pass] = &[
     lowering("coro-early", "CoroEarlyPass", coroutines::early),
     lowering("coro-split", "CoroSplitPass", coroutines::split),
     whole("argpromotion", "ArgumentPromotionPass", module::promote_arguments::run),
+    whole("constmerge", "ConstantMergePass", module::merge_constants::run),
     whole("deadargelim", "DeadArgumentEliminationPass", module::dead_arguments::run),
     whole("globaldce", "GlobalDCEPass", module::globals::globaldce),
     whole("globalopt", "GlobalOptPass", module::globals::globalopt),
     whole("ipsccp", "IPSCCPPass", passes::sccp::run_on_module),
+    whole("mergefunc", "MergeFunctionsPass", module::merge_functions::run),
     whole("strip", "StripSymbolsPass", module::strip::strip),
     whole("strip-debug", "StripDebugPass", module::strip::strip_debug),
     Pass {

@@ -47,6 +47,17 @@ pub(crate) fn globals_in(ctx: &Context, constant: Constant, found: &mut Vec<Glob
     });
 }
 
+/// The globals that `llvm.used` and `llvm.compiler.used` list, which something out of sight refers to.
+pub(crate) fn pinned_globals(module: &Module) -> FxHashSet<GlobalId> {
+    let mut found = Vec::new();
+    for list in ["llvm.used", "llvm.compiler.used"].into_iter().filter_map(|name| module.globals.find(name)) {
+        for constant in module.globals[list].constants() {
+            globals_in(&module.ctx, constant, &mut found);
+        }
+    }
+    found.into_iter().collect()
+}
+
 /// Whether an operand is an address that is only read through, perhaps after more offsets.
 fn only_reads(module: &Module, body: &Body, inst: Inst, index: usize, depth: u32) -> bool {
     match body[inst].op {
