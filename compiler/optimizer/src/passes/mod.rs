@@ -2,6 +2,7 @@
 
 pub(crate) mod aa_eval;
 pub(crate) mod adce;
+pub(crate) mod bdce;
 pub(crate) mod cfg;
 pub(crate) mod cleanup;
 pub(crate) mod copies;
@@ -13,10 +14,12 @@ pub(crate) mod gvn;
 pub(crate) mod inline;
 pub(crate) mod jump_threading;
 pub(crate) mod loops;
+pub(crate) mod lower_switch;
 pub(crate) mod mem2reg;
 pub(crate) mod module;
 pub(crate) mod numbering;
 pub(crate) mod reassociate;
 pub(crate) mod sccp;
+pub(crate) mod sink;
 pub(crate) mod sroa;
 pub(crate) mod tail_calls;
