@@ -1,6 +1,6 @@
 //! Calls: to intrinsics, to the C library, and to functions with another type than the call's.
 
-use super::{erased, memory, with_operand};
+use super::{erased, library, memory, with_operand};
 use crate::prelude::*;
 
 use Intrinsic as I;
@@ -53,7 +53,13 @@ fn visit_library(f: &mut Func, inst: Inst, library: Library) -> Option<Value> {
         {
             f.zero(ty)
         }
-        _ => crate::simplify::fold_constants(f, f[inst].op, Flags::empty(), ty, &f.operand_list(inst))?,
+        _ if let Some(constant) =
+            crate::simplify::fold_constants(f, f[inst].op, Flags::empty(), ty, &f.operand_list(inst)) =>
+        {
+            constant
+        }
+        Library::Math(I::Pow) => library::power(f, inst, args[0], args[1], f.may_write(inst))?,
+        _ => return library::strings(f, inst, library),
     };
     if value.as_inst().is_some() && f.name(value).is_empty() && value != args[0] {
         f.body.take_name(value, inst);
@@ -67,6 +73,7 @@ fn visit_intrinsic(f: &mut Func, inst: Inst, intrinsic: Intrinsic) -> Option<Val
     let ty = f[inst].ty;
     Some(match (intrinsic, f.shape(a)) {
         (I::Expect | I::ExpectWithProbability, _) if a.as_const().is_some() => a,
+        (I::Pow, _) => library::power(f, inst, a, b, false)?,
         (I::Fabs, Shape::FNeg(x)) => return with_operand(f, inst, 1, x),
         (I::Abs, _) if let Some(x) = f.neg_of(a) => return with_operand(f, inst, 1, x),
         (I::Ctlz | I::Cttz, _) if f.is_zero(b) && f.is_non_zero(a) => {

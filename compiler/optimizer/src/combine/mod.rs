@@ -13,6 +13,7 @@ mod compare;
 mod compare_constant;
 mod demanded;
 mod float;
+mod library;
 mod memory;
 mod shifts;
 mod vectors;
