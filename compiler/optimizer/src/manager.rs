@@ -77,6 +77,7 @@ impl Pipeline {
         log: &mut dyn Write,
     ) -> Result<(), RunError> {
         let mut session = Session { stats: instruments.stats.then(BTreeMap::new), ..Session::default() };
+        session.public_names = self.public_names.iter().map(|name| name.as_bytes().to_vec()).collect();
         session.has_assumptions = module.globals.find("llvm.assume").is_some();
         for constant in (0..if self.stages.is_empty() { 0 } else { module.ctx.constant_count() }).map(Constant::new) {
             if let ConstantKind::BlockAddress(function, block) = *module.ctx.constant(constant) {

@@ -12,6 +12,8 @@ const MAX_NESTING: u32 = 32;
 #[derive(Default)]
 pub struct Pipeline {
     pub(crate) stages: Vec<Stage>,
+    /// The names that `internalize<preserve-gv=NAME>` gives. They hold for each `internalize` in the pipeline.
+    pub(crate) public_names: Vec<String>,
 }
 
 /// A pass with its settings.
@@ -52,6 +54,11 @@ impl Pipeline {
     /// The text that `default<LEVEL>` stands for.
     pub fn standard(level: &str) -> Option<String> {
         registry::standard_pipeline(level)
+    }
+
+    /// Names a symbol that `internalize` leaves visible.
+    pub fn keep_public(&mut self, name: &str) {
+        self.public_names.push(name.into());
     }
 
     /// Adds the passes of a text such as `function(sroa,gvn<no-pre>),globaldce`.
@@ -96,6 +103,10 @@ impl Pipeline {
                     let (pass, mut settings) =
                         (PASSES.iter().find(|pass| pass.name == name).ok_or_else(unknown)?, settings);
                     for parameter in parameters.split(';').filter(|parameter| !parameter.is_empty()) {
+                        if let Some(kept) = parameter.strip_prefix("preserve-gv=").filter(|_| name == "internalize") {
+                            self.public_names.push(kept.into());
+                            continue;
+                        }
                         let invalid = || PipelineError(format!("unsupported parameter '{parameter}' of pass '{name}'"));
                         registry::apply_parameter(&mut settings, name, parameter).ok_or_else(invalid)?;
                     }

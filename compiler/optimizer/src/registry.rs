@@ -62,6 +62,7 @@ pub(crate) const PASSES: &[Pass] = &[
     function("memcpyopt", "MemCpyOptPass", passes::copies::run),
     function("reassociate", "ReassociatePass", passes::reassociate::run),
     function("sccp", "SCCPPass", passes::sccp::run),
+    function("simple-loop-unswitch", "SimpleLoopUnswitchPass", loops::unswitch::run),
     function("simplifycfg", "SimplifyCFGPass", passes::cfg::run),
     function("sink", "SinkingPass", passes::sink::run),
     function("sroa", "SROAPass", passes::sroa::run),
@@ -75,6 +76,7 @@ pub(crate) const PASSES: &[Pass] = &[
     whole("deadargelim", "DeadArgumentEliminationPass", module::dead_arguments::run),
     whole("globaldce", "GlobalDCEPass", module::globals::globaldce),
     whole("globalopt", "GlobalOptPass", module::globals::globalopt),
+    whole("internalize", "InternalizePass", module::internalize::run),
     whole("ipsccp", "IPSCCPPass", passes::sccp::run_on_module),
     whole("mergefunc", "MergeFunctionsPass", module::merge_functions::run),
     whole("strip", "StripSymbolsPass", module::strip::strip),
@@ -94,6 +96,8 @@ pub(crate) const ALIASES: &[(&str, &str)] = &[
     ("die", "dce"),
     ("scalarrepl", "sroa"),
     ("scalarrepl-ssa", "sroa"),
+    ("lowerswitch", "lower-switch"),
+    ("loop-unswitch", "simple-loop-unswitch<nontrivial>"),
     ("loopsimplify", "loop-simplify"),
     ("loop-unroll", "loop-unroll-full"),
     ("early-cse-memssa", "early-cse<memssa>"),
@@ -179,11 +183,15 @@ pub(crate) fn apply_parameter(settings: &mut Settings, pass: &str, parameter: &s
         ("simplifycfg", "hoist-common-insts") => settings.hoist_common = on,
         ("simplifycfg", "sink-common-insts") => settings.sink_common = on,
         ("simplifycfg", "switch-range-to-icmp") => settings.switch_range_to_compare = on,
+        ("simplifycfg", "switch-to-lookup") => settings.switch_to_lookup = on,
+        ("simple-loop-unswitch", "nontrivial") => settings.unswitch_by_copying = on,
         ("simplifycfg", "keep-loops") => settings.keep_loops = on,
         // These choose between ways to the same end, or turn off what is not done anyway.
-        ("sroa", "preserve-cfg" | "modify-cfg") if on => {}
+        ("sroa", "preserve-cfg" | "modify-cfg") | ("simple-loop-unswitch", "trivial") if on => {}
+        // No analysis outlives a pass, so only the module is there to be verified.
+        ("verify", "domtree" | "loops" | "memoryssa" | "scalar-evolution") if on => {}
         ("gvn", "memdep" | "memoryssa") | ("instcombine", "verify-fixpoint") => {}
-        ("simplifycfg", "switch-to-lookup" | "forward-switch-cond") | ("ipsccp", "func-spec") if !on => {}
+        ("simplifycfg", "forward-switch-cond") | ("ipsccp", "func-spec") if !on => {}
         _ => return None,
     }
     Some(())

@@ -45,6 +45,10 @@ pub struct Settings {
     pub sink_common: bool,
     /// Whether `simplifycfg` turns a switch over one range into a comparison.
     pub switch_range_to_compare: bool,
+    /// Whether `simplifycfg` turns a switch that picks constants into a table.
+    pub switch_to_lookup: bool,
+    /// Whether `simple-loop-unswitch` may copy a loop.
+    pub unswitch_by_copying: bool,
     /// Whether `simplifycfg` keeps empty loop headers and latches.
     pub keep_loops: bool,
     /// How many instructions `simplifycfg` may speculate to merge two branches.
@@ -73,6 +77,8 @@ impl Default for Settings {
             hoist_common: false,
             sink_common: false,
             switch_range_to_compare: false,
+            switch_to_lookup: false,
+            unswitch_by_copying: false,
             keep_loops: true,
             bonus_instructions: 1,
             select_budget: 4,
@@ -94,6 +100,8 @@ pub(crate) struct Session {
     pub(crate) stats: Option<BTreeMap<Stat, u64>>,
     /// Text for the user, which the pass manager passes on after each pass.
     pub(crate) log: Vec<u8>,
+    /// The names that `internalize` leaves alone.
+    pub(crate) public_names: FxHashSet<Vec<u8>>,
     /// Why the latest pass gave up. The module is then left half done, and the run stops.
     pub(crate) refusal: Option<String>,
     /// Whether the module declares `llvm.assume`, without which there is no point in looking for calls to it.

@@ -22,6 +22,7 @@ pub(crate) struct Settings {
     separates_debug_types: bool,
     /// Pieces of a pipeline, in order.
     passes: Vec<String>,
+    public_names: Vec<String>,
     strips_debug_info: bool,
     /// Whether a pass was named by a flag of its own, as before LLVM 13.
     has_old_flags: bool,
@@ -90,6 +91,12 @@ pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
             Switch(|s, on| s.tuning.switch_range_to_compare = on)),
         flag(&["keep-loops"], "`simplifycfg` keeps empty loop headers and latches",
             Switch(|s, on| s.tuning.keep_loops = on)),
+        flag(&["switch-to-lookup"], "`simplifycfg` turns a switch that picks constants into a table",
+            Switch(|s, on| s.tuning.switch_to_lookup = on)),
+        flag(&["enable-nontrivial-unswitch"], "`simple-loop-unswitch` may copy a loop",
+            Switch(|s, on| s.tuning.unswitch_by_copying = on)),
+        flag(&["internalize-public-api-list"], "The symbols that `internalize` leaves visible",
+            Text("A,B", |s, list| s.public_names.extend(list.split(',').map(String::from)))),
         flag(&["enable-pre"], "`gvn` adds a computation to the one path that lacks it",
             Switch(|s, on| s.tuning.scalar_pre = on)),
         flag(&["enable-load-pre"], "The same for a load", Switch(|s, on| s.tuning.load_pre = on)),
@@ -167,6 +174,9 @@ impl Settings {
         named.switch_range_to_compare |= self.has_old_flags;
         named.adce_removes_loops |= self.has_old_flags;
         let mut pipeline = Pipeline::default();
+        for name in &self.public_names {
+            pipeline.keep_public(name);
+        }
         for text in &self.passes {
             let is_standard = text == "std-compile-opts" || text.starts_with("default<");
             if !(is_standard && self.skips_standard_passes) {

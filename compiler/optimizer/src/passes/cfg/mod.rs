@@ -4,6 +4,7 @@ mod branches;
 mod common_code;
 mod selects;
 mod switches;
+mod tables;
 mod unreachable;
 
 pub(super) use self::branches::redirect;

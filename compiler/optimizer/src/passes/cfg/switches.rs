@@ -59,6 +59,7 @@ pub(super) fn simplify(f: &mut Func, block: Block) -> bool {
         || fold_into_predecessor(f, block)
         || on_select(f, block)
         || super::common_code::hoist(f, block)
+        || (f.settings().switch_to_lookup && super::tables::from_switch(f, block).is_some())
 }
 
 /// A switch whose cases are one run of values with one target becomes a comparison.

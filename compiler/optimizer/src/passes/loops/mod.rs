@@ -7,3 +7,4 @@ pub(crate) mod licm;
 mod promote;
 pub(crate) mod rotate;
 pub(crate) mod unroll;
+pub(crate) mod unswitch;

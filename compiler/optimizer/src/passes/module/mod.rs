@@ -3,6 +3,7 @@
 pub(crate) mod attributes;
 pub(crate) mod dead_arguments;
 pub(crate) mod globals;
+pub(crate) mod internalize;
 pub(crate) mod merge_constants;
 pub(crate) mod merge_functions;
 pub(crate) mod promote_arguments;
