@@ -138,25 +138,34 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
     const COROUTINES: &str = "coro-early,coro-split,coro-cleanup";
     const CFG: &str = "simplifycfg<switch-range-to-icmp>";
     const LATE_CFG: &str = "simplifycfg<switch-range-to-icmp;hoist-common-insts;sink-common-insts>";
+    const LAST_CFG: &str = "simplifycfg<switch-range-to-icmp;switch-to-lookup;no-keep-loops>";
     let (inline, unroll) = match level {
         "O0" => return Some(format!("{COROUTINES},always-inline")),
-        "O1" | "O2" => ("inline", ",loop-unroll-full"),
-        "O3" => ("inline<threshold=275>", ",loop-unroll-full<threshold=600>"),
+        "O1" | "O2" => ("inline", "loop-unroll-full"),
+        "O3" => ("inline<threshold=275>", "loop-unroll-full<threshold=600>"),
         "Os" => ("inline<threshold=50>", ""),
         "Oz" => ("inline<threshold=5>", ""),
         _ => return None,
     };
-    let (redundancy, memory) =
-        if level == "O1" { ("early-cse<memssa>", "") } else { ("gvn", "correlated-propagation,dse,licm,") };
-    // The first run turns recursion into loops for the loop passes, and the second marks the calls that are left.
-    let tail_calls = if level == "O1" { "" } else { ",tailcallelim" };
+    // These pay only at run time, so `O1` does without them.
+    let thorough = |passes: &'static str| if level == "O1" { "" } else { passes };
+    let redundancy = if level == "O1" { "early-cse<memssa>" } else { "gvn" };
+    let unswitch = if level == "O3" { "simple-loop-unswitch<nontrivial>" } else { thorough("simple-loop-unswitch") };
+    #[rustfmt::skip]
+    let each_function = [
+        "sroa,early-cse<memssa>", thorough("jump-threading"), "correlated-propagation", CFG, "instcombine",
+        // Recursion becomes a loop in time for the loop passes.
+        thorough("tailcallelim"), "reassociate",
+        "loop-rotate,licm", unswitch, CFG, "instcombine,loop-idiom,indvars,loop-deletion", unroll,
+        "sroa", redundancy, "sccp,instcombine", thorough("jump-threading,correlated-propagation"),
+        "memcpyopt", thorough("dse,licm"), "adce", LATE_CFG, "instcombine",
+    ];
+    let each_function: Vec<&str> = each_function.into_iter().filter(|passes| !passes.is_empty()).collect();
+    let each_function = each_function.join(",");
     Some(format!(
         "{COROUTINES},function(sroa,early-cse,{CFG}),ipsccp,globalopt,function(instcombine,{CFG}),\
-         cgscc({inline},function(sroa,early-cse<memssa>,correlated-propagation,{CFG},instcombine{tail_calls},\
-         reassociate,loop-rotate,licm,{CFG},instcombine,indvars,loop-deletion{unroll},sroa,{redundancy},sccp,instcombine,\
-         {memory}adce,{LATE_CFG},instcombine),function-attrs),\
-         globalopt,globaldce,function(licm,early-cse,instsimplify,simplifycfg<switch-range-to-icmp;no-keep-loops>,\
-         tailcallelim)"
+         cgscc({inline},function({each_function}),function-attrs),deadargelim,globalopt,globaldce,\
+         function(licm,early-cse,instsimplify,{LAST_CFG},tailcallelim),constmerge"
     ))
 }
 

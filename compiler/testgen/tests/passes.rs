@@ -35,6 +35,12 @@ fn every_pass_keeps_the_meaning_in_any_order() {
     let names = run(Tool::Opt, &["-print-passes"], "");
     for seed in 0..rounds(6) {
         let mut passes: Vec<&str> = names.lines().collect();
+        passes.retain(|&pass| pass != "internalize");
+        passes.extend([
+            "internalize<preserve-gv=main>",
+            "simple-loop-unswitch<nontrivial>",
+            "simplifycfg<switch-to-lookup>",
+        ]);
         passes.push("simplifycfg<hoist-common-insts;sink-common-insts;switch-range-to-icmp>");
         fastrand::Rng::with_seed(seed).shuffle(&mut passes);
         passes.insert(0, if seed % 3 == 0 { "verify" } else { "sroa" });

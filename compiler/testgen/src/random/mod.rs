@@ -3,6 +3,7 @@
 //! They name no target and do not depend on the size of a pointer, so one program prints the same everywhere that
 //! is little-endian. Variables live in memory, as in unoptimised C; `mem2reg` makes a program with phis of it.
 
+mod idioms;
 mod numbers;
 mod promises;
 mod unwinding;
@@ -26,7 +27,7 @@ pub fn unwinding_program(seed: u64) -> String {
 }
 
 fn generate(seed: u64, unwinds: bool) -> String {
-    let (rng, text) = (Rng::with_seed(seed), include_str!("helpers.ll").to_owned());
+    let (rng, text) = (Rng::with_seed(seed), [include_str!("helpers.ll"), include_str!("idioms.ll")].concat());
     let mut generator =
         Generator { rng, text, trailer: String::new(), names: 0, scopes: 0, function: 0, loops: 0, unwinds };
     if unwinds {
@@ -87,6 +88,7 @@ impl Generator {
         self.text +=
             &format!("\ndefine {linkage}i32 @f{index}(i32 %x, ptr %shared){progress}{personality} {{\nentry:\n");
         self.line(&format!("%frame = alloca [{ARRAY_SIZE} x i8], align 8"));
+        self.line("%first_temporary = alloca [16 x i8], align 8\n  %second_temporary = alloca [16 x i8], align 8");
         for depth in 0..3 {
             self.line(&format!("%counter{depth} = alloca i32"));
         }
@@ -156,6 +158,9 @@ impl Generator {
     }
 
     fn statement(&mut self, depth: u32) {
+        if self.rng.u32(..6) == 0 {
+            return self.idiom();
+        }
         match self.rng.u32(..if self.unwinds { 20 } else { 17 }) {
             12 | 13 => self.call_helper(),
             14 => self.restricted_copy(),
