@@ -60,6 +60,68 @@ out:
   ret i32 %last
 }
 
+; The outermost call decides the result.
+; CHECK-LABEL: @ignores(
+; CHECK: %ret.tr = phi i32 [ poison, %entry ], [ %current.ret.tr, %more ]
+; CHECK: %current.ret.tr = select i1 %ret.known.tr, i32 %ret.tr, i32 %n.tr
+; CHECK: select i1 %ret.known.tr, i32 %ret.tr, i32 7
+define i32 @ignores(i32 %n) {
+entry:
+  %end = icmp eq i32 %n, 0
+  br i1 %end, label %out, label %more
+more:
+  %less = lshr i32 %n, 1
+  call i32 @ignores(i32 %less)
+  ret i32 %n
+out:
+  ret i32 7
+}
+
+; A function that only reads and must end does end, so the load may come first.
+; CHECK-LABEL: @largest(
+; CHECK: %accumulator.tr = phi i32 [ -2147483648, %entry ], [ %larger, %more ]
+; CHECK: call i32 @llvm.smax.i32(i32 0, i32 %accumulator.tr)
+define i32 @largest(ptr %node) mustprogress {
+entry:
+  %end = icmp eq ptr %node, null
+  br i1 %end, label %out, label %more
+more:
+  %link = load ptr, ptr %node
+  %inner = call i32 @largest(ptr %link)
+  %field = getelementptr i8, ptr %node, i64 8
+  %own = load i32, ptr %field
+  %larger = call i32 @llvm.smax.i32(i32 %inner, i32 %own)
+  ret i32 %larger
+out:
+  ret i32 0
+}
+
+declare { ptr, i16 } @pair()
+
+; CHECK-LABEL: @repacked(
+; CHECK: %inner = tail call { ptr, i16 } @pair()
+; CHECK-NEXT: ret { ptr, i16 } %inner
+define { ptr, i16 } @repacked(i1 %c) {
+entry:
+  br i1 %c, label %more, label %out
+more:
+  %inner = call { ptr, i16 } @pair()
+  %a = extractvalue { ptr, i16 } %inner, 0
+  %b = extractvalue { ptr, i16 } %inner, 1
+  %low = and i16 %b, 255
+  %high = lshr i16 %b, 8
+  br label %out
+out:
+  %first = phi ptr [ null, %entry ], [ %a, %more ]
+  %x = phi i16 [ 1, %entry ], [ %low, %more ]
+  %y = phi i16 [ 2, %entry ], [ %high, %more ]
+  %raised = shl i16 %y, 8
+  %second = or i16 %x, %raised
+  %half = insertvalue { ptr, i16 } poison, ptr %first, 0
+  %whole = insertvalue { ptr, i16 } %half, i16 %second, 1
+  ret { ptr, i16 } %whole
+}
+
 ; Both copies are set aside before either parameter is overwritten.
 ; CHECK-LABEL: @swap(
 ; CHECK: memcpy{{.*}} %[[FIRST:[0-9]+]], {{.*}} %b,

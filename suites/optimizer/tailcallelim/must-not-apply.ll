@@ -106,3 +106,26 @@ define i32 @divides_only_after_the_call(i32 %n) {
   %sum = add i32 %inner, %quotient
   ret i32 %sum
 }
+
+declare { i32, i32 } @pair()
+declare i32 @number()
+
+; CHECK-LABEL: @swaps_the_fields(
+; CHECK: ret { i32, i32 } %whole
+define { i32, i32 } @swaps_the_fields() {
+  %inner = call { i32, i32 } @pair()
+  %a = extractvalue { i32, i32 } %inner, 0
+  %b = extractvalue { i32, i32 } %inner, 1
+  %half = insertvalue { i32, i32 } poison, i32 %b, 0
+  %whole = insertvalue { i32, i32 } %half, i32 %a, 1
+  ret { i32, i32 } %whole
+}
+
+; CHECK-LABEL: @loses_bits(
+; CHECK: ret i32 %wide
+define i32 @loses_bits() {
+  %inner = call i32 @number()
+  %narrow = trunc i32 %inner to i8
+  %wide = sext i8 %narrow to i32
+  ret i32 %wide
+}

@@ -213,6 +213,11 @@ fn bypass_outcome(f: &mut Func, suspension: &Suspension) {
     }
     for (value, from) in f.incoming(outcome).collect::<List<_>>() {
         let target = f.taken_target(switch, value).expect("an outcome is a constant");
+        // One return for all suspensions would be a join of every value that the coroutine has.
+        if f.first_non_phi(target).is_some_and(|first| f[first].op == Op::Ret) {
+            return_from(f, from);
+            continue;
+        }
         f.copy_edge(landing, from, target);
         f.replace_operand(f.end(from), landing, target);
         f.forget_edge(from, landing);

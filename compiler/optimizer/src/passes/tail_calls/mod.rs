@@ -5,6 +5,7 @@
 
 mod marking;
 mod recursion;
+mod results;
 
 use flint_ir::TailKind;
 
@@ -24,10 +25,15 @@ pub(crate) fn run(f: &mut Func) {
         return;
     }
     marking::run(f);
+    for_each_block(f, |f, block| _ = results::return_whole(f, block));
     recursion::run(f);
+    for_each_block(f, clear_the_way);
+}
+
+fn for_each_block(f: &mut Func, visit: impl Fn(&mut Func, Block)) {
     for block in f.blocks().collect::<Vec<_>>() {
         if f.contains_block(block) {
-            clear_the_way(f, block);
+            visit(f, block);
         }
     }
 }

@@ -1,34 +1,53 @@
 //! Turns a function's `tail` calls to itself into jumps to its start.
 //!
 //! If the result is combined with something before it is returned, as in `n * f(n - 1)`, an accumulator gathers those
-//! operands on the way down, and each remaining return combines its value with it.
+//! operands on the way down, and each remaining return combines its value with it. If the result is ignored and
+//! something else is returned, the outermost such value is kept for the end.
 
 use flint_ir::TailKind;
 
 use super::{MAX_DISTANCE, WayOut};
 use crate::analysis::alias::{Aliases, Location};
 use crate::facts::scopes::undeclared_scopes;
-use crate::ir::calls::edit_attributes;
+use crate::ir::calls::{edit_attributes, is_exact_definition};
 use crate::prelude::*;
 
 const ELIMINATED: Stat = Stat("tailcallelim", "Number of tail calls removed");
 const ACCUMULATED: Stat = Stat("tailcallelim", "Number of accumulators introduced");
 
+/// An operation that may be applied to several values in any order.
+#[derive(Clone, Copy, PartialEq)]
+enum Combination {
+    Binary(BinaryOp),
+    Extreme(Intrinsic),
+}
+
 /// A call that can become a jump.
 struct Site {
     call: Inst,
     /// The instruction that combines its result with another value.
-    combiner: Option<(Inst, BinaryOp)>,
+    combiner: Option<(Inst, Combination)>,
+    /// Whether something that has nothing to do with its result is returned.
+    overrides: bool,
 }
 
 pub(super) fn run(f: &mut Func) {
-    let mut sites: Vec<Site> = f.blocks().filter_map(|block| site_in(f, block)).collect();
+    if !f.all_insts().any(|inst| f.direct_callee(inst) == Some(f.id)) {
+        return;
+    }
+    // Such a function returns, and changes nothing, although `function-attrs` has yet to say so.
+    let only_reads = f.is_marked(AttrKind::MustProgress)
+        && is_exact_definition(f.module, f.id)
+        && f.all_insts().all(|inst| f.direct_callee(inst) == Some(f.id) || !f.has_side_effects(inst));
+    let mut sites: Vec<Site> = f.blocks().filter_map(|block| site_in(f, block, only_reads)).collect();
     if sites.is_empty() || !can_loop(f) {
         return;
     }
     // Nothing may come between a `musttail` call and its return, as the accumulator would.
     let is_pinned = |inst| f.is_must_tail(inst) || f.intrinsic(inst) == Some(Intrinsic::Deoptimize);
-    let first = sites.iter().find_map(|site| site.combiner).filter(|_| !f.all_insts().any(is_pinned));
+    let may_change_results = !f.all_insts().any(is_pinned);
+    let first = sites.iter().find_map(|site| site.combiner).filter(|_| may_change_results);
+    sites.retain(|site| !site.overrides || (may_change_results && first.is_none()));
     sites.retain(|site| site.combiner.is_none_or(|(_, op)| first.is_some_and(|first| first.1 == op)));
     if sites.is_empty() {
         return;
@@ -44,23 +63,78 @@ pub(super) fn run(f: &mut Func) {
     });
     let combiners: Vec<Inst> = sites.iter().filter_map(|site| Some(site.combiner?.0)).collect();
     let flags = combiners.iter().fold(Flags::FAST - Flags::NNAN - Flags::NINF, |all, &inst| all & f[inst].flags);
+    let verdict = sites.iter().find(|site| site.overrides).map(|site| Verdict::open(f, header, f[site.call].ty));
     for site in &sites {
+        if let Some(verdict) = &verdict {
+            verdict.carry(f, site);
+        }
         jump_back(f, site, header, &parameters, accumulator);
         f.count(ELIMINATED);
     }
     if let (Some(accumulator), Some((_, op))) = (accumulator, first) {
         // In the new order, a part may overflow although the whole does not.
         for inst in combiners {
+            f.drop_poison_sources(inst);
             f.body[inst].flags = flags;
         }
-        for end in f.blocks().map(|block| f.end(block)).filter(|&end| f[end].op == Op::Ret).collect::<Vec<_>>() {
+        for end in returns(f) {
             let result = f.operand(end, 0);
-            let combined = f.before(end).flagged(op, flags, result, Value::Inst(accumulator));
+            let (ty, gathered) = (f[accumulator].ty, Value::Inst(accumulator));
+            let combined = match op {
+                Combination::Binary(op) => f.before(end).flagged(op, flags, result, gathered),
+                Combination::Extreme(intrinsic) => f.before(end).call_intrinsic(intrinsic, ty, &[result, gathered]),
+            };
             f.named(combined, "accumulator.ret.tr");
             f.body.set_operand(end, 0, combined);
         }
     }
+    if let Some(verdict) = verdict {
+        for end in returns(f) {
+            let result = f.operand(end, 0);
+            let result = verdict.or(f.before(end), result);
+            f.body.set_operand(end, 0, result);
+        }
+    }
     f.fold_trivial_phis(header);
+}
+
+fn returns(f: &Func) -> Vec<Inst> {
+    f.blocks().map(|block| f.end(block)).filter(|&end| f[end].op == Op::Ret).collect()
+}
+
+/// The result that an earlier round has settled on, whatever the later ones give.
+struct Verdict {
+    value: Inst,
+    is_known: Inst,
+}
+
+impl Verdict {
+    fn open(f: &mut Func, header: Block, ty: Type) -> Verdict {
+        let (entry, poison) = (f.entry(), f.poison(ty));
+        let is_known = f.phi(header, Type::I1, [(Constant::FALSE.into(), entry)]);
+        let value = f.phi(header, ty, [(poison, entry)]);
+        f.named(value, "ret.tr");
+        f.named(is_known, "ret.known.tr");
+        Verdict { value, is_known }
+    }
+
+    /// The settled result, or else this one.
+    fn or(&self, f: &mut Func, result: Value) -> Value {
+        let chosen = f.select(self.is_known.into(), self.value.into(), result);
+        f.named(chosen, "current.ret.tr")
+    }
+
+    /// Says what is settled on the edge that a site is about to become.
+    fn carry(&self, f: &mut Func, site: &Site) {
+        let block = f.parent(site.call);
+        let (mut value, mut is_known) = (self.value.into(), self.is_known.into());
+        if site.overrides {
+            let result = WayOut::from(f, block).and_then(|way| way.result).expect("the site returns a value");
+            (value, is_known) = (self.or(f.before(f.end(block)), result), Constant::TRUE.into());
+        }
+        f.body.push_operands(self.value, &[value, block.into()]);
+        f.body.push_operands(self.is_known, &[is_known, block.into()]);
+    }
 }
 
 fn can_loop(f: &Func) -> bool {
@@ -76,7 +150,7 @@ fn can_loop(f: &Func) -> bool {
         })
 }
 
-fn site_in(f: &Func, block: Block) -> Option<Site> {
+fn site_in(f: &Func, block: Block, only_reads: bool) -> Option<Site> {
     let mut after: List<Inst> = List::new();
     let mut earlier = f.insts_reversed(block).skip(1).take(MAX_DISTANCE);
     let call = loop {
@@ -93,8 +167,10 @@ fn site_in(f: &Func, block: Block) -> Option<Site> {
     if !matches!(site.tail, Some(TailKind::Tail | TailKind::MustTail)) || !is_alike || is_builtin {
         return None;
     }
-    let combiner = match WayOut::from(f, block)?.result {
-        Some(result) if result != call.into() => {
+    let result = WayOut::from(f, block)?.result;
+    let overrides = result.is_some_and(|result| f.ty(result) != Type::TOKEN) && f.is_unused(call);
+    let combiner = match result {
+        Some(result) if result != call.into() && !overrides => {
             let inst = result.as_inst().filter(|inst| after.contains(inst))?;
             Some((inst, accumulating_op(f, inst, call)?))
         }
@@ -103,19 +179,35 @@ fn site_in(f: &Func, block: Block) -> Option<Site> {
     let stays_valid = |&inst: &Inst| match combiner {
         // Its value changes, so only the return may use it.
         Some((combiner, _)) if inst == combiner => f.has_one_use(inst),
-        _ => can_run_before(f, inst, call),
+        _ => can_run_before(f, inst, call, only_reads),
     };
-    after.iter().all(stays_valid).then_some(Site { call, combiner })
+    after.iter().all(stays_valid).then_some(Site { call, combiner, overrides })
 }
 
 /// The operation of an instruction that combines the result of a call with another value, if its order is free.
-fn accumulating_op(f: &Func, inst: Inst, call: Inst) -> Option<BinaryOp> {
-    let Shape::Binary(op, a, b) = f.shape(inst) else { return None };
-    let is_associative = !op.is_float() || f.has(inst, Flags::REASSOC | Flags::NSZ);
-    (op.is_commutative() && is_associative && (a == call.into()) != (b == call.into())).then_some(op)
+fn accumulating_op(f: &Func, inst: Inst, call: Inst) -> Option<Combination> {
+    let (op, a, b) = match f.shape(inst) {
+        Shape::Binary(op, a, b)
+            if op.is_commutative() && (!op.is_float() || f.has(inst, Flags::REASSOC | Flags::NSZ)) =>
+        {
+            (Combination::Binary(op), a, b)
+        }
+        Shape::Intrinsic(intrinsic, a, b) if min_max_predicate(intrinsic).is_some() => {
+            (Combination::Extreme(intrinsic), a, b)
+        }
+        _ => return None,
+    };
+    ((a == call.into()) != (b == call.into())).then_some(op)
 }
 
-fn identity(f: &mut Func, op: BinaryOp, ty: Type) -> Value {
+fn identity(f: &mut Func, op: Combination, ty: Type) -> Value {
+    let op = match op {
+        Combination::Binary(op) => op,
+        Combination::Extreme(Intrinsic::SMax) => return f.constant(ty, Int::signed_min(f.type_width(ty))),
+        Combination::Extreme(Intrinsic::SMin) => return f.constant(ty, Int::signed_max(f.type_width(ty))),
+        Combination::Extreme(Intrinsic::UMax) => return f.zero(ty),
+        Combination::Extreme(_) => return f.constant(ty, -1),
+    };
     match op {
         Add | Or | Xor | FAdd => f.zero(ty),
         Mul => f.constant(ty, 1),
@@ -130,7 +222,7 @@ fn identity(f: &mut Func, op: BinaryOp, ty: Type) -> Value {
 }
 
 /// Whether an instruction that follows a call could as well precede it.
-fn can_run_before(f: &Func, inst: Inst, call: Inst) -> bool {
+fn can_run_before(f: &Func, inst: Inst, call: Inst, only_reads: bool) -> bool {
     if f.intrinsic(inst) == Some(Intrinsic::LifetimeEnd) {
         return true;
     }
@@ -141,7 +233,7 @@ fn can_run_before(f: &Func, inst: Inst, call: Inst) -> bool {
         Op::Load(_) => Location::of(f, inst).is_some_and(|read| !Aliases::default().may_modify(f, call, &read)),
         _ => !f.touches_memory(inst),
     };
-    is_unchanged && (f.always_continues(call) || f.is_speculatable_with_block(inst))
+    only_reads || (is_unchanged && (f.always_continues(call) || f.is_speculatable_with_block(inst)))
 }
 
 /// Makes the entry block the header of a loop, with a phi for each parameter that is not a `byval` copy.
