@@ -86,3 +86,38 @@ loop:
 out:
   ret ptr %next
 }
+
+; CHECK-LABEL: @in_a_row(
+; CHECK: @llvm.memset.p0.i64(ptr align 1 %to.first, i8 0,
+define void @in_a_row(ptr %p, i32 %row, i32 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %at = add nsw i32 %row, %i
+  %to = getelementptr i8, ptr %p, i32 %at
+  store i8 0, ptr %to
+  %next = add nsw i32 %i, 1
+  %more = icmp slt i32 %next, %n
+  br i1 %more, label %loop, label %out
+out:
+  ret void
+}
+
+; CHECK-LABEL: @records(
+; CHECK: %[[LENGTH:.*]] = mul i64 %{{.*}}, 12
+; CHECK: @llvm.memcpy.p0.p0.i64(ptr align 1 %p, ptr align 1 %q, i64 %[[LENGTH]],
+define void @records(ptr noalias %p, ptr %q, i32 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %to = getelementptr [12 x i8], ptr %p, i32 %i
+  %from = getelementptr [12 x i8], ptr %q, i32 %i
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 12, i1 false)
+  %next = add nsw i32 %i, 1
+  %more = icmp slt i32 %next, %n
+  br i1 %more, label %loop, label %out
+out:
+  ret void
+}

@@ -174,8 +174,8 @@ impl Range {
             () if self.size == 1 => (zero, Eq, low),
             () if self.complement().size == 1 => (zero, Ne, high),
             () if low.is_signed_min() => (zero, Slt, high),
-            () if low.is_zero() => (zero, Ult, high),
             () if high.is_signed_min() => (zero, Sgt, low.sub(&one)),
+            () if low.is_zero() => (zero, Ult, high),
             () if high.is_zero() => (zero, Ugt, low.sub(&one)),
             () => (low.neg(), Ult, high.sub(&low)),
         })

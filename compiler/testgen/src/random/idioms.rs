@@ -26,12 +26,13 @@ impl Generator {
         self.value(&format!("getelementptr inbounds i8, ptr {array}, i32 {offset}"))
     }
 
-    /// A loop that fills or copies at most five elements, in either direction.
+    /// A loop that fills or copies at most six elements, in either direction.
     fn sweep(&mut self) {
         let ([before, body, exit], [index, next]) =
             (["before", "sweep", "swept"].map(|stem| self.name(stem)), ["%index", "%next"].map(|stem| self.name(stem)));
         let (target, source, width) = (self.stretch(), self.stretch(), self.pick(&[8, 16]));
         let (limit, invariant) = (self.masked(32, 3), self.expression(width, 0));
+        let shift = self.masked(32, 1);
         let (start, step, bound, predicate) = if self.rng.bool() {
             ("0".to_owned(), self.pick(&[1, 1, 1, 2]), limit, self.pick(&["slt", "ult", "sle", "ne"]))
         } else {
@@ -48,6 +49,7 @@ impl Generator {
         self.line(&format!("br label %{body}"));
         self.label(&body);
         self.line(&format!("{index} = phi i32 [ {start}, %{before} ], [ {next}, %{body} ]"));
+        let shifted = self.value(&format!("add nsw i32 {index}, {shift}"));
         let value = match self.rng.u32(..4) {
             0 => invariant,
             1 => self.pick(&["0", "-1"]).to_owned(),
@@ -56,7 +58,8 @@ impl Generator {
                 self.value(&format!("load i{width}, ptr {address}"))
             }
         };
-        let address = self.value(&format!("getelementptr inbounds i{width}, ptr {target}, i32 {index}"));
+        let position = self.pick(&[&index, &shifted]);
+        let address = self.value(&format!("getelementptr inbounds i{width}, ptr {target}, i32 {position}"));
         self.line(&format!("store i{width} {value}, ptr {address}\n  {next} = add nsw i32 {index}, {step}"));
         let goes_on = self.value(&format!("icmp {predicate} i32 {tested}, {bound}"));
         self.line(&format!("br i1 {goes_on}, label %{body}, label %{exit}"));

@@ -1,7 +1,7 @@
 //! `loop-idiom`: puts a `memset`, `memcpy` or `memmove` before a loop, in place of a store that walks through memory.
 
 use crate::analysis::address::Address;
-use crate::analysis::alias::{Aliases, Location, Size};
+use crate::analysis::alias::{Aliases, Location, Size, Tags};
 use crate::analysis::loops::Loops;
 use crate::analysis::trips::Trips;
 use crate::ir::clone::ValueMap;
@@ -13,6 +13,21 @@ const COPIES: Stat = Stat("loop-idiom", "Number of memcpy's formed from loop loa
 const MAX_ACCESSES: usize = 64;
 /// How many operations deep an address may be computed in the loop.
 const MAX_DEPTH: u32 = 8;
+
+/// What is written in one round.
+struct Write {
+    pointer: Value,
+    size: u64,
+    align: Align,
+    source: Source,
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    Byte(Value),
+    /// The instruction that reads, its address, and the alignment of that.
+    Memory(Inst, Value, Align),
+}
 
 struct Sweep<'a> {
     loops: &'a Loops,
@@ -58,23 +73,19 @@ pub(crate) fn run(f: &mut Func) {
 
 impl Sweep<'_> {
     fn replace_store(&mut self, f: &mut Func, store: Inst) -> Option<()> {
-        let Op::Store(access) = f[store].op else { return None };
-        let (value, pointer) = (f.operand(store, 0), f.operand(store, 1));
-        let size = f.fixed_size(f.ty(value)).filter(|_| is_simple(f, store) && f.is_bit_container(f.ty(value)))?;
+        let Write { pointer, size, align, source } = self.write(f, store)?;
         let stride = self.stride(f, pointer).filter(|stride| stride.unsigned_abs() == size)?;
         if self.trips.width(f) > f.index_width(pointer) {
             return None;
         }
-        let mut source = None;
-        let (intrinsic, byte) = if self.loops.is_invariant(f, self.id, value) {
-            (Intrinsic::Memset, Some(f.repeated_byte(value)?))
-        } else {
-            let load = value.as_inst().filter(|&load| matches!(f[load].op, Op::Load(_)) && is_simple(f, load))?;
-            source = Some(load);
-            (self.copy_kind(f, load, store, stride)?, None)
+        let (intrinsic, reader) = match source {
+            Source::Byte(_) => (Intrinsic::Memset, None),
+            Source::Memory(reader, from, _) => {
+                (self.copy_kind(f, (reader, from), (store, pointer), stride)?, Some(reader))
+            }
         };
-        let overlapping = source.filter(|_| intrinsic == Intrinsic::Memmove);
-        let written = self.region(f, store)?;
+        let overlapping = reader.filter(|_| intrinsic == Intrinsic::Memmove);
+        let written = self.region(f, store, 0);
         let is_alone = self
             .others(f, store)
             .all(|other| Some(other) == overlapping || self.aliases.effect_on(f, other, &written).is_empty());
@@ -98,55 +109,89 @@ impl Sweep<'_> {
         };
         let target = lowest(f, pointer);
         let from = match source {
-            Some(load) => lowest(f, f.operand(load, 0)),
-            None => byte?,
+            Source::Memory(_, from, _) => lowest(f, from),
+            Source::Byte(byte) => byte,
         };
         let call =
             f.call_intrinsic(intrinsic, Type::VOID, &[target, from, length, Constant::FALSE.into()]).as_inst()?;
         f.copy_metadata(call, store, &[MdKind::DBG]);
-        f.set_param_align(call, 0, access.align);
-        if let Some(access) = source.and_then(|load| f[load].op.access()) {
-            f.set_param_align(call, 1, access.align);
+        f.set_param_align(call, 0, align);
+        if let Source::Memory(_, _, align) = source {
+            f.set_param_align(call, 1, align);
         }
-        f.count(if source.is_some() { COPIES } else { FILLS });
+        f.count(if reader.is_some() { COPIES } else { FILLS });
         f.erase_with_operands(store);
         Some(())
     }
 
-    /// The intrinsic that does what a load and the store of its value do over all rounds.
-    fn copy_kind(&self, f: &Func, load: Inst, store: Inst, stride: i64) -> Option<Intrinsic> {
-        let (source, target) = (f.operand(load, 0), f.operand(store, 1));
+    /// What a store, a `memset` or a `memcpy` does, if the same could be done to a longer stretch.
+    fn write(&self, f: &mut Func, inst: Inst) -> Option<Write> {
+        if let Some(Intrinsic::Memset | Intrinsic::Memcpy) = f.intrinsic(inst) {
+            let write = f.as_block_write(inst).filter(|write| !write.volatile)?;
+            let source = if write.copies {
+                Source::Memory(inst, write.source, f.param_align(inst, 1))
+            } else {
+                Source::Byte(Some(write.source).filter(|&byte| self.loops.is_invariant(f, self.id, byte))?)
+            };
+            let size = write.size.filter(|&size| size > 0)?;
+            return Some(Write { pointer: write.target, size, align: f.param_align(inst, 0), source });
+        }
+        let Op::Store(access) = f[inst].op else { return None };
+        let (value, pointer) = (f.operand(inst, 0), f.operand(inst, 1));
+        let size = f.fixed_size(f.ty(value)).filter(|_| is_simple(f, inst) && f.is_bit_container(f.ty(value)))?;
+        let source = if self.loops.is_invariant(f, self.id, value) {
+            Source::Byte(f.repeated_byte(value)?)
+        } else {
+            let load = value.as_inst().filter(|&load| matches!(f[load].op, Op::Load(_)) && is_simple(f, load))?;
+            Source::Memory(load, f.operand(load, 0), f[load].op.access()?.align)
+        };
+        Some(Write { pointer, size, align: access.align, source })
+    }
+
+    /// The intrinsic that does what a read and the write of its bytes do over all rounds. Each comes with its address.
+    fn copy_kind(
+        &self,
+        f: &Func,
+        (load, source): (Inst, Value),
+        (store, target): (Inst, Value),
+        stride: i64,
+    ) -> Option<Intrinsic> {
         if self.stride(f, source)? != stride || f.index_width(source) != f.index_width(target) {
             return None;
         }
-        let read = self.region(f, load)?;
+        let mut read = self.region(f, load, 1);
         if self.others(f, store).any(|other| self.aliases.may_modify(f, other, &read)) {
             return None;
         }
-        if !self.aliases.may_modify(f, store, &read) {
+        let written = self.region(f, store, 0);
+        // The tags of one `memcpy` are about both its ends, so they cannot tell those apart.
+        if load == store {
+            read.tags = Tags::default();
+        }
+        if !self.aliases.may_alias(f, &read, &written) {
             // Programs that pun types are common, and a `memmove` is kinder to them.
-            let mut untyped = read;
-            untyped.tags.tbaa = None;
-            return Some(if self.aliases.may_modify(f, store, &untyped) {
+            read.tags.tbaa = None;
+            return Some(if self.aliases.may_alias(f, &read, &written) {
                 Intrinsic::Memmove
             } else {
                 Intrinsic::Memcpy
             });
         }
-        // The load must stay ahead of the store, so that it never sees what that wrote.
+        // The read must stay ahead of the write, so that it never sees what that wrote.
         let lead = Address::of(f, source).distance_from(&Address::of(f, target))?;
-        (lead.signum() == stride.signum() && f.has_one_use(load)).then_some(Intrinsic::Memmove)
+        (lead.signum() == stride.signum() && (load == store || f.has_one_use(load))).then_some(Intrinsic::Memmove)
     }
 
     fn others(&self, f: &Func, inst: Inst) -> impl Iterator<Item = Inst> {
         self.accesses.iter().copied().filter(move |&other| other != inst && f.is_live(other))
     }
 
-    /// All that an access may touch in any round.
-    fn region(&self, f: &Func, inst: Inst) -> Option<Location> {
-        let mut location = Location { size: Size::Anywhere, ..Location::of(f, inst)? };
+    /// All that a load or store may touch in any round, or a call through one argument.
+    fn region(&self, f: &Func, inst: Inst, argument: usize) -> Location {
+        let mut location = Location::of(f, inst).unwrap_or_else(|| Location::of_argument(f, inst, argument));
+        location.size = Size::Anywhere;
         self.aliases.leave_round(f, &mut location);
-        Some(location)
+        location
     }
 
     /// How many bytes an address moves in each round.
@@ -157,15 +202,26 @@ impl Sweep<'_> {
             stride = self.trips.stepper(f, address.base)?.step;
         }
         for &(index, scale) in &address.terms {
-            if !self.loops.is_invariant(f, self.id, index.value) {
-                let stepper = self.trips.stepper(f, index.value)?;
-                if f.width(index.value) < width && !stepper.cannot_wrap(f, index.signed) {
-                    return None;
-                }
-                stride = stride.checked_add(stepper.step.checked_mul(scale)?)?;
-            }
+            let extension = (f.width(index.value) < width).then_some(index.signed);
+            stride = stride.checked_add(self.step(f, index.value, extension, 2)?.checked_mul(scale)?)?;
         }
         self.is_computable(f, pointer, MAX_DEPTH).then_some(stride)
+    }
+
+    /// How much an index grows in each round. One that is then extended, with or without its sign, must not wrap.
+    fn step(&self, f: &Func, index: Value, extension: Option<bool>, depth: u32) -> Option<i64> {
+        if self.loops.is_invariant(f, self.id, index) {
+            return Some(0);
+        }
+        if let Shape::Binary(op @ (Add | Sub), a, b) = f.shape(index) {
+            if extension.is_some_and(|signed| !f.has(index, no_wrap(signed))) {
+                return None;
+            }
+            let (a, b) = (self.step(f, a, extension, depth.checked_sub(1)?)?, self.step(f, b, extension, depth - 1)?);
+            return Some(if op == Add { a + b } else { a - b });
+        }
+        let stepper = self.trips.stepper(f, index)?;
+        extension.is_none_or(|signed| stepper.cannot_wrap(f, signed)).then_some(stepper.step)
     }
 
     fn is_computable(&self, f: &Func, value: Value, depth: u32) -> bool {
