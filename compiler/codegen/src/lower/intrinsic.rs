@@ -3,7 +3,7 @@
 use flint_ir::{self as ir, AttrKind, Intrinsic};
 
 use super::memory::Access;
-use super::{Lowering, Parts, Scalar, one};
+use super::{Lowering, Parts, Scalar, one, strict};
 use crate::error::{Result, unsupported};
 use crate::facts::CycleCounter;
 use crate::lir::{Area, Op, Ty, Value};
@@ -12,8 +12,11 @@ impl Lowering<'_> {
     pub(super) fn intrinsic(&mut self, inst: ir::Inst, callee: &ir::Global) -> Result<Parts> {
         use Intrinsic::*;
         let refuse = || unsupported(format_args!("the intrinsic {}", callee.name().escape_ascii()));
-        let Some(intrinsic) = callee.intrinsic() else { return refuse() };
+        let Some(intrinsic) = callee.intrinsic() else { return self.target_intrinsic(inst, callee) };
         let (args, ty, word) = (self.body.call_args(inst), self.body[inst].ty, self.word);
+        if let Some(operation) = strict::operation(intrinsic) {
+            return self.constrained(operation, ty, args);
+        }
         let value = match intrinsic {
             LifetimeStart | LifetimeEnd | InvariantStart | InvariantEnd | Assume | DoNothing | SideEffect | FakeUse
             | Pseudoprobe | NoAliasScopeDecl | VarAnnotation | CodeviewAnnotation | DbgDeclare | DbgValue
@@ -42,13 +45,24 @@ impl Lowering<'_> {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 return self.memory_intrinsic(inst, intrinsic).map(|()| Parts::new());
             }
-            MaskedLoad | MaskedGather | MaskedStore | MaskedScatter => return self.masked_access(inst, intrinsic),
+            MaskedLoad | MaskedGather | MaskedStore | MaskedScatter | MaskedExpandload | MaskedCompressstore => {
+                return self.masked_access(inst, intrinsic);
+            }
             LoadRelative => {
                 let (base, offset) = (self.pointer(args[0])?, self.resized(args[1], word.bits(), true)?);
                 let entry = self.b.add(base, offset);
                 let distance = self.b.load(Ty::I32, entry, 0);
                 let distance = self.b.extend(distance, 32, true, word);
                 self.b.add(base, distance)
+            }
+            GetRounding => self.rounding_mode(),
+            GetFpenv | SetFpenv | ResetFpenv | GetFpmode | SetFpmode | ResetFpmode => {
+                return self.environment(intrinsic, ty, args);
+            }
+            EhSjljSetjmp => {
+                // The jump back restores the frame pointer and the stack pointer, and nothing else.
+                self.b.function.tables.needs_frame_pointer = true;
+                return self.target_intrinsic(inst, callee);
             }
             StackSave => self.stack_pointer(),
             FrameAddress => self.frame_address(self.known_int(args[0]).expect("the depth is an immediate"))?,
@@ -91,6 +105,10 @@ impl Lowering<'_> {
         match intrinsic {
             Intrinsic::VaStart => self.start_list(pointers[0]),
             Intrinsic::VaCopy => self.copy_list(pointers[0], pointers[1])?,
+            Intrinsic::SetRounding => {
+                let mode = self.parts(args[0])?[0];
+                self.set_rounding_mode(mode);
+            }
             Intrinsic::StackRestore => self.set_stack_pointer(pointers[0]),
             Intrinsic::StackProtector => self.b.store(self.word, pointers[1], 0, pointers[0]),
             Intrinsic::Trap | Intrinsic::UbsanTrap => drop(self.b.effect(Op::Trap, Ty::I32, &[], 0)),
@@ -140,8 +158,7 @@ impl Lowering<'_> {
 
     /// A lane that is masked off is sent to a scratch slot, so that no branch is needed.
     fn masked_access(&mut self, inst: ir::Inst, intrinsic: Intrinsic) -> Result<Parts> {
-        let (args, stores) =
-            (self.body.call_args(inst), matches!(intrinsic, Intrinsic::MaskedStore | Intrinsic::MaskedScatter));
+        let (args, stores) = (self.body.call_args(inst), self.body[inst].ty == ir::Type::VOID);
         let [data, pointers, mask] = if stores { [args[0], args[1], args[2]] } else { [args[2], args[0], args[1]] };
         let (shape, pointer_shape) = (self.shape(self.type_of(data))?, self.shape(self.type_of(pointers))?);
         if !shape.element.bits().is_multiple_of(8)
@@ -152,6 +169,14 @@ impl Lowering<'_> {
         }
         let (data, pointers, mask, scratch) =
             (self.parts(data)?, self.parts(pointers)?, self.parts(mask)?, self.scratch());
+        match intrinsic {
+            Intrinsic::MaskedExpandload => return Ok(self.load_picked((shape, &data), pointers[0], &mask)),
+            Intrinsic::MaskedCompressstore => {
+                self.store_picked((shape, &data), pointers[0], &mask);
+                return Ok(Parts::new());
+            }
+            _ => {}
+        }
         let (mut lanes, access) = (self.split_lanes(shape, &data), Access { align: 1, volatile: false });
         for (index, lane) in lanes.iter_mut().enumerate() {
             let address: Value = match pointer_shape.len {
