@@ -53,6 +53,20 @@ define void @lifetimes(ptr %p) {
   ret void
 }
 
+define void @only_ends() {
+  %ended = alloca [16 x i8]
+  call void @keep(ptr %ended)
+  call void @llvm.lifetime.end(ptr %ended)
+  ret void
+}
+
+; CHECK-LABEL: @starts_it(
+; CHECK: lifetime.start.p0(ptr %ended.i)
+define void @starts_it() {
+  call void @only_ends()
+  ret void
+}
+
 ; CHECK-LABEL: @tails(
 ; CHECK: tail call void @keep(ptr %p)
 ; CHECK-NEXT: {{^ *}}call void @keep(ptr %slot)

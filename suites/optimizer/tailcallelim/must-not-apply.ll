@@ -80,6 +80,14 @@ define void @growing_stack(i32 %n) {
   ret void
 }
 
+define void @never_starts_again() {
+  %slot = alloca i8
+  store volatile i8 0, ptr %slot
+  call void @llvm.lifetime.end(ptr %slot)
+  call void @never_starts_again()
+  ret void
+}
+
 define i32 @not_associative(i32 %n) {
   %inner = call i32 @not_associative(i32 %n)
   %difference = sub i32 %n, %inner

@@ -64,6 +64,11 @@ impl Func<'_> {
         matches!(self.intrinsic(inst), Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd))
     }
 
+    /// Whether an `alloca` has a lifetime marker of this kind.
+    pub(crate) fn has_marker(&self, alloca: Inst, kind: Intrinsic) -> bool {
+        self.users(alloca).any(|user| self.intrinsic(user) == Some(kind))
+    }
+
     pub(crate) fn is_must_tail(&self, inst: Inst) -> bool {
         self[inst].op.call().is_some_and(|call| call.tail == Some(flint_ir::TailKind::MustTail))
     }

@@ -44,7 +44,7 @@ pub(super) fn write_directly(f: &mut Func, aliases: &Aliases, flow: &Flow, inst:
     let exists = base.as_inst().is_none_or(|base| f.is_static_alloca(base) && !between.contains(&base));
     let may_be_written_early =
         is_unseen || (always_copies && f.is_alloca(object) && f.call_has(call, AttrKind::NoSync));
-    if !(may_be_written_early && is_writable && is_inside && exists) || !is_defined_before(f, base, call) {
+    if !(may_be_written_early && is_writable && is_inside && exists && is_defined_before(f, base, call)) {
         return false;
     }
     let needed = f.known_align(copy.source);

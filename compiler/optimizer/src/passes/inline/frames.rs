@@ -96,5 +96,6 @@ impl Frame {
 fn needs_markers(f: &Func, alloca: Inst) -> bool {
     matches!(f[alloca].op, Op::Alloca { swifterror: false, inalloca: false, .. })
         && f.object_size(alloca.into()) != Some(0)
-        && !f.users(alloca).any(|user| f.is_lifetime_marker(user))
+        // With only an end, it lived from the start of the call, and the caller may make that call again.
+        && !f.has_marker(alloca, Intrinsic::LifetimeStart)
 }

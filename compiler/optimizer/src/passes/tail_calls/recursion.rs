@@ -145,8 +145,12 @@ fn can_loop(f: &Func) -> bool {
         && f.all_insts().all(|inst| match f.intrinsic(inst) {
             // These must stay in the entry block.
             Some(Intrinsic::LocalEscape | Intrinsic::ConvergenceEntry | Intrinsic::GcRoot) => false,
-            // Only a return frees a dynamic `alloca`.
-            _ => !f.is_alloca(inst.into()) || f.is_static_alloca(inst),
+            _ if !f.is_alloca(inst.into()) => true,
+            // Only a return frees a dynamic `alloca`, and only a call revives one whose lifetime has no start.
+            _ => {
+                f.is_static_alloca(inst)
+                    && (f.has_marker(inst, Intrinsic::LifetimeStart) || !f.has_marker(inst, Intrinsic::LifetimeEnd))
+            }
         })
 }
 
