@@ -39,6 +39,7 @@ const fn lowering(name: &'static str, title: &'static str, run: fn(&mut Module, 
 
 pub(crate) const PASSES: &[Pass] = &[
     function("adce", "ADCEPass", passes::adce::run),
+    function("bdce", "BDCEPass", passes::bdce::run),
     function("constprop", "ConstantPropagationPass", cleanup::constprop),
     function("correlated-propagation", "CorrelatedValuePropagationPass", passes::correlated::run),
     function("dce", "DCEPass", cleanup::dce),
@@ -48,25 +49,36 @@ pub(crate) const PASSES: &[Pass] = &[
     function("indvars", "IndVarSimplifyPass", loops::indvars::run),
     function("instcombine", "InstCombinePass", combine::run),
     function("instsimplify", "InstSimplifyPass", cleanup::instsimplify),
+    function("jump-threading", "JumpThreadingPass", passes::jump_threading::run),
     function("lcssa", "LCSSAPass", loops::canonical::lcssa),
     function("licm", "LICMPass", loops::licm::run),
     function("loop-deletion", "LoopDeletionPass", loops::indvars::delete_dead_loops),
+    function("loop-idiom", "LoopIdiomRecognizePass", loops::idiom::run),
     function("loop-rotate", "LoopRotatePass", loops::rotate::run),
     function("loop-simplify", "LoopSimplifyPass", loops::canonical::loop_simplify),
     function("loop-unroll-full", "LoopFullUnrollPass", loops::unroll::run),
+    function("lower-switch", "LowerSwitchPass", passes::lower_switch::run),
     function("mem2reg", "PromotePass", passes::mem2reg::run),
+    function("memcpyopt", "MemCpyOptPass", passes::copies::run),
     function("reassociate", "ReassociatePass", passes::reassociate::run),
     function("sccp", "SCCPPass", passes::sccp::run),
+    function("simple-loop-unswitch", "SimpleLoopUnswitchPass", loops::unswitch::run),
     function("simplifycfg", "SimplifyCFGPass", passes::cfg::run),
+    function("sink", "SinkingPass", passes::sink::run),
     function("sroa", "SROAPass", passes::sroa::run),
     function("tailcallelim", "TailCallElimPass", passes::tail_calls::run),
     whole("always-inline", "AlwaysInlinerPass", passes::inline::run_mandatory),
     lowering("coro-cleanup", "CoroCleanupPass", coroutines::cleanup),
     lowering("coro-early", "CoroEarlyPass", coroutines::early),
     lowering("coro-split", "CoroSplitPass", coroutines::split),
+    whole("argpromotion", "ArgumentPromotionPass", module::promote_arguments::run),
+    whole("constmerge", "ConstantMergePass", module::merge_constants::run),
+    whole("deadargelim", "DeadArgumentEliminationPass", module::dead_arguments::run),
     whole("globaldce", "GlobalDCEPass", module::globals::globaldce),
     whole("globalopt", "GlobalOptPass", module::globals::globalopt),
+    whole("internalize", "InternalizePass", module::internalize::run),
     whole("ipsccp", "IPSCCPPass", passes::sccp::run_on_module),
+    whole("mergefunc", "MergeFunctionsPass", module::merge_functions::run),
     whole("strip", "StripSymbolsPass", module::strip::strip),
     whole("strip-debug", "StripDebugPass", module::strip::strip_debug),
     Pass {
@@ -84,6 +96,8 @@ pub(crate) const ALIASES: &[(&str, &str)] = &[
     ("die", "dce"),
     ("scalarrepl", "sroa"),
     ("scalarrepl-ssa", "sroa"),
+    ("lowerswitch", "lower-switch"),
+    ("loop-unswitch", "simple-loop-unswitch<nontrivial>"),
     ("loopsimplify", "loop-simplify"),
     ("loop-unroll", "loop-unroll-full"),
     ("early-cse-memssa", "early-cse<memssa>"),
@@ -124,25 +138,34 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
     const COROUTINES: &str = "coro-early,coro-split,coro-cleanup";
     const CFG: &str = "simplifycfg<switch-range-to-icmp>";
     const LATE_CFG: &str = "simplifycfg<switch-range-to-icmp;hoist-common-insts;sink-common-insts>";
+    const LAST_CFG: &str = "simplifycfg<switch-range-to-icmp;switch-to-lookup;no-keep-loops>";
     let (inline, unroll) = match level {
         "O0" => return Some(format!("{COROUTINES},always-inline")),
-        "O1" | "O2" => ("inline", ",loop-unroll-full"),
-        "O3" => ("inline<threshold=275>", ",loop-unroll-full<threshold=600>"),
+        "O1" | "O2" => ("inline", "loop-unroll-full"),
+        "O3" => ("inline<threshold=275>", "loop-unroll-full<threshold=600>"),
         "Os" => ("inline<threshold=50>", ""),
         "Oz" => ("inline<threshold=5>", ""),
         _ => return None,
     };
-    let (redundancy, memory) =
-        if level == "O1" { ("early-cse<memssa>", "") } else { ("gvn", "correlated-propagation,dse,licm,") };
-    // The first run turns recursion into loops for the loop passes, and the second marks the calls that are left.
-    let tail_calls = if level == "O1" { "" } else { ",tailcallelim" };
+    // These pay only at run time, so `O1` does without them.
+    let thorough = |passes: &'static str| if level == "O1" { "" } else { passes };
+    let redundancy = if level == "O1" { "early-cse<memssa>" } else { "gvn" };
+    let unswitch = if level == "O3" { "simple-loop-unswitch<nontrivial>" } else { thorough("simple-loop-unswitch") };
+    #[rustfmt::skip]
+    let each_function = [
+        "sroa,early-cse<memssa>", thorough("jump-threading"), "correlated-propagation", CFG, "instcombine",
+        // Recursion becomes a loop in time for the loop passes.
+        thorough("tailcallelim"), "reassociate",
+        "loop-rotate,licm", unswitch, CFG, "instcombine,loop-idiom,indvars,loop-deletion", unroll,
+        "sroa", redundancy, "sccp,instcombine", thorough("jump-threading,correlated-propagation"),
+        "memcpyopt", thorough("dse,licm"), "adce", LATE_CFG, "instcombine",
+    ];
+    let each_function: Vec<&str> = each_function.into_iter().filter(|passes| !passes.is_empty()).collect();
+    let each_function = each_function.join(",");
     Some(format!(
         "{COROUTINES},function(sroa,early-cse,{CFG}),ipsccp,globalopt,function(instcombine,{CFG}),\
-         cgscc({inline},function(sroa,early-cse<memssa>,correlated-propagation,{CFG},instcombine{tail_calls},\
-         reassociate,loop-rotate,licm,{CFG},instcombine,indvars,loop-deletion{unroll},sroa,{redundancy},sccp,instcombine,\
-         {memory}adce,{LATE_CFG},instcombine),function-attrs),\
-         globalopt,globaldce,function(licm,early-cse,instsimplify,simplifycfg<switch-range-to-icmp;no-keep-loops>,\
-         tailcallelim)"
+         cgscc({inline},function({each_function}),function-attrs),deadargelim,globalopt,globaldce,\
+         function(licm,early-cse,instsimplify,{LAST_CFG},tailcallelim),constmerge"
     ))
 }
 
@@ -169,11 +192,15 @@ pub(crate) fn apply_parameter(settings: &mut Settings, pass: &str, parameter: &s
         ("simplifycfg", "hoist-common-insts") => settings.hoist_common = on,
         ("simplifycfg", "sink-common-insts") => settings.sink_common = on,
         ("simplifycfg", "switch-range-to-icmp") => settings.switch_range_to_compare = on,
+        ("simplifycfg", "switch-to-lookup") => settings.switch_to_lookup = on,
+        ("simple-loop-unswitch", "nontrivial") => settings.unswitch_by_copying = on,
         ("simplifycfg", "keep-loops") => settings.keep_loops = on,
         // These choose between ways to the same end, or turn off what is not done anyway.
-        ("sroa", "preserve-cfg" | "modify-cfg") if on => {}
+        ("sroa", "preserve-cfg" | "modify-cfg") | ("simple-loop-unswitch", "trivial") if on => {}
+        // No analysis outlives a pass, so only the module is there to be verified.
+        ("verify", "domtree" | "loops" | "memoryssa" | "scalar-evolution") if on => {}
         ("gvn", "memdep" | "memoryssa") | ("instcombine", "verify-fixpoint") => {}
-        ("simplifycfg", "switch-to-lookup" | "forward-switch-cond") | ("ipsccp", "func-spec") if !on => {}
+        ("simplifycfg", "forward-switch-cond") | ("ipsccp", "func-spec") if !on => {}
         _ => return None,
     }
     Some(())

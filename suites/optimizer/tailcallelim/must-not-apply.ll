@@ -80,6 +80,14 @@ define void @growing_stack(i32 %n) {
   ret void
 }
 
+define void @never_starts_again() {
+  %slot = alloca i8
+  store volatile i8 0, ptr %slot
+  call void @llvm.lifetime.end(ptr %slot)
+  call void @never_starts_again()
+  ret void
+}
+
 define i32 @not_associative(i32 %n) {
   %inner = call i32 @not_associative(i32 %n)
   %difference = sub i32 %n, %inner
@@ -105,4 +113,27 @@ define i32 @divides_only_after_the_call(i32 %n) {
   %quotient = udiv i32 1, %n
   %sum = add i32 %inner, %quotient
   ret i32 %sum
+}
+
+declare { i32, i32 } @pair()
+declare i32 @number()
+
+; CHECK-LABEL: @swaps_the_fields(
+; CHECK: ret { i32, i32 } %whole
+define { i32, i32 } @swaps_the_fields() {
+  %inner = call { i32, i32 } @pair()
+  %a = extractvalue { i32, i32 } %inner, 0
+  %b = extractvalue { i32, i32 } %inner, 1
+  %half = insertvalue { i32, i32 } poison, i32 %b, 0
+  %whole = insertvalue { i32, i32 } %half, i32 %a, 1
+  ret { i32, i32 } %whole
+}
+
+; CHECK-LABEL: @loses_bits(
+; CHECK: ret i32 %wide
+define i32 @loses_bits() {
+  %inner = call i32 @number()
+  %narrow = trunc i32 %inner to i8
+  %wide = sext i8 %narrow to i32
+  ret i32 %wide
 }

@@ -16,6 +16,7 @@ mod demanded;
 mod equalities;
 mod float;
 mod freeze;
+mod library;
 mod memory;
 mod overflow;
 mod shifts;

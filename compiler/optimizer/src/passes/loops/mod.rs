@@ -1,8 +1,10 @@
 //! Loop passes. Each first brings loops into the two canonical forms of [`canonical`].
 
 pub(crate) mod canonical;
+pub(crate) mod idiom;
 pub(crate) mod indvars;
 pub(crate) mod licm;
 mod promote;
 pub(crate) mod rotate;
 pub(crate) mod unroll;
+pub(crate) mod unswitch;
