@@ -28,8 +28,14 @@ fn main() {
         }
     }
     // The sort is stable, so of two rules that match, the one that was written first still wins.
-    rules.sort_by(|a, b| a.pattern.class.cmp(&b.pattern.class));
+    rules.sort_by_key(key);
     fs::write(Path::new(&env::var_os("OUT_DIR").unwrap()).join("rules.rs"), tables(&rules)).unwrap();
+}
+
+/// The list that a rule is in, as a Rust pattern.
+fn key(rule: &Rule) -> String {
+    let kind = if rule.result.head.starts_with("Operation") { "Rewrite" } else { "Simplification" };
+    format!("({}, Kind::{kind})", rule.pattern.class.as_ref().expect("a pattern is an operation"))
 }
 
 /// The rules of a file, each with its line. An indented line continues the one above.
@@ -78,9 +84,8 @@ fn classes_at(node: &Node, depth: usize) -> String {
 fn tables(rules: &[Rule]) -> String {
     let (mut terms, mut names, mut rows, mut arms) = (Vec::new(), String::new(), String::new(), String::new());
     let mut start = 0;
-    for group in rules.chunk_by(|a, b| a.pattern.class == b.pattern.class) {
-        let class = group[0].pattern.class.as_ref().expect("a pattern is an operation");
-        writeln!(arms, "{class} => &RULES[{start}..{}],", start + group.len()).unwrap();
+    for group in rules.chunk_by(|a, b| key(a) == key(b)) {
+        writeln!(arms, "{} => &RULES[{start}..{}],", key(&group[0]), start + group.len()).unwrap();
         start += group.len();
     }
     for rule in rules {
@@ -101,7 +106,7 @@ fn tables(rules: &[Rule]) -> String {
         "pub(super) static NAMES: &str = {names:?};\n\
          pub(super) static TERMS: [Term; {}] = [\n{}];\n\
          pub(super) static RULES: [Rule; {}] = [\n{rows}];\n\
-         pub(super) fn rules_for(class: Class) -> &'static [Rule] {{ match class {{\n{arms}_ => &[] }} }}\n",
+         pub(super) fn rules_for(class: Class, kind: Kind) -> &'static [Rule] {{ match (class, kind) {{\n{arms}_ => &[] }} }}\n",
         terms.len(),
         terms.join(",\n"),
         rules.len()

@@ -25,6 +25,7 @@ mod vectors;
 
 use crate::ir::worklist::Worklist;
 use crate::prelude::*;
+use crate::rules;
 use crate::simplify::{MAX_FOLDED_WIDTH, fold_constants, simplify};
 
 const COMBINED: Stat = Stat("instcombine", "Number of insts combined");
@@ -105,7 +106,7 @@ fn visit(f: &mut Func, inst: Inst) -> Option<Value> {
     if f.width(inst).max(f.operands(inst).first().map_or(0, |&first| f.width(first))) > MAX_FOLDED_WIDTH {
         return None;
     }
-    if let Some(value) = order_operands(f, inst).or_else(|| crate::rules::apply(f, inst)) {
+    if let Some(value) = order_operands(f, inst).or_else(|| rules::apply(f, inst, rules::Kind::Rewrite)) {
         return Some(value);
     }
     let specific = match f[inst].op {

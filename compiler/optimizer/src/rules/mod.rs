@@ -15,11 +15,12 @@ mod tests;
 
 use crate::prelude::*;
 use matcher::Match;
+pub(crate) use term::Kind;
 use term::{Class, Rule};
 
-/// The replacement for an instruction by the first rule that applies, built at the cursor.
-pub(crate) fn apply(f: &mut Func, inst: Inst) -> Option<Value> {
-    let rules = term::rules_for(Class::of(f, inst.into())?);
+/// The replacement for an instruction by the first rule of a kind that applies.
+pub(crate) fn apply(f: &mut Func, inst: Inst, kind: Kind) -> Option<Value> {
+    let rules = term::rules_for(Class::of(f, inst.into())?, kind);
     if rules.is_empty() {
         return None;
     }

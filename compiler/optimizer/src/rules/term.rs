@@ -13,8 +13,17 @@ mod table {
 }
 
 /// The rules whose root is of a class, in the order in which they are tried.
-pub(super) fn rules_for(class: Class) -> &'static [Rule] {
-    table::rules_for(class)
+pub(super) fn rules_for(class: Class, kind: Kind) -> &'static [Rule] {
+    table::rules_for(class, kind)
+}
+
+/// What the result of a rule is.
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    /// A constant, or a value that is there already.
+    Simplification,
+    /// A new instruction, at the cursor.
+    Rewrite,
 }
 
 #[cfg(test)]

@@ -16,13 +16,42 @@ pub(super) fn simplify(f: &mut Func, op: BinaryOp, flags: Flags, a: Value, b: Va
         Add => add(f, flags, a, b),
         Sub => subtract(f, flags, a, b, depth),
         Mul => multiply(f, flags, a, b),
-        And | Or => and_or(f, op, a, b).or_else(|| and_or(f, op, b, a)).or_else(|| by_known_bits(f, op, a, b, depth)),
+        And | Or => and_or(f, op, a, b)
+            .or_else(|| and_or(f, op, b, a))
+            .or_else(|| by_known_bits(f, op, a, b, depth))
+            .or_else(|| [(a, b), (b, a)].into_iter().find_map(|(test, other)| by_equality(f, op, test, other, depth))),
         Xor => xor(f, a, b).or_else(|| xor(f, b, a)),
         Shl | LShr | AShr => shift(f, op, flags, a, b),
         _ => divide(f, op, flags, a, b, depth),
     };
     let depth = depth.checked_sub(1);
     found.or_else(|| reassociated(f, op, a, b, depth?)).or_else(|| through_select(f, op, a, b, depth?))
+}
+
+/// `and` or `or` of an equality and another test, whose outcome is known where the equality holds.
+fn by_equality(f: &mut Func, op: BinaryOp, test: Value, other: Value, depth: u32) -> Option<Value> {
+    let Shape::ICmp(predicate @ (Eq | Ne), x, constant) = f.shape(test) else { return None };
+    // Only the first level tries, which keeps the cost down.
+    if depth < super::MAX_RECURSION || !(f.int(constant).is_some() || (f.is_pointer(x) && constant == f.zero(f.ty(x))))
+    {
+        return None;
+    }
+    // An address that equals null need not point where null does, so nothing may be computed from it.
+    let levels = if f.is_pointer(x) { 1 } else { 2 };
+    // A comparison of booleans could lead back here without end.
+    if !matches!(f.shape(other), Shape::ICmp(_, compared, _) if f.width(compared) != 1) {
+        return None;
+    }
+    let outcome = super::select::substitute(f, other, x, constant, false, levels)?;
+    let is_neutral = f.int(outcome)?.is_one() == (op == And);
+    match ((predicate == Eq) == (op == And), is_neutral) {
+        // Only where `x` is the constant does the other test matter.
+        (true, true) => Some(test),
+        (true, false) => Some(outcome),
+        // Where the equality decides, the other test would have decided the same.
+        (false, false) => Some(other),
+        (false, true) => None,
+    }
 }
 
 fn again(f: &mut Func, op: BinaryOp, a: Value, b: Value, depth: u32) -> Option<Value> {

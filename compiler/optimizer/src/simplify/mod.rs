@@ -15,6 +15,7 @@ pub(crate) use constants::{
 };
 
 use crate::prelude::*;
+use crate::rules;
 
 /// How many times a rule may ask for the simplification of an expression that it made up.
 const MAX_RECURSION: u32 = 3;
@@ -35,7 +36,8 @@ pub(crate) fn simplify(f: &mut Func, inst: Inst) -> Option<Value> {
     let value = match op {
         _ if ty == Type::VOID || op.is_terminator() => None,
         Op::Phi => simplify_phi(f, inst, None),
-        _ => dispatch(f, op, Query { flags: f[inst].flags, ty, operands: &f.operand_list(inst), at: Some(inst) }),
+        _ => dispatch(f, op, Query { flags: f[inst].flags, ty, operands: &f.operand_list(inst), at: Some(inst) })
+            .or_else(|| rules::apply(f, inst, rules::Kind::Simplification)),
     };
     // Only unreachable code can be equal to itself.
     value.map(|value| if value == inst.into() { f.poison(ty) } else { value })

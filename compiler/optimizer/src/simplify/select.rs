@@ -88,7 +88,7 @@ fn by_bit_test(f: &Func, tested: Value, zero: Value, if_clear: Value, if_set: Va
 }
 
 /// What a value simplifies to if `old` is `new`. If `exact`, the answer may not be less poisonous than the value.
-fn substitute(f: &mut Func, value: Value, old: Value, new: Value, exact: bool, depth: u32) -> Option<Value> {
+pub(super) fn substitute(f: &mut Func, value: Value, old: Value, new: Value, exact: bool, depth: u32) -> Option<Value> {
     if value == old {
         return Some(new);
     }
