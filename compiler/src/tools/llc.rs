@@ -201,13 +201,13 @@ fn assemble(session: &mut Session<'_>, commands: &[&str], text: &[u8]) -> Result
 fn run_assembler(command: &str, directory: &Path, source: &Path, object: &Path) -> io::Result<process::Output> {
     let mut words = command.split_whitespace();
     let program = words.next().ok_or(io::ErrorKind::NotFound)?;
-    // `.include` and `.incbin` start from the directory that the user is in.
+    // `.include` and `.incbin` start from the directory that the user is in, which is empty if it is our own.
     Command::new(program)
         .args(words)
         .arg(source)
         .arg("-o")
         .arg(object)
-        .current_dir(directory)
+        .current_dir(Path::new(".").join(directory))
         .stdin(Stdio::null())
         .output()
 }

@@ -72,3 +72,11 @@ fn globs_work_among_names_that_are_not_utf_8() {
         eprintln!("skipped, because this file system takes only UTF-8 names");
     }
 }
+
+#[test]
+fn llc_on_its_own_starts_the_assembler_in_the_current_folder() {
+    let assembler = "#!/bin/sh\ncp marker \"$3\"\n";
+    let project = Project::new(&[("a.ll", "module asm \"nop\""), ("marker", "assembled"), ("assembler", assembler)]);
+    project.run("lit tool llc -mtriple=x86_64-linux-gnu -filetype=obj --assembler=./assembler a.ll").expect(0, &[]);
+    assert_eq!(project.read("a.o"), "assembled");
+}
