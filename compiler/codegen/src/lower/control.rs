@@ -231,11 +231,17 @@ impl Lowering<'_> {
         (self.b.compare_imm(Cond::Ule, index, high.wrapping_sub(low)), index)
     }
 
-    /// The edges of an `indirectbr` cannot hold copies, so phi values go through slots to an entrance block.
+    /// The edges of an `indirectbr` cannot hold copies, so each target has an entrance block that passes its phis. If
+    /// there are several such branches to come from, the values get there through slots.
     fn indirect_branch(&mut self, inst: ir::Inst, address: ir::Value) -> Result<()> {
         let (address, mut entrances) = (self.word_value(address)?, Vec::new());
+        let body = self.body;
+        let is_only_branch = *self
+            .has_one_indirect_branch
+            .get_or_insert_with(|| body.all_insts().filter(|&other| body[other].op == body[inst].op).count() == 1);
         for target in self.body.targets(inst) {
-            let (block, arguments) = (self.block_for(target)?, self.phi_arguments(target)?);
+            let (block, mut arguments) = (self.block_for(target)?, self.phi_arguments(target)?);
+            let direct = if is_only_branch { std::mem::take(&mut arguments) } else { Vec::new() };
             let types: Vec<Ty> = arguments.iter().map(|&argument| self.b.ty(argument)).collect();
             if !self.entrances.contains_key(&target) {
                 let slots: Parts = types.iter().map(|ty| self.b.slot(ty.bytes().into(), 4)).collect();
@@ -243,7 +249,7 @@ impl Lowering<'_> {
                 self.b.data(entrance).rank = self.b.data(block).rank;
                 self.aside(entrance, |this| {
                     let loaded: Parts = slots.iter().zip(&types).map(|(&slot, &ty)| this.b.load(ty, slot, 0)).collect();
-                    this.b.jump(block, &loaded);
+                    this.b.jump(block, if is_only_branch { &direct } else { &loaded });
                     Ok(())
                 })?;
                 self.entrances.insert(target, (entrance, slots));

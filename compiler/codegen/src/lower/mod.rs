@@ -90,6 +90,7 @@ struct Lowering<'a> {
     phi_places: FxHashMap<(ir::Block, ir::Block), usize>,
     /// The entrance of each block that `indirectbr` can reach, and the slots through which its phis get there.
     entrances: FxHashMap<ir::Block, (Block, Parts)>,
+    has_one_indirect_branch: Option<bool>,
     interned: FxHashMap<Arc<str>, Sym>,
 
     /// The comparisons of vectors, as lanes of all ones or all zeros of the given type.
@@ -132,6 +133,7 @@ pub fn lower(emitter: &Emitter, id: ir::GlobalId, source: Option<&mut debug::Sou
         reached: BinaryHeap::new(),
         source: body.entry(),
         phi_places: FxHashMap::default(),
+        has_one_indirect_branch: None,
         entrances: FxHashMap::default(),
         interned: FxHashMap::default(),
         masks: FxHashMap::default(),

@@ -61,6 +61,12 @@ fn length(spans: &Spans) -> u32 {
     spans.iter().map(|span| span.end - span.start).sum()
 }
 
+/// What an interval's uses are divided by. A spilled value stays spilled everywhere, so with the length itself, any
+/// cold value of one case would evict the variables of a whole interpreter. The fourth root ran real programs fastest.
+fn length_penalty(spans: &Spans) -> f32 {
+    (length(spans) as f32 + LENGTH_BIAS).sqrt().sqrt()
+}
+
 /// The state of one allocation.
 pub(super) struct Allocator<'a, T> {
     pub function: &'a mut Function<T>,
@@ -178,7 +184,7 @@ impl<'a, T: Copy + Eq> Allocator<'a, T> {
 
         let weight = match extent {
             Extent::Single => f32::INFINITY,
-            _ => self.mentions[mentions.clone()].iter().map(cost).sum::<f32>() / (length(&spans) as f32 + LENGTH_BIAS),
+            _ => self.mentions[mentions.clone()].iter().map(cost).sum::<f32>() / length_penalty(&spans),
         };
         let names_byte = |mention: &Mention| {
             matches!(self.function.operands[mention.operand as usize], Operand::Reg { ty: Ty::I8, .. })

@@ -4,8 +4,10 @@ use super::Span;
 use super::liveness::{Liveness, normalise};
 use crate::mir::{Function, Opcode, Reg};
 
-/// Merging costs as much as both registers have spans, so a limit keeps the total linear.
-const MAX_SPANS: usize = 400;
+/// Merging costs as much as both registers have spans. Past this many that is charged to a budget, which keeps the
+/// total linear and still lets the variables of an interpreter's loop merge across its thousands of blocks.
+const FEW_SPANS: usize = 400;
+const BUDGET_PER_INST: usize = 400;
 
 /// Renames merged registers to one of them, and turns the copies between them into `Nop`s. Returns the way from
 /// each register to its new name, which [`leader`] follows.
@@ -25,11 +27,17 @@ pub fn coalesce<T: Copy + Eq>(function: &mut Function<T>, liveness: &mut Livenes
     copies.sort_by(|a, b| b.0.total_cmp(&a.0));
 
     let mut leaders: Vec<Reg> = (0..function.types.len() as u32).map(Reg).collect();
+    let mut budget = BUDGET_PER_INST * function.insts.len();
     for (_, index, to, from) in copies {
         let (kept, merged) = (leader(&mut leaders, to), leader(&mut leaders, from));
         if kept != merged {
             let (a, b) = (&liveness.spans[kept.index()], &liveness.spans[merged.index()]);
-            if a.len() + b.len() > MAX_SPANS || overlap(a, b) {
+            let cost = a.len() + b.len();
+            if cost > FEW_SPANS {
+                let Some(rest) = budget.checked_sub(cost) else { continue };
+                budget = rest;
+            }
+            if overlap(a, b) {
                 continue;
             }
             let spans = std::mem::take(&mut liveness.spans[merged.index()]);
