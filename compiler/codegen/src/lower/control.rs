@@ -109,13 +109,16 @@ impl Lowering<'_> {
             (ir::Op::Ret, operands) => self.ret(operands.first().copied()),
             (ir::Op::Br, &[To(target)]) => self.jump(target, &[]),
             (ir::Op::Br, &[condition, To(taken), To(other)]) => {
-                let condition = self.parts(condition)?[0];
-                if let Some(known) = self.b.constant(condition) {
+                let outcome = self.parts(condition)?[0];
+                if let Some(known) = self.b.constant(outcome) {
                     return self.jump(if known != 0 { taken } else { other }, &[]);
                 }
-                let targets = [self.edge(taken)?, self.edge(other)?];
-                self.b.data(self.b.current()).likelihood = self.likelihood(inst);
-                self.b.finish(Exit::Branch(condition, targets));
+                let (targets, likelihood) = ([self.edge(taken)?, self.edge(other)?], self.likelihood(inst));
+                if let Some((is_and, tests)) = self.joined_comparisons(inst, condition) {
+                    return self.branch_twice(is_and, tests, targets, likelihood);
+                }
+                self.b.data(self.b.current()).likelihood = likelihood;
+                self.b.finish(Exit::Branch(outcome, targets));
                 Ok(())
             }
             (ir::Op::Switch, &[value, To(default), ..]) => self.switch(inst, value, default),
@@ -129,6 +132,55 @@ impl Lowering<'_> {
             (ir::Op::Unreachable, _) => Ok(()),
             (op, _) => unsupported(format_args!("the instruction '{}'", op.name())),
         }
+    }
+
+    /// The two integer comparisons that a branch's condition joins, and whether by `and`, if two branches are quicker
+    /// than making a number of each.
+    fn joined_comparisons(&self, branch: ir::Inst, condition: ir::Value) -> Option<(bool, [ir::Inst; 2])> {
+        let own = |value: ir::Value| {
+            let inst = value.as_inst()?;
+            (self.body.single_use(inst).is_some() && self.body.block_of(inst) == Some(self.source)).then_some(inst)
+        };
+        if !self.target.optimise || self.body.attachment(branch, MdKind::UNPREDICTABLE).is_some() {
+            return None;
+        }
+        let join = own(condition)?;
+        let (is_and, a, b) = match (self.body[join].op, self.body.operands(join)) {
+            (ir::Op::Binary(op @ (ir::BinaryOp::And | ir::BinaryOp::Or)), &[a, b]) => (op == ir::BinaryOp::And, a, b),
+            (ir::Op::Select, &[a, b, ir::Value::Const(ir::Constant::FALSE)]) => (true, a, b),
+            (ir::Op::Select, &[a, ir::Value::Const(ir::Constant::TRUE), b]) => (false, a, b),
+            _ => return None,
+        };
+        let tests = [own(a)?, own(b)?];
+        tests.iter().all(|&test| matches!(self.body[test].op, ir::Op::ICmp(_))).then_some((is_and, tests))
+    }
+
+    /// Each comparison is lowered again next to its branch, and the first copies are left to die.
+    fn branch_twice(
+        &mut self,
+        is_and: bool,
+        [first, second]: [ir::Inst; 2],
+        [taken, other]: [Block; 2],
+        likelihood: Option<f32>,
+    ) -> Result<()> {
+        let (current, undecided) = (self.b.current(), self.b.block());
+        let model = self.b.data(current);
+        let (rank, cold) = (model.rank, model.cold);
+        let data = self.b.data(undecided);
+        (data.rank, data.cold) = (rank, cold);
+        // The chance of the outcome that needs both tests is shared evenly between them.
+        let likelihood = likelihood.map(|chance| if is_and { chance.sqrt() } else { 1.0 - (1.0 - chance).sqrt() });
+        let first_targets = if is_and { [undecided, other] } else { [taken, undecided] };
+        for (block, test, targets) in [(current, first, first_targets), (undecided, second, [taken, other])] {
+            self.b.switch_to(block);
+            let outcome = self.instruction(test)?[0];
+            self.b.data(self.b.current()).likelihood = likelihood;
+            self.b.finish(match self.b.constant(outcome) {
+                Some(known) => Exit::Jump(targets[usize::from(known == 0)], Vec::new()),
+                None => Exit::Branch(outcome, targets),
+            });
+        }
+        Ok(())
     }
 
     fn personality(&self) -> Option<&ir::Global> {
