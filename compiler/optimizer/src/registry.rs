@@ -56,6 +56,7 @@ pub(crate) const PASSES: &[Pass] = &[
     function("loop-idiom", "LoopIdiomRecognizePass", loops::idiom::run),
     function("loop-rotate", "LoopRotatePass", loops::rotate::run),
     function("loop-simplify", "LoopSimplifyPass", loops::canonical::loop_simplify),
+    function("loop-vectorize", "LoopVectorizePass", loops::vectorize::run),
     function("loop-unroll-full", "LoopFullUnrollPass", loops::unroll::run),
     function("lower-switch", "LowerSwitchPass", passes::lower_switch::run),
     function("mem2reg", "PromotePass", passes::mem2reg::run),
@@ -151,6 +152,7 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
     let thorough = |passes: &'static str| if level == "O1" { "" } else { passes };
     let redundancy = if level == "O1" { "early-cse<memssa>" } else { "gvn" };
     let unswitch = if level == "O3" { "simple-loop-unswitch<nontrivial>" } else { thorough("simple-loop-unswitch") };
+    let vectorize = if matches!(level, "O2" | "O3") { "loop-vectorize," } else { "" };
     #[rustfmt::skip]
     let each_function = [
         "sroa,early-cse<memssa>", thorough("jump-threading"), "correlated-propagation", CFG, "instcombine",
@@ -165,7 +167,7 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
     Some(format!(
         "{COROUTINES},function(sroa,early-cse,{CFG}),ipsccp,globalopt,function(instcombine,{CFG}),\
          cgscc({inline},function({each_function}),function-attrs),deadargelim,globalopt,globaldce,\
-         function(licm,early-cse,instsimplify,{LAST_CFG},tailcallelim),constmerge"
+         function(licm,early-cse,{vectorize}instsimplify,{LAST_CFG},tailcallelim),constmerge"
     ))
 }
 

@@ -5,11 +5,11 @@
 ; RUN: opt -S -O2 %s | FileCheck %s
 ; RUN: opt -S -O3 %s | FileCheck %s
 ; RUN: opt -S -std-compile-opts %s | FileCheck %s
-; RUN: not opt -passes=loop-vectorize %s 2>&1 | FileCheck %s --check-prefix=PASS
+; RUN: not opt -passes=slp-vectorizer %s 2>&1 | FileCheck %s --check-prefix=PASS
 ; RUN: not opt -passes='gvn<fast>' %s 2>&1 | FileCheck %s --check-prefix=PARAMETER
 
 ; CHECK: ret i32 %x
-; PASS: unknown pass name 'loop-vectorize'
+; PASS: unknown pass name 'slp-vectorizer'
 ; PARAMETER: unsupported parameter 'fast' of pass 'gvn'
 define i32 @f(i32 %x) {
   %slot = alloca i32

@@ -1,18 +1,15 @@
 //! `loop-idiom`: puts a `memset`, `memcpy` or `memmove` before a loop, in place of a store that walks through memory.
 
+use super::walks::Walk;
 use crate::analysis::address::Address;
-use crate::analysis::alias::{Aliases, Location, Size, Tags};
-use crate::analysis::loops::Loops;
+use crate::analysis::alias::{Aliases, Tags};
 use crate::analysis::trips::Trips;
-use crate::ir::clone::ValueMap;
 use crate::prelude::*;
 
 const FILLS: Stat = Stat("loop-idiom", "Number of memset's formed from loop stores");
 const COPIES: Stat = Stat("loop-idiom", "Number of memcpy's formed from loop load+stores");
 /// A loop with more memory accesses is left alone, since each is compared with every other.
 const MAX_ACCESSES: usize = 64;
-/// How many operations deep an address may be computed in the loop.
-const MAX_DEPTH: u32 = 8;
 
 /// What is written in one round.
 struct Write {
@@ -30,13 +27,8 @@ enum Source {
 }
 
 struct Sweep<'a> {
-    loops: &'a Loops,
-    id: usize,
-    trips: Trips,
+    walk: Walk<'a>,
     accesses: Vec<Inst>,
-    aliases: &'a Aliases,
-    /// What values of the loop are in its first round.
-    first_round: ValueMap,
     last_round: Option<Value>,
 }
 
@@ -53,17 +45,9 @@ pub(crate) fn run(f: &mut Func) {
         if accesses.len() > MAX_ACCESSES || !finishes {
             continue;
         }
-        let mut sweep = Sweep {
-            loops: &loops,
-            id,
-            trips,
-            accesses,
-            aliases: &aliases,
-            first_round: ValueMap::default(),
-            last_round: None,
-        };
+        let mut sweep = Sweep { walk: Walk::new(&loops, id, trips, &aliases), accesses, last_round: None };
         for inst in sweep.accesses.clone() {
-            if f.is_live(inst) && dominators.dominates(f.parent(inst), sweep.trips.latch) {
+            if f.is_live(inst) && dominators.dominates(f.parent(inst), sweep.walk.trips.latch) {
                 sweep.replace_store(f, inst);
             }
         }
@@ -74,8 +58,8 @@ pub(crate) fn run(f: &mut Func) {
 impl Sweep<'_> {
     fn replace_store(&mut self, f: &mut Func, store: Inst) -> Option<()> {
         let Write { pointer, size, align, source } = self.write(f, store)?;
-        let stride = self.stride(f, pointer).filter(|stride| stride.unsigned_abs() == size)?;
-        if self.trips.width(f) > f.index_width(pointer) {
+        let stride = self.walk.stride(f, pointer).filter(|stride| stride.unsigned_abs() == size)?;
+        if self.walk.trips.width(f) > f.index_width(pointer) {
             return None;
         }
         let (intrinsic, reader) = match source {
@@ -85,22 +69,22 @@ impl Sweep<'_> {
             }
         };
         let overlapping = reader.filter(|_| intrinsic == Intrinsic::Memmove);
-        let written = self.region(f, store, 0);
+        let written = self.walk.region(f, store, 0);
         let is_alone = self
             .others(f, store)
-            .all(|other| Some(other) == overlapping || self.aliases.effect_on(f, other, &written).is_empty());
+            .all(|other| Some(other) == overlapping || self.walk.aliases.effect_on(f, other, &written).is_empty());
         if !is_alone || !f.may_introduce(intrinsic) {
             return None;
         }
 
-        f.before(f.end(self.trips.preheader));
-        let last_round = *self.last_round.get_or_insert_with(|| self.trips.last_round(f));
+        f.before(f.end(self.walk.trips.preheader));
+        let last_round = *self.last_round.get_or_insert_with(|| self.walk.trips.last_round(f));
         let index_type = f.module.ctx.index_type(f.ty(pointer));
         let last_round = f.resize(ZExt, last_round, index_type);
         let rounds = f.simplified(Add, last_round, 1);
         let length = f.simplified(Mul, rounds, size as i64);
         let mut lowest = |f: &mut Func, pointer: Value| {
-            let first = self.in_first_round(f, pointer);
+            let first = self.walk.in_first_round(f, pointer);
             if stride > 0 {
                 return first;
             }
@@ -131,7 +115,7 @@ impl Sweep<'_> {
             let source = if write.copies {
                 Source::Memory(inst, write.source, f.param_align(inst, 1))
             } else {
-                Source::Byte(Some(write.source).filter(|&byte| self.loops.is_invariant(f, self.id, byte))?)
+                Source::Byte(Some(write.source).filter(|&byte| self.walk.loops.is_invariant(f, self.walk.id, byte))?)
             };
             let size = write.size.filter(|&size| size > 0)?;
             return Some(Write { pointer: write.target, size, align: f.param_align(inst, 0), source });
@@ -139,7 +123,7 @@ impl Sweep<'_> {
         let Op::Store(access) = f[inst].op else { return None };
         let (value, pointer) = (f.operand(inst, 0), f.operand(inst, 1));
         let size = f.fixed_size(f.ty(value)).filter(|_| is_simple(f, inst) && f.is_bit_container(f.ty(value)))?;
-        let source = if self.loops.is_invariant(f, self.id, value) {
+        let source = if self.walk.loops.is_invariant(f, self.walk.id, value) {
             Source::Byte(f.repeated_byte(value)?)
         } else {
             let load = value.as_inst().filter(|&load| matches!(f[load].op, Op::Load(_)) && is_simple(f, load))?;
@@ -156,22 +140,22 @@ impl Sweep<'_> {
         (store, target): (Inst, Value),
         stride: i64,
     ) -> Option<Intrinsic> {
-        if self.stride(f, source)? != stride || f.index_width(source) != f.index_width(target) {
+        if self.walk.stride(f, source)? != stride || f.index_width(source) != f.index_width(target) {
             return None;
         }
-        let mut read = self.region(f, load, 1);
-        if self.others(f, store).any(|other| self.aliases.may_modify(f, other, &read)) {
+        let mut read = self.walk.region(f, load, 1);
+        if self.others(f, store).any(|other| self.walk.aliases.may_modify(f, other, &read)) {
             return None;
         }
-        let written = self.region(f, store, 0);
+        let written = self.walk.region(f, store, 0);
         // The tags of one `memcpy` are about both its ends, so they cannot tell those apart.
         if load == store {
             read.tags = Tags::default();
         }
-        if !self.aliases.may_alias(f, &read, &written) {
+        if !self.walk.aliases.may_alias(f, &read, &written) {
             // Programs that pun types are common, and a `memmove` is kinder to them.
             read.tags.tbaa = None;
-            return Some(if self.aliases.may_alias(f, &read, &written) {
+            return Some(if self.walk.aliases.may_alias(f, &read, &written) {
                 Intrinsic::Memmove
             } else {
                 Intrinsic::Memcpy
@@ -186,81 +170,15 @@ impl Sweep<'_> {
         self.accesses.iter().copied().filter(move |&other| other != inst && f.is_live(other))
     }
 
-    /// All that a load or store may touch in any round, or a call through one argument.
-    fn region(&self, f: &Func, inst: Inst, argument: usize) -> Location {
-        let mut location = Location::of(f, inst).unwrap_or_else(|| Location::of_argument(f, inst, argument));
-        location.size = Size::Anywhere;
-        self.aliases.leave_round(f, &mut location);
-        location
-    }
-
-    /// How many bytes an address moves in each round.
-    fn stride(&self, f: &Func, pointer: Value) -> Option<i64> {
-        let (address, width) = (Address::of(f, pointer), f.index_width(pointer));
-        let mut stride = 0_i64;
-        if !self.loops.is_invariant(f, self.id, address.base) {
-            stride = self.trips.stepper(f, address.base)?.step;
-        }
-        for &(index, scale) in &address.terms {
-            let extension = (f.width(index.value) < width).then_some(index.signed);
-            stride = stride.checked_add(self.step(f, index.value, extension, 2)?.checked_mul(scale)?)?;
-        }
-        self.is_computable(f, pointer, MAX_DEPTH).then_some(stride)
-    }
-
-    /// How much an index grows in each round. One that is then extended, with or without its sign, must not wrap.
-    fn step(&self, f: &Func, index: Value, extension: Option<bool>, depth: u32) -> Option<i64> {
-        if self.loops.is_invariant(f, self.id, index) {
-            return Some(0);
-        }
-        if let Shape::Binary(op @ (Add | Sub), a, b) = f.shape(index) {
-            if extension.is_some_and(|signed| !f.has(index, no_wrap(signed))) {
-                return None;
-            }
-            let (a, b) = (self.step(f, a, extension, depth.checked_sub(1)?)?, self.step(f, b, extension, depth - 1)?);
-            return Some(if op == Add { a + b } else { a - b });
-        }
-        let stepper = self.trips.stepper(f, index)?;
-        extension.is_none_or(|signed| stepper.cannot_wrap(f, signed)).then_some(stepper.step)
-    }
-
-    fn is_computable(&self, f: &Func, value: Value, depth: u32) -> bool {
-        match value.as_inst() {
-            Some(inst) if !self.loops.is_invariant(f, self.id, value) && self.trips.stepper(f, value).is_none() => {
-                depth > 0
-                    && matches!(f[inst].op, Op::Gep(_) | Op::Cast(_) | Op::Binary(Add | Sub | Or | Mul | Shl))
-                    && f.operands(inst).iter().filter(|operand| operand.as_const().is_none()).count() <= 3
-                    && f.operands(inst).iter().all(|&operand| self.is_computable(f, operand, depth - 1))
-            }
-            _ => true,
-        }
-    }
-
-    /// Computes in the preheader what a value that [can be](Self::is_computable) is in the first round.
-    fn in_first_round(&mut self, f: &mut Func, value: Value) -> Value {
-        if let Some(stepper) = self.trips.stepper(f, value) {
-            self.first_round.insert(value, stepper.start);
-        } else if let Some(inst) = value.as_inst()
-            && !self.loops.is_invariant(f, self.id, value)
-            && self.first_round.find(value).is_none_or(|old| old.as_inst().is_some_and(|old| !f.is_live(old)))
-        {
-            for operand in f.operand_list(inst) {
-                self.in_first_round(f, operand);
-            }
-            f.copy_simplified(inst, Position::Before(f.end(self.trips.preheader)), &mut self.first_round, ".first");
-        }
-        self.first_round.get(value)
-    }
-
     /// Computes the counters that are used after a loop that has lost a store, so that it may be deleted.
     fn replace_final_values(&self, f: &mut Func) {
         let Some(last_round) = self.last_round else { return };
-        for phi in f.phi_list(self.trips.exit) {
+        for phi in f.phi_list(self.walk.trips.exit) {
             let Some(value) = f.only_incoming(phi).and_then(Value::as_inst) else { continue };
-            let own = self.trips.stepper(f, value.into());
-            let stepped = f.operands(value).first().and_then(|&base| self.trips.stepper(f, base));
+            let own = self.walk.trips.stepper(f, value.into());
+            let stepped = f.operands(value).first().and_then(|&base| self.walk.trips.stepper(f, base));
             let Some(stepper) = own.or(stepped.filter(|stepper| stepper.next == value)) else { continue };
-            let mut last = stepper.in_round(f.before(f.end(self.trips.preheader)), last_round);
+            let mut last = stepper.in_round(f.before(f.end(self.walk.trips.preheader)), last_round);
             if own.is_none() && f.is_pointer(last) {
                 last = f.offset_pointer(Flags::empty(), last, stepper.step);
             } else if own.is_none() {

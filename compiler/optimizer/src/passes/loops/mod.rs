@@ -8,3 +8,5 @@ mod promote;
 pub(crate) mod rotate;
 pub(crate) mod unroll;
 pub(crate) mod unswitch;
+pub(crate) mod vectorize;
+mod walks;
