@@ -19,9 +19,19 @@ pub fn disassembly(objdump: &Path, object: &[u8]) -> Vec<String> {
 
 /// Leaves out what an assembler is free to choose. The addresses of the lines that remain show that the sizes agree.
 fn without_choices(sections: &[String]) -> String {
-    let mut lines = Vec::new();
+    // On ARM, the call of a private function to itself may be filled in or be left to the linker.
+    const RECURSION: &str = "a call to itself";
+    let (mut lines, mut function) = (Vec::new(), "");
     for line in sections.iter().flat_map(|section| section.lines()) {
-        if let Some((place, _)) = line.split_once("R_ARM_REL32") {
+        if let Some(name) = line.strip_prefix("00000000 <").and_then(|rest| rest.strip_suffix(">:")) {
+            function = name;
+        }
+        if line.split_once("R_ARM_CALL").is_some_and(|(_, callee)| callee.trim() == function) {
+            lines.pop();
+            lines.push(RECURSION);
+        } else if line.contains("\tbl\t0x0 <") && line.contains("@ imm") && !line.contains("ebfffffe") {
+            lines.push(RECURSION);
+        } else if let Some((place, _)) = line.split_once("R_ARM_REL32") {
             // A local symbol, or its section with another addend in the word before.
             lines.pop();
             lines.push(place);
