@@ -80,6 +80,13 @@ impl Cfg {
         self.reachable.get(block.index()).is_some_and(|&reachable| reachable)
     }
 
+    /// Whether another snapshot has the same edges in the same order. Either may know of more blocks that are not placed.
+    pub fn has_same_edges(&self, other: &Cfg) -> bool {
+        self.reverse_postorder == other.reverse_postorder
+            && self.successors.nodes == other.successors.nodes
+            && self.predecessors.nodes == other.predecessors.nodes
+    }
+
     pub(crate) fn block_count(&self) -> usize {
         self.reachable.len()
     }

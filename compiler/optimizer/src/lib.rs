@@ -16,6 +16,7 @@ mod combine;
 mod facts;
 mod ir;
 mod manager;
+mod pass;
 mod passes;
 mod pipeline;
 mod prelude;

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use flint_ir::print::{self, Printer};
 
+use crate::analysis::cache::Analyses;
 use crate::ir::calls::function_has;
-use crate::passes::aa_eval::{self, Tally};
+use crate::pass::Work;
 use crate::passes::inline::Inliner;
 use crate::passes::module::references::References;
 use crate::pipeline::{Pipeline, Stage, Step};
 use crate::prelude::*;
-use crate::registry::Action;
 
 /// Says what is wrong with a module, if anything is.
 pub type Verifier<'a> = &'a dyn Fn(&Module) -> Result<(), String>;
@@ -53,7 +53,7 @@ impl From<io::Error> for RunError {
 enum Unit<'a> {
     Module,
     Group(&'a [GlobalId]),
-    Function(GlobalId),
+    Function(GlobalId, &'a Analyses),
 }
 
 struct Manager<'a> {
@@ -98,27 +98,36 @@ impl Manager<'_> {
     fn run_stage(&mut self, stage: &Stage) -> Result<(), RunError> {
         match stage {
             Stage::Module(step) => self.run_step(step, Unit::Module, None),
-            Stage::Functions(steps) => self
-                .functions()
-                .into_iter()
-                .try_for_each(|id| steps.iter().try_for_each(|step| self.run_step(step, Unit::Function(id), None))),
-            Stage::BottomUp(steps) => {
-                let references = References::new(self.module);
-                let mut inliner = Inliner::new(self.module, &references);
-                for group in references.bottom_up(self.module) {
-                    for step in steps {
-                        match step.0.action {
-                            Action::Function(_) => {
-                                group.iter().try_for_each(|&id| self.run_step(step, Unit::Function(id), None))?
-                            }
-                            _ => self.run_step(step, Unit::Group(&group), Some(&mut inliner))?,
-                        }
-                    }
-                }
-                inliner.remove_dead_functions(self.module, &mut self.session);
-                Ok(())
+            Stage::Functions(steps) => self.run_on_functions(steps, &self.functions()),
+            Stage::BottomUp(steps) => self.run_bottom_up(steps),
+        }
+    }
+
+    fn run_on_functions(&mut self, steps: &[Step], functions: &[GlobalId]) -> Result<(), RunError> {
+        for &id in functions {
+            let analyses = Analyses::default();
+            for step in steps {
+                self.run_step(step, Unit::Function(id, &analyses), None)?;
             }
         }
+        Ok(())
+    }
+
+    fn run_bottom_up(&mut self, steps: &[Step]) -> Result<(), RunError> {
+        let references = References::new(self.module);
+        let mut inliner = Inliner::new(self.module, &references);
+        let is_on_functions = |step: &Step| matches!(step.work, Work::Function(_));
+        for group in references.bottom_up(self.module) {
+            for run in steps.chunk_by(|a, b| is_on_functions(a) && is_on_functions(b)) {
+                if is_on_functions(&run[0]) {
+                    self.run_on_functions(run, &group)?;
+                } else {
+                    self.run_step(&run[0], Unit::Group(&group), Some(&mut inliner))?;
+                }
+            }
+        }
+        inliner.remove_dead_functions(self.module, &mut self.session);
+        Ok(())
     }
 
     fn name_of(&self, unit: Unit) -> String {
@@ -126,7 +135,7 @@ impl Manager<'_> {
         match unit {
             Unit::Module => "[module]".into(),
             Unit::Group(group) => format!("({})", group.iter().map(name).collect::<Vec<_>>().join(", ")),
-            Unit::Function(id) => name(&id).into(),
+            Unit::Function(id, _) => name(&id).into(),
         }
     }
 
@@ -139,31 +148,34 @@ impl Manager<'_> {
         writeln!(self.log, "BISECT: {verb} pass ({}) {name} on {unit}", self.counter).map(|()| runs)
     }
 
-    fn run_step(
-        &mut self,
-        &(pass, settings): &Step,
-        unit: Unit,
-        inliner: Option<&mut Inliner>,
-    ) -> Result<(), RunError> {
-        let is_exempt = matches!(unit, Unit::Function(id) if function_has(self.module, id, AttrKind::OptNone));
-        let is_required = matches!(pass.action, Action::Verify | Action::EvaluateAliases | Action::Lowering(_));
-        if is_exempt || (!is_required && !self.is_within_limit(pass.name, unit)?) {
+    fn run_step(&mut self, step: &Step, unit: Unit, inliner: Option<&mut Inliner>) -> Result<(), RunError> {
+        let pass = step.pass;
+        let is_required = match &step.work {
+            Work::Function(pass) => pass.is_report(),
+            Work::Module(pass) => pass.is_required(),
+            Work::Verify => true,
+            Work::Group(_) | Work::Inline(_) => false,
+        };
+        let is_exempt = matches!(unit, Unit::Function(id, _) if function_has(self.module, id, AttrKind::OptNone));
+        if !is_required && (is_exempt || !self.is_within_limit(pass.name, unit)?) {
             return Ok(());
         }
         let start = self.instruments.time_passes.then(Instant::now);
-        self.session.settings = settings;
+        self.session.knowledge = step.knowledge;
         let (module, session) = (&mut *self.module, &mut self.session);
-        match (pass.action, unit, inliner) {
-            (Action::Function(run), Unit::Function(id), _) => _ = Func::open(module, session, id, run),
-            (Action::Group(run), Unit::Group(group), _) => run(module, session, group),
-            (Action::Inline, Unit::Group(group), Some(inliner)) => {
-                inliner.run(module, session, group, settings.only_mandatory_inlining)
+        match (&step.work, unit, inliner) {
+            (Work::Function(pass), Unit::Function(id, analyses), _) => {
+                Func::resume(module, session, id, analyses, |f| pass.run(f));
             }
-            (Action::Module(run) | Action::Lowering(run), ..) => run(module, session),
-            (Action::EvaluateAliases, ..) => self.evaluate_aliases(),
-            _ => {}
+            (Work::Group(run), Unit::Group(group), _) => run(module, session, group),
+            (Work::Inline(options), Unit::Group(group), Some(inliner)) => inliner.run(module, session, group, *options),
+            (Work::Module(pass), ..) => pass.run(module, session),
+            (Work::Verify, ..) => {}
+            _ => unreachable!("{} is in a stage of another kind", pass.name),
         }
-        start.into_iter().for_each(|start| *self.times.entry(pass.title).or_default() += start.elapsed());
+        if let Some(start) = start {
+            *self.times.entry(pass.title).or_default() += start.elapsed();
+        }
         if !self.session.log.is_empty() {
             self.log.write_all(&std::mem::take(&mut self.session.log))?;
         }
@@ -173,20 +185,10 @@ impl Manager<'_> {
         if self.instruments.print_after_all {
             self.print_after(pass.title, unit)?;
         }
-        if self.instruments.verify_each || matches!(pass.action, Action::Verify) {
+        if self.instruments.verify_each || matches!(step.work, Work::Verify) {
             (self.verifier)(self.module).map_err(|message| RunError::Broken(pass.name, message))?;
         }
         Ok(())
-    }
-
-    fn evaluate_aliases(&mut self) {
-        let (mut tally, functions) = (Tally::default(), self.functions());
-        for &id in &functions {
-            Func::open(self.module, &mut self.session, id, |f| aa_eval::run(f, &mut tally));
-        }
-        if !functions.is_empty() {
-            self.session.log.extend(tally.report().bytes());
-        }
     }
 
     fn print_after(&mut self, title: &str, unit: Unit) -> io::Result<()> {
@@ -194,7 +196,7 @@ impl Manager<'_> {
         let functions = match &unit {
             Unit::Module => return self.log.write_all(&print::module(self.module)),
             Unit::Group(group) => group,
-            Unit::Function(id) => std::slice::from_ref(id),
+            Unit::Function(id, _) => std::slice::from_ref(id),
         };
         let mut printer = Printer::new(self.module);
         functions

@@ -1,9 +1,11 @@
-//! Parses the text of `-passes=` into passes with their settings.
+//! Parses the text of `-passes=` into passes with their options.
 
 use std::fmt;
 
 use crate::Settings;
-use crate::registry::{self, ALIASES, ANALYSES, Action, PASSES, Pass};
+use crate::pass::{Parameter, Work};
+use crate::registry::{self, ALIASES, ANALYSES, PASSES, Pass};
+use crate::session::Knowledge;
 
 /// How deep `function(...)` and its kin may nest.
 const MAX_NESTING: u32 = 32;
@@ -14,10 +16,16 @@ pub struct Pipeline {
     pub(crate) stages: Vec<Stage>,
     /// The names that `internalize<preserve-gv=NAME>` gives. They hold for each `internalize` in the pipeline.
     pub(crate) public_names: Vec<String>,
+    /// Passes with a parameter that each later one of that name starts with.
+    presets: Vec<(String, String)>,
 }
 
-/// A pass with its settings.
-pub(crate) type Step = (&'static Pass, Settings);
+/// A pass at one place in a pipeline.
+pub(crate) struct Step {
+    pub(crate) pass: &'static Pass,
+    pub(crate) work: Work,
+    pub(crate) knowledge: Knowledge,
+}
 
 /// Passes that go through the module together.
 pub(crate) enum Stage {
@@ -61,6 +69,11 @@ impl Pipeline {
         self.public_names.push(name.into());
     }
 
+    /// Gives a parameter, such as `no-pre`, to each pass of this name that is appended from now on.
+    pub fn preset(&mut self, pass: &str, parameter: &str) {
+        self.presets.push((pass.into(), parameter.into()));
+    }
+
     /// Adds the passes of a text such as `function(sroa,gvn<no-pre>),globaldce`.
     pub fn append(&mut self, text: &str, settings: Settings) -> Result<(), PipelineError> {
         // As in LLVM, a pipeline that starts with a pass over the call graph is all run over the call graph.
@@ -99,35 +112,44 @@ impl Pipeline {
                 _ if let Some(alias) = ALIASES.iter().find(|alias| alias.0 == head) => {
                     self.parse(alias.1, settings, bottom_up, depth + 1)?
                 }
-                _ => {
-                    let (pass, mut settings) =
-                        (PASSES.iter().find(|pass| pass.name == name).ok_or_else(unknown)?, settings);
-                    for parameter in parameters.split(';').filter(|parameter| !parameter.is_empty()) {
-                        if let Some(kept) = parameter.strip_prefix("preserve-gv=").filter(|_| name == "internalize") {
-                            self.public_names.push(kept.into());
-                            continue;
-                        }
-                        let invalid = || PipelineError(format!("unsupported parameter '{parameter}' of pass '{name}'"));
-                        registry::apply_parameter(&mut settings, name, parameter).ok_or_else(invalid)?;
-                    }
-                    self.push((pass, settings), bottom_up);
-                }
+                // The brackets of a printer are part of its name.
+                _ if let Some(pass) = find_pass(head) => self.push(pass, "", &settings, bottom_up)?,
+                _ => self.push(find_pass(name).ok_or_else(unknown)?, parameters, &settings, bottom_up)?,
             }
         }
         Ok(())
     }
 
-    fn push(&mut self, step: Step, bottom_up: bool) {
-        match (step.0.action, self.stages.last_mut()) {
-            (Action::Module(_) | Action::Lowering(_) | Action::EvaluateAliases | Action::Verify, _) => {
-                self.stages.push(Stage::Module(step))
+    fn push(
+        &mut self,
+        pass: &'static Pass,
+        parameters: &str,
+        settings: &Settings,
+        bottom_up: bool,
+    ) -> Result<(), PipelineError> {
+        let mut work = (pass.make)(settings);
+        let presets = self.presets.iter().filter(|preset| preset.0 == pass.name).map(|preset| preset.1.as_str());
+        for text in presets.chain(parameters.split(';').filter(|parameter| !parameter.is_empty())) {
+            if let Some(kept) = text.strip_prefix("preserve-gv=").filter(|_| pass.name == "internalize") {
+                self.public_names.push(kept.into());
+            } else if work.set(Parameter::parse(text)).is_none() {
+                return Err(PipelineError(format!("unsupported parameter '{text}' of pass '{}'", pass.name)));
             }
-            (_, Some(Stage::BottomUp(steps))) if bottom_up => steps.push(step),
-            (Action::Function(_), Some(Stage::Functions(steps))) => steps.push(step),
-            (Action::Function(_), _) => self.stages.push(Stage::Functions(vec![step])),
-            (Action::Group(_) | Action::Inline, _) => self.stages.push(Stage::BottomUp(vec![step])),
         }
+        let step = Step { pass, work, knowledge: Knowledge::of(settings) };
+        match (&step.work, self.stages.last_mut()) {
+            (Work::Module(_) | Work::Verify, _) => self.stages.push(Stage::Module(step)),
+            (_, Some(Stage::BottomUp(steps))) if bottom_up => steps.push(step),
+            (Work::Function(_), Some(Stage::Functions(steps))) => steps.push(step),
+            (Work::Function(_), _) => self.stages.push(Stage::Functions(vec![step])),
+            (Work::Group(_) | Work::Inline(_), _) => self.stages.push(Stage::BottomUp(vec![step])),
+        }
+        Ok(())
     }
+}
+
+fn find_pass(name: &str) -> Option<&'static Pass> {
+    PASSES.iter().find(|pass| pass.name == name)
 }
 
 /// The items between the commas that are outside all brackets.

@@ -1,95 +1,72 @@
 //! Every pass by name, its parameters, and the standard pipelines.
 
+use crate::combine;
+use crate::pass::Work;
 use crate::passes::{self, cleanup, coroutines, loops, module};
 use crate::prelude::*;
-use crate::{Settings, combine};
-
-/// What a pass works on.
-#[derive(Clone, Copy)]
-pub(crate) enum Action {
-    Function(fn(&mut Func)),
-    /// A group of functions that may call each other, after the groups that it calls.
-    Group(fn(&mut Module, &mut Session, &[GlobalId])),
-    Module(fn(&mut Module, &mut Session)),
-    /// A pass over the module without which no code can be generated, so that it is never skipped.
-    Lowering(fn(&mut Module, &mut Session)),
-    Inline,
-    EvaluateAliases,
-    Verify,
-}
 
 pub(crate) struct Pass {
     pub(crate) name: &'static str,
     /// The name of LLVM's class, which its messages use.
     pub(crate) title: &'static str,
-    pub(crate) action: Action,
+    /// Makes the pass with the options that it has before any parameter.
+    pub(crate) make: fn(&Settings) -> Work,
 }
 
-const fn function(name: &'static str, title: &'static str, run: fn(&mut Func)) -> Pass {
-    Pass { name, title, action: Action::Function(run) }
+const fn pass(name: &'static str, title: &'static str, make: fn(&Settings) -> Work) -> Pass {
+    Pass { name, title, make }
 }
 
-const fn whole(name: &'static str, title: &'static str, run: fn(&mut Module, &mut Session)) -> Pass {
-    Pass { name, title, action: Action::Module(run) }
-}
-
-const fn lowering(name: &'static str, title: &'static str, run: fn(&mut Module, &mut Session)) -> Pass {
-    Pass { name, title, action: Action::Lowering(run) }
-}
-
+#[rustfmt::skip]
 pub(crate) const PASSES: &[Pass] = &[
-    function("adce", "ADCEPass", passes::adce::run),
-    function("bdce", "BDCEPass", passes::bdce::run),
-    function("constprop", "ConstantPropagationPass", cleanup::constprop),
-    function("correlated-propagation", "CorrelatedValuePropagationPass", passes::correlated::run),
-    function("dce", "DCEPass", cleanup::dce),
-    function("dse", "DSEPass", passes::dse::run),
-    function("early-cse", "EarlyCSEPass", passes::early_cse::run),
-    function("gvn", "GVNPass", passes::gvn::run),
-    function("indvars", "IndVarSimplifyPass", loops::indvars::run),
-    function("instcombine", "InstCombinePass", combine::run),
-    function("instsimplify", "InstSimplifyPass", cleanup::instsimplify),
-    function("jump-threading", "JumpThreadingPass", passes::jump_threading::run),
-    function("lcssa", "LCSSAPass", loops::canonical::lcssa),
-    function("licm", "LICMPass", loops::licm::run),
-    function("loop-deletion", "LoopDeletionPass", loops::indvars::delete_dead_loops),
-    function("loop-idiom", "LoopIdiomRecognizePass", loops::idiom::run),
-    function("loop-rotate", "LoopRotatePass", loops::rotate::run),
-    function("loop-simplify", "LoopSimplifyPass", loops::canonical::loop_simplify),
-    function("loop-vectorize", "LoopVectorizePass", loops::vectorize::run),
-    function("loop-unroll-full", "LoopFullUnrollPass", loops::unroll::run),
-    function("lower-switch", "LowerSwitchPass", passes::lower_switch::run),
-    function("mem2reg", "PromotePass", passes::mem2reg::run),
-    function("memcpyopt", "MemCpyOptPass", passes::copies::run),
-    function("reassociate", "ReassociatePass", passes::reassociate::run),
-    function("sccp", "SCCPPass", passes::sccp::run),
-    function("simple-loop-unswitch", "SimpleLoopUnswitchPass", loops::unswitch::run),
-    function("simplifycfg", "SimplifyCFGPass", passes::cfg::run),
-    function("sink", "SinkingPass", passes::sink::run),
-    function("sroa", "SROAPass", passes::sroa::run),
-    function("tailcallelim", "TailCallElimPass", passes::tail_calls::run),
-    whole("always-inline", "AlwaysInlinerPass", passes::inline::run_mandatory),
-    lowering("coro-cleanup", "CoroCleanupPass", coroutines::cleanup),
-    lowering("coro-early", "CoroEarlyPass", coroutines::early),
-    lowering("coro-split", "CoroSplitPass", coroutines::split),
-    whole("argpromotion", "ArgumentPromotionPass", module::promote_arguments::run),
-    whole("constmerge", "ConstantMergePass", module::merge_constants::run),
-    whole("deadargelim", "DeadArgumentEliminationPass", module::dead_arguments::run),
-    whole("globaldce", "GlobalDCEPass", module::globals::globaldce),
-    whole("globalopt", "GlobalOptPass", module::globals::globalopt),
-    whole("internalize", "InternalizePass", module::internalize::run),
-    whole("ipsccp", "IPSCCPPass", passes::sccp::run_on_module),
-    whole("mergefunc", "MergeFunctionsPass", module::merge_functions::run),
-    whole("strip", "StripSymbolsPass", module::strip::strip),
-    whole("strip-debug", "StripDebugPass", module::strip::strip_debug),
-    Pass {
-        name: "function-attrs",
-        title: "PostOrderFunctionAttrsPass",
-        action: Action::Group(module::attributes::run),
-    },
-    Pass { name: "inline", title: "InlinerPass", action: Action::Inline },
-    Pass { name: "aa-eval", title: "AAEvaluator", action: Action::EvaluateAliases },
-    Pass { name: "verify", title: "VerifierPass", action: Action::Verify },
+    pass("adce", "ADCEPass", |settings| Work::Function(Box::new(passes::adce::Options::new(settings)))),
+    pass("bdce", "BDCEPass", |_| Work::function(passes::bdce::run)),
+    pass("constprop", "ConstantPropagationPass", |_| Work::function(cleanup::constprop)),
+    pass("correlated-propagation", "CorrelatedValuePropagationPass", |_| Work::function(passes::correlated::run)),
+    pass("dce", "DCEPass", |_| Work::function(cleanup::dce)),
+    pass("dse", "DSEPass", |_| Work::function(passes::dse::run)),
+    pass("early-cse", "EarlyCSEPass", |settings| Work::Function(Box::new(passes::early_cse::Options::new(settings)))),
+    pass("gvn", "GVNPass", |settings| Work::Function(Box::new(passes::gvn::Options::new(settings)))),
+    pass("indvars", "IndVarSimplifyPass", |_| Work::function(loops::indvars::run)),
+    pass("instcombine", "InstCombinePass", |_| Work::Function(Box::new(combine::Options))),
+    pass("instsimplify", "InstSimplifyPass", |_| Work::function(cleanup::instsimplify)),
+    pass("jump-threading", "JumpThreadingPass", |_| Work::function(passes::jump_threading::run)),
+    pass("lcssa", "LCSSAPass", |_| Work::function(loops::canonical::lcssa)),
+    pass("licm", "LICMPass", |settings| Work::Function(Box::new(loops::licm::Options::new(settings)))),
+    pass("loop-deletion", "LoopDeletionPass", |_| Work::function(loops::indvars::delete_dead_loops)),
+    pass("loop-idiom", "LoopIdiomRecognizePass", |_| Work::function(loops::idiom::run)),
+    pass("loop-rotate", "LoopRotatePass", |_| Work::function(loops::rotate::run)),
+    pass("loop-simplify", "LoopSimplifyPass", |_| Work::function(loops::canonical::loop_simplify)),
+    pass("loop-vectorize", "LoopVectorizePass", |_| Work::function(loops::vectorize::run)),
+    pass("loop-unroll-full", "LoopFullUnrollPass", |settings| Work::Function(Box::new(loops::unroll::Options::new(settings)))),
+    pass("lower-switch", "LowerSwitchPass", |_| Work::function(passes::lower_switch::run)),
+    pass("mem2reg", "PromotePass", |_| Work::function(passes::mem2reg::run)),
+    pass("memcpyopt", "MemCpyOptPass", |_| Work::function(passes::copies::run)),
+    pass("reassociate", "ReassociatePass", |_| Work::function(passes::reassociate::run)),
+    pass("sccp", "SCCPPass", |_| Work::function(passes::sccp::run)),
+    pass("simple-loop-unswitch", "SimpleLoopUnswitchPass", |settings| Work::Function(Box::new(loops::unswitch::Options::new(settings)))),
+    pass("simplifycfg", "SimplifyCFGPass", |settings| Work::Function(Box::new(passes::cfg::Options::new(settings)))),
+    pass("sink", "SinkingPass", |_| Work::function(passes::sink::run)),
+    pass("sroa", "SROAPass", |_| Work::Function(Box::new(passes::sroa::Options))),
+    pass("tailcallelim", "TailCallElimPass", |_| Work::function(passes::tail_calls::run)),
+    pass("always-inline", "AlwaysInlinerPass", |_| Work::module(passes::inline::run_mandatory)),
+    pass("coro-cleanup", "CoroCleanupPass", |_| Work::lowering(coroutines::cleanup)),
+    pass("coro-early", "CoroEarlyPass", |_| Work::lowering(coroutines::early)),
+    pass("coro-split", "CoroSplitPass", |_| Work::lowering(coroutines::split)),
+    pass("argpromotion", "ArgumentPromotionPass", |_| Work::module(module::promote_arguments::run)),
+    pass("constmerge", "ConstantMergePass", |_| Work::module(module::merge_constants::run)),
+    pass("deadargelim", "DeadArgumentEliminationPass", |_| Work::module(module::dead_arguments::run)),
+    pass("globaldce", "GlobalDCEPass", |_| Work::module(module::globals::globaldce)),
+    pass("globalopt", "GlobalOptPass", |_| Work::module(module::globals::globalopt)),
+    pass("internalize", "InternalizePass", |_| Work::module(module::internalize::run)),
+    pass("ipsccp", "IPSCCPPass", |_| Work::Module(Box::new(passes::sccp::Options))),
+    pass("mergefunc", "MergeFunctionsPass", |_| Work::module(module::merge_functions::run)),
+    pass("strip", "StripSymbolsPass", |_| Work::module(module::strip::strip)),
+    pass("strip-debug", "StripDebugPass", |_| Work::module(module::strip::strip_debug)),
+    pass("function-attrs", "PostOrderFunctionAttrsPass", |_| Work::Group(module::attributes::run)),
+    pass("inline", "InlinerPass", |settings| Work::Inline(passes::inline::Options::new(settings))),
+    pass("aa-eval", "AAEvaluator", |settings| Work::Module(Box::new(passes::aa_eval::Options::new(settings)))),
+    pass("verify", "VerifierPass", |_| Work::Verify),
 ];
 
 /// Other names, mostly those of older releases, each with the pipeline that it stands for.
@@ -169,43 +146,6 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
          cgscc({inline},function({each_function}),function-attrs),deadargelim,globalopt,globaldce,\
          function(licm,early-cse,{vectorize}instsimplify,{LAST_CFG},tailcallelim),constmerge"
     ))
-}
-
-/// Applies one `<parameter>` of a pass, or returns `None` if the pass has no such parameter.
-pub(crate) fn apply_parameter(settings: &mut Settings, pass: &str, parameter: &str) -> Option<()> {
-    if let Some((name, value)) = parameter.split_once('=') {
-        match (pass, name) {
-            ("inline", "threshold") => settings.inline_threshold = Some(value.parse().ok()?),
-            ("loop-unroll-full", "threshold") => settings.unroll_threshold = value.parse().ok()?,
-            ("simplifycfg", "bonus-inst-threshold") => settings.bonus_instructions = value.parse().ok()?,
-            // `instcombine` always runs until nothing changes.
-            ("instcombine", "max-iterations") => _ = value.parse::<u32>().ok()?,
-            _ => return None,
-        }
-        return Some(());
-    }
-    let (name, on) = parameter.strip_prefix("no-").map_or((parameter, true), |name| (name, false));
-    match (pass, name) {
-        ("early-cse", "memssa") => settings.cse_asks_aliases = on,
-        ("gvn", "pre") => settings.scalar_pre = on,
-        ("gvn", "load-pre") => settings.load_pre = on,
-        ("licm", "allowspeculation") => settings.speculate = on,
-        ("inline", "only-mandatory") => settings.only_mandatory_inlining = on,
-        ("simplifycfg", "hoist-common-insts") => settings.hoist_common = on,
-        ("simplifycfg", "sink-common-insts") => settings.sink_common = on,
-        ("simplifycfg", "switch-range-to-icmp") => settings.switch_range_to_compare = on,
-        ("simplifycfg", "switch-to-lookup") => settings.switch_to_lookup = on,
-        ("simple-loop-unswitch", "nontrivial") => settings.unswitch_by_copying = on,
-        ("simplifycfg", "keep-loops") => settings.keep_loops = on,
-        // These choose between ways to the same end, or turn off what is not done anyway.
-        ("sroa", "preserve-cfg" | "modify-cfg") | ("simple-loop-unswitch", "trivial") if on => {}
-        // No analysis outlives a pass, so only the module is there to be verified.
-        ("verify", "domtree" | "loops" | "memoryssa" | "scalar-evolution") if on => {}
-        ("gvn", "memdep" | "memoryssa") | ("instcombine", "verify-fixpoint") => {}
-        ("simplifycfg", "forward-switch-cond") | ("ipsccp", "func-spec") if !on => {}
-        _ => return None,
-    }
-    Some(())
 }
 
 /// Whether `name<parameters>(...)` is a way to nest passes. The parameters tune LLVM's caches and repetitions.

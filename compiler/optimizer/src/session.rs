@@ -15,7 +15,8 @@ pub struct AliasAnalyses {
     pub scopes: bool,
 }
 
-/// The tuning of the passes. A pass's own `<parameters>` override it for that pass.
+/// What the options of the passes start from. [`Pipeline::preset`](crate::Pipeline::preset) reaches all options, and
+/// a pass's own `<parameters>` override both.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Settings {
@@ -88,6 +89,25 @@ impl Default for Settings {
     }
 }
 
+/// What the analyses that all passes share may draw on.
+#[derive(Clone, Copy)]
+pub(crate) struct Knowledge {
+    pub(crate) aliases: AliasAnalyses,
+    pub(crate) builtins: bool,
+}
+
+impl Knowledge {
+    pub(crate) fn of(settings: &Settings) -> Knowledge {
+        Knowledge { aliases: settings.aliases, builtins: settings.builtins }
+    }
+}
+
+impl Default for Knowledge {
+    fn default() -> Knowledge {
+        Knowledge::of(&Settings::default())
+    }
+}
+
 /// A counter of `-stats`: the pass, and what is counted.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Stat(pub(crate) &'static str, pub(crate) &'static str);
@@ -95,7 +115,7 @@ pub(crate) struct Stat(pub(crate) &'static str, pub(crate) &'static str);
 /// The state that all passes of one run share.
 #[derive(Default)]
 pub(crate) struct Session {
-    pub(crate) settings: Settings,
+    pub(crate) knowledge: Knowledge,
     /// Absent unless statistics were asked for.
     pub(crate) stats: Option<BTreeMap<Stat, u64>>,
     /// Text for the user, which the pass manager passes on after each pass.

@@ -28,6 +28,8 @@ pub(crate) struct Settings {
     has_old_flags: bool,
     skips_standard_passes: bool,
     tuning: flint_optimizer::Settings,
+    /// Passes, each with a parameter that a flag gave it.
+    presets: Vec<(&'static str, String)>,
     instruments: Instruments,
 }
 
@@ -92,7 +94,7 @@ pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
         flag(&["keep-loops"], "`simplifycfg` keeps empty loop headers and latches",
             Switch(|s, on| s.tuning.keep_loops = on)),
         flag(&["switch-to-lookup"], "`simplifycfg` turns a switch that picks constants into a table",
-            Switch(|s, on| s.tuning.switch_to_lookup = on)),
+            Switch(|s, on| s.switch("simplifycfg", "switch-to-lookup", on))),
         flag(&["enable-nontrivial-unswitch"], "`simple-loop-unswitch` may copy a loop",
             Switch(|s, on| s.tuning.unswitch_by_copying = on)),
         flag(&["internalize-public-api-list"], "The symbols that `internalize` leaves visible",
@@ -142,6 +144,11 @@ impl Settings {
         }
     }
 
+    /// Gives a pass `name` or `no-name`.
+    fn switch(&mut self, pass: &'static str, name: &str, on: bool) {
+        self.presets.push((pass, if on { name.into() } else { format!("no-{name}") }));
+    }
+
     fn list_answer(&mut self, bit: u8, on: bool) {
         self.tuning.listed_answers |= u8::from(on) << bit;
     }
@@ -176,6 +183,9 @@ impl Settings {
         let mut pipeline = Pipeline::default();
         for name in &self.public_names {
             pipeline.keep_public(name);
+        }
+        for (pass, parameter) in &self.presets {
+            pipeline.preset(pass, parameter);
         }
         for text in &self.passes {
             let is_standard = text == "std-compile-opts" || text.starts_with("default<");

@@ -130,6 +130,7 @@ impl Body {
     }
 
     fn detach_block(&mut self, block: Block) {
+        self.change_cfg();
         let data = &mut self.blocks[block.index()];
         if std::mem::take(&mut data.placed) {
             let (previous, next) = (data.previous.take(), data.next.take());
@@ -186,6 +187,10 @@ impl Body {
 
     #[inline]
     fn join(&mut self, block: Block, previous: Option<Inst>, next: Option<Inst>) {
+        // The last instruction of a block holds its edges.
+        if next.is_none() {
+            self.change_cfg();
+        }
         let data = &mut self.blocks[block.index()];
         *previous.map_or(&mut data.first, |previous| &mut self.insts[previous.index()].next) = next;
         *next.map_or(&mut data.last, |next| &mut self.insts[next.index()].previous) = previous;

@@ -143,6 +143,7 @@ pub struct Body {
     meta_mentions: FxHashMap<Value, Vec<MetaOperand>>,
     /// The debug records before an instruction, or at the end of a block that lost its terminator.
     records: FxHashMap<Value, Run<DebugRecord>>,
+    cfg_epoch: u32,
 }
 
 impl std::ops::Index<Inst> for Body {
@@ -207,6 +208,17 @@ impl Body {
     /// How many block handles were ever given out, for sizing side tables.
     pub fn block_count(&self) -> usize {
         self.blocks.len()
+    }
+
+    /// A number that changes whenever an edge or the order of the blocks may have, so that a [`Cfg`](crate::Cfg) can
+    /// be kept until then.
+    pub fn cfg_epoch(&self) -> u32 {
+        self.cfg_epoch
+    }
+
+    #[inline]
+    fn change_cfg(&mut self) {
+        self.cfg_epoch = self.cfg_epoch.wrapping_add(1);
     }
 
     /// The type of a value.

@@ -4,7 +4,7 @@
 //! uses of its value. Instructions, parameters and blocks have such lists; constants do not.
 
 use super::{Body, Inst, MetaValue, Value};
-use crate::Constant;
+use crate::{Constant, Op};
 
 handle! {
     /// A place in the operand pool.
@@ -83,6 +83,9 @@ impl Body {
                 self.fill(Slot::new(first + count + at), value);
             }
         } else {
+            if self[inst].op.is_terminator() {
+                self.change_cfg();
+            }
             let all = [self.operands(inst), values].concat();
             self.truncate_operands(inst, 0);
             self[inst].first_operand = self.operands.len() as u32;
@@ -102,7 +105,11 @@ impl Body {
     }
 
     fn fill(&mut self, slot: Slot, value: Value) {
-        let Link { previous, next, .. } = self.links[slot.index()];
+        let Link { previous, next, user } = self.links[slot.index()];
+        let holds_block = value.as_block().is_some() || self.operands[slot.index()].as_block().is_some();
+        if holds_block && !matches!(self[user].op, Op::Phi) {
+            self.change_cfg();
+        }
         if let Some(local) = self.local_mut(self.operands[slot.index()]) {
             match previous {
                 Some(previous) => self.links[previous.index()].next = next,

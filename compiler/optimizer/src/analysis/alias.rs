@@ -123,7 +123,7 @@ impl Aliases {
     }
 
     pub(crate) fn alias(&self, f: &Func, a: &Location, b: &Location) -> Alias {
-        match if f.settings().aliases.basic { self.by_addresses(f, a, b) } else { Alias::May } {
+        match if f.knowledge().aliases.basic { self.by_addresses(f, a, b) } else { Alias::May } {
             Alias::May if !tags_may_alias(f, a.tags, b.tags) => Alias::No,
             answer => answer,
         }
@@ -171,7 +171,7 @@ impl Aliases {
 
     /// Whether nothing writes to a location while the function runs.
     pub(crate) fn is_constant(&self, f: &Func, location: &Location) -> bool {
-        let enabled = f.settings().aliases;
+        let enabled = f.knowledge().aliases;
         (enabled.types && location.tags.tbaa.is_some_and(|tag| tbaa::is_immutable(f.ctx(), tag)))
             || (enabled.basic && f.is_constant_object(f.underlying_object(location.address.base)))
     }
@@ -209,7 +209,7 @@ impl Aliases {
         let mut effects = f.call_effects(call);
         if !tags_may_alias(f, Tags::of(f, call), location.tags) {
             return ModRef::empty();
-        } else if !f.settings().aliases.basic {
+        } else if !f.knowledge().aliases.basic {
             return effects.overall();
         }
         let object = f.underlying_object(location.address.base);
@@ -299,7 +299,7 @@ impl Aliases {
 }
 
 fn tags_may_alias(f: &Func, a: Tags, b: Tags) -> bool {
-    let (ctx, enabled) = (f.ctx(), f.settings().aliases);
+    let (ctx, enabled) = (f.ctx(), f.knowledge().aliases);
     let by_type = || a.tbaa.zip(b.tbaa).is_none_or(|(a, b)| a == b || tbaa::tags_may_alias(ctx, a, b));
     let by_scope = |a: Tags, b: Tags| a.scopes.zip(b.noalias).is_none_or(|(a, b)| tbaa::scopes_may_alias(ctx, a, b));
     (!enabled.types || by_type()) && (!enabled.scopes || (by_scope(a, b) && by_scope(b, a)))

@@ -5,6 +5,7 @@ use crate::prelude::*;
 /// Only this many levels of a nest count as loops, from the inside, since each level's passes read all that is in it.
 const MAX_HEIGHT: u32 = 32;
 
+#[derive(Clone)]
 pub(crate) struct Loop {
     pub(crate) header: Block,
     /// Its blocks and those of the loops inside it, in reverse postorder as of the analysis.
@@ -14,6 +15,7 @@ pub(crate) struct Loop {
 }
 
 /// The loops of a function, each before the one around it. They are named by their index.
+#[derive(Clone)]
 pub(crate) struct Loops {
     pub(crate) all: Vec<Loop>,
     innermost: SideTable<Block, Option<u32>>,
@@ -64,14 +66,6 @@ impl Loops {
             }
         }
         loops
-    }
-
-    /// The dominators and the loops of a function as it is now.
-    pub(crate) fn analyze(f: &Func) -> (DominatorTree, Loops) {
-        let cfg = Cfg::new(f);
-        let dominators = DominatorTree::new(&cfg);
-        let loops = Loops::new(&cfg, &dominators);
-        (dominators, loops)
     }
 
     pub(crate) fn ids(&self) -> std::ops::Range<usize> {

@@ -127,7 +127,7 @@ impl<'a> LoadQuery<'a> {
             let value = if f[inst].ty == Type::VOID { f.operand(inst, 0) } else { inst.into() };
             let address = Address::of(f, f.accessed(inst)?.0);
             let offset = u64::try_from(self.location.address.distance_from(&address)?).ok()?;
-            if !f.settings().aliases.basic && !self.aliases.may_alias(f, &Location::of(f, inst)?, &self.location) {
+            if !f.knowledge().aliases.basic && !self.aliases.may_alias(f, &Location::of(f, inst)?, &self.location) {
                 return None;
             }
             let (ty, strong_enough) = (f.ty(value), !self.atomic || access.ordering != flint_ir::Ordering::NotAtomic);

@@ -13,6 +13,7 @@ mod choices;
 mod compare;
 mod compare_constant;
 mod demanded;
+mod driver;
 mod equalities;
 mod float;
 mod freeze;
@@ -23,77 +24,13 @@ mod shifts;
 mod shuffles;
 mod vectors;
 
-use crate::ir::worklist::Worklist;
+pub(crate) use driver::Options;
+#[cfg(test)]
+pub(crate) use driver::run;
+
 use crate::prelude::*;
 use crate::rules;
 use crate::simplify::{MAX_FOLDED_WIDTH, fold_constants, simplify};
-
-const COMBINED: Stat = Stat("instcombine", "Number of insts combined");
-const DEAD: Stat = Stat("instcombine", "Number of dead inst eliminated");
-/// The rewrites allowed for each instruction of a function, which ends a cycle of rules if one ever slips in.
-const FUEL_PER_INSTRUCTION: usize = 32;
-/// How many users of a changed value are looked at again.
-const MAX_REVISITS: usize = 256;
-/// How many blocks down one instruction moves. Each that moves frees its operands to follow, all along a chain.
-const MAX_SINKINGS: u8 = 2;
-
-/// Queues values that lost a use, and the one user that each may have left.
-fn release(f: &Func, worklist: &mut Worklist, values: &[Value]) {
-    for inst in values.iter().filter_map(|value| value.as_inst()) {
-        worklist.extend(f, f.single_use(inst).map(|used| used.user).into_iter().chain([inst]));
-    }
-}
-
-pub(crate) fn run(f: &mut Func) {
-    let cfg = Cfg::new(f);
-    empty_unreachable_blocks(f, &cfg);
-    let mut worklist = Worklist::default();
-    worklist.extend(f, cfg.reverse_postorder().iter().rev().flat_map(|&block| f.insts_reversed(block)));
-    let mut fuel = FUEL_PER_INSTRUCTION * worklist.len();
-    let mut sinkings = SideTable::<Inst, u8>::new();
-    f.refresh_memo();
-    while let Some(inst) = worklist.pop().filter(|_| fuel > 0) {
-        if !f.block_of(inst).is_some_and(|block| cfg.is_reachable(block)) {
-            continue;
-        }
-        let (operands, first_new) = (f.operand_list(inst), f.inst_count());
-        if f.is_dead(inst) {
-            f.body.erase(inst);
-            release(f, &mut worklist, &operands);
-            f.count(DEAD);
-            continue;
-        }
-        let result = visit(f.before(inst), inst)
-            .or_else(|| (sinkings[inst] < MAX_SINKINGS).then(|| sink(f, inst))?.inspect(|_| sinkings[inst] += 1));
-        let new = (first_new..f.inst_count()).map(Inst::new);
-        let Some(value) = result else {
-            f.erase_if_dead(new.map(Value::from));
-            continue;
-        };
-        worklist.extend(f, f.users(inst).take(MAX_REVISITS));
-        if value != inst.into() {
-            if value.as_inst().is_some_and(|new| new.index() >= first_new) && f.name(value).is_empty() {
-                f.body.take_name(value, inst);
-            }
-            f.body.replace_all_uses(inst, value);
-        }
-        release(f, &mut worklist, &operands);
-        worklist.extend(f, [inst].into_iter().chain(new.rev()));
-        f.refresh_memo();
-        f.count(COMBINED);
-        fuel -= 1;
-        // A user's compilation goes on with what there is, which is right if not the simplest.
-        assert!(fuel > 0 || !cfg!(any(test, debug_assertions)), "two rules undo each other at {:?}", f[inst].op);
-    }
-}
-
-/// Unreachable code may use its own results, which rules could chase for ever.
-fn empty_unreachable_blocks(f: &mut Func, cfg: &Cfg) {
-    let dead = f.blocks().filter(|&block| !cfg.is_reachable(block)).flat_map(|block| f.insts_reversed(block));
-    let is_plain =
-        |&inst: &Inst| !f[inst].op.is_terminator() && !f[inst].op.is_exception_pad() && f[inst].ty != Type::TOKEN;
-    dead.filter(is_plain).collect::<Vec<_>>().into_iter().for_each(|inst| f.discard(inst));
-}
 
 fn visit(f: &mut Func, inst: Inst) -> Option<Value> {
     fold_constant_addresses(f, inst);
@@ -209,15 +146,4 @@ fn fold_constant_addresses(f: &mut Func, inst: Inst) {
             }
         }
     }
-}
-
-/// Moves a pure instruction into the one successor that uses it.
-fn sink(f: &mut Func, inst: Inst) -> Option<Value> {
-    let (block, target) = (f.parent(inst), f.use_block(f.uses(inst).next()?));
-    let is_only_user = target != block
-        && f.evident_single_predecessor(target) == Some(block)
-        && f.uses(inst).all(|used| f.use_block(used) == target);
-    let first = (is_only_user && f.is_pure(inst) && !f.has_side_effects(inst)).then(|| f.insertion_point(target))??;
-    f.body.place(inst, Position::Before(first));
-    Some(inst.into())
 }

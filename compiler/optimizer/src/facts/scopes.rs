@@ -171,7 +171,7 @@ impl Func<'_> {
     /// Marks every block that can run twice in one call, and perhaps some that lie among those.
     pub(crate) fn blocks_in_cycles(&self) -> SideTable<Block, bool> {
         // A cycle through a block has an edge that goes back over it in reverse postorder.
-        let cfg = Cfg::new(self);
+        let cfg = self.cfg();
         let mut position = SideTable::filled(self.block_count(), 0);
         for (index, &block) in cfg.reverse_postorder().iter().enumerate() {
             position[block] = index;

@@ -148,7 +148,7 @@ impl Func<'_> {
 
     /// Merges every chain of blocks from its top, so that no instruction moves twice.
     pub(crate) fn merge_chains(&mut self) {
-        for &block in Cfg::new(self).reverse_postorder() {
+        for &block in self.cfg().reverse_postorder() {
             self.try_merge_up(block);
         }
     }
@@ -234,7 +234,7 @@ impl Func<'_> {
 
     /// Erases the blocks that no path from the entry reaches, and says whether there were any.
     pub(crate) fn remove_unreachable_blocks(&mut self) -> bool {
-        let cfg = Cfg::new(self);
+        let cfg = self.cfg();
         let is_husk = |block| {
             self.is_address_taken(block) && self.first_inst(block).is_some_and(|i| self[i].op == Op::Unreachable)
         };

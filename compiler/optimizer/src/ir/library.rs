@@ -92,7 +92,7 @@ impl Func<'_> {
             .iter()
             .any(|key| ctx.attr_string(own, key).is_some());
         let allowed =
-            self.settings().builtins && !disabled && !barred(AttrKind::NoBuiltin) && !barred(AttrKind::StrictFp);
+            self.knowledge().builtins && !disabled && !barred(AttrKind::NoBuiltin) && !barred(AttrKind::StrictFp);
         let types = std::iter::once(&ret).chain(params);
         (allowed && typed && !global.linkage.is_local() && types.zip(signature.bytes()).all(fits)).then_some(library)
     }
@@ -105,7 +105,7 @@ impl Func<'_> {
             .iter()
             .any(|key| self.ctx().attr_string(own, key).is_some());
         let is_library = matches!(lookup(self.module.globals[self.id].name()), Some((Library::Block(_), _)));
-        self.settings().builtins && !is_disabled && !is_library
+        self.knowledge().builtins && !is_disabled && !is_library
     }
 
     pub(crate) fn library(&self, inst: Inst) -> Option<Library> {

@@ -20,9 +20,11 @@ pub(crate) use shape::{Shape, holds_if_equal, min_max_intrinsic, min_max_predica
 
 use std::cell::{OnceCell, RefCell};
 
+use crate::analysis::cache::Analyses;
 use crate::analysis::denormals::Denormals;
 use crate::analysis::memo::Memo;
 use crate::prelude::*;
+use crate::session::Knowledge;
 
 /// An instruction with more operands than this is long: nothing may read them all for the sake of one.
 const LONG: usize = 128;
@@ -33,6 +35,7 @@ pub(crate) struct Func<'a> {
     pub(crate) session: &'a mut Session,
     pub(crate) id: GlobalId,
     pub(crate) body: Body,
+    pub(crate) analyses: &'a Analyses,
     pub(crate) memo: Memo,
     pub(crate) denormals: OnceCell<Denormals>,
     /// Whether it calls something like `setjmp`.
@@ -59,6 +62,17 @@ impl<'a> Func<'a> {
         id: GlobalId,
         work: impl FnOnce(&mut Func) -> T,
     ) -> Option<T> {
+        Func::resume(module, session, id, &Analyses::default(), work)
+    }
+
+    /// The same, with what earlier passes have computed for this function.
+    pub(crate) fn resume<T>(
+        module: &mut Module,
+        session: &mut Session,
+        id: GlobalId,
+        analyses: &Analyses,
+        work: impl FnOnce(&mut Func) -> T,
+    ) -> Option<T> {
         let body = std::mem::take(module.globals[id].body_mut()?);
         let cursor = (Position::End(body.entry()), None);
         let mut f = Func {
@@ -67,12 +81,14 @@ impl<'a> Func<'a> {
             id,
             cursor,
             body,
+            analyses,
             memo: Memo::default(),
             denormals: OnceCell::new(),
             has_second_return: OnceCell::new(),
             phi_borders: RefCell::default(),
         };
         let result = work(&mut f);
+        debug_assert!(f.are_analyses_current(), "an edge changed and the epoch did not");
         *f.module.globals[id].body_mut()? = f.body;
         Some(result)
     }
@@ -81,8 +97,8 @@ impl<'a> Func<'a> {
         &self.module.ctx
     }
 
-    pub(crate) fn settings(&self) -> &crate::Settings {
-        &self.session.settings
+    pub(crate) fn knowledge(&self) -> Knowledge {
+        self.session.knowledge
     }
 
     pub(crate) fn count(&mut self, stat: Stat) {

@@ -5,11 +5,45 @@ use std::fmt::Write;
 use flint_ir::print::Printer;
 
 use crate::analysis::alias::{Alias, Aliases, Location, Size};
+use crate::pass::ModulePass;
 use crate::prelude::*;
+
+/// The options of `aa-eval`.
+pub(crate) struct Options {
+    /// Which answers are listed, as bits in the order of [`Tally`].
+    listed: u8,
+    /// Whether loads and stores are also compared with their metadata.
+    compares_metadata: bool,
+}
+
+impl Options {
+    pub(crate) fn new(settings: &Settings) -> Options {
+        Options { listed: settings.listed_answers, compares_metadata: settings.evaluate_metadata }
+    }
+}
+
+impl Tunable for Options {}
+
+impl ModulePass for Options {
+    fn run(&self, module: &mut Module, session: &mut Session) {
+        let functions: Vec<GlobalId> = module.globals.bodies().map(|(id, _)| id).collect();
+        let mut tally = Tally::default();
+        for &id in &functions {
+            Func::open(module, session, id, |f| evaluate(f, &mut tally, self));
+        }
+        if !functions.is_empty() {
+            session.log.extend(tally.report().bytes());
+        }
+    }
+
+    fn is_required(&self) -> bool {
+        true
+    }
+}
 
 /// How often each answer came, in the order of [`Settings::listed_answers`](crate::Settings::listed_answers).
 #[derive(Default)]
-pub(crate) struct Tally([u64; 8]);
+struct Tally([u64; 8]);
 
 struct Evaluator<'a> {
     tally: &'a mut Tally,
@@ -41,7 +75,7 @@ impl Evaluator<'_> {
     }
 }
 
-pub(crate) fn run(f: &mut Func, tally: &mut Tally) {
+fn evaluate(f: &mut Func, tally: &mut Tally, options: &Options) {
     let of_kind = |wanted: fn(&Op) -> bool| f.all_insts().filter(|&inst| wanted(&f[inst].op)).collect::<Vec<_>>();
     let (loads, stores) = (of_kind(|op| matches!(op, Op::Load(_))), of_kind(|op| matches!(op, Op::Store(_))));
     let calls = of_kind(|op| op.call().is_some());
@@ -67,8 +101,7 @@ pub(crate) fn run(f: &mut Func, tally: &mut Tally) {
     let texts: FxHashMap<Inst, String> =
         loads.iter().chain(&stores).chain(&calls).map(|&inst| (inst, printer.inst(inst).take_string())).collect();
 
-    let (aliases, mut out) =
-        (Aliases::default(), Evaluator { tally, listed: f.settings().listed_answers, text: String::new() });
+    let (aliases, mut out) = (Aliases::default(), Evaluator { tally, listed: options.listed, text: String::new() });
     if out.listed != 0 {
         let name = String::from_utf8_lossy(f.module.globals[f.id].name());
         out.text = format!("Function: {name}: {} pointers, {} call sites\n", pointers.len(), calls.len());
@@ -86,7 +119,7 @@ pub(crate) fn run(f: &mut Func, tally: &mut Tally) {
         .iter()
         .enumerate()
         .flat_map(|(index, &later)| stores[..index].iter().map(move |&earlier| (later, earlier)));
-    for (a, b) in load_pairs.chain(store_pairs).take_while(|_| f.settings().evaluate_metadata) {
+    for (a, b) in load_pairs.chain(store_pairs).take_while(|_| options.compares_metadata) {
         if let Some((first, second)) = Location::of(f, a).zip(Location::of(f, b)) {
             out.record_alias(aliases.alias(f, &first, &second), |answer| {
                 format!("{answer}: {} <-> {}", texts[&a], texts[&b])
@@ -109,7 +142,7 @@ pub(crate) fn run(f: &mut Func, tally: &mut Tally) {
 }
 
 impl Tally {
-    pub(crate) fn report(&self) -> String {
+    fn report(&self) -> String {
         let [no, may, partial, must, none, reads, writes, both] = self.0;
         let mut text = String::from("===== Alias Analysis Evaluator Report =====\n");
         let aliases = [(no, "no alias"), (may, "may alias"), (partial, "partial alias"), (must, "must alias")];

@@ -6,8 +6,28 @@ use crate::prelude::*;
 const REMOVED: Stat = Stat("adce", "Number of instructions removed");
 const BRANCHES_REMOVED: Stat = Stat("adce", "Number of branch instructions removed");
 
+/// The options of `adce`.
+pub(crate) struct Options {
+    /// Whether a loop that may not end can go.
+    removes_loops: bool,
+}
+
+impl Options {
+    pub(crate) fn new(settings: &Settings) -> Options {
+        Options { removes_loops: settings.adce_removes_loops }
+    }
+}
+
+impl Tunable for Options {}
+
+impl FunctionPass for Options {
+    fn run(&self, f: &mut Func) {
+        run(f, self);
+    }
+}
+
 /// The terminators that are needed for their own sake.
-fn essential_terminators(f: &Func, cfg: &Cfg, post: &DominatorTree) -> Vec<Inst> {
+fn essential_terminators(f: &Func, cfg: &Cfg, post: &DominatorTree, options: &Options) -> Vec<Inst> {
     let mut order = SideTable::filled(f.block_count(), 0);
     cfg.reverse_postorder().iter().enumerate().for_each(|(index, &block)| order[block] = index);
     let mut endless = SideTable::filled(f.block_count(), false);
@@ -18,19 +38,16 @@ fn essential_terminators(f: &Func, cfg: &Cfg, post: &DominatorTree) -> Vec<Inst>
         let loops_back =
             || cfg.is_reachable(block) && f.successors(block).any(|successor| order[successor] <= order[block]);
         let branches = matches!(f[f.end(block)].op, Op::Br | Op::Switch);
-        !branches
-            || endless[block]
-            || post.parent(block).is_none()
-            || (!f.settings().adce_removes_loops && loops_back())
+        !branches || endless[block] || post.parent(block).is_none() || (!options.removes_loops && loops_back())
     };
     f.blocks().filter(is_essential).map(|block| f.end(block)).collect()
 }
 
-pub(crate) fn run(f: &mut Func) {
-    let cfg = Cfg::new(f);
+fn run(f: &mut Func, options: &Options) {
+    let cfg = f.cfg();
     let post = DominatorTree::post(&cfg);
     let controllers = frontiers(&post, |block| cfg.successors(block));
-    let mut pending = essential_terminators(f, &cfg, &post);
+    let mut pending = essential_terminators(f, &cfg, &post, options);
     pending.extend(f.all_insts().filter(|&inst| f[inst].op.is_exception_pad() || f.has_side_effects(inst)));
     let mut live = SideTable::filled(f.inst_count(), false);
     let mut needed = SideTable::filled(f.block_count(), false);

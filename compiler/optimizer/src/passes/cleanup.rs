@@ -13,7 +13,7 @@ pub(crate) fn dce(f: &mut Func) {
 }
 
 pub(crate) fn instsimplify(f: &mut Func) {
-    let dominators = DominatorTree::new(&Cfg::new(f));
+    let dominators = f.dominators();
     sweep(f, &dominators, SIMPLIFIED, |f, inst| match f[inst].op {
         _ if f.is_must_tail(inst) => None,
         Op::Phi => simplify_phi(f, inst, Some(&dominators)),
@@ -22,7 +22,7 @@ pub(crate) fn instsimplify(f: &mut Func) {
 }
 
 pub(crate) fn constprop(f: &mut Func) {
-    sweep(f, &DominatorTree::new(&Cfg::new(f)), FOLDED, |f, inst| match f[inst].op {
+    sweep(f, &f.dominators(), FOLDED, |f, inst| match f[inst].op {
         Op::Phi => simplify_phi(f, inst, None).filter(|value| value.as_const().is_some()),
         _ if f[inst].ty == Type::VOID => None,
         op => fold_constants(f, op, f[inst].flags, f[inst].ty, &f.operand_list(inst)),

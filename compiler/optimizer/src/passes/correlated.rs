@@ -8,8 +8,8 @@ const DECIDED: Stat = Stat("correlated-value-propagation", "Number of comparison
 const DEAD_CASES: Stat = Stat("correlated-value-propagation", "Number of switch cases removed");
 
 pub(crate) fn run(f: &mut Func) {
-    let cfg = Cfg::new(f);
-    let dominators = DominatorTree::new(&cfg);
+    let cfg = f.cfg();
+    let dominators = f.dominators();
     let ranges = EdgeRanges { cfg: &cfg, dominators: &dominators };
     f.refresh_memo();
     for &block in cfg.reverse_postorder() {

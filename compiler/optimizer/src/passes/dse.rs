@@ -11,7 +11,7 @@ const SCAN_BUDGET: u32 = 200;
 
 struct Eliminator {
     aliases: Aliases,
-    dominators: DominatorTree,
+    dominators: Rc<DominatorTree>,
     /// Whether an object is never read, by its base.
     unread: FxHashMap<Value, bool>,
     /// The blocks from which some path leaves the function.
@@ -19,8 +19,8 @@ struct Eliminator {
 }
 
 pub(crate) fn run(f: &mut Func) {
-    let cfg = Cfg::new(f);
-    let (dominators, may_end) = (DominatorTree::new(&cfg), blocks_that_may_end(f, &cfg));
+    let cfg = f.cfg();
+    let (dominators, may_end) = (f.dominators(), blocks_that_may_end(f, &cfg));
     let mut dse = Eliminator { aliases: Aliases::default(), dominators, unread: FxHashMap::default(), may_end };
     let writes: Vec<Inst> =
         f.all_insts().filter(|&inst| dse.dominators.contains(f.parent(inst)) && f.may_write(inst)).collect();

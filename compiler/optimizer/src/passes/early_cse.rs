@@ -12,7 +12,37 @@ const STORES: Stat = Stat("early-cse", "Number of trivial dead stores removed");
 /// How many instructions back alias analysis is asked about.
 const SCAN_BUDGET: u32 = 64;
 
+/// The options of `early-cse`.
+pub(crate) struct Options {
+    /// Whether alias analysis is asked if a store changes what a load reads.
+    asks_aliases: bool,
+}
+
+impl Options {
+    pub(crate) fn new(settings: &Settings) -> Options {
+        Options { asks_aliases: settings.cse_asks_aliases }
+    }
+}
+
+impl Tunable for Options {
+    fn set(&mut self, parameter: Parameter) -> Option<()> {
+        match parameter.name {
+            "memssa" => self.asks_aliases = parameter.switch()?,
+
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+impl FunctionPass for Options {
+    fn run(&self, f: &mut Func) {
+        run(f, self);
+    }
+}
+
 struct Walk<'a> {
+    options: &'a Options,
     dominators: &'a DominatorTree,
     aliases: Aliases,
     block: Block,
@@ -28,9 +58,10 @@ struct Walk<'a> {
     last_store: Option<Inst>,
 }
 
-pub(crate) fn run(f: &mut Func) {
-    let dominators = DominatorTree::new(&Cfg::new(f));
+fn run(f: &mut Func, options: &Options) {
+    let dominators = f.dominators();
     let mut walk = Walk {
+        options,
         dominators: &dominators,
         aliases: Aliases::default(),
         block: f.entry(),
@@ -154,7 +185,7 @@ impl Walk<'_> {
                 Dependence::Found(Source::Value(value, 0)) if f.ty(value) == f[load].ty => Some(value),
                 _ => None,
             };
-        let found = if f.settings().cse_asks_aliases { past_stores(f) } else { None };
+        let found = if self.options.asks_aliases { past_stores(f) } else { None };
         if let Some(value) = found.or_else(|| Some(self.contents(f, load)?.0)) {
             return reuse(f, load, value, LOADS);
         }

@@ -27,7 +27,7 @@ pub(crate) fn run(f: &mut Func) {
         f.remove_unreachable_blocks();
         f.merge_chains();
         let (headers, mut changed) = (loop_headers(f), false);
-        for &block in Cfg::new(f).reverse_postorder() {
+        for &block in f.cfg().reverse_postorder() {
             if f.contains_block(block) && !headers.contains(&block) && fuel > 0 {
                 changed |= visit(f, block, &headers, &mut fuel);
             }

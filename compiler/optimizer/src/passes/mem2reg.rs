@@ -88,8 +88,8 @@ pub(crate) fn promote(f: &mut Func, allocas: &[Inst]) {
         promoter.slots.push(Slot { alloca, value, declarations, phis: Vec::new() });
         f.count(PROMOTED);
     }
-    let cfg = Cfg::new(f);
-    let dominators = DominatorTree::new(&cfg);
+    let cfg = f.cfg();
+    let dominators = f.dominators();
     promoter.place_phis(f, &cfg, &dominators);
     promoter.rename(f);
     for &alloca in allocas {

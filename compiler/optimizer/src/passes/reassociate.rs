@@ -27,7 +27,7 @@ type Leaf = (Value, bool);
 
 pub(crate) fn run(f: &mut Func) {
     let mut ranks = Ranks(SideTable::new());
-    for (position, &block) in Cfg::new(f).reverse_postorder().iter().enumerate() {
+    for (position, &block) in f.cfg().reverse_postorder().iter().enumerate() {
         for (index, inst) in f.insts(block).enumerate().collect::<Vec<_>>() {
             match f.is_pure(inst) {
                 _ if !f.is_live(inst) => continue,

@@ -9,7 +9,7 @@ const SUNK: Stat = Stat("sink", "Number of instructions sunk");
 const BUDGET: usize = 32;
 
 pub(crate) fn run(f: &mut Func) {
-    let (dominators, loops) = Loops::analyze(f);
+    let (dominators, loops) = (f.dominators(), f.loops());
     let aliases = Aliases::default();
     // Users go first, so that their operands can follow them.
     for &block in dominators.preorder().iter().rev() {

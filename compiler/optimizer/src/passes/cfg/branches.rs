@@ -1,18 +1,18 @@
 //! Conditional branches: deciding them, threading edges past them, and merging two into one.
 
-use super::{common_code, selects, switches};
+use super::{Options, common_code, selects, switches};
 use crate::ir::clone::ValueMap;
 use crate::prelude::*;
 
 /// The most instructions that are copied to thread an edge.
 const MAX_THREADED: usize = 10;
 
-pub(super) fn simplify(f: &mut Func, block: Block, headers: &FxHashSet<Block>) -> bool {
+pub(super) fn simplify(f: &mut Func, block: Block, headers: &FxHashSet<Block>, options: &Options) -> bool {
     switches::fold_into_predecessor(f, block)
         || switches::from_comparison_chain(f, block)
         || decide(f, block)
-        || f.distinct_predecessors(block).into_iter().any(|above| merge_conditions(f, above, block))
-        || common_code::hoist(f, block)
+        || f.distinct_predecessors(block).into_iter().any(|above| merge_conditions(f, above, block, options))
+        || common_code::hoist(f, block, options)
         || selects::speculate_arm(f, block)
         || (!headers.contains(&block) && thread(f, block))
 }
@@ -79,7 +79,7 @@ pub(crate) fn redirect(f: &mut Func, from: Block, block: Block, target: Block, m
 }
 
 /// `if a goto common; if b goto common` becomes `if a || b goto common`, if `b` is cheap and safe to compute.
-fn merge_conditions(f: &mut Func, above: Block, block: Block) -> bool {
+fn merge_conditions(f: &mut Func, above: Block, block: Block, options: &Options) -> bool {
     let (Some((first, above_then, above_else)), Some((second, then, otherwise))) =
         (f.conditional_branch(above), f.conditional_branch(block))
     else {
@@ -96,8 +96,7 @@ fn merge_conditions(f: &mut Func, above: Block, block: Block) -> bool {
     let movable = |&inst: &Inst| f.is_speculatable_with_block(inst) && is_self_contained(f, block, inst);
     let differing: List<Inst> =
         f.phis(common).filter(|&phi| f.incoming_from(phi, above) != f.incoming_from(phi, block)).collect();
-    let affordable =
-        extra <= f.settings().bonus_instructions.min(6) as usize && (differing.is_empty() || work.is_empty());
+    let affordable = extra <= options.bonus_instructions.min(6) as usize && (differing.is_empty() || work.is_empty());
     if !affordable || !work.iter().all(movable) {
         return false;
     }

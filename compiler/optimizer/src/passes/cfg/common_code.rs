@@ -1,5 +1,6 @@
 //! Moves code that all arms of a branch share above the branch, or below their join.
 
+use super::Options;
 use crate::prelude::*;
 
 fn is_movable(f: &Func, inst: Inst) -> bool {
@@ -12,7 +13,7 @@ fn is_movable(f: &Func, inst: Inst) -> bool {
 }
 
 /// Hoists the instructions that all successors of a block begin with.
-pub(super) fn hoist(f: &mut Func, block: Block) -> bool {
+pub(super) fn hoist(f: &mut Func, block: Block, options: &Options) -> bool {
     let (end, arms) = (f.end(block), f.successors(block).collect::<List<_>>());
     if arms.len() < 2 || arms.iter().any(|&arm| f.single_predecessor(arm).is_none() || f.is_address_taken(arm)) {
         return false;
@@ -24,7 +25,7 @@ pub(super) fn hoist(f: &mut Func, block: Block) -> bool {
             break;
         } else if f[kept].op.is_terminator() {
             return hoist_jump(f, block, &arms) || changed;
-        } else if !f.settings().hoist_common {
+        } else if !options.hoists_common {
             break;
         }
         f.body.place(kept, Position::Before(end));

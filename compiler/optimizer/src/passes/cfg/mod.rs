@@ -2,12 +2,14 @@
 
 mod branches;
 mod common_code;
+mod options;
 mod selects;
 mod switches;
 mod tables;
 mod unreachable;
 
 pub(super) use self::branches::redirect;
+pub(crate) use self::options::Options;
 use crate::prelude::*;
 
 const SIMPLIFIED: Stat = Stat("simplifycfg", "Number of blocks simplified");
@@ -16,7 +18,7 @@ const MAX_SWEEPS: usize = 32;
 /// With more blocks than this, chains are merged first, since merging one from its bottom takes quadratic time.
 const MANY_BLOCKS: usize = 256;
 
-pub(crate) fn run(f: &mut Func) {
+fn run(f: &mut Func, options: &Options) {
     unreachable::prune(f);
     merge_returns(f);
     for _ in 0..MAX_SWEEPS {
@@ -29,7 +31,7 @@ pub(crate) fn run(f: &mut Func) {
         let (mut changed, mut fuel) = (false, 16 * pending.len() + 64);
         while let Some(block) = pending.pop().filter(|_| fuel > 0) {
             let above = f.contains_block(block).then(|| f.single_predecessor(block));
-            if above.is_some() && simplify_block(f, block, &headers) {
+            if above.is_some() && simplify_block(f, block, &headers, options) {
                 f.count(SIMPLIFIED);
                 (changed, fuel) = (true, fuel - 1);
                 let above = above.flatten().filter(|_| !f.contains_block(block));
@@ -50,7 +52,7 @@ fn is_bulky(f: &Func, block: Block) -> bool {
 
 /// The targets of edges that go backwards.
 pub(super) fn loop_headers(f: &Func) -> FxHashSet<Block> {
-    let (cfg, mut seen, mut headers) = (Cfg::new(f), SideTable::filled(f.block_count(), false), FxHashSet::default());
+    let (cfg, mut seen, mut headers) = (f.cfg(), SideTable::filled(f.block_count(), false), FxHashSet::default());
     for &block in cfg.reverse_postorder() {
         seen[block] = true;
         headers.extend(cfg.successors(block).iter().filter(|&&successor| seen[successor]));
@@ -58,7 +60,7 @@ pub(super) fn loop_headers(f: &Func) -> FxHashSet<Block> {
     headers
 }
 
-fn simplify_block(f: &mut Func, block: Block, headers: &FxHashSet<Block>) -> bool {
+fn simplify_block(f: &mut Func, block: Block, headers: &FxHashSet<Block>, options: &Options) -> bool {
     if block != f.entry() && f.predecessors(block).all(|predecessor| predecessor == block) {
         let changes = !f.is_address_taken(block);
         f.erase_blocks(&[block]);
@@ -66,16 +68,16 @@ fn simplify_block(f: &mut Func, block: Block, headers: &FxHashSet<Block>) -> boo
     }
     let changed = f.fold_terminator(block) | merge_equal_phis(f, block) | unreachable::cut_undefined_edge(f, block);
     if f.try_merge_up(block)
-        || (f.settings().sink_common && common_code::sink(f, block))
-        || selects::flatten_join(f, block)
+        || (options.sinks_common && common_code::sink(f, block))
+        || selects::flatten_join(f, block, options)
     {
         return true;
     }
     changed
         | match f[f.end(block)].op {
-            Op::Br if f.jump_target(block).is_some() => bypass(f, block, headers),
-            Op::Br => branches::simplify(f, block, headers),
-            Op::Switch => switches::simplify(f, block),
+            Op::Br if f.jump_target(block).is_some() => bypass(f, block, headers, options),
+            Op::Br => branches::simplify(f, block, headers, options),
+            Op::Switch => switches::simplify(f, block, options),
             Op::Unreachable => unreachable::spread(f, block),
             Op::Resume => unreachable::drop_empty_cleanup(f, block),
             _ => false,
@@ -118,7 +120,7 @@ fn merge_returns(f: &mut Func) {
 }
 
 /// Sends the predecessors of a block that holds only phis and a jump straight to its target.
-fn bypass(f: &mut Func, block: Block, headers: &FxHashSet<Block>) -> bool {
+fn bypass(f: &mut Func, block: Block, headers: &FxHashSet<Block>, options: &Options) -> bool {
     let (end, Some(target)) = (f.end(block), f.jump_target(block)) else { return false };
     if block == f.entry() || target == block || f.first_non_phi(block) != Some(end) || f.is_address_taken(block) {
         return false;
@@ -137,7 +139,7 @@ fn bypass(f: &mut Func, block: Block, headers: &FxHashSet<Block>) -> bool {
     let can_take = |from| {
         f.has_plain_exit(from) && agrees(from) && (hint.is_none() || f.attachment(f.end(from), MdKind::LOOP).is_none())
     };
-    if (shapes_loop && f.settings().keep_loops)
+    if (shapes_loop && options.keeps_loops)
         || !f.phis(block).all(feeds_target)
         || !predecessors.iter().copied().all(can_take)
     {

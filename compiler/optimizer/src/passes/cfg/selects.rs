@@ -1,5 +1,6 @@
 //! Turns small diamonds and triangles into straight code with selects.
 
+use super::Options;
 use crate::prelude::*;
 
 /// What it costs to run an instruction that might not have been needed, if that is allowed at all.
@@ -49,7 +50,7 @@ fn is_predictable(f: &Func, branch: Inst) -> bool {
 }
 
 /// Replaces the two ways into a block with phis by selects in the block that chooses between them.
-pub(super) fn flatten_join(f: &mut Func, join: Block) -> bool {
+pub(super) fn flatten_join(f: &mut Func, join: Block, options: &Options) -> bool {
     let Some(&[_, Value::Block(a), _, Value::Block(b)]) = f.phis(join).next().map(|phi| f.operands(phi)) else {
         return false;
     };
@@ -74,7 +75,7 @@ pub(super) fn flatten_join(f: &mut Func, join: Block) -> bool {
     };
     let from_join = |phi: Inst| f.incoming(phi).any(|(value, _)| f.home(value) == Some(join));
     let count: usize = work.iter().map(|work| work.0.len()).sum();
-    let affordable = count <= 1 || work.iter().map(|work| work.1).sum::<u32>() <= f.settings().select_budget;
+    let affordable = count <= 1 || work.iter().map(|work| work.1).sum::<u32>() <= options.select_budget;
     if !affordable || f.phis(join).any(|phi| chains_conditions(phi) || from_join(phi) || f[phi].ty == Type::TOKEN) {
         return false;
     }

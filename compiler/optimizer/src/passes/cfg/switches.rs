@@ -1,5 +1,6 @@
 //! Switches: making them from chains of comparisons, merging them, and turning small ones back into branches.
 
+use super::Options;
 use crate::analysis::range::Range;
 use crate::prelude::*;
 
@@ -46,7 +47,7 @@ impl Dispatch {
     }
 }
 
-pub(super) fn simplify(f: &mut Func, block: Block) -> bool {
+pub(super) fn simplify(f: &mut Func, block: Block, options: &Options) -> bool {
     let (switch, value) = (f.end(block), f.operand(f.end(block), 0));
     let (default, range, known) = (f.operand(switch, 1), f.range(value), f.known(value));
     let is_possible = |case: &Int| {
@@ -55,15 +56,15 @@ pub(super) fn simplify(f: &mut Func, block: Block) -> bool {
             && known.is_none_or(|known| bits & known.zeros == 0 && !bits & known.ones == 0)
     };
     f.retain_cases(switch, |f, case, target| default != target.into() && f.is_int(case.into(), is_possible))
-        || to_branch(f, block)
+        || to_branch(f, block, options)
         || fold_into_predecessor(f, block)
         || on_select(f, block)
-        || super::common_code::hoist(f, block)
-        || (f.settings().switch_to_lookup && super::tables::from_switch(f, block).is_some())
+        || super::common_code::hoist(f, block, options)
+        || (options.makes_tables && super::tables::from_switch(f, block).is_some())
 }
 
 /// A switch whose cases are one run of values with one target becomes a comparison.
-fn to_branch(f: &mut Func, block: Block) -> bool {
+fn to_branch(f: &mut Func, block: Block, options: &Options) -> bool {
     let (switch, Some(Dispatch { value, default, cases })) = (f.end(block), Dispatch::of(f, block)) else {
         return false;
     };
@@ -78,7 +79,7 @@ fn to_branch(f: &mut Func, block: Block) -> bool {
     let condition = if cases.len() == 1 {
         let equal = f.icmp(Eq, value, Value::from(first));
         f.named(equal, "cond")
-    } else if is_run && f.settings().switch_range_to_compare {
+    } else if is_run && options.compares_ranges {
         let offset = if values[0].is_zero() { value } else { f.binary(Add, value, values[0].neg()) };
         let offset = if offset == value { value } else { f.named_after(offset, value, ".off") };
         let inside = f.icmp(Ult, offset, cases.len() as i64);

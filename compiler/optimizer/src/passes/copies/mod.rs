@@ -13,7 +13,7 @@ use crate::prelude::*;
 const MAX_DISTANCE: usize = 100;
 
 pub(crate) fn run(f: &mut Func) {
-    let cfg = Cfg::new(f);
+    let cfg = f.cfg();
     let insts: Vec<Inst> = cfg.reverse_postorder().iter().flat_map(|&block| f.insts(block)).collect();
     // No change here lets an address escape, so one `Aliases` serves them all.
     let aliases = Aliases::default();
@@ -35,7 +35,7 @@ pub(crate) fn run(f: &mut Func) {
             forward::byval_arguments(f, &aliases, inst);
         }
         if f.is_live(copy) && plain_copy(f, copy).is_some() {
-            let context = context.get_or_insert_with(|| Flow::new(f, &cfg));
+            let context = context.get_or_insert_with(|| Flow::new(f));
             forward::improve(f, &aliases, copy);
             if f.is_live(copy) && !in_place::write_directly(f, &aliases, context, copy) {
                 copies.push(copy);
@@ -49,13 +49,13 @@ pub(crate) fn run(f: &mut Func) {
 
 /// What is known of the control flow, which this pass does not change.
 struct Flow {
-    dominators: DominatorTree,
+    dominators: Rc<DominatorTree>,
     cyclic: SideTable<Block, bool>,
 }
 
 impl Flow {
-    fn new(f: &Func, cfg: &Cfg) -> Flow {
-        Flow { dominators: DominatorTree::new(cfg), cyclic: f.blocks_in_cycles() }
+    fn new(f: &Func) -> Flow {
+        Flow { dominators: f.dominators(), cyclic: f.blocks_in_cycles() }
     }
 }
 

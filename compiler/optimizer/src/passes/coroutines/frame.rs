@@ -143,7 +143,7 @@ impl Frame {
     pub(super) fn move_locals(&self, f: &mut Func, coroutine: &Coroutine) -> Result<(), Refusal> {
         let (frame, first) = (coroutine.begin.into(), f.first_inst(coroutine.started).expect("a block ends"));
         self.describe_locals(f, frame, first);
-        let dominators = DominatorTree::new(&Cfg::new(f));
+        let dominators = f.dominators();
         let has_frame = |block| dominators.dominates(coroutine.started, block);
         let late_uses = |f: &Func, pointer: Inst| -> Vec<Use> {
             f.uses(pointer).filter(|&used| has_frame(f.use_block(used))).collect()

@@ -97,7 +97,7 @@ pub(super) struct Choice {
 impl<'a> Chooser<'a> {
     fn new(f: &Func, coroutine: &Coroutine, parts: &'a [Part], stale: &'a FxHashSet<Value>) -> Self {
         let suspends: FxHashSet<Block> = coroutine.suspensions.iter().map(|suspension| suspension.block).collect();
-        let (cfg, mut precedes_suspension) = (Cfg::new(f), SideTable::filled(f.block_count(), false));
+        let (cfg, mut precedes_suspension) = (f.cfg(), SideTable::filled(f.block_count(), false));
         let mut pending: Vec<Block> = suspends.iter().copied().collect();
         while let Some(block) = pending.pop() {
             if !std::mem::replace(&mut precedes_suspension[block], true) {
@@ -158,7 +158,7 @@ fn lifetimes(f: &Func) -> FxHashMap<Inst, FxHashMap<Block, bool>> {
     // The dynamic `alloca`s that follow each `llvm.stacksave` in its block, and so end when that is restored.
     let mut scoped = FxHashMap::<Inst, List<Inst>>::default();
     let mut started = FxHashSet::default();
-    for &block in Cfg::new(f).reverse_postorder() {
+    for &block in f.cfg().reverse_postorder() {
         let mut save = None;
         for inst in f.insts(block) {
             let operand = f.call_args(inst).first().and_then(|operand| operand.as_inst());

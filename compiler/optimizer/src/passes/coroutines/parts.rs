@@ -47,7 +47,7 @@ pub(super) struct Part {
     frame: Value,
     /// The blocks at which it goes on from a suspension.
     arrivals: Vec<Block>,
-    pub(super) dominators: DominatorTree,
+    pub(super) dominators: Rc<DominatorTree>,
     /// The uses whose value may come from before the suspension.
     pub(super) stale_uses: Vec<(Use, Value)>,
 }
@@ -114,7 +114,7 @@ impl Part {
         }
         f.at_end(entry).emit(Op::Switch, Type::VOID, &dispatch);
 
-        let dominators = DominatorTree::new(&Cfg::new(f));
+        let dominators = f.dominators();
         let stale_uses = stale_uses(f, &dominators, frame);
         debug::forget_stale_values(f, &dominators);
         Part { id: f.id, role, frame, arrivals, dominators, stale_uses }
@@ -274,7 +274,7 @@ pub(super) fn finish_ramp(f: &mut Func, coroutine: &Coroutine, frame: &Frame, pa
         let (field, access) = f.before(first).function_field(pointer, part.role);
         f.store(f.module.globals[part.id].address.into(), field, access);
     }
-    let dominators = DominatorTree::new(&Cfg::new(f));
+    let dominators = f.dominators();
     let is_late = |f: &Func, inst| dominators.dominates(coroutine.started, f.parent(inst));
     let late: Vec<bool> =
         frame.values().map(|(value, _)| value.as_inst().is_some_and(|inst| is_late(f, inst))).collect();

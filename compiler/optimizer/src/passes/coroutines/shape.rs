@@ -105,7 +105,7 @@ impl Coroutine {
 
     /// Stores the number of each suspension at the place from which another thread may resume it.
     fn record_states(&self, f: &mut Func, suspends: &[Inst]) -> Result<(), Refusal> {
-        let dominators = DominatorTree::new(&Cfg::new(f));
+        let dominators = f.dominators();
         let has_frame = |f: &Func, inst: Inst| dominators.dominates(self.started, f.parent(inst));
         let mut final_index = None;
         for (index, &suspend) in suspends.iter().enumerate() {

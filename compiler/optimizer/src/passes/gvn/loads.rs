@@ -71,7 +71,7 @@ impl Gvn {
         }
         let sanitized = f.is_marked(AttrKind::SanitizeAddress) || f.is_marked(AttrKind::SanitizeHwAddress);
         let lacking: List<Block> = f.predecessors(join).filter(|&from| !self.has_value(f, from, ends)).collect();
-        let ([from], true) = (&lacking[..], f.settings().load_pre && !sanitized && !f.is_exception_pad(join)) else {
+        let ([from], true) = (&lacking[..], self.options.load_pre && !sanitized && !f.is_exception_pad(join)) else {
             return false;
         };
         let mut steps = List::new();

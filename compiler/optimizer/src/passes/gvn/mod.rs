@@ -20,8 +20,43 @@ const MAX_ROUNDS: usize = 4;
 /// How many of the latest equal computations are tried for one that dominates.
 const MAX_CANDIDATES: usize = 32;
 
+/// The options of `gvn`.
+#[derive(Clone, Copy)]
+pub(crate) struct Options {
+    /// Whether a computation is added to the one predecessor that lacks it.
+    scalar_pre: bool,
+    /// The same for a load.
+    load_pre: bool,
+}
+
+impl Options {
+    pub(crate) fn new(settings: &Settings) -> Options {
+        Options { scalar_pre: settings.scalar_pre, load_pre: settings.load_pre }
+    }
+}
+
+impl Tunable for Options {
+    fn set(&mut self, parameter: Parameter) -> Option<()> {
+        match parameter.name {
+            "pre" => self.scalar_pre = parameter.switch()?,
+            "load-pre" => self.load_pre = parameter.switch()?,
+            // These choose between ways to the same end.
+            "memdep" | "memoryssa" => _ = parameter.switch()?,
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+impl FunctionPass for Options {
+    fn run(&self, f: &mut Func) {
+        run(f, self);
+    }
+}
+
 struct Gvn {
-    dominators: DominatorTree,
+    options: Options,
+    dominators: Rc<DominatorTree>,
     aliases: Aliases,
     /// The values of each computation, each with the block from which on it is at hand.
     leaders: FxHashMap<Expression, List<(Block, Value)>>,
@@ -32,13 +67,14 @@ struct Gvn {
     changed: bool,
 }
 
-pub(crate) fn run(f: &mut Func) {
+fn run(f: &mut Func, options: &Options) {
     f.merge_chains();
     let mut hopeless = FxHashSet::default();
     for _ in 0..MAX_ROUNDS {
-        let cfg = Cfg::new(f);
+        let cfg = f.cfg();
         let mut gvn = Gvn {
-            dominators: DominatorTree::new(&cfg),
+            options: *options,
+            dominators: f.dominators(),
             aliases: Aliases::default(),
             leaders: FxHashMap::default(),
             edges_to_split: Vec::new(),
@@ -51,7 +87,7 @@ pub(crate) fn run(f: &mut Func) {
                 gvn.visit(f, inst);
             }
         }
-        if f.settings().scalar_pre {
+        if options.scalar_pre {
             let joins =
                 cfg.reverse_postorder().iter().filter(|&&block| (2..=8).contains(&cfg.predecessors(block).len()));
             joins.for_each(|&block| gvn.complete_partial_redundancies(f, &cfg, block));

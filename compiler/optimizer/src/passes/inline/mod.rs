@@ -25,6 +25,33 @@ const MAX_DEPTH: u32 = 16;
 /// A caller that has grown to this many instructions takes only calls that cost nothing or must be inlined.
 const MAX_CALLER_SIZE: usize = 400_000;
 
+/// The options of `inline`.
+#[derive(Clone, Copy)]
+pub(crate) struct Options {
+    /// The greatest cost of a call that is inlined, if not the usual one.
+    threshold: Option<i64>,
+    /// Whether only the calls that are marked `alwaysinline` are taken.
+    only_mandatory: bool,
+}
+
+impl Options {
+    pub(crate) fn new(settings: &Settings) -> Options {
+        Options { threshold: settings.inline_threshold, only_mandatory: settings.only_mandatory_inlining }
+    }
+}
+
+impl Tunable for Options {
+    fn set(&mut self, parameter: Parameter) -> Option<()> {
+        match parameter.name {
+            "threshold" => self.threshold = Some(parameter.value()?),
+            "only-mandatory" => self.only_mandatory = parameter.switch()?,
+
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
 /// What inlining knows of the module across functions.
 pub(crate) struct Inliner {
     /// How many calls are left to each function whose address is used for nothing else.
@@ -44,7 +71,7 @@ pub(crate) fn run_mandatory(module: &mut Module, session: &mut Session) {
     let references = References::new(module);
     let mut inliner = Inliner::new(module, &references);
     for group in references.bottom_up(module) {
-        inliner.run(module, session, &group, true);
+        inliner.run(module, session, &group, Options { threshold: None, only_mandatory: true });
     }
     inliner.inlined.extend(module.globals.ids().filter(|&id| function_has(module, id, AttrKind::AlwaysInline)));
     inliner.remove_dead_functions(module, session);
@@ -66,12 +93,12 @@ impl Inliner {
     }
 
     /// Inlines into each function of a group, whose callees outside it have had their turn.
-    pub(crate) fn run(&mut self, module: &mut Module, session: &mut Session, group: &[GlobalId], only_mandatory: bool) {
+    pub(crate) fn run(&mut self, module: &mut Module, session: &mut Session, group: &[GlobalId], options: Options) {
         self.groups.extend(group.iter().map(|&id| (id, group[0])));
         for &id in group {
             Func::open(module, session, id, |f| {
                 let is_recursive = group.len() > 1 || frames::may_call_itself(f, self.addressed.contains(&id));
-                self.inline_into(f, only_mandatory, frames::Room::new(is_recursive));
+                self.inline_into(f, options, frames::Room::new(is_recursive));
             });
         }
     }
@@ -83,7 +110,7 @@ impl Inliner {
         }
     }
 
-    fn inline_into(&mut self, f: &mut Func, only_mandatory: bool, mut room: frames::Room) {
+    fn inline_into(&mut self, f: &mut Func, options: Options, mut room: frames::Room) {
         // Each call comes with the chain of callees that it was copied out of, which stops recursion.
         let mut history: Vec<(GlobalId, Option<usize>)> = Vec::new();
         let mut pending: Vec<(Inst, Option<usize>)> =
@@ -107,7 +134,7 @@ impl Inliner {
             if goes_round || is_deep {
                 continue;
             }
-            let Some(budget) = self.budget(f, call, callee, only_mandatory) else { continue };
+            let Some(budget) = self.budget(f, call, callee, options) else { continue };
             let Some(copy) = copy::Copy::make(f, call, callee, budget, room.for_one_call()) else { continue };
             room.take(copy.frame_size);
             if !copy.undeclared_scopes.is_empty()
@@ -153,7 +180,7 @@ impl Inliner {
     }
 
     /// What inlining a call may cost, unless it is ruled out.
-    fn budget(&self, f: &Func, call: Inst, callee: GlobalId, only_mandatory: bool) -> Option<i64> {
+    fn budget(&self, f: &Func, call: Inst, callee: GlobalId, options: Options) -> Option<i64> {
         let (global, site) = (&f.module.globals[callee], f[call].op.call()?);
         let (function, ours) = (global.function()?, f.module.globals[f.id].function()?);
         let same_or_absent = |a: Option<u64>, b: Option<u64>| a.is_none() || b.is_none() || a == b;
@@ -180,7 +207,7 @@ impl Inliner {
         }
         let barred =
             [AttrKind::NoInline, AttrKind::OptNone, AttrKind::Naked].iter().any(|&kind| f.call_has(call, kind));
-        if only_mandatory
+        if options.only_mandatory
             || barred
             || f.is_marked(AttrKind::OptNone)
             || is_interposable(f.module, callee)
@@ -189,7 +216,7 @@ impl Inliner {
             return None;
         }
         let leads_nowhere = f[f.end(f.parent(call))].op == Op::Unreachable;
-        let threshold = match f.settings().inline_threshold {
+        let threshold = match options.threshold {
             _ if leads_nowhere || f.inst_count() > MAX_CALLER_SIZE => 0,
             Some(threshold) => threshold,
             None if f.is_marked(AttrKind::MinSize) => INSTRUCTION_COST,

@@ -19,19 +19,19 @@ pub(crate) fn loop_simplify(f: &mut Func) {
 }
 
 pub(crate) fn lcssa(f: &mut Func) {
-    let (dominators, loops) = Loops::analyze(f);
+    let (dominators, loops) = (f.dominators(), f.loops());
     close(f, &dominators, &loops);
 }
 
 /// Brings all loops into both forms.
-pub(super) fn prepare(f: &mut Func) -> (DominatorTree, Loops) {
+pub(super) fn prepare(f: &mut Func) -> (Rc<DominatorTree>, Rc<Loops>) {
     let (dominators, loops) = simplify(f);
     close(f, &dominators, &loops);
     (dominators, loops)
 }
 
-fn simplify(f: &mut Func) -> (DominatorTree, Loops) {
-    let (dominators, mut loops) = Loops::analyze(f);
+fn simplify(f: &mut Func) -> (Rc<DominatorTree>, Rc<Loops>) {
+    let (dominators, mut loops) = (f.dominators(), f.loops());
     if loops.all.is_empty() {
         return (dominators, loops);
     } else if f.remove_unreachable_blocks() {
@@ -43,7 +43,8 @@ fn simplify(f: &mut Func) -> (DominatorTree, Loops) {
         let (entries, latches) = (loops.header_predecessors(f, id, false), loops.header_predecessors(f, id, true));
         if loops.preheader(f, id).is_none() && f.can_split_edges(&entries, header) {
             let preheader = f.split_edges(&entries, header, f.derived_name(header, ".preheader"));
-            loops.add_block(loops.parent(id), preheader);
+            let around = loops.parent(id);
+            Rc::make_mut(&mut loops).add_block(around, preheader);
         }
         let edges = loops.exit_edges(f, id);
         for exit in distinct(edges.iter().map(|edge| edge.1)) {
@@ -54,7 +55,8 @@ fn simplify(f: &mut Func) -> (DominatorTree, Loops) {
             };
             if !loops.is_dedicated_exit(f, id, exit) && f.can_split_edges(&inside, exit) {
                 let around = loops.around(exit).find(|&outer| loops.contains(outer, header));
-                loops.add_block(around, f.split_edges(&inside, exit, f.derived_name(exit, ".loopexit")));
+                Rc::make_mut(&mut loops)
+                    .add_block(around, f.split_edges(&inside, exit, f.derived_name(exit, ".loopexit")));
             }
         }
         let latches = if latches.len() > 1 { loops.header_predecessors(f, id, true) } else { latches };
@@ -69,11 +71,11 @@ fn simplify(f: &mut Func) -> (DominatorTree, Loops) {
                 f.body.set_attachment(f.end(old), MdKind::LOOP, None);
             }
             f.body.set_attachment(f.end(latch), MdKind::LOOP, hint);
-            loops.add_block(Some(id), latch);
+            Rc::make_mut(&mut loops).add_block(Some(id), latch);
         }
     }
     (before..f.block_count()).for_each(|_| f.count(BLOCKS));
-    if f.block_count() == before { (dominators, loops) } else { Loops::analyze(f) }
+    (f.dominators(), f.loops())
 }
 
 fn close(f: &mut Func, dominators: &DominatorTree, loops: &Loops) {

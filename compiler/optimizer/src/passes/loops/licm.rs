@@ -12,8 +12,38 @@ const SUNK: Stat = Stat("licm", "Number of instructions sunk out of loop");
 /// With more accesses than this in a loop, none is moved, since each is compared with all.
 const MAX_ACCESSES: usize = 250;
 
+/// The options of `licm`.
+pub(crate) struct Options {
+    /// Whether what might not have run is hoisted.
+    speculates: bool,
+}
+
+impl Options {
+    pub(crate) fn new(settings: &Settings) -> Options {
+        Options { speculates: settings.speculate }
+    }
+}
+
+impl Tunable for Options {
+    fn set(&mut self, parameter: Parameter) -> Option<()> {
+        match parameter.name {
+            "allowspeculation" => self.speculates = parameter.switch()?,
+
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+impl FunctionPass for Options {
+    fn run(&self, f: &mut Func) {
+        run(f, self);
+    }
+}
+
 /// One loop, and what is known of it.
 pub(super) struct Motion<'a> {
+    options: &'a Options,
     pub(super) dominators: &'a DominatorTree,
     pub(super) loops: &'a Loops,
     pub(super) aliases: &'a Aliases,
@@ -28,13 +58,14 @@ pub(super) struct Motion<'a> {
     pub(super) brief_scopes: Scopes,
 }
 
-pub(crate) fn run(f: &mut Func) {
+fn run(f: &mut Func, options: &Options) {
     let (dominators, loops) = super::canonical::prepare(f);
     let aliases = Aliases::default();
     for id in loops.ids() {
         let Some(preheader) = loops.preheader(f, id) else { continue };
         let accesses: Vec<Inst> = loops.insts(f, id).into_iter().filter(|&inst| f.touches_memory(inst)).collect();
         let motion = Motion {
+            options,
             brief_scopes: Scopes::declared_by(f, accesses.iter().copied()),
             dominators: &dominators,
             loops: &loops,
@@ -154,7 +185,7 @@ impl Motion<'_> {
             if !f.operands(inst).iter().all(|&operand| self.is_invariant(f, operand)) {
                 continue;
             }
-            let may_run = certain || (f.settings().speculate && f.is_speculatable(inst));
+            let may_run = certain || (self.options.speculates && f.is_speculatable(inst));
             if may_run && (self.is_stable(f, inst) || (certain && self.is_lone_store(f, inst))) {
                 f.body.place(inst, Position::Before(f.end(self.preheader)));
                 self.brief_scopes.leave(f, inst);

@@ -9,16 +9,45 @@ const UNROLLED: Stat = Stat("loop-unroll", "Number of loops completely unrolled"
 /// How many levels of a nest can go, one after the other.
 const MAX_LEVELS: usize = 3;
 
-pub(crate) fn run(f: &mut Func) {
+/// The options of `loop-unroll-full`.
+pub(crate) struct Options {
+    /// The greatest size of an unrolled loop.
+    threshold: u64,
+}
+
+impl Options {
+    pub(crate) fn new(settings: &Settings) -> Options {
+        Options { threshold: settings.unroll_threshold }
+    }
+}
+
+impl Tunable for Options {
+    fn set(&mut self, parameter: Parameter) -> Option<()> {
+        match parameter.name {
+            "threshold" => self.threshold = parameter.value()?,
+
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+impl FunctionPass for Options {
+    fn run(&self, f: &mut Func) {
+        run(f, self);
+    }
+}
+
+fn run(f: &mut Func, options: &Options) {
     for _ in 0..MAX_LEVELS {
         let (dominators, loops) = super::canonical::prepare(f);
         let first_copy = f.block_count();
-        if loops.ids().filter(|&id| unroll(f, &dominators, &loops, id).is_some()).count() == 0 {
+        if loops.ids().filter(|&id| unroll(f, &dominators, &loops, id, options).is_some()).count() == 0 {
             break;
         }
         f.remove_unreachable_blocks();
         // Folding the counter of each copy decides its branches.
-        for block in Cfg::new(f).reverse_postorder().iter().copied().filter(|block| block.index() >= first_copy) {
+        for block in f.cfg().reverse_postorder().iter().copied().filter(|block| block.index() >= first_copy) {
             for inst in f.insts(block).collect::<Vec<_>>() {
                 if let Some(value) = crate::simplify::simplify(f, inst).filter(|_| f.is_removable(inst)) {
                     f.replace(inst, value);
@@ -32,7 +61,7 @@ pub(crate) fn run(f: &mut Func) {
     }
 }
 
-fn unroll(f: &mut Func, dominators: &DominatorTree, loops: &Loops, id: usize) -> Option<()> {
+fn unroll(f: &mut Func, dominators: &DominatorTree, loops: &Loops, id: usize, options: &Options) -> Option<()> {
     let (header, blocks) = (loops.all[id].header, &loops.all[id].blocks);
     let evolution = Evolution::new(f, loops, id).filter(|_| loops.all[id].is_innermost)?;
     let (last, (exiting, exit)) = evolution.last_round(f, loops, id, dominators)?;
@@ -47,7 +76,7 @@ fn unroll(f: &mut Func, dominators: &DominatorTree, loops: &Loops, id: usize) ->
     let copyable =
         insts.iter().all(|&inst| f.is_duplicable(inst)) && !blocks.iter().any(|&block| f.is_address_taken(block));
     let wanted = !loops.has_hint(f, id, "llvm.loop.unroll.disable") && !f.is_marked(AttrKind::OptSize);
-    (copyable && wanted && size.checked_mul(last.checked_add(1)?)? <= f.settings().unroll_threshold).then_some(())?;
+    (copyable && wanted && size.checked_mul(last.checked_add(1)?)? <= options.threshold).then_some(())?;
 
     let edges = loops.exit_edges(f, id);
     let (mut entry, mut previous, mut ends) = (evolution.preheader, ValueMap::default(), Vec::new());

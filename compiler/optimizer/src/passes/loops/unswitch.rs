@@ -15,12 +15,41 @@ const MAX_ROUNDS: usize = 4;
 const MAX_COPIED: usize = 100;
 const MAX_LEADING_BLOCKS: usize = 16;
 
-pub(crate) fn run(f: &mut Func) {
+/// The options of `simple-loop-unswitch`.
+pub(crate) struct Options {
+    /// Whether a loop may be copied.
+    may_copy: bool,
+}
+
+impl Options {
+    pub(crate) fn new(settings: &Settings) -> Options {
+        Options { may_copy: settings.unswitch_by_copying }
+    }
+}
+
+impl Tunable for Options {
+    fn set(&mut self, parameter: Parameter) -> Option<()> {
+        match parameter.name {
+            "nontrivial" => self.may_copy = parameter.switch()?,
+            "trivial" => parameter.only(true)?,
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+impl FunctionPass for Options {
+    fn run(&self, f: &mut Func) {
+        run(f, self);
+    }
+}
+
+fn run(f: &mut Func, options: &Options) {
     for round in 0..MAX_ROUNDS {
         let (_, loops) = super::canonical::prepare(f);
         let mut changed = vec![false; loops.all.len()];
         for id in loops.ids() {
-            changed[id] = changed[id] || unswitch(f, &loops, id, MAX_COPIED >> round).is_some();
+            changed[id] = changed[id] || unswitch(f, &loops, id, MAX_COPIED >> round, options).is_some();
             if let Some(parent) = loops.parent(id) {
                 changed[parent] |= changed[id];
             }
@@ -32,7 +61,7 @@ pub(crate) fn run(f: &mut Func) {
     }
 }
 
-fn unswitch(f: &mut Func, loops: &Loops, id: usize, max_size: usize) -> Option<()> {
+fn unswitch(f: &mut Func, loops: &Loops, id: usize, max_size: usize, options: &Options) -> Option<()> {
     let preheader = loops.preheader(f, id).filter(|&block| f.jump_target(block).is_some())?;
     let is_candidate = |&block: &Block| invariant_condition(f, loops, id, block).is_some();
     let branch = loops.all[id].blocks.iter().copied().find(is_candidate)?;
@@ -45,8 +74,7 @@ fn unswitch(f: &mut Func, loops: &Loops, id: usize, max_size: usize) -> Option<(
         f.count(MOVED);
         return Some(());
     }
-    let is_wanted =
-        f.settings().unswitch_by_copying && !f.is_marked(AttrKind::OptSize) && !f.is_marked(AttrKind::MinSize);
+    let is_wanted = options.may_copy && !f.is_marked(AttrKind::OptSize) && !f.is_marked(AttrKind::MinSize);
     let can_copy = insts.len() <= max_size
         && loops.all[id].is_innermost
         && insts.iter().all(|&inst| f.is_duplicable(inst))

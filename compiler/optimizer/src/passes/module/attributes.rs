@@ -50,7 +50,7 @@ pub(crate) fn run(module: &mut Module, session: &mut Session, group: &[GlobalId]
 
 impl Summary {
     fn add(&mut self, f: &Func, group: &FxHashSet<GlobalId>) {
-        let (cfg, mut seen) = (Cfg::new(f), FxHashSet::default());
+        let (cfg, mut seen) = (f.cfg(), FxHashSet::default());
         let has_cycle = cfg
             .reverse_postorder()
             .iter()

@@ -8,10 +8,30 @@ use solver::{Channel, Channels, Solver};
 
 use super::module::references::References;
 use crate::ir::calls::{attributes_of, function_has, is_exact_definition};
+use crate::pass::ModulePass;
 use crate::prelude::*;
 
 const REMOVED: Stat = Stat("sccp", "Number of instructions removed");
 const DEAD_BLOCKS: Stat = Stat("sccp", "Number of basic blocks unreachable");
+
+/// The options of `ipsccp`.
+pub(crate) struct Options;
+
+impl Tunable for Options {
+    fn set(&mut self, parameter: Parameter) -> Option<()> {
+        match parameter.name {
+            "func-spec" => parameter.only(false)?,
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+impl ModulePass for Options {
+    fn run(&self, module: &mut Module, session: &mut Session) {
+        run_on_module(module, session);
+    }
+}
 
 pub(crate) fn run(f: &mut Func) {
     let (mut solver, mut channels) = (Solver::default(), Channels::default());

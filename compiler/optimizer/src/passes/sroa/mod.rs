@@ -11,7 +11,26 @@ const REPLACED: Stat = Stat("sroa", "Number of allocas analyzed for replacement"
 /// Promotion exposes more to split, as when a slot held the address of another. Real code needs two or three rounds.
 const MAX_ROUNDS: usize = 8;
 
-pub(crate) fn run(f: &mut Func) {
+/// The options of `sroa`.
+pub(crate) struct Options;
+
+impl Tunable for Options {
+    fn set(&mut self, parameter: Parameter) -> Option<()> {
+        match parameter.name {
+            "preserve-cfg" | "modify-cfg" => parameter.only(true)?,
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+impl FunctionPass for Options {
+    fn run(&self, f: &mut Func) {
+        run(f);
+    }
+}
+
+fn run(f: &mut Func) {
     let mut done = FxHashSet::default();
     for _ in 0..MAX_ROUNDS {
         let mut pending: Vec<Inst> =

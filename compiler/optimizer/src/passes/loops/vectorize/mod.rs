@@ -7,6 +7,8 @@ mod overlap;
 mod plan;
 mod widen;
 
+use flint_ir::Architecture;
+
 use super::walks::Walk;
 use crate::analysis::alias::Aliases;
 use crate::analysis::trips::Trips;
@@ -38,11 +40,10 @@ pub(crate) fn run(f: &mut Func) {
 
 /// Whether the code generator keeps vectors of 128 bits in registers, as it does not in a kernel's code.
 fn has_vector_registers(f: &Func) -> bool {
-    let triple = f.module.triple.as_str();
     let attrs = crate::ir::calls::attributes_of(f.module, f.id).function;
     let features = f.ctx().attr_string(attrs, "target-features").unwrap_or_default();
     let lacks = |feature: &[u8]| matches!(feature, b"-sse" | b"-sse2" | b"-neon" | b"-fp-armv8" | b"+soft-float");
-    ["x86_64", "aarch64", "arm64"].iter().any(|name| triple.starts_with(name))
+    matches!(f.module.triple.architecture(), Architecture::X86_64 | Architecture::AArch64)
         && !features.split(|&byte| byte == b',').any(lacks)
 }
 

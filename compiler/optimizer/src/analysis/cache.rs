@@ -1,0 +1,50 @@
+//! The analyses of the control-flow graph, which are kept from one pass to the next until an edge changes.
+
+use std::cell::{OnceCell, RefCell, RefMut};
+use std::rc::Rc;
+
+use super::loops::Loops;
+use crate::prelude::*;
+
+/// What has been computed for one function.
+#[derive(Default)]
+pub(crate) struct Analyses(RefCell<Snapshots>);
+
+#[derive(Default)]
+struct Snapshots {
+    /// The body's [`Body::cfg_epoch`] when these were taken.
+    epoch: u32,
+    cfg: OnceCell<Rc<Cfg>>,
+    dominators: OnceCell<Rc<DominatorTree>>,
+    loops: OnceCell<Rc<Loops>>,
+}
+
+/// Each of these is true of the function now. A caller that goes on to change edges holds a snapshot.
+impl Func<'_> {
+    fn snapshots(&self) -> RefMut<'_, Snapshots> {
+        let mut snapshots = self.analyses.0.borrow_mut();
+        if snapshots.epoch != self.cfg_epoch() {
+            *snapshots = Snapshots { epoch: self.cfg_epoch(), ..Snapshots::default() };
+        }
+        snapshots
+    }
+
+    pub(crate) fn cfg(&self) -> Rc<Cfg> {
+        Rc::clone(self.snapshots().cfg.get_or_init(|| Rc::new(Cfg::new(self))))
+    }
+
+    pub(crate) fn dominators(&self) -> Rc<DominatorTree> {
+        let cfg = self.cfg();
+        Rc::clone(self.snapshots().dominators.get_or_init(|| Rc::new(DominatorTree::new(&cfg))))
+    }
+
+    pub(crate) fn loops(&self) -> Rc<Loops> {
+        let (cfg, dominators) = (self.cfg(), self.dominators());
+        Rc::clone(self.snapshots().loops.get_or_init(|| Rc::new(Loops::new(&cfg, &dominators))))
+    }
+
+    /// Whether what is kept is what would be computed now. It takes as long as computing it.
+    pub(crate) fn are_analyses_current(&self) -> bool {
+        self.snapshots().cfg.get().is_none_or(|cfg| cfg.has_same_edges(&Cfg::new(self)))
+    }
+}
