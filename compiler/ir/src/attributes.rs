@@ -182,6 +182,7 @@ pub struct AttrListData {
 
 impl AttrListData {
     /// The attributes of one parameter.
+    #[inline]
     pub fn param(&self, index: usize) -> AttrSet {
         self.params.get(index).copied().unwrap_or_default()
     }
@@ -211,30 +212,48 @@ impl Context {
             _ => (attribute.kind().map_or(0, |kind| kind as usize), &[][..]),
         };
         if attributes.windows(2).all(|pair| key(&pair[0]) < key(&pair[1])) {
-            return AttrSet::new(intern_slice(&mut self.attr_sets, attributes));
+            return self.intern_sorted_attrs(attributes);
         }
         let mut sorted: Vec<Attribute> = attributes.iter().rev().cloned().collect();
         sorted.sort_by_key(key);
         sorted.dedup_by(|a, b| key(a) == key(b));
-        AttrSet::new(intern_slice(&mut self.attr_sets, &sorted))
+        self.intern_sorted_attrs(&sorted)
+    }
+
+    fn intern_sorted_attrs(&mut self, attributes: &[Attribute]) -> AttrSet {
+        const { assert!(AttrKind::ALL.len() <= 128) };
+        let index = intern_slice(&mut self.attr_sets, attributes);
+        if index == self.attr_kinds.len() {
+            self.attr_kinds.push(attributes.iter().filter_map(Attribute::kind).map(|kind| 1 << kind as u32).sum());
+        }
+        AttrSet::new(index)
     }
 
     /// The members of a set, in printing order.
+    #[inline]
     pub fn attrs(&self, set: AttrSet) -> &[Attribute] {
         &self.attr_sets[set.index()]
     }
 
     /// The attribute of this kind.
+    #[inline]
     pub fn attr(&self, set: AttrSet, kind: AttrKind) -> Option<&Attribute> {
-        self.attrs(set).iter().find(|attribute| attribute.kind() == Some(kind))
+        if !self.has_attr(set, kind) {
+            return None;
+        }
+        // Those with a keyword come first, in the order of their kinds.
+        let earlier = self.attr_kinds[set.index()] & ((1 << kind as u32) - 1);
+        Some(&self.attrs(set)[earlier.count_ones() as usize])
     }
 
     /// Whether the set has an attribute of this kind.
+    #[inline]
     pub fn has_attr(&self, set: AttrSet, kind: AttrKind) -> bool {
-        set != AttrSet::EMPTY && self.attr(set, kind).is_some()
+        self.attr_kinds[set.index()] >> kind as u32 & 1 != 0
     }
 
     /// The number that an attribute carries.
+    #[inline]
     pub fn attr_int(&self, set: AttrSet, kind: AttrKind) -> Option<u64> {
         if let Some(&Attribute::Int(_, value)) = self.attr(set, kind) { Some(value) } else { None }
     }
@@ -250,6 +269,7 @@ impl Context {
     }
 
     /// The `memory` attribute, or any access if there is none.
+    #[inline]
     pub fn attr_memory(&self, set: AttrSet) -> MemoryEffects {
         self.attr_int(set, AttrKind::Memory).map_or(MemoryEffects::ANY, |bits| MemoryEffects(bits as u16))
     }
@@ -285,6 +305,7 @@ impl Context {
     }
 
     /// The parts of a list. To change it, clone this and intern the result.
+    #[inline]
     pub fn attr_list_data(&self, list: AttrList) -> &AttrListData {
         &self.attr_lists[list.index()]
     }

@@ -4,25 +4,38 @@ use crate::{Block, Body};
 
 /// For each node of a graph, a list of nodes.
 #[derive(Clone)]
-struct Adjacency {
+pub(crate) struct Adjacency {
     starts: Vec<u32>,
     nodes: Vec<Block>,
 }
 
 impl Adjacency {
-    fn new(count: usize, edges: impl DoubleEndedIterator<Item = (Block, Block)> + Clone) -> Adjacency {
+    /// Sorts edges by the first of the ends that `ends` gives, and keeps their order otherwise.
+    pub(crate) fn new(
+        count: usize,
+        edges: &[(Block, Block)],
+        ends: impl Fn((Block, Block)) -> (Block, Block),
+    ) -> Adjacency {
         let mut starts = vec![0u32; count + 1];
-        edges.clone().for_each(|(from, _)| starts[from.index()] += 1);
-        (1..=count).for_each(|at| starts[at] += starts[at - 1]);
-        let mut nodes = vec![Block::new(0); starts[count] as usize];
-        for (from, to) in edges.rev() {
+        for &edge in edges {
+            starts[ends(edge).0.index()] += 1;
+        }
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
+        }
+        let mut nodes = vec![Block::new(0); edges.len()];
+        for &edge in edges.iter().rev() {
+            let (from, to) = ends(edge);
             starts[from.index()] -= 1;
             nodes[starts[from.index()] as usize] = to;
         }
         Adjacency { starts, nodes }
     }
 
-    fn of(&self, block: Block) -> &[Block] {
+    #[inline]
+    pub(crate) fn of(&self, block: Block) -> &[Block] {
         match self.starts.get(block.index()..block.index() + 2) {
             Some(&[start, end]) => &self.nodes[start as usize..end as usize],
             _ => &[],
@@ -43,17 +56,27 @@ impl Cfg {
     /// Takes the snapshot.
     pub fn new(body: &Body) -> Cfg {
         let count = body.block_count();
-        let edges: Vec<_> = body.blocks().flat_map(|from| body.successors(from).map(move |to| (from, to))).collect();
-        let successors = Adjacency::new(count, edges.iter().copied());
-        let predecessors = Adjacency::new(count, edges.iter().map(|&(from, to)| (to, from)));
+        let mut edges = Vec::with_capacity(2 * count);
+        for from in body.blocks() {
+            for to in body.successors(from) {
+                edges.push((from, to));
+            }
+        }
+        let successors = Adjacency::new(count, &edges, |edge| edge);
+        let predecessors = Adjacency::new(count, &edges, |(from, to)| (to, from));
         let (mut order, mut reachable) = (Vec::with_capacity(count), vec![false; count]);
-        let mut stack: Vec<(Block, usize)> = body.blocks().take(1).map(|entry| (entry, 0)).collect();
-        while let Some((block, next)) = stack.pop() {
-            reachable[block.index()] = true;
-            match successors.of(block).get(next) {
-                Some(&successor) if reachable[successor.index()] => stack.push((block, next + 1)),
-                Some(&successor) => stack.extend([(block, next + 1), (successor, 0)]),
-                None => order.push(block),
+        let mut stack = Vec::with_capacity(count);
+        if let Some(entry) = body.blocks().next() {
+            reachable[entry.index()] = true;
+            stack.push((entry, successors.of(entry).iter()));
+        }
+        while let Some((block, rest)) = stack.last_mut() {
+            if let Some(&next) = rest.find(|next| !reachable[next.index()]) {
+                reachable[next.index()] = true;
+                stack.push((next, successors.of(next).iter()));
+            } else {
+                order.push(*block);
+                stack.pop();
             }
         }
         order.reverse();
@@ -61,11 +84,13 @@ impl Cfg {
     }
 
     /// Where a block may go, once for each edge.
+    #[inline]
     pub fn successors(&self, block: Block) -> &[Block] {
         self.successors.of(block)
     }
 
     /// What may come to a block, once for each edge, in block order. Unreachable blocks are included.
+    #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
         self.predecessors.of(block)
     }
@@ -76,6 +101,7 @@ impl Cfg {
     }
 
     /// Whether a path leads from the entry to this block.
+    #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         self.reachable.get(block.index()).is_some_and(|&reachable| reachable)
     }

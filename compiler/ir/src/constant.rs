@@ -101,6 +101,7 @@ pub enum ConstantKind {
 
 impl ConstantKind {
     /// The constants that this one is directly built from.
+    #[inline]
     pub fn operands(&self) -> &[Constant] {
         match self {
             ConstantKind::Aggregate(elements) => elements,
@@ -112,6 +113,7 @@ impl ConstantKind {
     }
 
     /// The global that this constant names directly.
+    #[inline]
     pub fn global(&self) -> Option<GlobalId> {
         use ConstantKind::{BlockAddress, DsoLocalEquivalent, Global, NoCfi};
         if let Global(id) | BlockAddress(id, _) | DsoLocalEquivalent(id) | NoCfi(id) = *self { Some(id) } else { None }
@@ -239,6 +241,7 @@ impl Context {
     }
 
     /// The value of an integer, or of every lane of a vector of them.
+    #[inline]
     pub fn as_splat_int(&self, constant: Constant) -> Option<Int> {
         match self.constant(constant) {
             ConstantKind::Int(value) => Some(value.clone()),
@@ -261,6 +264,7 @@ impl Context {
     }
 
     /// Whether every bit is zero.
+    #[inline]
     pub fn is_zero(&self, constant: Constant) -> bool {
         match self.constant(constant) {
             ConstantKind::Int(value) => value.is_zero(),
@@ -270,11 +274,13 @@ impl Context {
     }
 
     /// Whether this is `poison` as a whole.
+    #[inline]
     pub fn is_poison(&self, constant: Constant) -> bool {
         matches!(self.constant(constant), ConstantKind::Poison)
     }
 
     /// Whether this is `undef` or `poison` as a whole.
+    #[inline]
     pub fn is_undef_or_poison(&self, constant: Constant) -> bool {
         matches!(self.constant(constant), ConstantKind::Undef | ConstantKind::Poison)
     }

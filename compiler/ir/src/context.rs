@@ -45,13 +45,15 @@ pub struct Context {
     pub(crate) layout: DataLayout,
     pub(crate) constants: Interner<(Type, ConstantKind)>,
     pub(crate) attr_sets: Interner<Box<[Attribute]>>,
+    /// By set, a bit for each [`AttrKind`](crate::AttrKind) in it. Most questions are about one that is not there.
+    pub(crate) attr_kinds: Vec<u128>,
     pub(crate) attr_lists: Interner<AttrListData>,
     pub(crate) metadata: Vec<MetadataKind>,
     pub(crate) uniqued_metadata: HashTable<Metadata>,
     pub(crate) custom_md_kinds: Interner<Box<[u8]>>,
     pub(crate) bundles: Interner<Box<[(Symbol, u32)]>>,
-    symbols: Interner<Box<[u8]>>,
-    index_lists: Interner<Box<[u32]>>,
+    pub(crate) symbols: Interner<Box<[u8]>>,
+    pub(crate) index_lists: Interner<Box<[u32]>>,
 }
 
 impl Default for Context {
@@ -64,6 +66,7 @@ impl Default for Context {
             layout: DataLayout::default(),
             constants: Interner::with_capacity_and_hasher(56, FxBuildHasher),
             attr_sets: Interner::default(),
+            attr_kinds: vec![0],
             attr_lists: Interner::default(),
             metadata: Vec::new(),
             uniqued_metadata: HashTable::new(),

@@ -1,11 +1,11 @@
 //! Dominator and post-dominator trees, by the semi-NCA algorithm.
 
+use crate::cfg::Adjacency;
 use crate::{Block, Cfg, SideTable};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct TreeNode {
     parent: Option<Block>,
-    children: Vec<Block>,
     depth: u32,
     /// The node's place in `preorder` counted from 1, or 0 if it is not in the tree.
     entered: u32,
@@ -17,6 +17,7 @@ struct TreeNode {
 #[derive(Clone)]
 pub struct DominatorTree {
     nodes: SideTable<Block, TreeNode>,
+    children: Adjacency,
     preorder: Vec<Block>,
 }
 
@@ -29,7 +30,11 @@ struct Search {
 
 impl Search {
     fn new(cfg: &Cfg) -> Search {
-        Search { numbers: vec![0; cfg.block_count()], blocks: vec![Block::new(0)], parents: vec![0] }
+        let room = cfg.reverse_postorder().len() + 1;
+        let (mut blocks, mut parents) = (Vec::with_capacity(room), Vec::with_capacity(room));
+        blocks.push(Block::new(0));
+        parents.push(0);
+        Search { numbers: vec![0; cfg.block_count()], blocks, parents }
     }
 
     fn explore<'a>(&mut self, root: Block, next: impl Fn(Block) -> &'a [Block]) {
@@ -107,37 +112,41 @@ impl DominatorTree {
         }
         // The next free place among each node's descendants.
         let mut free = vec![1u32; dominators.len()];
+        let mut edges = Vec::with_capacity(dominators.len());
         let mut preorder = search.blocks[1..].to_vec();
         for (node, &block) in search.blocks.iter().enumerate().skip(1) {
             let above = dominators[node] as usize;
             let (parent, entered) = ((above != 0).then(|| search.blocks[above]), free[above]);
             (free[above], free[node]) = (entered + sizes[node], entered + 1);
             let depth = parent.map_or(0, |parent| nodes[parent].depth + 1);
-            nodes[block] = TreeNode { parent, children: Vec::new(), depth, entered, left: entered + sizes[node] - 1 };
+            nodes[block] = TreeNode { parent, depth, entered, left: entered + sizes[node] - 1 };
             preorder[entered as usize - 1] = block;
             if let Some(parent) = parent {
-                nodes[parent].children.push(block);
+                edges.push((parent, block));
             }
         }
-        DominatorTree { nodes, preorder }
+        DominatorTree { nodes, children: Adjacency::new(search.numbers.len(), &edges, |edge| edge), preorder }
     }
 
     /// Whether the block is in the tree, which for dominators means reachable.
+    #[inline]
     pub fn contains(&self, block: Block) -> bool {
         self.nodes[block].entered != 0
     }
 
     /// The immediate dominator.
+    #[inline]
     pub fn parent(&self, block: Block) -> Option<Block> {
         self.nodes[block].parent
     }
 
     /// The blocks that this one immediately dominates.
     pub fn children(&self, block: Block) -> &[Block] {
-        &self.nodes[block].children
+        self.children.of(block)
     }
 
     /// The distance from the root.
+    #[inline]
     pub fn depth(&self, block: Block) -> u32 {
         self.nodes[block].depth
     }

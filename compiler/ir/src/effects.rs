@@ -56,8 +56,11 @@ impl MemoryEffects {
     }
 
     /// The access to all locations together.
+    #[inline]
     pub fn overall(self) -> ModRef {
-        MemoryLocation::ALL.iter().map(|&location| self.at(location)).collect()
+        let anywhere =
+            |access| if self.intersect(MemoryEffects::everywhere(access)).0 != 0 { access } else { ModRef::empty() };
+        anywhere(ModRef::READ) | anywhere(ModRef::WRITE)
     }
 
     /// What both allow.

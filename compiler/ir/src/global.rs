@@ -315,6 +315,7 @@ impl Global {
     }
 
     /// The code of a defined function.
+    #[inline]
     pub fn body(&self) -> Option<&Body> {
         self.function()?.body.as_deref()
     }

@@ -7,7 +7,7 @@
 //! - each defined function has a [`Body`] of [`Block`]s and [`Inst`]s, with use lists.
 //!
 //! Reading needs `&Module`, which is `Sync`. Making a type or a constant needs `&mut Context`, so a pass takes the
-//! body out of its function with [`Module::edit_body`] while it works.
+//! body out of its function with [`Module::edit_body`] while it works. Threads each work on a [`Fork`].
 //!
 //! This crate serves Flint's other crates and makes no promise of a stable interface.
 
@@ -26,6 +26,7 @@ mod effects;
 pub mod eval;
 mod float;
 pub mod fold;
+mod fork;
 mod global;
 mod inline_asm;
 mod int;
@@ -51,6 +52,7 @@ pub use context::{Context, IndexList, Symbol};
 pub use dominators::DominatorTree;
 pub use effects::{Captures, MemoryEffects, MemoryLocation, ModRef};
 pub use float::{Float, FloatKind, Rounding};
+pub use fork::{Branch, Fork};
 pub use global::{
     CallConv, CodeModel, Comdat, ComdatId, ComdatKind, DllStorage, Function, Global, GlobalId, GlobalKind, Linkage,
     Sanitizer, TlsModel, UnnamedAddr, Variable, Visibility,

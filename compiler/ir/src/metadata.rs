@@ -150,6 +150,18 @@ impl Context {
         new
     }
 
+    /// Removes and returns all but the first `count` pieces of metadata.
+    pub(crate) fn take_metadata_since(&mut self, count: usize) -> Vec<MetadataKind> {
+        let taken = self.metadata.split_off(count);
+        for (index, kind) in (count..).zip(&taken) {
+            let is_it = |known: &Metadata| known.index() == index;
+            if let Ok(entry) = self.uniqued_metadata.find_entry(FxBuildHasher.hash_one(kind), is_it) {
+                entry.remove();
+            }
+        }
+        taken
+    }
+
     /// An empty distinct tuple, to refer to before [`Context::define_metadata`] says what it is.
     pub fn reserve_metadata(&mut self) -> Metadata {
         self.intern_metadata(MetadataKind::Node(Node { kind: NodeKind::Tuple, distinct: true, fields: Box::new([]) }))

@@ -35,7 +35,47 @@ impl IndexMut<GlobalId> for Globals {
     }
 }
 
+/// The state of [`Globals`] before some were added.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    pub(crate) count: usize,
+    order: usize,
+    last_suffix: u32,
+}
+
 impl Globals {
+    pub(crate) fn mark(&self) -> Mark {
+        Mark { count: self.all.len(), order: self.order.len(), last_suffix: self.last_suffix }
+    }
+
+    /// Removes and returns the globals that were added since a mark.
+    pub(crate) fn take_since(&mut self, mark: Mark) -> Vec<Global> {
+        let taken = self.all.split_off(mark.count);
+        for global in &taken {
+            self.names.remove(&global.name);
+        }
+        self.places.truncate(mark.count);
+        self.order.truncate(mark.order);
+        self.last_suffix = mark.last_suffix;
+        taken
+    }
+
+    /// A copy in which each defined function has an empty body.
+    pub(crate) fn clone_without_bodies(&self) -> Globals {
+        let mut all = Vec::with_capacity(self.all.len());
+        for global in &self.all {
+            let kind = match &global.kind {
+                GlobalKind::Function(function) => {
+                    GlobalKind::Function(Function { body: function.body.as_ref().map(|_| Box::default()), ..*function })
+                }
+                other => other.clone(),
+            };
+            all.push(Global { name: global.name.clone(), attachments: global.attachments.clone(), kind, ..*global });
+        }
+        let (places, order, names) = (self.places.clone(), self.order.clone(), self.names.clone());
+        Globals { all, places, order, names, last_suffix: self.last_suffix }
+    }
+
     /// How many handles were ever given out, for sizing side tables.
     pub fn count(&self) -> usize {
         self.all.len()
@@ -241,6 +281,7 @@ impl Module {
     }
 
     /// The intrinsic that a callee operand names.
+    #[inline]
     pub fn as_intrinsic(&self, callee: Value) -> Option<Intrinsic> {
         self.globals[self.as_global(callee)?].intrinsic
     }

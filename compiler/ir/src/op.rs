@@ -343,6 +343,7 @@ impl Context {
 
 /// An operation. Each variant lists its operands in brackets; blocks are operands too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub enum Op {
     /// `[]` or `[value]`
     Ret,
@@ -497,6 +498,7 @@ impl Op {
     }
 
     /// Whether it starts a block that only unwinding may enter.
+    #[inline]
     pub fn is_exception_pad(&self) -> bool {
         matches!(self, Op::LandingPad { .. } | Op::CatchPad | Op::CleanupPad | Op::CatchSwitch { .. })
     }
@@ -513,6 +515,7 @@ impl Op {
     }
 
     /// The access of a load, store, `cmpxchg` or `atomicrmw`.
+    #[inline]
     pub fn access(&self) -> Option<Access> {
         match *self {
             Op::Load(access) | Op::Store(access) | Op::CmpXchg { access, .. } | Op::AtomicRmw(_, access) => {

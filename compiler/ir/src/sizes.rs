@@ -143,8 +143,10 @@ impl Context {
     }
 
     /// The bytes that a store may write.
+    #[inline]
     pub fn store_size_of(&self, ty: Type) -> u64 {
         match *self.type_kind(ty) {
+            TypeKind::Int(width) => width.div_ceil(8).into(),
             TypeKind::Array { element, len } => self.size_of(element).saturating_mul(len),
             TypeKind::Struct { .. } | TypeKind::Named(_) => self.with_struct_layout(ty, 0, |layout| layout.size),
             _ => self.bits_of(ty).div_ceil(8),
@@ -154,6 +156,8 @@ impl Context {
     /// The distance in bytes between elements of an array of this type: what `alloca` reserves.
     pub fn size_of(&self, ty: Type) -> u64 {
         match self.type_kind(ty) {
+            // No layout can align a byte further.
+            _ if ty == Type::I8 => 1,
             TypeKind::Array { .. } => self.store_size_of(ty),
             _ => self.align_of(ty).round_up(self.store_size_of(ty)),
         }

@@ -271,11 +271,13 @@ impl Context {
     }
 
     /// The format of a floating-point type.
+    #[inline]
     pub fn float_kind(&self, ty: Type) -> Option<FloatKind> {
         if let &TypeKind::Float(kind) = self.type_kind(ty) { Some(kind) } else { None }
     }
 
     /// The address space of a pointer type.
+    #[inline]
     pub fn address_space(&self, ty: Type) -> Option<u32> {
         if let &TypeKind::Ptr(space) = self.type_kind(ty) { Some(space) } else { None }
     }
@@ -287,6 +289,7 @@ impl Context {
     }
 
     /// The length of a vector and whether it is scalable.
+    #[inline]
     pub fn vector_shape(&self, ty: Type) -> Option<(u32, bool)> {
         if let &TypeKind::Vector { len, scalable, .. } = self.type_kind(ty) { Some((len, scalable)) } else { None }
     }
@@ -351,6 +354,7 @@ impl Context {
     }
 
     /// Whether this is a floating-point type.
+    #[inline]
     pub fn is_float(&self, ty: Type) -> bool {
         matches!(self.type_kind(ty), TypeKind::Float(_))
     }
@@ -362,11 +366,13 @@ impl Context {
     }
 
     /// Whether this is a fixed or scalable vector type.
+    #[inline]
     pub fn is_vector(&self, ty: Type) -> bool {
         matches!(self.type_kind(ty), TypeKind::Vector { .. })
     }
 
     /// Whether this is a literal or identified struct.
+    #[inline]
     pub fn is_struct(&self, ty: Type) -> bool {
         matches!(self.type_kind(ty), TypeKind::Struct { .. } | TypeKind::Named(_))
     }

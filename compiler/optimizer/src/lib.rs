@@ -24,6 +24,8 @@ mod registry;
 mod rules;
 mod session;
 mod simplify;
+mod step;
+mod threads;
 
 pub use manager::{Instruments, RunError, Verifier};
 pub use pipeline::{Pipeline, PipelineError};

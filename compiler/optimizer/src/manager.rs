@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use flint_ir::print::{self, Printer};
 
 use crate::analysis::cache::Analyses;
-use crate::ir::calls::function_has;
 use crate::pass::Work;
 use crate::passes::inline::Inliner;
 use crate::passes::module::references::References;
 use crate::pipeline::{Pipeline, Stage, Step};
 use crate::prelude::*;
+use crate::threads;
 
 /// Says what is wrong with a module, if anything is.
 pub type Verifier<'a> = &'a dyn Fn(&Module) -> Result<(), String>;
@@ -64,7 +65,7 @@ struct Manager<'a> {
     log: &'a mut dyn Write,
     /// How many passes have been announced.
     counter: i64,
-    times: BTreeMap<&'static str, Duration>,
+    threads: usize,
 }
 
 impl Pipeline {
@@ -77,14 +78,16 @@ impl Pipeline {
         log: &mut dyn Write,
     ) -> Result<(), RunError> {
         let mut session = Session { stats: instruments.stats.then(BTreeMap::new), ..Session::default() };
+        session.times = instruments.time_passes.then(BTreeMap::new);
         session.public_names = self.public_names.iter().map(|name| name.as_bytes().to_vec()).collect();
         session.has_assumptions = module.globals.find("llvm.assume").is_some();
         for constant in (0..if self.stages.is_empty() { 0 } else { module.ctx.constant_count() }).map(Constant::new) {
             if let ConstantKind::BlockAddress(function, block) = *module.ctx.constant(constant) {
-                session.addressed_blocks.insert((function, block));
+                Arc::make_mut(&mut session.addressed_blocks).insert((function, block));
             }
         }
-        let mut manager = Manager { module, session, instruments, verifier, log, counter: 0, times: BTreeMap::new() };
+        let mut manager =
+            Manager { module, session, instruments, verifier, log, counter: 0, threads: self.threads.max(1) };
         self.stages.iter().try_for_each(|stage| manager.run_stage(stage))?;
         Ok(manager.report()?)
     }
@@ -104,10 +107,22 @@ impl Manager<'_> {
     }
 
     fn run_on_functions(&mut self, steps: &[Step], functions: &[GlobalId]) -> Result<(), RunError> {
+        let Instruments { print_after_all, verify_each, bisect_limit, .. } = self.instruments;
+        let is_watched = print_after_all || verify_each || bisect_limit.is_some();
+        // Even one thread goes through a fork, so that nothing can tell how many there were.
+        let useful = threads::useful_threads(self.module, steps, functions);
+        if useful > 1 && !is_watched {
+            threads::run(self.module, &mut self.session, steps, functions, useful.min(self.threads));
+            return Ok(self.pass_on_messages()?);
+        }
         for &id in functions {
             let analyses = Analyses::default();
             for step in steps {
                 self.run_step(step, Unit::Function(id, &analyses), None)?;
+            }
+            // A thread would have done so too, and the numbers of instructions can decide between equals.
+            if useful > 1 {
+                self.module.globals[id].body_mut().expect("the function is defined").compact();
             }
         }
         Ok(())
@@ -117,12 +132,16 @@ impl Manager<'_> {
         let references = References::new(self.module);
         let mut inliner = Inliner::new(self.module, &references);
         let is_on_functions = |step: &Step| matches!(step.work, Work::Function(_));
-        for group in references.bottom_up(self.module) {
+        for wave in references.waves(self.module) {
             for run in steps.chunk_by(|a, b| is_on_functions(a) && is_on_functions(b)) {
                 if is_on_functions(&run[0]) {
-                    self.run_on_functions(run, &group)?;
-                } else {
-                    self.run_step(&run[0], Unit::Group(&group), Some(&mut inliner))?;
+                    let mut functions = wave.concat();
+                    functions.retain(|&id| !inliner.has_absorbed(id));
+                    self.run_on_functions(run, &functions)?;
+                    continue;
+                }
+                for group in &wave {
+                    self.run_step(&run[0], Unit::Group(group), Some(&mut inliner))?;
                 }
             }
         }
@@ -150,38 +169,22 @@ impl Manager<'_> {
 
     fn run_step(&mut self, step: &Step, unit: Unit, inliner: Option<&mut Inliner>) -> Result<(), RunError> {
         let pass = step.pass;
-        let is_required = match &step.work {
-            Work::Function(pass) => pass.is_report(),
-            Work::Module(pass) => pass.is_required(),
-            Work::Verify => true,
-            Work::Group(_) | Work::Inline(_) => false,
-        };
-        let is_exempt = matches!(unit, Unit::Function(id, _) if function_has(self.module, id, AttrKind::OptNone));
-        if !is_required && (is_exempt || !self.is_within_limit(pass.name, unit)?) {
+        let is_skipped = matches!(unit, Unit::Function(id, _) if step.is_skipped_on(self.module, id));
+        if is_skipped || (!step.is_required() && !self.is_within_limit(pass.name, unit)?) {
             return Ok(());
         }
-        let start = self.instruments.time_passes.then(Instant::now);
-        self.session.knowledge = step.knowledge;
         let (module, session) = (&mut *self.module, &mut self.session);
         match (&step.work, unit, inliner) {
-            (Work::Function(pass), Unit::Function(id, analyses), _) => {
-                Func::resume(module, session, id, analyses, |f| pass.run(f));
+            (_, Unit::Function(id, analyses), _) => step.run_on_function(module, session, id, analyses),
+            (Work::Group(run), Unit::Group(group), _) => step.account(session, |session| run(module, session, group)),
+            (Work::Inline(options), Unit::Group(group), Some(inliner)) => {
+                step.account(session, |session| inliner.run(module, session, group, *options));
             }
-            (Work::Group(run), Unit::Group(group), _) => run(module, session, group),
-            (Work::Inline(options), Unit::Group(group), Some(inliner)) => inliner.run(module, session, group, *options),
-            (Work::Module(pass), ..) => pass.run(module, session),
+            (Work::Module(pass), ..) => step.account(session, |session| pass.run(module, session)),
             (Work::Verify, ..) => {}
             _ => unreachable!("{} is in a stage of another kind", pass.name),
         }
-        if let Some(start) = start {
-            *self.times.entry(pass.title).or_default() += start.elapsed();
-        }
-        if !self.session.log.is_empty() {
-            self.log.write_all(&std::mem::take(&mut self.session.log))?;
-        }
-        if let Some(refusal) = self.session.refusal.take() {
-            return Err(io::Error::new(io::ErrorKind::Unsupported, refusal).into());
-        }
+        self.pass_on_messages()?;
         if self.instruments.print_after_all {
             self.print_after(pass.title, unit)?;
         }
@@ -189,6 +192,16 @@ impl Manager<'_> {
             (self.verifier)(self.module).map_err(|message| RunError::Broken(pass.name, message))?;
         }
         Ok(())
+    }
+
+    fn pass_on_messages(&mut self) -> io::Result<()> {
+        if !self.session.log.is_empty() {
+            self.log.write_all(&std::mem::take(&mut self.session.log))?;
+        }
+        match self.session.refusal.take() {
+            Some(refusal) => Err(io::Error::new(io::ErrorKind::Unsupported, refusal)),
+            None => Ok(()),
+        }
     }
 
     fn print_after(&mut self, title: &str, unit: Unit) -> io::Result<()> {
@@ -215,11 +228,11 @@ impl Manager<'_> {
             })?;
             writeln!(self.log)?;
         }
-        if self.instruments.time_passes {
-            let total = self.times.values().sum::<Duration>().as_secs_f64();
+        if let Some(times) = &self.session.times {
+            let total = times.values().sum::<Duration>().as_secs_f64();
             writeln!(self.log, "{rule}\n{:>54}\n{rule}", "Pass execution timing report")?;
             writeln!(self.log, "  Total Execution Time: {total:.4} seconds\n\n   ---Wall Time---  --- Name ---")?;
-            let mut rows: Vec<_> = self.times.iter().map(|(&title, time)| (title, time.as_secs_f64())).collect();
+            let mut rows: Vec<_> = times.iter().map(|(&title, time)| (title, time.as_secs_f64())).collect();
             rows.sort_by(|a, b| b.1.total_cmp(&a.1));
             for (title, time) in rows.into_iter().chain([("Total", total)]) {
                 writeln!(self.log, "  {time:7.4} ({:5.1}%)  {title}", 100.0 * time / total.max(f64::MIN_POSITIVE))?;

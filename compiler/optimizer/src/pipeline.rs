@@ -18,6 +18,7 @@ pub struct Pipeline {
     pub(crate) public_names: Vec<String>,
     /// Passes with a parameter that each later one of that name starts with.
     presets: Vec<(String, String)>,
+    pub(crate) threads: usize,
 }
 
 /// A pass at one place in a pipeline.
@@ -67,6 +68,11 @@ impl Pipeline {
     /// Names a symbol that `internalize` leaves visible.
     pub fn keep_public(&mut self, name: &str) {
         self.public_names.push(name.into());
+    }
+
+    /// Lets function passes use this many threads, and not one. It does not change the result.
+    pub fn allow_threads(&mut self, threads: usize) {
+        self.threads = threads;
     }
 
     /// Gives a parameter, such as `no-pre`, to each pass of this name that is appended from now on.

@@ -28,7 +28,7 @@ pub(crate) const PASSES: &[Pass] = &[
     pass("early-cse", "EarlyCSEPass", |settings| Work::Function(Box::new(passes::early_cse::Options::new(settings)))),
     pass("gvn", "GVNPass", |settings| Work::Function(Box::new(passes::gvn::Options::new(settings)))),
     pass("indvars", "IndVarSimplifyPass", |_| Work::function(loops::indvars::run)),
-    pass("instcombine", "InstCombinePass", |_| Work::Function(Box::new(combine::Options))),
+    pass("instcombine", "InstCombinePass", |_| Work::Function(Box::new(combine::Options::default()))),
     pass("instsimplify", "InstSimplifyPass", |_| Work::function(cleanup::instsimplify)),
     pass("jump-threading", "JumpThreadingPass", |_| Work::function(passes::jump_threading::run)),
     pass("lcssa", "LCSSAPass", |_| Work::function(loops::canonical::lcssa)),
@@ -141,11 +141,12 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
     ];
     let each_function: Vec<&str> = each_function.into_iter().filter(|passes| !passes.is_empty()).collect();
     let each_function = each_function.join(",");
-    Some(format!(
+    let passes = format!(
         "{COROUTINES},function(sroa,early-cse,{CFG}),ipsccp,globalopt,function(instcombine,{CFG}),\
          cgscc({inline},function({each_function}),function-attrs),deadargelim,globalopt,globaldce,\
          function(licm,early-cse,{vectorize}instsimplify,{LAST_CFG},tailcallelim),constmerge"
-    ))
+    );
+    Some(passes.replace("instcombine", "instcombine<incremental>"))
 }
 
 /// Whether `name<parameters>(...)` is a way to nest passes. The parameters tune LLVM's caches and repetitions.

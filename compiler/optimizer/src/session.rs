@@ -1,6 +1,8 @@
 //! What passes are told, and what they have to tell.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
 
 use crate::prelude::{Block, FxHashSet, GlobalId};
 
@@ -127,10 +129,36 @@ pub(crate) struct Session {
     /// Whether the module declares `llvm.assume`, without which there is no point in looking for calls to it.
     pub(crate) has_assumptions: bool,
     /// The blocks that a `blockaddress` names. Constants have no use lists, so this is found once.
-    pub(crate) addressed_blocks: FxHashSet<(GlobalId, Block)>,
+    pub(crate) addressed_blocks: Arc<FxHashSet<(GlobalId, Block)>>,
+    /// How long each pass has taken, by its title. Absent unless that was asked for.
+    pub(crate) times: Option<BTreeMap<&'static str, Duration>>,
 }
 
 impl Session {
+    /// A session for the passes on one function, with nothing to tell yet.
+    pub(crate) fn fork(&self) -> Session {
+        Session {
+            stats: self.stats.as_ref().map(|_| BTreeMap::new()),
+            times: self.times.as_ref().map(|_| BTreeMap::new()),
+            has_assumptions: self.has_assumptions,
+            addressed_blocks: Arc::clone(&self.addressed_blocks),
+            ..Session::default()
+        }
+    }
+
+    /// Takes over what a fork has to tell.
+    pub(crate) fn join(&mut self, fork: Session) {
+        for (stat, count) in fork.stats.into_iter().flatten() {
+            *self.stats.get_or_insert_default().entry(stat).or_default() += count;
+        }
+        for (title, time) in fork.times.into_iter().flatten() {
+            *self.times.get_or_insert_default().entry(title).or_default() += time;
+        }
+        self.log.extend(fork.log);
+        self.refusal = self.refusal.take().or(fork.refusal);
+        self.has_assumptions |= fork.has_assumptions;
+    }
+
     pub(crate) fn count(&mut self, stat: Stat) {
         if let Some(stats) = &mut self.stats {
             *stats.entry(stat).or_default() += 1;

@@ -210,7 +210,8 @@ pub(super) fn run(session: &mut Session<'_>) -> Result<()> {
     }
     settings.reader.infer_layout = true;
     session.merges_debug_types = !settings.separates_debug_types;
-    let pipeline = settings.pipeline()?;
+    let mut pipeline = settings.pipeline()?;
+    pipeline.allow_threads(session.io.threads);
     let mut module = session.load(input, &settings.reader, !settings.skips_verifier)?;
     let verifier = |module: &_| {
         let report = flint_verifier::verify(module);

@@ -94,6 +94,11 @@ impl Body {
         if let &MetaValue::Metadata(metadata) = self.meta(operand) { Some(metadata) } else { None }
     }
 
+    /// Whether anything has a `metadata` operand, as debug records do.
+    pub fn has_meta_operands(&self) -> bool {
+        !self.meta_values.is_empty()
+    }
+
     /// Whether any instruction has debug records.
     pub fn has_debug_records(&self) -> bool {
         !self.records.is_empty()
@@ -127,6 +132,9 @@ impl Body {
     }
 
     pub(super) fn redirect_mentions(&mut self, old: Value, new: Value) {
+        if self.meta_mentions.is_empty() {
+            return;
+        }
         let Some(operands) = self.meta_mentions.remove(&old) else { return };
         for operand in &operands {
             let values = self.meta_values[operand.index()].values_mut();

@@ -20,11 +20,13 @@ pub enum Position {
 
 impl Body {
     /// The first block. A verified body has one.
+    #[inline]
     pub fn entry(&self) -> Block {
         self.first_block.unwrap_or(Block::new(0))
     }
 
     /// The blocks, in order.
+    #[inline]
     pub fn blocks(&self) -> impl Iterator<Item = Block> + Clone {
         successors(self.first_block, |&block| self.next_block(block))
     }
@@ -36,6 +38,7 @@ impl Body {
     }
 
     /// Whether the block is in the function.
+    #[inline]
     pub fn contains_block(&self, block: Block) -> bool {
         self.blocks.get(block.index()).is_some_and(|data| data.placed)
     }
@@ -52,11 +55,21 @@ impl Body {
     }
 
     /// The instructions of every block, in order.
+    #[inline]
     pub fn all_insts(&self) -> impl Iterator<Item = Inst> + Clone {
-        self.blocks().flat_map(|block| self.insts(block))
+        successors(self.first_inst_from(self.first_block), |&inst| {
+            self[inst].next.or_else(|| self.first_inst_from(self.next_block(self[inst].block?)))
+        })
+    }
+
+    /// The first instruction of a block, or of the first one after it that has any.
+    #[inline]
+    fn first_inst_from(&self, block: Option<Block>) -> Option<Inst> {
+        successors(block, |&block| self.next_block(block)).find_map(|block| self.first_inst(block))
     }
 
     /// The phis at the start of a block.
+    #[inline]
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
         self.insts(block).take_while(|&inst| matches!(self[inst].op, Op::Phi))
     }

@@ -3,6 +3,7 @@
 //! Blocks and instructions live in arenas and are chained in lists, so a handle stays valid through any edit and
 //! is never reused. An instruction that is in no block is detached: it keeps its operands until it is erased.
 
+mod compact;
 mod debug;
 mod layout;
 mod names;
@@ -284,6 +285,7 @@ impl Body {
     }
 
     /// The arguments of any kind of call. Any other instruction has none.
+    #[inline]
     pub fn call_args(&self, inst: Inst) -> &[Value] {
         self.call_operands(inst).0
     }
@@ -312,6 +314,7 @@ impl Body {
         Some([pick(base)?, pick(derived)?])
     }
 
+    #[inline]
     fn call_operands(&self, inst: Inst) -> (&[Value], &[Value]) {
         let Some(call) = self[inst].op.call() else { return (&[], &[]) };
         let operands = &self.operands(inst)[1..];
@@ -319,6 +322,7 @@ impl Body {
         inputs.split_at(inputs.len().saturating_sub(call.bundle_inputs.into()))
     }
 
+    #[inline]
     fn call_target_count(&self, inst: Inst) -> usize {
         match self[inst].op {
             Op::Invoke(_) => 2,
@@ -328,6 +332,7 @@ impl Body {
     }
 
     /// The values of a phi, each with the block that it comes from.
+    #[inline]
     pub fn incoming(&self, phi: Inst) -> impl DoubleEndedIterator<Item = (Value, Block)> + Clone {
         self.operands(phi).chunks_exact(2).filter_map(|pair| Some((pair[0], pair[1].as_block()?)))
     }
@@ -343,22 +348,33 @@ impl Body {
     }
 
     /// The blocks that a terminator may go to, once for each edge.
+    #[inline]
     pub fn targets(&self, terminator: Inst) -> impl DoubleEndedIterator<Item = Block> + Clone {
+        self.target_operands(terminator).iter().filter_map(|operand| operand.as_block())
+    }
+
+    /// The operands of an instruction among which its targets are.
+    #[inline]
+    fn target_operands(&self, terminator: Inst) -> &[Value] {
         let operands = self.operands(terminator);
         let first = match self[terminator].op {
+            Op::Br => 0,
             Op::Invoke(_) | Op::CallBr(_) => operands.len() - self.call_target_count(terminator),
             op if op.is_terminator() && op != Op::Ret => 0,
             _ => operands.len(),
         };
-        operands[first..].iter().filter_map(|operand| operand.as_block())
+        &operands[first..]
     }
 
     /// The blocks that this one may go to, once for each edge.
+    #[inline]
     pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + Clone {
-        self.last_inst(block).into_iter().flat_map(|last| self.targets(last))
+        let operands = self.last_inst(block).map_or(&[][..], |last| self.target_operands(last));
+        operands.iter().filter_map(|operand| operand.as_block())
     }
 
     /// The blocks that may come to this one, once for each edge, newest edge first.
+    #[inline]
     pub fn predecessors(&self, block: Block) -> impl Iterator<Item = Block> + Clone {
         self.users(block).filter(|&user| self[user].op.is_terminator()).filter_map(|user| self[user].block)
     }
@@ -412,6 +428,13 @@ impl Body {
             Value::Arg(index) => Some(&mut self.args[index as usize].1),
             Value::Block(block) => Some(&mut self.blocks[block.index()].local),
             Value::Const(_) | Value::Meta(_) => None,
+        }
+    }
+
+    /// Changes the operation of every instruction, for moving the body to another context.
+    pub(crate) fn map_ops(&mut self, mut map: impl FnMut(&mut Op)) {
+        for inst in &mut self.insts {
+            map(&mut inst.op);
         }
     }
 

@@ -1,6 +1,9 @@
 //! The names of parameters, blocks and instructions, which are unique within a function.
 
-use rustc_hash::FxHashSet;
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 use super::{Body, Value};
 
@@ -14,7 +17,7 @@ pub(super) struct Names {
     text: Vec<u8>,
     ends: Vec<u32>,
     /// The names in use. A body that is only read and printed never needs this, so it is built on first need.
-    taken: Option<FxHashSet<Box<[u8]>>>,
+    taken: Option<HashTable<Name>>,
     last_suffix: u32,
 }
 
@@ -27,10 +30,32 @@ impl Names {
     fn add(&mut self, text: &[u8]) -> Name {
         self.text.extend_from_slice(text);
         self.ends.push(self.text.len() as u32);
-        if let Some(taken) = &mut self.taken {
-            taken.insert(text.into());
+        let name = Name::new(self.ends.len() - 1);
+        self.enter(name);
+        name
+    }
+
+    fn hash(&self, name: Name) -> u64 {
+        FxBuildHasher.hash_one(self.text(name))
+    }
+
+    fn enter(&mut self, name: Name) {
+        if let Some(mut taken) = self.taken.take() {
+            taken.insert_unique(self.hash(name), name, |&other| self.hash(other));
+            self.taken = Some(taken);
         }
-        Name::new(self.ends.len() - 1)
+    }
+
+    fn release(&mut self, name: Name) {
+        let hash = self.hash(name);
+        if let Some(Ok(entry)) = self.taken.as_mut().map(|taken| taken.find_entry(hash, |&other| other == name)) {
+            entry.remove();
+        }
+    }
+
+    fn is_taken(&self, text: &[u8]) -> bool {
+        let taken = self.taken.as_ref().expect("the names in use have been listed");
+        taken.find(FxBuildHasher.hash_one(text), |&name| self.text(name) == text).is_some()
     }
 }
 
@@ -45,22 +70,21 @@ impl Body {
     pub fn set_name(&mut self, value: impl Into<Value>, name: impl AsRef<[u8]>) {
         let (value, name) = (value.into(), name.as_ref());
         let Some(local) = self.local_mut(value) else { return };
-        if let Some(old) = local.name.take()
-            && let Some(mut taken) = self.names.taken.take()
-        {
-            taken.remove(self.names.text(old));
-            self.names.taken = Some(taken);
+        if let Some(old) = local.name.take() {
+            self.names.release(old);
         }
         if name.is_empty() {
             return;
         }
-        let taken = self.names.taken.take().unwrap_or_else(|| self.names_in_use());
-        let mut unique = name.to_vec();
-        while taken.contains(&unique[..]) {
-            self.names.last_suffix += 1;
-            unique = [name, self.names.last_suffix.to_string().as_bytes()].concat();
+        if self.names.taken.is_none() {
+            self.list_names_in_use();
         }
-        self.names.taken = Some(taken);
+        let mut unique = smallvec::SmallVec::<[u8; 64]>::from_slice(name);
+        while self.names.is_taken(&unique) {
+            self.names.last_suffix += 1;
+            unique.truncate(name.len());
+            unique.extend_from_slice(itoa::Buffer::new().format(self.names.last_suffix).as_bytes());
+        }
         self.set_fresh_name(value, &unique);
     }
 
@@ -85,9 +109,12 @@ impl Body {
         }
     }
 
-    fn names_in_use(&self) -> FxHashSet<Box<[u8]>> {
+    fn list_names_in_use(&mut self) {
+        self.names.taken = Some(HashTable::new());
         let locals = self.args.iter().map(|arg| arg.1).chain(self.blocks.iter().map(|block| block.local));
         let locals = locals.chain(self.insts.iter().map(|inst| inst.local));
-        locals.filter_map(|local| Some(self.names.text(local.name?).into())).collect()
+        for name in locals.filter_map(|local| local.name) {
+            self.names.enter(name);
+        }
     }
 }

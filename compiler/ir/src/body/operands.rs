@@ -13,9 +13,9 @@ handle! {
 
 #[derive(Clone, Copy)]
 pub(super) struct Link {
-    user: Inst,
-    previous: Option<Slot>,
-    next: Option<Slot>,
+    pub(super) user: Inst,
+    pub(super) previous: Option<Slot>,
+    pub(super) next: Option<Slot>,
 }
 
 /// One operand of one instruction.
@@ -146,16 +146,19 @@ impl Body {
     }
 
     /// The instruction of each of [`Body::uses`].
+    #[inline]
     pub fn users<V: Into<Value>>(&self, value: V) -> impl Iterator<Item = Inst> + Clone + use<'_, V> {
         self.uses(value).map(|found| found.user)
     }
 
     /// Whether a value has no use.
+    #[inline]
     pub fn is_unused(&self, value: impl Into<Value>) -> bool {
         self.uses(value).next().is_none()
     }
 
     /// The use of a value that has exactly one.
+    #[inline]
     pub fn single_use(&self, value: impl Into<Value>) -> Option<Use> {
         let mut uses = self.uses(value);
         uses.next().filter(|_| uses.next().is_none())

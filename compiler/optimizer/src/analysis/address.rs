@@ -13,7 +13,7 @@ pub(crate) struct Index {
 }
 
 /// `base + offset + Σ scale * index`, wrapping at `width` bits.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Address {
     pub(crate) base: Value,
     pub(crate) offset: i64,
@@ -21,6 +21,14 @@ pub(crate) struct Address {
     width: u32,
     /// Whether every step was `inbounds`.
     pub(crate) in_bounds: bool,
+}
+
+impl Clone for Address {
+    /// The derived one would copy the terms one by one.
+    #[inline]
+    fn clone(&self) -> Address {
+        Address { terms: SmallVec::from_slice(&self.terms), ..*self }
+    }
 }
 
 /// One index of a `getelementptr`.
@@ -56,6 +64,12 @@ impl Func<'_> {
 
     /// The offset in bytes of a `getelementptr` whose indices are all constant.
     pub(crate) fn gep_offset(&self, source: Type, indices: &[Value]) -> Option<i64> {
+        // This is the form that `instcombine` gives to all constant offsets.
+        if let (Type::I8, &[index]) = (source, indices) {
+            return Some(self.int(index)?.low_i64());
+        } else if indices.iter().any(|index| index.as_const().is_none()) {
+            return None;
+        }
         self.gep_steps(source, indices)?.into_iter().try_fold(0_i64, |sum, step| match step {
             GepStep::Field(offset) => Some(sum.wrapping_add(offset as i64)),
             GepStep::Element(index, size) => {
@@ -100,11 +114,17 @@ impl Address {
                 }
                 continue;
             };
-            let Some(steps) = f.gep_steps(source, &operands[1..]) else { break };
-            for step in steps {
-                match step {
-                    GepStep::Field(offset) => self.add_offset(offset as i64),
-                    GepStep::Element(value, size) => self.add_index(f, Index { value, signed: true }, size as i64, 4),
+            if let (Type::I8, &[_, value]) = (source, &operands[..]) {
+                self.add_index(f, Index { value, signed: true }, 1, 4);
+            } else {
+                let Some(steps) = f.gep_steps(source, &operands[1..]) else { break };
+                for step in steps {
+                    match step {
+                        GepStep::Field(offset) => self.add_offset(offset as i64),
+                        GepStep::Element(value, size) => {
+                            self.add_index(f, Index { value, signed: true }, size as i64, 4)
+                        }
+                    }
                 }
             }
             self.base = operands[0];
@@ -170,10 +190,12 @@ impl Address {
 
     /// How many bytes this address is past another, if that is constant.
     pub(crate) fn distance_from(&self, other: &Address) -> Option<i64> {
-        (self.base == other.base && self.terms.len() == other.terms.len())
-            .then(|| self.minus(other))
-            .filter(|d| d.terms.is_empty())
-            .map(|d| d.offset)
+        let has_same_terms =
+            || self.terms.len() == other.terms.len() && self.terms.iter().all(|term| other.terms.contains(term));
+        if self.base != other.base || !has_same_terms() {
+            return None;
+        }
+        Some(wrap(self.offset.wrapping_sub(other.offset), self.width))
     }
 
     /// The values that the address is computed from.

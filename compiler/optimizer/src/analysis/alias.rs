@@ -39,8 +39,16 @@ pub(crate) struct Tags {
 
 impl Tags {
     fn of(f: &Func, inst: Inst) -> Tags {
-        let [tbaa, scopes, noalias] = crate::ir::ALIAS_KINDS.map(|kind| f.attachment(inst, kind));
-        Tags { tbaa, scopes, noalias }
+        let mut tags = Tags::default();
+        for &(kind, node) in f.attachments(inst) {
+            match kind {
+                MdKind::TBAA => tags.tbaa = Some(node),
+                MdKind::ALIAS_SCOPE => tags.scopes = Some(node),
+                MdKind::NOALIAS => tags.noalias = Some(node),
+                _ => {}
+            }
+        }
+        tags
     }
 
     /// Forgets the alias scopes, if any is among those that have `ended`.
@@ -99,9 +107,52 @@ pub(crate) enum Alias {
 pub(crate) struct Aliases {
     escapes: RefCell<FxHashMap<Value, bool>>,
     redeclared_scopes: OnceCell<Scopes>,
+    /// Whether accesses with two type tags may alias.
+    tag_pairs: RefCell<FxHashMap<(Metadata, Metadata), bool>>,
+    /// What each access touches, with the pointer that it had then. Absent unless [`Self::remembering`].
+    locations: Option<RefCell<FxHashMap<Inst, (Value, Rc<Location>)>>>,
 }
 
 impl Aliases {
+    /// For a pass that looks at each access many times. It may replace values only by equal ones, and must call
+    /// [`Self::forget`] when it takes a flag or metadata from an instruction that stays.
+    pub(crate) fn remembering() -> Aliases {
+        Aliases { locations: Some(RefCell::default()), ..Aliases::default() }
+    }
+
+    pub(crate) fn forget(&mut self) {
+        if let Some(locations) = &mut self.locations {
+            // Clearing would cost its whole capacity each time.
+            *locations = RefCell::default();
+        }
+    }
+
+    /// The same as [`Location::of`].
+    pub(crate) fn location(&self, f: &Func, inst: Inst) -> Option<Rc<Location>> {
+        let Some(locations) = &self.locations else { return Location::of(f, inst).map(Rc::new) };
+        let (pointer, mut locations) = (f.accessed(inst)?.0, locations.borrow_mut());
+        if let Some((earlier, location)) = locations.get(&inst)
+            && *earlier == pointer
+            && location.address.inputs().all(|input| input.as_inst().is_none_or(|input| f.is_live(input)))
+        {
+            return Some(Rc::clone(location));
+        }
+        let location = Rc::new(Location::of(f, inst)?);
+        locations.insert(inst, (pointer, Rc::clone(&location)));
+        Some(location)
+    }
+
+    fn tags_may_alias(&self, f: &Func, a: Tags, b: Tags) -> bool {
+        let (ctx, enabled) = (f.ctx(), f.knowledge().aliases);
+        let by_type = |(a, b): (Metadata, Metadata)| {
+            a == b || *self.tag_pairs.borrow_mut().entry((a, b)).or_insert_with(|| tbaa::tags_may_alias(ctx, a, b))
+        };
+        let by_scope =
+            |a: Tags, b: Tags| a.scopes.zip(b.noalias).is_none_or(|(a, b)| tbaa::scopes_may_alias(ctx, a, b));
+        (!enabled.types || a.tbaa.zip(b.tbaa).is_none_or(by_type))
+            && (!enabled.scopes || (by_scope(a, b) && by_scope(b, a)))
+    }
+
     /// Whether an object can be reached only through pointers that are visibly derived from it.
     pub(crate) fn is_private(&self, f: &Func, object: Value) -> bool {
         // After a `longjmp`, what was written to the heap is read by code that no edge leads to.
@@ -123,8 +174,12 @@ impl Aliases {
     }
 
     pub(crate) fn alias(&self, f: &Func, a: &Location, b: &Location) -> Alias {
+        // With different bases, addresses could only say the same, and take longer.
+        if a.address.base != b.address.base && !self.tags_may_alias(f, a.tags, b.tags) {
+            return Alias::No;
+        }
         match if f.knowledge().aliases.basic { self.by_addresses(f, a, b) } else { Alias::May } {
-            Alias::May if !tags_may_alias(f, a.tags, b.tags) => Alias::No,
+            Alias::May if a.address.base == b.address.base && !self.tags_may_alias(f, a.tags, b.tags) => Alias::No,
             answer => answer,
         }
     }
@@ -179,7 +234,7 @@ impl Aliases {
     /// What an instruction may do to a location. One that orders memory counts as both reading and writing it.
     pub(crate) fn effect_on(&self, f: &Func, inst: Inst, location: &Location) -> ModRef {
         let touching = |effect| {
-            let overlaps = Location::of(f, inst).is_none_or(|own| self.may_alias(f, &own, location));
+            let overlaps = self.location(f, inst).is_none_or(|own| self.may_alias(f, &own, location));
             if overlaps { effect } else { ModRef::empty() }
         };
         let is_shared = || !self.is_private(f, f.underlying_object(location.address.base));
@@ -187,11 +242,12 @@ impl Aliases {
             op if op.access().is_some_and(|access| access.ordering > Ordering::Monotonic) && is_shared() => {
                 ModRef::all()
             }
-            // What never changes is not where anything was stored.
-            Op::Load(_) if Location::of(f, inst).is_some_and(|own| self.is_constant(f, &own)) => ModRef::empty(),
-            Op::Load(access) => {
-                touching(if access.ordering > Ordering::Unordered { ModRef::all() } else { ModRef::READ })
-            }
+            Op::Load(access) => match self.location(f, inst) {
+                // What never changes is not where anything was stored.
+                Some(own) if !self.may_alias(f, &own, location) || self.is_constant(f, &own) => ModRef::empty(),
+                _ if access.ordering > Ordering::Unordered => ModRef::all(),
+                _ => ModRef::READ,
+            },
             Op::Store(_) => touching(ModRef::WRITE),
             Op::AtomicRmw(..) | Op::CmpXchg { .. } => touching(ModRef::all()),
             Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => self.call_effect_on(f, inst, location),
@@ -207,7 +263,7 @@ impl Aliases {
 
     fn call_effect_on(&self, f: &Func, call: Inst, location: &Location) -> ModRef {
         let mut effects = f.call_effects(call);
-        if !tags_may_alias(f, Tags::of(f, call), location.tags) {
+        if !self.tags_may_alias(f, Tags::of(f, call), location.tags) {
             return ModRef::empty();
         } else if !f.knowledge().aliases.basic {
             return effects.overall();
@@ -238,6 +294,9 @@ impl Aliases {
         if f.bundle_inputs(call).iter().any(|&input| f.is_pointer(input)) {
             effect |= effects.overall() & ModRef::READ;
         }
+        if effect == ModRef::all() {
+            return effect;
+        }
         // Only an `int` that is not ours can be `errno`.
         let is_defined_here = f.module.as_global(object).is_some_and(|id| f.module.globals[id].linkage.is_local());
         if !f.is_local_object(object) && !is_defined_here && location.size.exact().is_none_or(|size| size <= 4) {
@@ -258,7 +317,7 @@ impl Aliases {
     pub(crate) fn effect_on_call(&self, f: &Func, inst: Inst, call: Inst) -> ModRef {
         let writes = f.may_write(call);
         let relevant = |writes: bool| if writes { ModRef::all() } else { ModRef::WRITE };
-        if !f.touches_memory(call) || !tags_may_alias(f, Tags::of(f, inst), Tags::of(f, call)) {
+        if !f.touches_memory(call) || !self.tags_may_alias(f, Tags::of(f, inst), Tags::of(f, call)) {
             return ModRef::empty();
         } else if let Some(location) = Location::of(f, inst).filter(|_| f[inst].op.access().is_some_and(is_unordered)) {
             let theirs = self.effect_on(f, call, &location);
@@ -296,13 +355,6 @@ impl Aliases {
             f.memory_effect(inst) & relevant(writes)
         }
     }
-}
-
-fn tags_may_alias(f: &Func, a: Tags, b: Tags) -> bool {
-    let (ctx, enabled) = (f.ctx(), f.knowledge().aliases);
-    let by_type = || a.tbaa.zip(b.tbaa).is_none_or(|(a, b)| a == b || tbaa::tags_may_alias(ctx, a, b));
-    let by_scope = |a: Tags, b: Tags| a.scopes.zip(b.noalias).is_none_or(|(a, b)| tbaa::scopes_may_alias(ctx, a, b));
-    (!enabled.types || by_type()) && (!enabled.scopes || (by_scope(a, b) && by_scope(b, a)))
 }
 
 /// Compares two locations with one base.

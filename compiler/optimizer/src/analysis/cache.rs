@@ -3,12 +3,17 @@
 use std::cell::{OnceCell, RefCell, RefMut};
 use std::rc::Rc;
 
+use super::changes::{Changes, Settled};
 use super::loops::Loops;
 use crate::prelude::*;
 
 /// What has been computed for one function.
 #[derive(Default)]
-pub(crate) struct Analyses(RefCell<Snapshots>);
+pub(crate) struct Analyses {
+    snapshots: RefCell<Snapshots>,
+    /// This outlives changes, since it is there to find them.
+    settled: RefCell<Option<Rc<Settled>>>,
+}
 
 #[derive(Default)]
 struct Snapshots {
@@ -22,7 +27,7 @@ struct Snapshots {
 /// Each of these is true of the function now. A caller that goes on to change edges holds a snapshot.
 impl Func<'_> {
     fn snapshots(&self) -> RefMut<'_, Snapshots> {
-        let mut snapshots = self.analyses.0.borrow_mut();
+        let mut snapshots = self.analyses.snapshots.borrow_mut();
         if snapshots.epoch != self.cfg_epoch() {
             *snapshots = Snapshots { epoch: self.cfg_epoch(), ..Snapshots::default() };
         }
@@ -41,6 +46,16 @@ impl Func<'_> {
     pub(crate) fn loops(&self) -> Rc<Loops> {
         let (cfg, dominators) = (self.cfg(), self.dominators());
         Rc::clone(self.snapshots().loops.get_or_init(|| Rc::new(Loops::new(&cfg, &dominators))))
+    }
+
+    /// Notes that `instcombine` has nothing left to do.
+    pub(crate) fn settle(&self) {
+        self.analyses.settled.replace(Some(Rc::new(Settled::take(self))));
+    }
+
+    /// Begins a walk that finds what has changed since [`Self::settle`].
+    pub(crate) fn changes(&self) -> Changes {
+        Changes::since(self.analyses.settled.borrow().clone())
     }
 
     /// Whether what is kept is what would be computed now. It takes as long as computing it.

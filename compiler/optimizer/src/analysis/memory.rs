@@ -4,6 +4,9 @@ use super::address::Address;
 use super::alias::{Aliases, Location};
 use crate::prelude::*;
 
+/// A search ends at a block that more edges lead to.
+const MAX_PREDECESSORS: usize = 64;
+
 /// Where the bytes of a load are to be had.
 #[derive(Clone, Copy)]
 pub(crate) enum Source {
@@ -47,6 +50,8 @@ pub(crate) enum Dependence {
 pub(crate) struct LoadQuery<'a> {
     aliases: &'a Aliases,
     pub(crate) location: Location,
+    /// What that is in.
+    object: Value,
     ty: Type,
     atomic: bool,
     invariant: bool,
@@ -59,10 +64,14 @@ pub(crate) struct LoadQuery<'a> {
 impl<'a> LoadQuery<'a> {
     pub(crate) fn new(f: &Func, aliases: &'a Aliases, load: Inst, budget: u32) -> Option<Self> {
         let Op::Load(access) = f[load].op else { return None };
-        let location = Location::of(f, load).filter(|_| is_unordered(access))?;
+        if !is_unordered(access) {
+            return None;
+        }
+        let location = Location::of(f, load)?;
         let invariant = f.attachment(load, MdKind::INVARIANT_LOAD).is_some();
         Some(LoadQuery {
             aliases,
+            object: f.underlying_object(location.address.base),
             location,
             ty: f[load].ty,
             atomic: !access.is_plain(),
@@ -84,7 +93,8 @@ impl<'a> LoadQuery<'a> {
         // A store of another type on the way does not rule out the same address: this one would change it back.
         let mut location = location.clone();
         let stored_type = Some(location.tags.tbaa.take());
-        Some(LoadQuery { aliases, location, ty, atomic: false, invariant: false, stored_type, budget })
+        let object = f.underlying_object(location.address.base);
+        Some(LoadQuery { aliases, location, object, ty, atomic: false, invariant: false, stored_type, budget })
     }
 
     /// Whether the search has used up its budget.
@@ -95,7 +105,7 @@ impl<'a> LoadQuery<'a> {
     /// Walks back from `last`, which is included, to the start of its block.
     pub(crate) fn scan(&mut self, f: &mut Func, last: Option<Inst>) -> Dependence {
         let mut next = last;
-        while let Some(inst) = next.filter(|&inst| f[inst].op != Op::Phi) {
+        while let Some(inst) = next.filter(|&inst| !matches!(f[inst].op, Op::Phi)) {
             next = f.previous_inst(inst);
             self.budget = self.budget.saturating_sub(1);
             if self.budget == 0 {
@@ -125,9 +135,13 @@ impl<'a> LoadQuery<'a> {
         }
         if let Op::Load(access) | Op::Store(access) = f[inst].op {
             let value = if f[inst].ty == Type::VOID { f.operand(inst, 0) } else { inst.into() };
-            let address = Address::of(f, f.accessed(inst)?.0);
-            let offset = u64::try_from(self.location.address.distance_from(&address)?).ok()?;
-            if !f.knowledge().aliases.basic && !self.aliases.may_alias(f, &Location::of(f, inst)?, &self.location) {
+            // Most accesses are to another object, which shows sooner than the rest of their address.
+            if f.underlying_object(f.accessed(inst)?.0) != self.object {
+                return None;
+            }
+            let other = self.aliases.location(f, inst)?;
+            let offset = u64::try_from(self.location.address.distance_from(&other.address)?).ok()?;
+            if !f.knowledge().aliases.basic && !self.aliases.may_alias(f, &other, &self.location) {
                 return None;
             }
             let (ty, strong_enough) = (f.ty(value), !self.atomic || access.ordering != flint_ir::Ordering::NotAtomic);
@@ -162,34 +176,65 @@ impl<'a> LoadQuery<'a> {
         block: Block,
     ) -> Option<Vec<(Block, Option<Source>)>> {
         self.aliases.leave_round(f, &mut self.location);
-        let mut visited = FxHashMap::<Block, Address>::default();
+        // Translating through phis gives few addresses, so a block names its own by a number.
+        let mut addresses: List<Address> = smallvec![self.location.address.clone()];
+        let mut visited = FxHashMap::<Block, usize>::with_capacity_and_hasher(28, Default::default());
         let mut ends = Vec::new();
-        let mut pending = vec![(block, self.location.address.clone())];
+        let mut pending: SmallVec<[(Block, usize); 16]> = smallvec![(block, 0)];
         while let Some((open, address)) = pending.pop() {
-            let predecessors: List<Block> = f.predecessors(open).take(65).collect();
-            self.budget = self.budget.saturating_sub(predecessors.len() as u32);
-            let moved: Option<List<_>> = predecessors.iter().map(|&from| address.on_edge(f, from, open)).collect();
+            let mut edges = SmallVec::<[(Block, usize); 8]>::new();
+            for from in f.predecessors(open).take(MAX_PREDECESSORS + 1) {
+                edges.push((from, address));
+            }
+            self.budget = self.budget.saturating_sub(edges.len() as u32);
+            let is_usable =
+                (1..=MAX_PREDECESSORS).contains(&edges.len()) && translate(f, open, &mut edges, &mut addresses);
             // A block stands for one address only, or the phis that join the values would mix two locations up.
-            let agrees = |(from, address): (&Block, &Address)| {
-                visited.get(from).is_none_or(|earlier| earlier.distance_from(address) == Some(0))
-            };
-            let usable = (1..=64).contains(&predecessors.len());
-            let Some(moved) = moved.filter(|moved| usable && predecessors.iter().zip(moved).all(agrees)) else {
-                (open != block).then(|| ends.push((open, None)))?;
+            let agrees =
+                |&(from, address): &(Block, usize)| visited.get(&from).is_none_or(|&earlier| earlier == address);
+            if !is_usable || !edges.iter().all(agrees) {
+                if open == block {
+                    return None;
+                }
+                ends.push((open, None));
                 continue;
-            };
-            for (from, address) in predecessors.into_iter().zip(moved) {
-                if !cfg.contains(from) || visited.insert(from, address.clone()).is_some() {
+            }
+            for (from, address) in edges {
+                if !cfg.contains(from) || visited.insert(from, address).is_some() {
                     continue;
                 }
-                self.location.address = address;
+                if addresses.len() > 1 || !addresses[0].in_bounds {
+                    self.location.address = addresses[address].clone();
+                    self.object = f.underlying_object(self.location.address.base);
+                }
                 match self.scan(f, f.last_inst(from)) {
                     Dependence::Found(source) => ends.push((from, Some(source))),
-                    Dependence::Open if from != block => pending.push((from, self.location.address.clone())),
+                    Dependence::Open if from != block => pending.push((from, address)),
                     Dependence::Open | Dependence::Blocked => ends.push((from, None)),
                 }
             }
         }
         Some(ends)
     }
+}
+
+/// Renumbers the address on each edge into a block to what it is in the predecessor, if that can be said for all.
+fn translate(f: &Func, block: Block, edges: &mut [(Block, usize)], addresses: &mut List<Address>) -> bool {
+    for (from, number) in edges {
+        if addresses[*number].inputs().all(|input| f.home(input) != Some(block)) {
+            return true;
+        }
+        let Some(moved) = addresses[*number].on_edge(f, *from, block) else { return false };
+        match addresses.iter().position(|known| known.distance_from(&moved) == Some(0)) {
+            Some(known) => {
+                addresses[known].in_bounds &= moved.in_bounds;
+                *number = known;
+            }
+            None => {
+                *number = addresses.len();
+                addresses.push(moved);
+            }
+        }
+    }
+    true
 }

@@ -7,6 +7,7 @@ pub(crate) mod address;
 pub(crate) mod alias;
 pub(crate) mod bits;
 pub(crate) mod cache;
+pub(crate) mod changes;
 pub(crate) mod conditions;
 pub(crate) mod denormals;
 pub(crate) mod evolution;

@@ -12,6 +12,9 @@ const MAX_USES: usize = 400;
 impl Func<'_> {
     /// The pointer that this one is known to equal, through a cast, an alias or a call that returns its argument.
     pub(crate) fn same_pointer(&self, pointer: Value) -> Option<Value> {
+        if matches!(pointer, Value::Arg(_)) || matches!(self.op(pointer), Some(Op::Load(_) | Op::Alloca { .. })) {
+            return None;
+        }
         match self.shape(pointer) {
             Shape::Cast(BitCast | AddrSpaceCast, source) => Some(source).filter(|&source| self.is_pointer(source)),
             Shape::Intrinsic(Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup, source, _) => {
@@ -31,8 +34,12 @@ impl Func<'_> {
     /// The pointer that this one is derived from by offsets and casts.
     pub(crate) fn underlying_object(&self, mut pointer: Value) -> Value {
         for _ in 0..16 {
-            let base = self.as_gep(pointer).map(|gep| gep.2[0]).filter(|&base| self.is_pointer(base));
-            match base.or_else(|| self.same_pointer(pointer)) {
+            let base = match pointer {
+                Value::Inst(inst) => matches!(self[inst].op, Op::Gep(_)).then(|| self.operand(inst, 0)),
+                Value::Const(_) => self.as_gep(pointer).map(|gep| gep.2[0]),
+                _ => None,
+            };
+            match base.filter(|&base| self.is_pointer(base)).or_else(|| self.same_pointer(pointer)) {
                 Some(base) => pointer = base,
                 None => break,
             }
@@ -42,8 +49,12 @@ impl Func<'_> {
 
     /// Every object that a pointer may be derived from, through phis and selects too, unless there are many.
     pub(crate) fn underlying_objects(&self, pointer: Value) -> Option<List<Value>> {
-        let (mut objects, mut seen, mut pending) = (List::new(), SmallVec::<[Value; 8]>::new(), List::new());
-        pending.push(pointer);
+        let first = self.underlying_object(pointer);
+        if !matches!(self.op(first), Some(Op::Phi | Op::Select)) {
+            return Some(smallvec![first]);
+        }
+        let (mut objects, mut seen, mut pending) = (List::new(), SmallVec::<[Value; 16]>::new(), List::new());
+        pending.push(first);
         while let Some(pointer) = pending.pop() {
             let object = self.underlying_object(pointer);
             if seen.contains(&object) {

@@ -1,6 +1,7 @@
 //! The order in which `instcombine` looks at instructions, and when it looks again.
 
 use super::visit;
+use crate::analysis::changes::Changes;
 use crate::ir::worklist::Worklist;
 use crate::prelude::*;
 
@@ -14,14 +15,21 @@ const MAX_REVISITS: usize = 256;
 const MAX_SINKINGS: u8 = 2;
 
 /// The options of `instcombine`.
-pub(crate) struct Options;
+#[derive(Default)]
+pub(crate) struct Options {
+    /// Whether it looks only at what is near a change since it last ran in this way.
+    is_incremental: bool,
+    /// Whether it is an error that a second run would change anything.
+    verifies_fixpoint: bool,
+}
 
 impl Tunable for Options {
     fn set(&mut self, parameter: Parameter) -> Option<()> {
         match parameter.name {
-            // It always runs until its worklist is empty.
+            "incremental" => self.is_incremental = parameter.switch()?,
+            "verify-fixpoint" => self.verifies_fixpoint = parameter.switch()?,
+            // One run goes on until its worklist is empty, however many rounds that would be.
             "max-iterations" => _ = parameter.value::<u32>()?,
-            "verify-fixpoint" => _ = parameter.switch()?,
             _ => return None,
         }
         Some(())
@@ -30,7 +38,15 @@ impl Tunable for Options {
 
 impl FunctionPass for Options {
     fn run(&self, f: &mut Func) {
+        if self.is_incremental {
+            combine(f, f.changes());
+            return f.settle();
+        }
         run(f);
+        if self.verifies_fixpoint && combine(f, Changes::since(None)) {
+            let name = f.module.globals[f.id].name().escape_ascii();
+            f.session.refusal = Some(format!("instcombine<verify-fixpoint>: a second run changed '{name}'"));
+        }
     }
 }
 
@@ -42,11 +58,31 @@ fn release(f: &Func, worklist: &mut Worklist, values: &[Value]) {
 }
 
 pub(crate) fn run(f: &mut Func) {
+    combine(f, Changes::since(None));
+}
+
+/// The instructions that may have become simpler, and how many there are in all.
+fn first_visits(f: &Func, cfg: &Cfg, mut changes: Changes) -> (Worklist, usize) {
+    let (mut visits, mut size) = (Vec::new(), 0);
+    for &block in cfg.reverse_postorder() {
+        for inst in f.insts(block) {
+            size += 1;
+            if changes.is_near(f, inst) {
+                visits.push(inst);
+            }
+        }
+    }
+    let mut worklist = Worklist::for_function(f);
+    worklist.extend(f, visits.into_iter().rev());
+    (worklist, size)
+}
+
+/// Says whether any instruction was rewritten.
+fn combine(f: &mut Func, changes: Changes) -> bool {
     let cfg = f.cfg();
     empty_unreachable_blocks(f, &cfg);
-    let mut worklist = Worklist::default();
-    worklist.extend(f, cfg.reverse_postorder().iter().rev().flat_map(|&block| f.insts_reversed(block)));
-    let mut fuel = FUEL_PER_INSTRUCTION * worklist.len();
+    let (mut worklist, size) = first_visits(f, &cfg, changes);
+    let mut fuel = FUEL_PER_INSTRUCTION * size;
     let mut sinkings = SideTable::<Inst, u8>::new();
     f.refresh_memo();
     while let Some(inst) = worklist.pop().filter(|_| fuel > 0) {
@@ -64,7 +100,9 @@ pub(crate) fn run(f: &mut Func) {
             .or_else(|| (sinkings[inst] < MAX_SINKINGS).then(|| sink(f, inst))?.inspect(|_| sinkings[inst] += 1));
         let new = (first_new..f.inst_count()).map(Inst::new);
         let Some(value) = result else {
-            f.erase_if_dead(new.map(Value::from));
+            if f.inst_count() > first_new {
+                f.erase_if_dead(new.map(Value::from));
+            }
             continue;
         };
         worklist.extend(f, f.users(inst).take(MAX_REVISITS));
@@ -82,6 +120,7 @@ pub(crate) fn run(f: &mut Func) {
         // A user's compilation goes on with what there is, which is right if not the simplest.
         assert!(fuel > 0 || !cfg!(any(test, debug_assertions)), "two rules undo each other at {:?}", f[inst].op);
     }
+    fuel < FUEL_PER_INSTRUCTION * size
 }
 
 /// Unreachable code may use its own results, which rules could chase for ever.

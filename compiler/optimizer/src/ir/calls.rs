@@ -5,6 +5,7 @@ use flint_ir::{AttrList, AttrListData, AttrSet, MemoryEffects, MemoryLocation};
 use crate::prelude::*;
 
 /// The attributes of a function, or none for another kind of global.
+#[inline]
 pub(crate) fn attributes_of(module: &Module, id: GlobalId) -> &AttrListData {
     module.ctx.attr_list_data(module.globals[id].function().map_or(AttrList::EMPTY, |function| function.attrs))
 }
@@ -45,6 +46,7 @@ pub(crate) fn is_exact_definition(module: &Module, id: GlobalId) -> bool {
 }
 
 /// The function that a call names, if it is called with its own type.
+#[inline]
 pub(crate) fn direct_callee(module: &Module, body: &Body, inst: Inst) -> Option<GlobalId> {
     let (call, id) = (body[inst].op.call()?, module.as_global(body.callee(inst)?)?);
     let global = &module.globals[id];
@@ -52,10 +54,12 @@ pub(crate) fn direct_callee(module: &Module, body: &Body, inst: Inst) -> Option<
 }
 
 impl Func<'_> {
+    #[inline]
     pub(crate) fn direct_callee(&self, inst: Inst) -> Option<GlobalId> {
         direct_callee(self.module, self, inst)
     }
 
+    #[inline]
     pub(crate) fn intrinsic(&self, inst: Inst) -> Option<Intrinsic> {
         self.module.as_intrinsic(self.callee(inst)?)
     }
@@ -69,6 +73,7 @@ impl Func<'_> {
         self.users(alloca).any(|user| self.intrinsic(user) == Some(kind))
     }
 
+    #[inline]
     pub(crate) fn is_must_tail(&self, inst: Inst) -> bool {
         self[inst].op.call().is_some_and(|call| call.tail == Some(flint_ir::TailKind::MustTail))
     }
@@ -80,9 +85,14 @@ impl Func<'_> {
     }
 
     fn call_attribute(&self, inst: Inst, kind: AttrKind, set: impl Fn(&AttrListData) -> AttrSet) -> Option<&Attribute> {
-        self.call_attributes(inst).find_map(|data| self.ctx().attr(set(data), kind))
+        let own = self.ctx().attr_list_data(self[inst].op.call()?.attrs);
+        if let Some(attribute) = self.ctx().attr(set(own), kind) {
+            return Some(attribute);
+        }
+        self.ctx().attr(set(attributes_of(self.module, self.direct_callee(inst)?)), kind)
     }
 
+    #[inline]
     pub(crate) fn call_has(&self, inst: Inst, kind: AttrKind) -> bool {
         self.call_attribute(inst, kind, |data| data.function).is_some()
     }
@@ -106,6 +116,7 @@ impl Func<'_> {
     }
 
     /// An attribute of a parameter of this function, or of the result of a call.
+    #[inline]
     pub(crate) fn value_attribute(&self, value: Value, kind: AttrKind) -> Option<&Attribute> {
         match value {
             Value::Arg(index) => self.ctx().attr(attributes_of(self.module, self.id).param(index as usize), kind),
@@ -114,6 +125,7 @@ impl Func<'_> {
         }
     }
 
+    #[inline]
     pub(crate) fn value_has(&self, value: Value, kind: AttrKind) -> bool {
         self.value_attribute(value, kind).is_some()
     }
@@ -140,7 +152,9 @@ impl Func<'_> {
     /// The argument that a call is known to return.
     pub(crate) fn returned_argument(&self, call: Inst) -> Option<Value> {
         let args = self.call_args(call);
-        let index = (0..args.len()).find(|&index| self.param_has(call, index, AttrKind::Returned))?;
+        let is_returned = |&set: &AttrSet| self.ctx().has_attr(set, AttrKind::Returned);
+        let index =
+            self.call_attributes(call).find_map(|data| data.params.iter().take(args.len()).position(is_returned))?;
         (self.ty(args[index]) == self[call].ty).then_some(args[index])
     }
 

@@ -11,6 +11,7 @@ pub(crate) fn is_unordered(access: Access) -> bool {
 
 impl Func<'_> {
     /// What an instruction may do to memory. An ordered access counts as both reading and writing.
+    #[inline]
     pub(crate) fn memory_effect(&self, inst: Inst) -> ModRef {
         match self[inst].op {
             Op::Load(access) if is_unordered(access) => ModRef::READ,
@@ -22,10 +23,12 @@ impl Func<'_> {
         }
     }
 
+    #[inline]
     pub(crate) fn may_write(&self, inst: Inst) -> bool {
         self.memory_effect(inst).contains(ModRef::WRITE)
     }
 
+    #[inline]
     pub(crate) fn touches_memory(&self, inst: Inst) -> bool {
         !self.memory_effect(inst).is_empty()
     }
@@ -135,6 +138,7 @@ impl Func<'_> {
         library.is_some_and(|library| crate::simplify::evaluate_math(self, library, self[inst].ty, args).is_some())
     }
 
+    #[inline]
     pub(crate) fn is_dead(&self, inst: Inst) -> bool {
         self.is_unused(inst) && self.is_removable(inst)
     }
@@ -179,6 +183,7 @@ impl Func<'_> {
     }
 
     /// Whether an instruction's value depends on its operands alone, so that an equal one can stand in for it.
+    #[inline]
     pub(crate) fn is_pure(&self, inst: Inst) -> bool {
         match self[inst].op {
             Op::Call(_) => self.is_mergeable_call(inst) && !self.touches_memory(inst),

@@ -93,6 +93,7 @@ impl<'a> Func<'a> {
         Some(result)
     }
 
+    #[inline]
     pub(crate) fn ctx(&self) -> &Context {
         &self.module.ctx
     }
@@ -105,23 +106,28 @@ impl<'a> Func<'a> {
         self.session.count(stat);
     }
 
+    #[inline]
     pub(crate) fn ty(&self, value: impl Into<Value>) -> Type {
         self.type_of(self.ctx(), value.into())
     }
 
     /// The width of an integer or of each lane, and 0 for other types.
+    #[inline]
     pub(crate) fn width(&self, value: impl Into<Value>) -> u32 {
         self.type_width(self.ty(value))
     }
 
+    #[inline]
     pub(crate) fn type_width(&self, ty: Type) -> u32 {
         self.ctx().int_width(self.ctx().scalar_type(ty)).unwrap_or(0)
     }
 
+    #[inline]
     pub(crate) fn is_vector(&self, value: impl Into<Value>) -> bool {
         self.ctx().is_vector(self.ty(value))
     }
 
+    #[inline]
     pub(crate) fn is_pointer(&self, value: impl Into<Value>) -> bool {
         self.ctx().is_ptr(self.ty(value))
     }
@@ -138,26 +144,30 @@ impl<'a> Func<'a> {
     }
 
     /// The block of an instruction that is in the function.
+    #[inline]
     pub(crate) fn parent(&self, inst: Inst) -> Block {
         self.block_of(inst).expect("the instruction is in a block")
     }
 
     /// The terminator of a finished block.
+    #[inline]
     pub(crate) fn end(&self, block: Block) -> Inst {
         self.last_inst(block).expect("the block has a terminator")
     }
 
+    #[inline]
     pub(crate) fn is_live(&self, inst: Inst) -> bool {
         self.block_of(inst).is_some()
     }
 
     /// Whether an instruction has very many operands, as a phi, a switch or a call can.
+    #[inline]
     pub(crate) fn is_long(&self, inst: Inst) -> bool {
         self.operands(inst).len() > LONG
     }
 
     pub(crate) fn operand_list(&self, inst: Inst) -> List<Value> {
-        self.operands(inst).into()
+        List::from_slice(self.operands(inst))
     }
 
     /// The predecessor of a block that has exactly one edge into it.
@@ -168,7 +178,13 @@ impl<'a> Func<'a> {
 
     /// The same in constant time, for callers that can do without an answer. Phis use blocks too, and may be many.
     pub(crate) fn evident_single_predecessor(&self, block: Block) -> Option<Block> {
-        self.users(block).nth(32).is_none().then(|| self.single_predecessor(block))?
+        let mut found = None;
+        for (index, user) in self.users(block).enumerate() {
+            if index == 32 || (!matches!(self[user].op, Op::Phi) && found.replace(user).is_some()) {
+                return None;
+            }
+        }
+        self.block_of(found?)
     }
 
     /// The predecessors of a block, each once.
@@ -177,12 +193,14 @@ impl<'a> Func<'a> {
     }
 
     /// Where a block goes if it ends in an unconditional branch.
+    #[inline]
     pub(crate) fn jump_target(&self, block: Block) -> Option<Block> {
         let end = self.last_inst(block)?;
         if let (Op::Br, [target]) = (self[end].op, self.operands(end)) { target.as_block() } else { None }
     }
 
     /// The condition and the two targets of a block that ends in a conditional branch.
+    #[inline]
     pub(crate) fn conditional_branch(&self, block: Block) -> Option<(Value, Block, Block)> {
         let end = self.last_inst(block)?;
         let (Op::Br, &[condition, then, otherwise]) = (self[end].op, self.operands(end)) else { return None };
@@ -196,6 +214,7 @@ impl<'a> Func<'a> {
     }
 
     /// The block that defines a value, if it is an instruction.
+    #[inline]
     pub(crate) fn home(&self, value: Value) -> Option<Block> {
         self.block_of(value.as_inst()?)
     }
@@ -217,7 +236,7 @@ impl<'a> Func<'a> {
 
     /// Whether a `blockaddress` names the block.
     pub(crate) fn is_address_taken(&self, block: Block) -> bool {
-        self.session.addressed_blocks.contains(&(self.id, block))
+        !self.session.addressed_blocks.is_empty() && self.session.addressed_blocks.contains(&(self.id, block))
     }
 
     /// The name of `value` with a suffix.
@@ -229,9 +248,15 @@ impl<'a> Func<'a> {
 /// The items without repeats, in the order of their first occurrence.
 pub(crate) fn distinct<T: Copy + std::hash::Hash + std::cmp::Eq>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut items: Vec<T> = items.collect();
-    if items.len() > 1 {
+    if items.len() > 16 {
         let mut seen = FxHashSet::default();
         items.retain(|&item| seen.insert(item));
+        return items;
+    }
+    for index in (1..items.len()).rev() {
+        if items[..index].contains(&items[index]) {
+            items.remove(index);
+        }
     }
     items
 }

@@ -12,6 +12,10 @@ pub(crate) struct Worklist {
 }
 
 impl Worklist {
+    pub(crate) fn for_function(f: &Func) -> Worklist {
+        Worklist { queued: SideTable::filled(f.inst_count(), false), ..Worklist::default() }
+    }
+
     pub(crate) fn extend(&mut self, f: &Func, insts: impl IntoIterator<Item = Inst>) {
         for inst in insts {
             if !std::mem::replace(&mut self.queued[inst], true) {
@@ -28,9 +32,5 @@ impl Worklist {
 
     pub(crate) fn pop(&mut self) -> Option<Inst> {
         self.short.pop().or_else(|| self.long.pop()).inspect(|&inst| self.queued[inst] = false)
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.short.len() + self.long.len()
     }
 }

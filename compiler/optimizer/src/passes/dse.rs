@@ -21,7 +21,7 @@ struct Eliminator {
 pub(crate) fn run(f: &mut Func) {
     let cfg = f.cfg();
     let (dominators, may_end) = (f.dominators(), blocks_that_may_end(f, &cfg));
-    let mut dse = Eliminator { aliases: Aliases::default(), dominators, unread: FxHashMap::default(), may_end };
+    let mut dse = Eliminator { aliases: Aliases::remembering(), dominators, unread: FxHashMap::default(), may_end };
     let writes: Vec<Inst> =
         f.all_insts().filter(|&inst| dse.dominators.contains(f.parent(inst)) && f.may_write(inst)).collect();
     // Later stores go first, since the loads that die with one may have kept an earlier one alive.
@@ -85,10 +85,14 @@ impl Eliminator {
         if let Some(write) = f.as_block_write(inst) {
             return write.size == Some(0) || (write.copies && write.source == write.target);
         }
+        // What is there already was loaded, or was stored by another use of the same value.
+        let stored = f.operand(inst, 0);
+        if f.has_one_use(stored) && !matches!(f.op(stored), Some(Op::Load(_))) {
+            return false;
+        }
         let Some(mut query) = LoadQuery::before_store(f, &self.aliases, inst, location, SCAN_BUDGET / 2) else {
             return false;
         };
-        let stored = f.operand(inst, 0);
         let is_stored = |f: &Func, source| match source {
             Source::Value(value, offset) => (value, offset) == (stored, 0),
             Source::Fill(byte) => f.is_zero(byte) && f.is_zero(stored),
@@ -143,6 +147,11 @@ impl Eliminator {
             // Past the definition of an input, the same names stand for other bytes.
             if budget == 0 || inputs.contains(&inst.into()) {
                 return false;
+            }
+            let is_plain = !matches!(f[inst].op, Op::Call(_)) && !f.touches_memory(inst);
+            if is_plain && let Some(next) = f.next_inst(inst) {
+                pending.push((Some(next), alive));
+                continue;
             }
             let ends_object = f.intrinsic(inst) == Some(Intrinsic::LifetimeEnd) && f.call_args(inst) == [object];
             if ends_object || f.freed_pointer(inst).is_some_and(|freed| f.underlying_object(freed) == object) {

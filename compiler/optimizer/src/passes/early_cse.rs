@@ -2,6 +2,7 @@
 
 use super::numbering::{Expression, ScopedMap};
 use crate::analysis::alias::{Aliases, Location};
+use crate::analysis::changes::Changes;
 use crate::analysis::memory::{Dependence, LoadQuery, Source};
 use crate::prelude::*;
 
@@ -45,6 +46,7 @@ struct Walk<'a> {
     options: &'a Options,
     dominators: &'a DominatorTree,
     aliases: Aliases,
+    changes: Changes,
     block: Block,
     /// A number that changes whenever memory may have.
     generation: u32,
@@ -67,10 +69,11 @@ fn run(f: &mut Func, options: &Options) {
         block: f.entry(),
         generation: 0,
         generations: 0,
-        values: ScopedMap::new(),
-        conditions: ScopedMap::new(),
-        memory: ScopedMap::new(),
-        calls: ScopedMap::new(),
+        values: ScopedMap::with_capacity(2 * dominators.preorder().len()),
+        conditions: ScopedMap::with_capacity(dominators.preorder().len() / 2),
+        memory: ScopedMap::with_capacity(dominators.preorder().len()),
+        calls: ScopedMap::with_capacity(0),
+        changes: f.changes(),
         last_store: None,
     };
     let mut final_generation = SideTable::filled(f.block_count(), 0);
@@ -83,7 +86,9 @@ fn run(f: &mut Func, options: &Options) {
         if let Some((condition, truth)) = f.single_predecessor(block).and_then(|from| f.edge_condition(from, block)) {
             walk.learn(f, condition, truth);
         }
-        for inst in f.insts(block).collect::<Vec<_>>() {
+        let mut next = f.first_inst(block);
+        while let Some(inst) = next {
+            next = f.next_inst(inst);
             walk.visit(f, inst);
         }
         final_generation[block] = walk.generation;
@@ -108,15 +113,18 @@ impl Walk<'_> {
     }
 
     fn visit(&mut self, f: &mut Func, inst: Inst) {
-        if f[inst].op != Op::Phi {
-            let known = |operand| {
-                self.conditions
-                    .get(&operand, self.block, self.dominators)
-                    .map_or(operand, |truth| Constant::bool(truth).into())
-            };
-            f.map_operands(inst, known);
+        if !matches!(f[inst].op, Op::Phi) {
+            for index in 0..f.operands(inst).len() {
+                if let operand @ Value::Inst(condition) = f.operand(inst, index)
+                    && f[condition].ty == Type::I1
+                    && let Some(truth) = self.conditions.get(&operand, self.block, self.dominators)
+                {
+                    f.body.set_operand(inst, index, Constant::bool(truth).into());
+                }
+            }
         }
-        if !f.is_unused(inst)
+        if self.changes.is_near(f, inst)
+            && !f.is_unused(inst)
             && !f.is_must_tail(inst)
             && let Some(value) = crate::simplify::simplify(f, inst)
         {
@@ -185,7 +193,8 @@ impl Walk<'_> {
                 Dependence::Found(Source::Value(value, 0)) if f.ty(value) == f[load].ty => Some(value),
                 _ => None,
             };
-        let found = if self.options.asks_aliases { past_stores(f) } else { None };
+        let is_first_access = f.previous_inst(load).is_none();
+        let found = if self.options.asks_aliases && !is_first_access { past_stores(f) } else { None };
         if let Some(value) = found.or_else(|| Some(self.contents(f, load)?.0)) {
             return reuse(f, load, value, LOADS);
         }

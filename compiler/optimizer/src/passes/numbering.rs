@@ -1,17 +1,24 @@
 //! What `early-cse` and `gvn` share: keys for equal computations, and a table scoped by the dominator tree.
 
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 
 use crate::facts::Interface;
 use crate::prelude::*;
 
 /// A computation in a form that is the same however its operands are ordered.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Expression {
     op: Op,
     ty: Type,
     operands: List<Value>,
-    interface: Interface,
+    /// Boxed, since only a rare call has one.
+    interface: Option<Box<Interface>>,
+}
+
+impl Hash for Expression {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.op, self.ty, &self.operands[..]).hash(hasher);
+    }
 }
 
 impl Expression {
@@ -20,7 +27,7 @@ impl Expression {
     }
 
     pub(super) fn new(f: &Func, mut op: Op, ty: Type, mut operands: List<Value>) -> Expression {
-        let interface = op.call().map(|call| f.interface(call)).unwrap_or_default();
+        let interface = op.call().map(|call| f.interface(call)).filter(|interface| !interface.is_empty()).map(Box::new);
         match (&mut op, &mut operands[..]) {
             (Op::Binary(op), [a, b]) if op.is_commutative() && *a > *b => std::mem::swap(a, b),
             (Op::ICmp(predicate), [a, b]) if *a > *b => (*predicate, *a, *b) = (predicate.swapped(), *b, *a),
@@ -54,12 +61,12 @@ pub(crate) fn is_commutative(intrinsic: Intrinsic) -> bool {
 /// A map whose entries hold in the block that made them and in those that it dominates.
 /// Blocks must be visited in a preorder of the dominator tree.
 pub(super) struct ScopedMap<K, V> {
-    entries: FxHashMap<K, List<(Block, V)>>,
+    entries: FxHashMap<K, SmallVec<[(Block, V); 1]>>,
 }
 
 impl<K: Hash + std::cmp::Eq, V: Copy> ScopedMap<K, V> {
-    pub(super) fn new() -> Self {
-        ScopedMap { entries: FxHashMap::default() }
+    pub(super) fn with_capacity(capacity: usize) -> Self {
+        ScopedMap { entries: FxHashMap::with_capacity_and_hasher(capacity, Default::default()) }
     }
 
     pub(super) fn insert(&mut self, key: K, block: Block, value: V) {

@@ -11,7 +11,7 @@ pub(super) fn simplify(f: &mut Func, block: Block, headers: &FxHashSet<Block>, o
     switches::fold_into_predecessor(f, block)
         || switches::from_comparison_chain(f, block)
         || decide(f, block)
-        || f.distinct_predecessors(block).into_iter().any(|above| merge_conditions(f, above, block, options))
+        || merge_into_predecessor(f, block, options)
         || common_code::hoist(f, block, options)
         || selects::speculate_arm(f, block)
         || (!headers.contains(&block) && thread(f, block))
@@ -40,6 +40,10 @@ fn thread(f: &mut Func, block: Block) -> bool {
         let target = if truth { then } else { otherwise };
         (target != block && from != block && f.has_plain_exit(from)).then_some(target)
     };
+    let is_decided_above = f.as_phi(condition).is_some() || f.home(condition) != Some(block);
+    if !is_decided_above {
+        return false;
+    }
     // The copy may run just before the block does, and what follows both could belong to neither's alias scope.
     let copyable = |inst| {
         f.is_duplicable(inst)
@@ -76,6 +80,12 @@ pub(crate) fn redirect(f: &mut Func, from: Block, block: Block, target: Block, m
         value.into_iter().for_each(|value| f.body.push_operands(phi, &[value, from.into()]));
     }
     f.replace_operand(f.end(from), block, target);
+}
+
+fn merge_into_predecessor(f: &mut Func, block: Block, options: &Options) -> bool {
+    // The block may hold its condition and its branch besides.
+    let is_small = f.insts(block).nth(options.bonus_instructions.min(6) as usize + 2).is_none();
+    is_small && f.distinct_predecessors(block).into_iter().any(|above| merge_conditions(f, above, block, options))
 }
 
 /// `if a goto common; if b goto common` becomes `if a || b goto common`, if `b` is cheap and safe to compute.

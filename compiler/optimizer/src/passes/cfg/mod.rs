@@ -8,6 +8,10 @@ mod switches;
 mod tables;
 mod unreachable;
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 pub(super) use self::branches::redirect;
 pub(crate) use self::options::Options;
 use crate::prelude::*;
@@ -15,34 +19,70 @@ use crate::prelude::*;
 const SIMPLIFIED: Stat = Stat("simplifycfg", "Number of blocks simplified");
 /// A bound on sweeps over the function. Each rewrite revisits its neighbours, so real code needs three or four.
 const MAX_SWEEPS: usize = 32;
-/// With more blocks than this, chains are merged first, since merging one from its bottom takes quadratic time.
-const MANY_BLOCKS: usize = 256;
+/// A function with more blocks is large. Its chains are merged first, since merging one from its bottom takes
+/// quadratic time.
+const MANY_BLOCKS: usize = 64;
 
 fn run(f: &mut Func, options: &Options) {
-    unreachable::prune(f);
+    unreachable::prune(f, &f.blocks().collect::<Vec<_>>());
     merge_returns(f);
-    for _ in 0..MAX_SWEEPS {
-        if f.block_count() > MANY_BLOCKS {
-            f.merge_chains();
-        }
-        let headers = loop_headers(f);
-        let mut pending: Vec<Block> = f.blocks().collect();
-        pending.reverse();
-        let (mut changed, mut fuel) = (false, 16 * pending.len() + 64);
-        while let Some(block) = pending.pop().filter(|_| fuel > 0) {
-            let above = f.contains_block(block).then(|| f.single_predecessor(block));
-            if above.is_some() && simplify_block(f, block, &headers, options) {
-                f.count(SIMPLIFIED);
-                (changed, fuel) = (true, fuel - 1);
-                let above = above.flatten().filter(|_| !f.contains_block(block));
-                pending.extend(above.filter(|&above| f.contains_block(above) && !is_bulky(f, above)));
-            }
-        }
-        if !changed {
-            break;
-        }
-        unreachable::prune(f);
+    let is_large = f.blocks().nth(MANY_BLOCKS).is_some();
+    if is_large {
+        f.merge_chains();
     }
+    let mut blocks: Vec<Block> = f.blocks().collect();
+    for _ in 0..MAX_SWEEPS {
+        let Some(touched) = sweep(f, blocks, options) else { break };
+        // In a large function, the next sweep keeps to where something has happened.
+        blocks = f.blocks().filter(|&block| !is_large || touched[block]).collect();
+        if unreachable::prune(f, &blocks) {
+            if is_large {
+                f.merge_chains();
+            }
+            blocks = f.blocks().collect();
+        }
+    }
+}
+
+/// Simplifies each of the blocks, and marks all that are near a change, if there was any.
+fn sweep(f: &mut Func, mut pending: Vec<Block>, options: &Options) -> Option<SideTable<Block, bool>> {
+    let headers = loop_headers(f);
+    let mut touched = SideTable::filled(f.block_count(), true);
+    for block in f.blocks() {
+        touched[block] = false;
+    }
+    pending.reverse();
+    let (mut changed, mut fuel, mut neighbours) = (false, 16 * pending.len() + 64, Vec::new());
+    while let Some(block) = pending.pop().filter(|_| fuel > 0) {
+        if !f.contains_block(block) {
+            continue;
+        }
+        let above = f.single_predecessor(block);
+        neighbours.clear();
+        add_neighbours(f, block, &mut neighbours);
+        if !simplify_block(f, block, &headers, options) {
+            continue;
+        }
+        f.count(SIMPLIFIED);
+        (changed, fuel) = (true, fuel - 1);
+        for index in 0..neighbours.len() {
+            add_neighbours(f, neighbours[index], &mut neighbours);
+        }
+        for &near in &neighbours {
+            touched[near] = true;
+        }
+        let above = above.filter(|_| !f.contains_block(block));
+        pending.extend(above.filter(|&above| f.contains_block(above) && !is_bulky(f, above)));
+    }
+    if changed { Some(touched) } else { None }
+}
+
+/// Lists a block, and a few of those before and after it.
+fn add_neighbours(f: &Func, block: Block, neighbours: &mut Vec<Block>) {
+    const FEW: usize = 8;
+    neighbours.push(block);
+    neighbours.extend(f.successors(block).take(FEW));
+    neighbours.extend(f.users(block).take(2 * FEW).filter_map(|user| f.block_of(user)));
 }
 
 /// Whether a block has so many phis or edges that looking at it again must wait for the next sweep.
@@ -86,11 +126,13 @@ fn simplify_block(f: &mut Func, block: Block, headers: &FxHashSet<Block>, option
 
 /// Replaces each phi of a block that is the same as an earlier one.
 pub(super) fn merge_equal_phis(f: &mut Func, block: Block) -> bool {
-    let (phis, mut changed) = (f.phi_list(block), false);
-    let mut seen = FxHashMap::default();
-    for phi in phis.iter().copied().filter(|_| phis.len() > 1) {
-        let first = *seen.entry((f[phi].ty, f[phi].flags, f.operands(phi).to_vec())).or_insert(phi);
-        if first != phi {
+    if f.phis(block).nth(1).is_none() {
+        return false;
+    }
+    let (mut seen, mut changed) = (FxHashMap::default(), false);
+    for phi in f.phi_list(block) {
+        let first = *seen.entry(FxBuildHasher.hash_one((f[phi].ty, f.operands(phi)))).or_insert(phi);
+        if first != phi && f.are_identical(first, phi) && f[first].flags == f[phi].flags {
             f.replace(phi, first.into());
             changed = true;
         }

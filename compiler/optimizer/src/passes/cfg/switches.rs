@@ -125,7 +125,16 @@ fn decide(f: &mut Func, block: Block, inner: &Dispatch, outer: &Dispatch) -> boo
 
 /// Uses a predecessor that dispatches on the same value: to decide this block's dispatch, or to absorb it.
 pub(super) fn fold_into_predecessor(f: &mut Func, block: Block) -> bool {
-    let Some(inner) = Dispatch::of(f, block).filter(|inner| f.home(inner.value) != Some(block)) else { return false };
+    let subject = |block| match (f[f.end(block)].op, f.operands(f.end(block))) {
+        (Op::Switch, &[value, ..]) => Some(value),
+        (Op::Br, &[Value::Inst(test), ..]) if matches!(f[test].op, Op::ICmp(Eq | Ne)) => Some(f.operand(test, 0)),
+        _ => None,
+    };
+    let Some(value) = subject(block).filter(|&value| f.home(value) != Some(block)) else { return false };
+    if !f.predecessors(block).take(32).any(|above| subject(above) == Some(value)) {
+        return false;
+    }
+    let Some(inner) = Dispatch::of(f, block) else { return false };
     let (end, predecessors) = (f.end(block), f.distinct_predecessors(block));
     let is_bare = f.insts(block).all(|inst| inst == end || f.operand(end, 0) == inst.into());
     for &above in predecessors.iter().filter(|&&above| above != block).take(8) {

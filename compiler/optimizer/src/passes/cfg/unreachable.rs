@@ -2,12 +2,14 @@
 
 use crate::prelude::*;
 
-/// Cuts each block off where control cannot go on, then erases what is no longer reached.
-pub(super) fn prune(f: &mut Func) {
+/// Cuts each of the blocks off where control cannot go on. Then erases all that is no longer reached, and says
+/// whether any of that changed an edge.
+pub(super) fn prune(f: &mut Func, blocks: &[Block]) -> bool {
     let asynchronous = f.module.globals[f.id].function().and_then(|function| f.ctx().as_global(function.personality?));
     let asynchronous = asynchronous
         .is_some_and(|id| matches!(f.module.globals[id].name(), b"__C_specific_handler" | b"_except_handler3"));
-    for block in f.blocks().collect::<Vec<_>>() {
+    let epoch = f.cfg_epoch();
+    for &block in blocks {
         let dead = f.insts(block).find_map(|inst| first_dead(f, inst));
         if let Some(dead) = dead.filter(|&dead| f[dead].op != Op::Unreachable) {
             f.cut_off(dead);
@@ -20,6 +22,7 @@ pub(super) fn prune(f: &mut Func) {
         f.fold_terminator(block);
     }
     f.remove_unreachable_blocks();
+    f.cfg_epoch() != epoch
 }
 
 fn is_invalid_address(f: &Func, pointer: Value) -> bool {
@@ -28,6 +31,9 @@ fn is_invalid_address(f: &Func, pointer: Value) -> bool {
 
 /// The instruction itself if it is undefined behaviour, or the next one if it does not return.
 fn first_dead(f: &Func, inst: Inst) -> Option<Inst> {
+    if !matches!(f[inst].op, Op::Store(_) | Op::Call(_) | Op::Invoke(_)) {
+        return None;
+    }
     match (f[inst].op, f.shape(inst)) {
         (Op::Store(access), _) => (!access.volatile && is_invalid_address(f, f.operand(inst, 1))).then_some(inst),
         (_, Shape::Intrinsic(Intrinsic::Assume, condition, _)) => {
@@ -55,7 +61,12 @@ pub(super) fn cut_undefined_edge(f: &mut Func, block: Block) -> bool {
             .scan(true, |reached, inst| std::mem::replace(reached, f.always_continues(inst)).then_some(inst));
         (f.is_zero(value) || f.is_undef(value)) && certain.any(is_misuse)
     };
-    let edge = f.phis(block).find_map(|phi| f.incoming(phi).take(8).find(|&(value, _)| misused(phi, value)));
+    let is_used_here =
+        |&phi: &Inst| f.users(phi).take(32).any(|user| f.parent(user) == block && !matches!(f[user].op, Op::ICmp(_)));
+    let edge = f
+        .phis(block)
+        .filter(is_used_here)
+        .find_map(|phi| f.incoming(phi).take(8).find(|&(value, _)| misused(phi, value)));
     edge.is_some_and(|(_, from)| cut_edge(f, from, block))
 }
 

@@ -78,6 +78,10 @@ impl Gvn {
     }
 
     fn substitute(&mut self, f: &mut Func, scope: Scope, old: Value, new: Value) {
+        // Its one use is the test that says this of it.
+        if f.uses(old).nth(1).is_none() {
+            return;
+        }
         let (root, later) = match scope {
             Scope::Edge(_, target) => (f.single_predecessor(target).map(|_| target), List::new()),
             Scope::After(inst) => {

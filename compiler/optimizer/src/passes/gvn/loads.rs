@@ -1,5 +1,6 @@
 //! Replaces loads by values that were stored or loaded before, adding a load on the one path that lacks one.
 
+use super::searches::SCAN_BUDGET;
 use super::{DELETED, Expression, Gvn};
 use crate::analysis::memory::{Dependence, LoadQuery, Source};
 use crate::facts::scopes::SCOPE_KINDS;
@@ -8,23 +9,18 @@ use crate::prelude::*;
 
 const LOADS: Stat = Stat("gvn", "Number of loads deleted");
 const MOVED: Stat = Stat("gvn", "Number of loads PRE'd");
-/// How many instructions are looked at for one load.
-const SCAN_BUDGET: u32 = 400;
-/// After this many searches in one function have used that up for nothing, the rest get an eighth of it.
-const MANY_FAILURES: usize = 200;
 
 type Ends = Vec<(Block, Option<Source>)>;
 
 impl Gvn {
     pub(super) fn visit_load(&mut self, f: &mut Func, load: Inst) {
-        let budget = if self.hopeless.len() < MANY_FAILURES { SCAN_BUDGET } else { SCAN_BUDGET / 8 };
-        let Some(mut query) = LoadQuery::new(f, &self.aliases, load, budget) else { return };
+        let Some(mut query) = LoadQuery::new(f, &self.aliases, load, self.searches.budget()) else { return };
+        let (block, ty, address) = (f.parent(load), f[load].ty, query.location.address.clone());
         if f.is_unused(load) {
             return f.body.erase(load);
-        } else if self.hopeless.contains(&load) {
+        } else if self.searches.has_failed(load, &address) || !self.accesses.may_provide(f, &query.location, block) {
             return;
         }
-        let (block, ty) = (f.parent(load), f[load].ty);
         let mut ends = match query.scan(f, f.previous_inst(load)) {
             Dependence::Found(source) => {
                 let value = take_over(f.before(load), source, load);
@@ -33,12 +29,19 @@ impl Gvn {
             Dependence::Blocked => Vec::new(),
             Dependence::Open => query.scan_predecessors(f, &self.dominators, block).unwrap_or_default(),
         };
-        self.hopeless.extend((query.is_exhausted() && ends.iter().all(|end| end.1.is_none())).then_some(load));
-        if ends.iter().all(|end| end.1.is_none())
-            || (ends.iter().any(|end| end.1.is_none()) && !self.add_missing_load(f, load, &mut ends))
-        {
+        if ends.iter().all(|end| end.1.is_none()) {
+            let is_exhausted = query.is_exhausted();
+            return self.searches.add_failure(load, address, is_exhausted);
+        }
+        let waiting = self.edges_to_split.len();
+        if ends.iter().any(|end| end.1.is_none()) && !self.add_missing_load(f, load, &mut ends) {
+            if self.edges_to_split.len() == waiting {
+                self.searches.add_failure(load, address, false);
+            }
             return;
         }
+        // A load of the same place that comes later may find its value beyond the same phis.
+        self.accesses.add(f, &self.aliases, load);
         let found = ends.into_iter().filter_map(|(block, source)| Some((block, source?)));
         let definitions: List<_> =
             found.map(|(block, source)| (block, take_over(f.before(f.end(block)), source, load))).collect();
@@ -100,6 +103,7 @@ impl Gvn {
         if SCOPE_KINDS.iter().any(|&kind| f.attachment(copy, kind).is_some()) {
             self.aliases.redeclared_scopes(f).leave(f, copy);
         }
+        self.accesses.add(f, &self.aliases, copy);
         ends.push((*from, Some(Source::Value(f.named_after(copy, load, ".pre"), 0))));
         f.count(MOVED);
         true

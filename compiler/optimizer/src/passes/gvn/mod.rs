@@ -5,18 +5,24 @@
 
 mod equalities;
 mod loads;
+mod searches;
 
 pub(crate) use loads::take_over;
 
+use self::searches::{Accesses, Searches};
 use super::early_cse::reuse;
 use super::numbering::Expression;
 use crate::analysis::alias::Aliases;
+use crate::analysis::changes::{Changes, Settled};
 use crate::prelude::*;
 
 const DELETED: Stat = Stat("gvn", "Number of instructions deleted");
 const SIMPLIFIED: Stat = Stat("gvn", "Number of instructions simplified");
 const MOVED: Stat = Stat("gvn", "Number of instructions PRE'd");
 const MAX_ROUNDS: usize = 4;
+const MAX_ROUNDS_IF_LARGE: usize = 2;
+/// The instructions of a large function.
+const LARGE: usize = 300;
 /// How many of the latest equal computations are tried for one that dominates.
 const MAX_CANDIDATES: usize = 32;
 
@@ -59,31 +65,41 @@ struct Gvn {
     dominators: Rc<DominatorTree>,
     aliases: Aliases,
     /// The values of each computation, each with the block from which on it is at hand.
-    leaders: FxHashMap<Expression, List<(Block, Value)>>,
+    leaders: FxHashMap<Expression, SmallVec<[(Block, Value); 1]>>,
     /// Critical edges that stood in the way of moving a computation.
     edges_to_split: Vec<(Block, Block)>,
-    /// Loads for which a whole budget found nothing, and which later rounds therefore pass over.
-    hopeless: FxHashSet<Inst>,
+    searches: Searches,
+    /// The accesses of the blocks that have had their turn.
+    accesses: Accesses,
+    changes: Changes,
     changed: bool,
 }
 
 fn run(f: &mut Func, options: &Options) {
     f.merge_chains();
-    let mut hopeless = FxHashSet::default();
-    for _ in 0..MAX_ROUNDS {
+    let mut searches = Searches::default();
+    // Only a small function can afford to try all of itself again.
+    let is_large = f.all_insts().nth(LARGE).is_some();
+    let (mut changes, mut insts) = (f.changes(), Vec::new());
+    for _ in 0..if is_large { MAX_ROUNDS_IF_LARGE } else { MAX_ROUNDS } {
+        let next_changes = Changes::since(is_large.then(|| Rc::new(Settled::take(f))));
         let cfg = f.cfg();
         let mut gvn = Gvn {
             options: *options,
             dominators: f.dominators(),
-            aliases: Aliases::default(),
-            leaders: FxHashMap::default(),
+            aliases: Aliases::remembering(),
+            leaders: FxHashMap::with_capacity_and_hasher(2 * cfg.reverse_postorder().len(), Default::default()),
             edges_to_split: Vec::new(),
-            hopeless,
+            searches,
+            accesses: Accesses::default(),
+            changes,
             changed: false,
         };
         for &block in cfg.reverse_postorder() {
             gvn.changed |= super::cfg::merge_equal_phis(f, block);
-            for inst in f.insts(block).collect::<Vec<_>>() {
+            insts.clear();
+            insts.extend(f.insts(block));
+            for &inst in &insts {
                 gvn.visit(f, inst);
             }
         }
@@ -97,7 +113,10 @@ fn run(f: &mut Func, options: &Options) {
         if !gvn.changed && edges.is_empty() {
             break;
         }
-        hopeless = gvn.hopeless;
+        (searches, changes) = (gvn.searches, next_changes);
+        if !is_large {
+            searches.forget_failures();
+        }
     }
 }
 
@@ -117,8 +136,8 @@ impl Gvn {
     fn visit(&mut self, f: &mut Func, inst: Inst) {
         let simpler = match f[inst].op {
             _ if !f.is_live(inst) => return,
-            _ if f.is_must_tail(inst) => None,
             Op::Phi => crate::simplify::simplify_phi(f, inst, Some(&self.dominators)),
+            _ if !self.changes.is_near(f, inst) || f.is_must_tail(inst) => None,
             _ => crate::simplify::simplify(f, inst),
         };
         if let Some(value) = simpler {
@@ -144,9 +163,20 @@ impl Gvn {
             (Op::Call(_), _) if !f.may_write(inst) && f.is_mergeable_call(inst) => self.visit_reading_call(f, inst),
             _ => {}
         }
+        if f.is_live(inst) {
+            self.accesses.add(f, &self.aliases, inst);
+        }
+    }
+
+    /// Keeps what is remembered of addresses true, before `kept` comes to stand for `dropped` too.
+    fn before_merging(&mut self, f: &Func, kept: Value, dropped: Inst) {
+        if !f[dropped].flags.contains(f.flags(kept)) {
+            self.aliases.forget();
+        }
     }
 
     fn replace(&mut self, f: &mut Func, inst: Inst, value: Value, stat: Stat) {
+        self.before_merging(f, value, inst);
         reuse(f, inst, value, stat);
         self.changed = true;
     }
@@ -169,7 +199,9 @@ impl Gvn {
             return;
         }
         let mut always_reached = true;
-        for inst in f.insts(block).collect::<Vec<_>>() {
+        let mut next = f.first_non_phi(block);
+        while let Some(inst) = next {
+            next = f.next_inst(inst);
             // A phi of comparisons or of addresses costs the back end more than it saves.
             let worthwhile = !matches!(f[inst].op, Op::ICmp(_) | Op::FCmp(_) | Op::Gep(_) | Op::Call(_));
             let movable = f.is_pure(inst) && (always_reached || f.is_speculatable(inst));
@@ -202,10 +234,9 @@ impl Gvn {
             }
             _ => return,
         }
-        found
-            .iter()
-            .filter_map(|found| found.0?.as_inst())
-            .for_each(|leader| f.merge_promises(leader, inst, Change::Absorb));
+        for leader in found.iter().filter_map(|found| found.0?.as_inst()) {
+            f.merge_promises(leader, inst, Change::Absorb);
+        }
         let phi = f.phi(block, ty, found.into_iter().map(|(value, from)| (value.unwrap_or(added), from)));
         f.named_after(phi, inst, ".pre-phi");
         self.add_leader(Expression::of(f, inst), block, phi.into());

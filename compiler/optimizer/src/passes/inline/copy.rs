@@ -30,6 +30,7 @@ struct Copier<'a> {
     /// The blocks that have had their turn, whether or not they were copied.
     passed: FxHashSet<Block>,
     copied: Vec<(Inst, Inst)>,
+    is_unaffected: SideTable<Inst, bool>,
     cost: i64,
     frame_size: u64,
     /// The largest frame that the caller takes, unless the call must be inlined.
@@ -38,18 +39,19 @@ struct Copier<'a> {
 
 /// Whether an instruction would mean something else in another function.
 fn is_tied_to_function(f: &Func, inst: Inst, callee: GlobalId) -> bool {
+    if f[inst].op.call().is_none() {
+        return matches!(f[inst].op, Op::CatchSwitch { .. } | Op::CleanupPad | Op::CatchPad | Op::IndirectBr);
+    }
     let tied_intrinsic =
         matches!(f.intrinsic(inst), Some(Intrinsic::VaStart | Intrinsic::LocalEscape | Intrinsic::Deoptimize));
     // A `musttail` call hands on the variable arguments of the function that it is in.
     let forwards = f.is_must_tail(inst) && f.ctx().signature(f.module.globals[callee].value_type).2;
-    let funclet = matches!(f[inst].op, Op::CatchSwitch { .. } | Op::CleanupPad | Op::CatchPad);
     let returns_twice = f.call_has(inst, AttrKind::ReturnsTwice) && !f.is_marked(AttrKind::ReturnsTwice);
     tied_intrinsic
         || f.is_coroutine_landmark(inst)
         || forwards
-        || funclet
         || returns_twice
-        || matches!(f[inst].op, Op::IndirectBr | Op::CallBr(_))
+        || matches!(f[inst].op, Op::CallBr(_))
         || f.direct_callee(inst) == Some(callee)
 }
 
@@ -84,11 +86,10 @@ impl Copy {
     fn from_body(f: &mut Func, call: Inst, callee: GlobalId, source: &Body, budget: i64, room: u64) -> Option<Copy> {
         // Even constant arguments rarely fold a body to a small part of itself, and trying costs the whole budget.
         let has_constants = f.call_args(call).iter().any(|arg| arg.as_const().is_some());
-        let hopeless =
-            source.all_insts().nth((budget / if has_constants { 1 } else { 2 }).clamp(100, 1 << 30) as usize).is_some();
-        if (hopeless && budget != i64::MAX)
-            || source.blocks().any(|block| f.session.addressed_blocks.contains(&(callee, block)))
-        {
+        let most = (budget / if has_constants { 1 } else { 2 }).clamp(100, 1 << 30) as usize;
+        let is_hopeless = budget != i64::MAX && source.inst_count() > most && source.all_insts().nth(most).is_some();
+        let addressed = &f.session.addressed_blocks;
+        if is_hopeless || (!addressed.is_empty() && source.blocks().any(|block| addressed.contains(&(callee, block)))) {
             return None;
         }
         let mut copier = Copier {
@@ -97,6 +98,7 @@ impl Copy {
             edges: FxHashSet::default(),
             passed: FxHashSet::default(),
             copied: Vec::new(),
+            is_unaffected: SideTable::filled(source.inst_count(), false),
             cost: 0,
             frame_size: 0,
             room: if budget == i64::MAX { u64::MAX } else { room },
@@ -133,6 +135,14 @@ impl Copier<'_> {
         self.frame_size = self.frame_size.saturating_add(f.object_size(alloca.into()).unwrap_or(0));
     }
 
+    /// Whether the caller knows anything of an instruction's operands that the callee did not.
+    fn is_affected(&self, inst: Inst) -> bool {
+        let operands = self.source.operands(inst);
+        let is_local = |operand: &Value| matches!(operand, Value::Inst(_) | Value::Arg(_));
+        let is_affected = |operand: &Value| operand.as_inst().is_none_or(|inner| !self.is_unaffected[inner]);
+        !operands.iter().any(is_local) || operands.iter().filter(|operand| is_local(operand)).any(is_affected)
+    }
+
     /// The caller's block for one of the callee's, which is made on first mention.
     fn block(&mut self, f: &mut Func, block: Block) -> Block {
         if self.map.find(block).is_none() {
@@ -161,8 +171,6 @@ impl Copier<'_> {
                     value => self.map.get(value),
                 };
             }
-            let copy = f.body.create(op, source[inst].ty, &[]);
-            f.body.place(copy, Position::End(new));
             if op.is_terminator() {
                 if let Some(target) = self.decided_target(f, inst, &operands) {
                     (op, operands) = (Op::Br, smallvec![target.into()]);
@@ -174,9 +182,12 @@ impl Copier<'_> {
                     }
                 }
             }
-            (f.body[copy].op, f.body[copy].flags) = (op, source[inst].flags);
-            f.body.set_operands(copy, &operands);
-            let simpler = (!f.has_side_effects(copy)).then(|| crate::simplify::simplify(f, copy)).flatten();
+            let copy = f.body.build(Position::End(new), op, source[inst].ty, &operands);
+            f.body[copy].flags = source[inst].flags;
+            let may_fold = self.is_affected(inst) && !f.has_side_effects(copy);
+            let simpler = if may_fold { crate::simplify::simplify(f, copy) } else { None };
+            // What was loaded is as unknown as it was in the callee.
+            self.is_unaffected[inst] = simpler.is_none() && (!may_fold || matches!(op, Op::Load(_)));
             self.map.insert(inst, simpler.unwrap_or(copy.into()));
             if simpler.is_some() {
                 f.body.erase(copy);

@@ -32,6 +32,10 @@ impl Room {
         self.left.min(self.step)
     }
 
+    pub(super) fn is_ample(&self) -> bool {
+        self.left >= self.step
+    }
+
     pub(super) fn take(&mut self, bytes: u64) {
         self.left = self.left.saturating_sub(bytes);
     }

@@ -22,6 +22,8 @@ const SMALL_THRESHOLD: i64 = 45;
 const LAST_CALL_BONUS: i64 = 15_000;
 /// The bonus ends at this depth of inlining, or each function of a long chain would hold all that follow it.
 const MAX_DEPTH: u32 = 16;
+/// After this many calls of one kind were too costly, others like them are not tried.
+const MAX_FAILURES: u8 = 2;
 /// A caller that has grown to this many instructions takes only calls that cost nothing or must be inlined.
 const MAX_CALLER_SIZE: usize = 400_000;
 
@@ -64,6 +66,28 @@ pub(crate) struct Inliner {
     groups: FxHashMap<GlobalId, GlobalId>,
     /// The functions whose address is taken, so that an indirect call may lead to them.
     addressed: FxHashSet<GlobalId>,
+    /// How often a copy was abandoned, for each kind of call to a function as it was then.
+    failures: FxHashMap<Attempt, u8>,
+}
+
+/// What mostly decides whether a call is inlined.
+#[derive(PartialEq, Eq, Hash)]
+struct Attempt {
+    callee: GlobalId,
+    /// Stands for the state of its body.
+    version: (usize, u32),
+    budget: i64,
+    /// Each argument if it is a constant, and whether it points into the frame.
+    args: List<(Option<Constant>, bool)>,
+}
+
+impl Attempt {
+    fn of(f: &Func, call: Inst, callee: GlobalId, budget: i64) -> Attempt {
+        let body = f.module.globals[callee].body().expect("only a definition has a budget");
+        let describe = |&arg: &Value| (arg.as_const(), f.is_pointer(arg) && f.is_alloca(f.underlying_object(arg)));
+        let args = f.call_args(call).iter().map(describe).collect();
+        Attempt { callee, version: (body.inst_count(), body.cfg_epoch()), budget, args }
+    }
 }
 
 /// `always-inline`
@@ -88,6 +112,7 @@ impl Inliner {
             inlined: FxHashSet::default(),
             depths: FxHashMap::default(),
             groups: FxHashMap::default(),
+            failures: FxHashMap::default(),
             addressed: module.globals.ids().filter(|&id| !references.usage(id).is_only_called()).collect(),
         }
     }
@@ -101,6 +126,11 @@ impl Inliner {
                 self.inline_into(f, options, frames::Room::new(is_recursive));
             });
         }
+    }
+
+    /// Whether every call to a private function has been inlined, so that it is about to be removed.
+    pub(crate) fn has_absorbed(&self, function: GlobalId) -> bool {
+        self.inlined.contains(&function) && self.calls.get(&function) == Some(&0)
     }
 
     pub(crate) fn remove_dead_functions(&self, module: &mut Module, session: &mut Session) {
@@ -135,7 +165,17 @@ impl Inliner {
                 continue;
             }
             let Some(budget) = self.budget(f, call, callee, options) else { continue };
-            let Some(copy) = copy::Copy::make(f, call, callee, budget, room.for_one_call()) else { continue };
+            let attempt = Attempt::of(f, call, callee, budget);
+            if self.failures.get(&attempt) == Some(&MAX_FAILURES) {
+                continue;
+            }
+            let Some(copy) = copy::Copy::make(f, call, callee, budget, room.for_one_call()) else {
+                // A lack of room in this caller says nothing of others.
+                if room.is_ample() && budget != i64::MAX {
+                    *self.failures.entry(attempt).or_default() += 1;
+                }
+                continue;
+            };
             room.take(copy.frame_size);
             if !copy.undeclared_scopes.is_empty()
                 && !single_calls.get_or_insert_with(|| calls_outside_cycles(f)).contains(&call)

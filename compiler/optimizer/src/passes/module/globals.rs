@@ -44,7 +44,7 @@ pub(crate) fn remove_unreferenced(
 /// Removes globals that only metadata still mentions.
 fn remove(module: &mut Module, dead: &[GlobalId]) {
     dead.iter().for_each(|&id| module.globals.remove(id));
-    if !dead.is_empty() && module.ctx.metadata_count() > 0 {
+    if !dead.is_empty() && may_metadata_name_globals(module) {
         let addresses = dead.iter().map(|&id| module.globals[id].address).collect::<Vec<_>>();
         let replacements = addresses
             .into_iter()
@@ -52,6 +52,13 @@ fn remove(module: &mut Module, dead: &[GlobalId]) {
             .collect();
         module.replace_constants(&replacements);
     }
+}
+
+fn may_metadata_name_globals(module: &Module) -> bool {
+    let ctx = &module.ctx;
+    let mut constants = (0..ctx.metadata_count()).filter_map(|index| ctx.md_as_constant(Metadata::new(index)));
+    constants.any(|constant| ctx.as_int(constant).is_none())
+        || module.globals.bodies().any(|(_, body)| body.has_meta_operands())
 }
 
 /// Removes those of the variables that are only stored to, with the stores.

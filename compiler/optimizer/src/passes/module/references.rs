@@ -1,5 +1,7 @@
 //! Who refers to each global and how. Constants have no use lists, so this takes one walk of the module.
 
+use flint_ir::Use;
+
 use crate::ir::calls::direct_callee;
 use crate::prelude::*;
 
@@ -75,43 +77,60 @@ fn only_reads(module: &Module, body: &Body, inst: Inst, index: usize, depth: u32
     }
 }
 
+/// The count that a mention of a global in an operand belongs to.
+fn counter_for<'a>(module: &Module, body: &Body, used: Use, global: GlobalId, usage: &'a mut Usage) -> &'a mut u32 {
+    let (ctx, inst, address) = (&module.ctx, used.user, module.globals[global].address);
+    let constant = body.operand(inst, used.index).as_const().expect("only a constant names a global");
+    let is_whole = |ty| constant == address && module.globals[global].value_type == ty;
+    let is_part = || match ctx.constant(constant) {
+        ConstantKind::Expr(expr) => matches!(expr.op, Op::Gep(_)) && expr.operands[0] == address,
+        _ => constant == address,
+    };
+    match (body[inst].op, used.index) {
+        (_, 0) if direct_callee(module, body, inst) == Some(global) => &mut usage.calls,
+        (Op::Load(access), _) if access.is_plain() && is_whole(body[inst].ty) => &mut usage.whole_loads,
+        (Op::Store(access), 1) if access.is_plain() && is_whole(body.type_of(ctx, body.operand(inst, 0))) => {
+            &mut usage.whole_stores
+        }
+        _ if is_part() && only_reads(module, body, inst, used.index, 4) => &mut usage.part_reads,
+        _ => &mut usage.others,
+    }
+}
+
 impl References {
     pub(crate) fn new(module: &Module) -> References {
-        let (ctx, mut usage, mut all) = (&module.ctx, SideTable::<GlobalId, Usage>::new(), SideTable::new());
+        let (ctx, count) = (&module.ctx, module.globals.count());
+        let (mut usage, mut all) = (SideTable::filled(count, Usage::default()), SideTable::filled(count, Vec::new()));
+        // Operands come before the constants that use them.
+        let mut names_global = Vec::with_capacity(ctx.constant_count());
+        for kind in (0..ctx.constant_count()).map(|index| ctx.constant(Constant::new(index))) {
+            names_global.push(kind.global().is_some() || kind.operands().iter().any(|part| names_global[part.index()]));
+        }
+        let mut last_mentioned_by = SideTable::filled(count, None);
         for (id, global) in module.globals.iter() {
             let mut mentioned = Vec::new();
-            global.constants().for_each(|constant| globals_in(ctx, constant, &mut mentioned));
-            mentioned.iter().for_each(|&other| usage[other].others += 1);
-            for (body, inst) in
-                global.body().into_iter().flat_map(|body| body.all_insts().map(move |inst| (body, inst)))
-            {
-                for (index, constant) in
-                    body.operands(inst).iter().enumerate().filter_map(|(index, value)| Some((index, value.as_const()?)))
-                {
-                    let first = mentioned.len();
-                    globals_in(ctx, constant, &mut mentioned);
-                    for &other in &mentioned[first..] {
-                        let is_whole = |ty| ctx.as_global(constant).is_some() && module.globals[other].value_type == ty;
-                        let is_address = ctx.as_global(constant).is_some()
-                            || matches!(ctx.constant(constant), ConstantKind::Expr(expr) if matches!(expr.op, Op::Gep(_)) && ctx.as_global(expr.operands[0]) == Some(other));
-                        let usage = &mut usage[other];
-                        *match (body[inst].op, index) {
-                            (_, 0) if direct_callee(module, body, inst) == Some(other) => &mut usage.calls,
-                            (Op::Load(access), _) if access.is_plain() && is_whole(body[inst].ty) => {
-                                &mut usage.whole_loads
-                            }
-                            (Op::Store(access), 1)
-                                if access.is_plain() && is_whole(body.type_of(ctx, body.operand(inst, 0))) =>
-                            {
-                                &mut usage.whole_stores
-                            }
-                            _ if is_address && only_reads(module, body, inst, index, 4) => &mut usage.part_reads,
-                            _ => &mut usage.others,
-                        } += 1;
+            for constant in global.constants().filter(|constant| names_global[constant.index()]) {
+                globals_in(ctx, constant, &mut mentioned);
+            }
+            for &other in &mentioned {
+                usage[other].others += 1;
+            }
+            if let Some(body) = global.body() {
+                for inst in body.all_insts() {
+                    for (index, operand) in body.operands(inst).iter().enumerate() {
+                        let Some(constant) = operand.as_const().filter(|found| names_global[found.index()]) else {
+                            continue;
+                        };
+                        let first = mentioned.len();
+                        globals_in(ctx, constant, &mut mentioned);
+                        for &other in &mentioned[first..] {
+                            *counter_for(module, body, Use { user: inst, index }, other, &mut usage[other]) += 1;
+                        }
                     }
                 }
             }
-            all[id] = distinct(mentioned.into_iter());
+            mentioned.retain(|&other| last_mentioned_by[other].replace(id) != Some(id));
+            all[id] = mentioned;
         }
         References { usage, mentioned: all }
     }
@@ -122,6 +141,28 @@ impl References {
 
     pub(crate) fn mentioned_by(&self, id: GlobalId) -> &[GlobalId] {
         &self.mentioned[id]
+    }
+
+    /// The groups of [`Self::bottom_up`] in waves. No group mentions another of its own wave or of a later one.
+    pub(crate) fn waves(&self, module: &Module) -> Vec<Vec<Vec<GlobalId>>> {
+        /// A module with fewer instructions is not worth threads, and is taken in the order that LLVM takes it.
+        const LARGE: usize = 10_000;
+        let groups = self.bottom_up(module);
+        if module.globals.bodies().map(|(_, body)| body.inst_count()).sum::<usize>() < LARGE {
+            return groups.into_iter().map(|group| vec![group]).collect();
+        }
+        let mut waves: Vec<Vec<Vec<GlobalId>>> = Vec::new();
+        // The first wave that may mention each function.
+        let mut ready = SideTable::<GlobalId, usize>::new();
+        for group in groups {
+            let wave = group.iter().flat_map(|&id| &self.mentioned[id]).map(|&other| ready[other]).max().unwrap_or(0);
+            for &id in &group {
+                ready[id] = wave + 1;
+            }
+            waves.resize_with(waves.len().max(wave + 1), Vec::new);
+            waves[wave].push(group);
+        }
+        waves
     }
 
     /// The defined functions in groups that mention each other, each group after those that it mentions.
