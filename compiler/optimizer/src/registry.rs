@@ -57,7 +57,7 @@ pub(crate) const PASSES: &[Pass] = &[
     pass("constmerge", "ConstantMergePass", |_| Work::module(module::merge_constants::run)),
     pass("deadargelim", "DeadArgumentEliminationPass", |_| Work::module(module::dead_arguments::run)),
     pass("globaldce", "GlobalDCEPass", |_| Work::module(module::globals::globaldce)),
-    pass("globalopt", "GlobalOptPass", |_| Work::module(module::globals::globalopt)),
+    pass("globalopt", "GlobalOptPass", |_| Work::module(module::globalopt::run)),
     pass("internalize", "InternalizePass", |_| Work::module(module::internalize::run)),
     pass("ipsccp", "IPSCCPPass", |_| Work::Module(Box::new(passes::sccp::Options))),
     pass("mergefunc", "MergeFunctionsPass", |_| Work::module(module::merge_functions::run)),

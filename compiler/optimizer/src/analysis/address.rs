@@ -5,6 +5,9 @@ use crate::prelude::*;
 /// How many `getelementptr`s and index operations are looked through.
 const MAX_STEPS: u32 = 12;
 
+/// Stands for the number of variable indices if the arithmetic of one may wrap.
+const WRAPS: u8 = u8::MAX;
+
 /// An index and how it is brought to the width of offsets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Index {
@@ -19,8 +22,10 @@ pub(crate) struct Address {
     pub(crate) offset: i64,
     pub(crate) terms: SmallVec<[(Index, i64); 2]>,
     width: u32,
-    /// Whether every step was `inbounds`.
-    pub(crate) in_bounds: bool,
+    /// The flags that every step had. With `nuw`, the offset and each term also count upwards from the base.
+    pub(crate) promises: Flags,
+    /// How many indices were variable, or [`WRAPS`].
+    variable_indices: u8,
 }
 
 impl Clone for Address {
@@ -100,7 +105,14 @@ fn wrap(value: i64, width: u32) -> i64 {
 impl Address {
     pub(crate) fn of(f: &Func, pointer: Value) -> Address {
         let width = f.index_width(pointer);
-        let mut address = Address { base: pointer, offset: 0, terms: SmallVec::new(), width, in_bounds: true };
+        let mut address = Address {
+            base: pointer,
+            offset: 0,
+            terms: SmallVec::new(),
+            width,
+            promises: Flags::INBOUNDS | Flags::NUW,
+            variable_indices: 0,
+        };
         address.expand_base(f);
         address
     }
@@ -115,25 +127,53 @@ impl Address {
                 continue;
             };
             if let (Type::I8, &[_, value]) = (source, &operands[..]) {
-                self.add_index(f, Index { value, signed: true }, 1, 4);
+                self.add_element(f, value, 1, flags);
             } else {
                 let Some(steps) = f.gep_steps(source, &operands[1..]) else { break };
                 for step in steps {
                     match step {
                         GepStep::Field(offset) => self.add_offset(offset as i64),
-                        GepStep::Element(value, size) => {
-                            self.add_index(f, Index { value, signed: true }, size as i64, 4)
-                        }
+                        GepStep::Element(value, size) => self.add_element(f, value, size, flags),
                     }
                 }
             }
             self.base = operands[0];
-            self.in_bounds &= flags.contains(Flags::INBOUNDS);
+            self.promises &= flags;
         }
     }
 
     pub(crate) fn add_offset(&mut self, offset: i64) {
         self.offset = wrap(self.offset.wrapping_add(offset), self.width);
+        if offset < 0 || self.offset < 0 {
+            self.promises -= Flags::NUW;
+        }
+    }
+
+    fn add_element(&mut self, f: &Func, value: Value, size: u64, flags: Flags) {
+        if value.as_const().is_none() {
+            let fits = f.width(value) + (64 - size.saturating_sub(1).leading_zeros()) <= self.width;
+            let may_wrap = !fits && !flags.contains(Flags::NUSW);
+            self.variable_indices = if may_wrap { WRAPS } else { self.variable_indices.saturating_add(1) };
+        }
+        self.add_index(f, Index { value, signed: true }, size as i64, 4);
+    }
+
+    /// Whether the sum is the true distance from the base, and not only that modulo a power of two.
+    pub(crate) fn is_exact(&self) -> bool {
+        let has_room = self.offset.unsigned_abs() < 1 << (self.width.clamp(2, 64) - 2);
+        (self.variable_indices <= 1 && has_room)
+            || (self.variable_indices != WRAPS && self.promises.contains(Flags::NUSW))
+    }
+
+    /// Notes what may be lost when an operation of an index is taken apart.
+    fn look_through(&mut self, op: BinaryOp, flags: Flags, signed: bool) {
+        if !flags.intersects(no_wrap(signed) | Flags::DISJOINT) {
+            self.variable_indices = WRAPS;
+        }
+        // What is taken out may have made up for a negative rest.
+        if op == Sub || !flags.intersects(Flags::NUW | Flags::DISJOINT) {
+            self.promises -= Flags::NUW;
+        }
     }
 
     /// Adds `scale * index`, taking constants out of the index where extending it commutes with that.
@@ -155,13 +195,16 @@ impl Address {
             Shape::Binary(op, x, y) if linear => match (op, f.int(y)) {
                 (Or, _) if !flags.contains(Flags::DISJOINT) => {}
                 (Add | Or | Sub, Some(_)) => {
+                    self.look_through(op, flags, index.signed);
                     self.add_index(f, inner(y), if op == Sub { scale.wrapping_neg() } else { scale }, 0);
                     return self.add_index(f, inner(x), scale, depth - 1);
                 }
                 (Mul, Some(factor)) => {
+                    self.look_through(op, flags, index.signed);
                     return self.add_index(f, inner(x), scale.wrapping_mul(extended(factor)), depth - 1);
                 }
                 (Shl, _) if let Some(count @ ..63) = f.shift_amount(y) => {
+                    self.look_through(op, flags, index.signed);
                     return self.add_index(f, inner(x), scale << count, depth - 1);
                 }
                 _ => {}
@@ -174,6 +217,9 @@ impl Address {
     fn add_term(&mut self, index: Index, scale: i64) {
         let earlier = self.terms.iter().position(|term| term.0 == index).map_or(0, |at| self.terms.remove(at).1);
         let scale = wrap(earlier.wrapping_add(scale), self.width);
+        if scale < 0 {
+            self.promises -= Flags::NUW;
+        }
         if scale != 0 {
             self.terms.push((index, scale));
         }
@@ -184,7 +230,8 @@ impl Address {
         let mut difference = self.clone();
         difference.add_offset(other.offset.wrapping_neg());
         other.terms.iter().for_each(|&(index, scale)| difference.add_term(index, scale.wrapping_neg()));
-        difference.in_bounds &= other.in_bounds;
+        difference.variable_indices = self.variable_indices.saturating_add(other.variable_indices);
+        difference.promises &= other.promises - Flags::NUW;
         difference
     }
 
@@ -216,6 +263,24 @@ impl Address {
         }
         moved.expand_base(f);
         Some(moved)
+    }
+
+    /// Keeps the promises that are also true of another way to the same address.
+    pub(crate) fn meet(&mut self, other: &Address) {
+        self.promises &= other.promises;
+        self.variable_indices = self.variable_indices.max(other.variable_indices);
+    }
+
+    /// The same offsets from another pointer.
+    pub(crate) fn rebased(&self, f: &Func, base: Value) -> Address {
+        let mut moved = Address { base, ..self.clone() };
+        moved.expand_base(f);
+        moved
+    }
+
+    /// The width at which it wraps.
+    pub(crate) fn width(&self) -> u32 {
+        self.width
     }
 
     /// The greatest power of two that divides every scale.

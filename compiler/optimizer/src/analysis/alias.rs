@@ -9,9 +9,13 @@ use std::cell::{OnceCell, RefCell};
 use flint_ir::{MemoryEffects, MemoryLocation, Ordering, TailKind};
 
 use super::address::Address;
-use super::tbaa;
+use super::objects::Escape;
+use super::{offsets, tbaa};
 use crate::facts::scopes::Scopes;
 use crate::prelude::*;
+
+/// How many phis and selects deep two addresses are compared choice by choice.
+const MAX_CHOICES: u32 = 2;
 
 /// How many bytes an access touches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -81,7 +85,15 @@ impl Location {
 
     /// What a call may touch through one pointer argument.
     pub(crate) fn of_argument(f: &Func, call: Inst, index: usize) -> Location {
-        let size = f.as_block_write(call).map_or(Size::Anywhere, |write| write.size.map_or(Size::Onward, Size::Exact));
+        use Intrinsic as I;
+        let size = match f.intrinsic(call) {
+            _ if let Some(write) = f.as_block_write(call) => write.size.map_or(Size::Onward, Size::Exact),
+            Some(
+                I::MemcpyElementUnorderedAtomic | I::MemmoveElementUnorderedAtomic | I::MemsetElementUnorderedAtomic,
+            ) => f.int(f.call_args(call)[2]).and_then(|length| length.to_u64()).map_or(Size::Onward, Size::Exact),
+            Some(I::MaskedLoad | I::MaskedStore) => Size::Onward,
+            _ => Size::Anywhere,
+        };
         Location { address: Address::of(f, f.call_args(call)[index]), size, tags: Tags::of(f, call) }
     }
 
@@ -96,8 +108,8 @@ impl Location {
 pub(crate) enum Alias {
     No,
     May,
-    /// They overlap, and the second starts this many bytes after the first.
-    Partial(i64),
+    /// They overlap. The second starts this many bytes after the first, if that is constant.
+    Partial(Option<i64>),
     /// They start at the same address.
     Must,
 }
@@ -105,7 +117,7 @@ pub(crate) enum Alias {
 /// Answers queries about one function. It stays valid as long as no address escapes that did not before.
 #[derive(Default)]
 pub(crate) struct Aliases {
-    escapes: RefCell<FxHashMap<Value, bool>>,
+    escapes: RefCell<FxHashMap<Value, Escape>>,
     redeclared_scopes: OnceCell<Scopes>,
     /// Whether accesses with two type tags may alias.
     tag_pairs: RefCell<FxHashMap<(Metadata, Metadata), bool>>,
@@ -155,10 +167,15 @@ impl Aliases {
 
     /// Whether an object can be reached only through pointers that are visibly derived from it.
     pub(crate) fn is_private(&self, f: &Func, object: Value) -> bool {
+        self.escape(f, object) == Escape::Never
+    }
+
+    fn escape(&self, f: &Func, object: Value) -> Escape {
         // After a `longjmp`, what was written to the heap is read by code that no edge leads to.
-        f.is_local_object(object)
-            && (f.is_alloca(object) || !f.has_second_return())
-            && !*self.escapes.borrow_mut().entry(object).or_insert_with(|| f.may_escape(object))
+        if !f.is_local_object(object) || (!f.is_alloca(object) && f.has_second_return()) {
+            return Escape::Fully;
+        }
+        *self.escapes.borrow_mut().entry(object).or_insert_with(|| f.escape(object))
     }
 
     /// The alias scopes that may end and begin again between two accesses in different blocks.
@@ -178,7 +195,7 @@ impl Aliases {
         if a.address.base != b.address.base && !self.tags_may_alias(f, a.tags, b.tags) {
             return Alias::No;
         }
-        match if f.knowledge().aliases.basic { self.by_addresses(f, a, b) } else { Alias::May } {
+        match if f.knowledge().aliases.basic { self.by_addresses(f, a, b, MAX_CHOICES) } else { Alias::May } {
             Alias::May if a.address.base == b.address.base && !self.tags_may_alias(f, a.tags, b.tags) => Alias::No,
             answer => answer,
         }
@@ -188,18 +205,23 @@ impl Aliases {
         self.alias(f, a, b) != Alias::No
     }
 
-    fn by_addresses(&self, f: &Func, a: &Location, b: &Location) -> Alias {
+    pub(super) fn by_addresses(&self, f: &Func, a: &Location, b: &Location, depth: u32) -> Alias {
         if a.size == Size::Exact(0) || b.size == Size::Exact(0) {
             return Alias::No;
         } else if a.address.base == b.address.base {
-            return by_offsets(f, a, b);
+            return if f.is_undef(a.address.base) { Alias::No } else { offsets::compare(f, a, b) };
         }
         let (Some(ours), Some(theirs)) = (f.underlying_objects(a.address.base), f.underlying_objects(b.address.base))
         else {
             return Alias::May;
         };
-        let apart = |x, y| x != y && (self.excludes(f, x, y, b) || self.excludes(f, y, x, a));
-        if ours.iter().all(|&x| theirs.iter().all(|&y| apart(x, y))) { Alias::No } else { Alias::May }
+        if ours.iter().any(|object| theirs.contains(object)) {
+            return if depth > 0 { self.by_choices(f, a, b, depth - 1) } else { Alias::May };
+        }
+        let apart = |x, y| self.excludes(f, x, y, b) || self.excludes(f, y, x, a);
+        let is_apart =
+            ours.iter().all(|&x| theirs.iter().all(|&y| apart(x, y))) || ends_before(f, a, b) || ends_before(f, b, a);
+        if is_apart { Alias::No } else { Alias::May }
     }
 
     /// Whether something about `object` rules out that it is reached by an access which is based on `other`.
@@ -213,11 +235,16 @@ impl Aliases {
         let from_escape = match f.op(other) {
             // An address that is made from a number can be that of anything whose own was exposed.
             _ if other.as_const().is_some() => true,
-            Some(Op::Load(_) | Op::Cast(IntToPtr)) => true,
+            // A pointer escapes when it is put into an aggregate or a vector.
+            Some(Op::Load(_) | Op::Cast(IntToPtr) | Op::ExtractValue(_) | Op::ExtractElement) => true,
             Some(op) => op.call().is_some() && f.same_pointer(other).is_none(),
             None => false,
         };
-        let too_small = || f.object_size(object).zip(access.size.exact()).is_some_and(|(size, needed)| size < needed);
+        let too_small = || {
+            let needed = access.size.exact().map_or(0, |size| size.saturating_add(least_offset(access)));
+            let promised = if other == access.address.base { f.dereferenceable_bytes(other) } else { 0 };
+            f.object_size(object).is_some_and(|size| size < needed.max(promised))
+        };
         f.is_identified_object(other)
             || (from_outside && f.is_local_object(object))
             || (from_escape && self.is_private(f, object))
@@ -227,8 +254,9 @@ impl Aliases {
     /// Whether nothing writes to a location while the function runs.
     pub(crate) fn is_constant(&self, f: &Func, location: &Location) -> bool {
         let enabled = f.knowledge().aliases;
+        let all_constant = |objects: List<Value>| objects.iter().all(|&object| f.is_constant_object(object));
         (enabled.types && location.tags.tbaa.is_some_and(|tag| tbaa::is_immutable(f.ctx(), tag)))
-            || (enabled.basic && f.is_constant_object(f.underlying_object(location.address.base)))
+            || (enabled.basic && f.underlying_objects(location.address.base).is_some_and(all_constant))
     }
 
     /// What an instruction may do to a location. One that orders memory counts as both reading and writing it.
@@ -254,7 +282,14 @@ impl Aliases {
             Op::Fence(..) if !is_shared() => ModRef::empty(),
             _ => f.memory_effect(inst),
         };
-        if effect.contains(ModRef::WRITE) && self.is_constant(f, location) { effect & ModRef::READ } else { effect }
+        if effect.contains(ModRef::WRITE) && self.is_constant(f, location) {
+            // A read of a constant global is in nothing's way, since nothing writes that before or after.
+            let is_global = |objects: List<Value>| objects.iter().all(|&object| object.as_const().is_some());
+            let is_unseen =
+                f[inst].op.call().is_some() && f.underlying_objects(location.address.base).is_some_and(is_global);
+            return if is_unseen { ModRef::empty() } else { effect & ModRef::READ };
+        }
+        effect
     }
 
     pub(crate) fn may_modify(&self, f: &Func, inst: Inst, location: &Location) -> bool {
@@ -286,11 +321,15 @@ impl Aliases {
             {
                 return ModRef::all();
             }
-            Some(Intrinsic::InvariantStart | Intrinsic::Guard) => return ModRef::READ,
+            Some(Intrinsic::InvariantStart | Intrinsic::Guard | Intrinsic::Deoptimize) => return ModRef::READ,
             _ => {}
         }
-        let hidden = object != call.into() && self.is_private(f, object);
-        let mut effect = if hidden { ModRef::empty() } else { effects.at(MemoryLocation::Other) };
+        let mut effect = effects.at(MemoryLocation::Other);
+        match if object == call.into() { Escape::Fully } else { self.escape(f, object) } {
+            Escape::Never => effect = ModRef::empty(),
+            Escape::ForReading => effect &= ModRef::READ,
+            Escape::Fully => {}
+        }
         if f.bundle_inputs(call).iter().any(|&input| f.is_pointer(input)) {
             effect |= effects.overall() & ModRef::READ;
         }
@@ -303,7 +342,11 @@ impl Aliases {
             effect |= effects.at(MemoryLocation::Errno);
         }
         for index in (0..args.len()).filter(|&index| f.ctx().is_ptr(f.ctx().scalar_type(f.ty(args[index])))) {
-            let through = f.param_effects(call, index) & effects.at(MemoryLocation::Arguments);
+            let mut through = f.param_effects(call, index) & effects.at(MemoryLocation::Arguments);
+            // What a bundle may read, it may read through any argument.
+            if f[call].op.call().is_some_and(|call| !f.ctx().bundle_tags(call.bundles).is_empty()) {
+                through |= effects.at(MemoryLocation::Other) & ModRef::READ;
+            }
             let reaches =
                 || f.is_vector(args[index]) || self.may_alias(f, &Location::of_argument(f, call, index), location);
             if !effect.contains(through) && reaches() {
@@ -315,8 +358,13 @@ impl Aliases {
 
     /// What an instruction may do to memory that a call accesses, as far as it matters for their order.
     pub(crate) fn effect_on_call(&self, f: &Func, inst: Inst, call: Inst) -> ModRef {
-        let writes = f.may_write(call);
+        // A guard is marked as writing only to keep it in its place.
+        let is_guard = |inst| f.intrinsic(inst) == Some(Intrinsic::Guard);
+        let writes = f.may_write(call) && !is_guard(call);
         let relevant = |writes: bool| if writes { ModRef::all() } else { ModRef::WRITE };
+        if is_guard(inst) {
+            return ModRef::READ & relevant(writes);
+        }
         if !f.touches_memory(call) || !self.tags_may_alias(f, Tags::of(f, inst), Tags::of(f, call)) {
             return ModRef::empty();
         } else if let Some(location) = Location::of(f, inst).filter(|_| f[inst].op.access().is_some_and(is_unordered)) {
@@ -357,40 +405,21 @@ impl Aliases {
     }
 }
 
-/// Compares two locations with one base.
-fn by_offsets(f: &Func, a: &Location, b: &Location) -> Alias {
-    let gap = b.address.minus(&a.address);
-    if gap.terms.is_empty() && gap.offset == 0 {
-        return Alias::Must;
-    } else if a.size == Size::Anywhere || b.size == Size::Anywhere {
-        return Alias::May;
-    }
-    let (first, second) = (a.size.exact().map(i128::from), b.size.exact().map(i128::from));
-    let clear = |min: i128, max: i128| first.is_some_and(|size| min >= size) || second.is_some_and(|size| max <= -size);
-    let Some(stride) = gap.stride() else {
-        let known_sizes = first.is_some() && second.is_some();
-        let overlap = if known_sizes { Alias::Partial(gap.offset) } else { Alias::May };
-        return if clear(gap.offset.into(), gap.offset.into()) { Alias::No } else { overlap };
-    };
-    // The gap is its offset plus a multiple of the stride, which need not be a power of two if nothing wraps.
-    let exact = gap.in_bounds && gap.terms.iter().all(|term| term.1 != i64::MIN);
-    let stride =
-        i128::from(if exact { gap.terms.iter().fold(0, |all, term| gcd(all, term.1.unsigned_abs())) } else { stride });
-    let phase = i128::from(gap.offset).rem_euclid(stride);
-    let interleaved = first.zip(second).is_some_and(|(first, second)| phase >= first && stride - phase >= second);
-    let never_zero = || match gap.terms[..] {
-        [(index, scale)] if exact && gap.offset == 0 => {
-            first.zip(second).is_some_and(|(a, b)| a.max(b) <= scale.abs().into()) && f.is_non_zero(index.value)
-        }
-        _ => false,
-    };
-    if interleaved || never_zero() || gap.extent(f).is_some_and(|(min, max)| clear(min, max)) {
-        Alias::No
-    } else {
-        Alias::May
-    }
+/// How far at least an access starts into its object, since it is that far from a pointer into the same.
+fn least_offset(access: &Location) -> u64 {
+    let address = &access.address;
+    let is_plain = address.promises.contains(Flags::INBOUNDS) && address.terms.is_empty();
+    if is_plain { address.offset.try_into().unwrap_or(0) } else { 0 }
 }
 
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
+/// Whether one access is in a part of an object that is too near its start for the other to reach.
+fn ends_before(f: &Func, near: &Location, far: &Location) -> bool {
+    let end = near.size.exact().and_then(|size| size.checked_add(near.address.offset.try_into().ok()?));
+    // The same indices on both sides move both alike.
+    let has_same_indices = near.address.terms == far.address.terms && far.address.promises.contains(Flags::INBOUNDS);
+    let start = if has_same_indices { far.address.offset.try_into().unwrap_or(0) } else { 0 };
+    let is_frame_or_variable = |base| {
+        f.is_alloca(base) || f.module.as_global(base).is_some_and(|id| f.module.globals[id].variable().is_some())
+    };
+    far.size != Size::Anywhere && end.is_some_and(|end| end <= start) && is_frame_or_variable(near.address.base)
 }

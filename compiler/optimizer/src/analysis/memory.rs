@@ -203,7 +203,7 @@ impl<'a> LoadQuery<'a> {
                 if !cfg.contains(from) || visited.insert(from, address).is_some() {
                     continue;
                 }
-                if addresses.len() > 1 || !addresses[0].in_bounds {
+                if self.location.address != addresses[address] {
                     self.location.address = addresses[address].clone();
                     self.object = f.underlying_object(self.location.address.base);
                 }
@@ -227,7 +227,7 @@ fn translate(f: &Func, block: Block, edges: &mut [(Block, usize)], addresses: &m
         let Some(moved) = addresses[*number].on_edge(f, *from, block) else { return false };
         match addresses.iter().position(|known| known.distance_from(&moved) == Some(0)) {
             Some(known) => {
-                addresses[known].in_bounds &= moved.in_bounds;
+                addresses[known].meet(&moved);
                 *number = known;
             }
             None => {

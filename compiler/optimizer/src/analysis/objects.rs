@@ -1,6 +1,6 @@
 //! The objects that pointers point into: their size, their alignment, and whether their address escapes.
 
-use flint_ir::{GlobalKind, Linkage};
+use flint_ir::{Captures, GlobalKind, Linkage};
 
 use super::address::Address;
 use crate::ir::calls::is_interposable;
@@ -8,6 +8,14 @@ use crate::prelude::*;
 
 /// How many uses of an object are followed before it is taken to escape.
 const MAX_USES: usize = 400;
+
+/// What code that is out of sight may do with a local object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Escape {
+    Never,
+    ForReading,
+    Fully,
+}
 
 impl Func<'_> {
     /// The pointer that this one is known to equal, through a cast, an alias or a call that returns its argument.
@@ -186,21 +194,26 @@ impl Func<'_> {
 
     /// Whether a pointer into the object may be stored, returned or passed where it could be kept.
     pub(crate) fn may_escape(&self, object: Value) -> bool {
-        let mut escapes = false;
-        let complete = self.visit_derived_uses(object, |used| {
-            escapes |= match self[used.user].op {
-                Op::Load(access) => access.volatile,
-                Op::Store(access) => used.index == 0 || access.volatile,
-                Op::AtomicRmw(_, access) | Op::CmpXchg { access, .. } => used.index != 0 || access.volatile,
-                Op::ICmp(_) | Op::VaArg => false,
-                op if op.call().is_some() => {
-                    used.index > 0 && !self.is_deopt_state(used) && self.may_capture(used.user, used.index - 1)
-                }
-                _ => true,
-            };
-            !escapes
+        self.escape(object) != Escape::Never
+    }
+
+    pub(super) fn escape(&self, object: Value) -> Escape {
+        let mut escape = Escape::Never;
+        let is_bounded = self.visit_derived_uses(object, |used| match self[used.user].op {
+            Op::Load(access) => !access.volatile,
+            Op::Store(access) => used.index != 0 && !access.volatile,
+            Op::AtomicRmw(_, access) | Op::CmpXchg { access, .. } => used.index == 0 && !access.volatile,
+            Op::ICmp(_) | Op::VaArg => true,
+            op if op.call().is_none() => false,
+            _ if used.index == 0 || self.is_deopt_state(used) || !self.may_capture(used.user, used.index - 1) => true,
+            _ => {
+                escape = Escape::ForReading;
+                let to_write = u64::from((Captures::PROVENANCE - Captures::READ_PROVENANCE).bits());
+                let captures = self.param_attribute(used.user, used.index - 1, AttrKind::Captures);
+                matches!(captures, Some(&Attribute::Int(_, bits)) if (bits | bits >> 4) & to_write == 0)
+            }
         });
-        escapes || !complete
+        if is_bounded { escape } else { Escape::Fully }
     }
 
     /// Visits the uses of a pointer and of all that are derived from it, less those that derive one.
@@ -228,7 +241,8 @@ impl Func<'_> {
     /// Whether nothing can write to an object while the function runs.
     pub(crate) fn is_constant_object(&self, object: Value) -> bool {
         let variable = self.module.as_global(object).and_then(|id| self.module.globals[id].variable());
-        let read_only = matches!(object, Value::Arg(_)) && self.value_has(object, AttrKind::ReadOnly);
+        let read_only = matches!(object, Value::Arg(_))
+            && (self.value_has(object, AttrKind::ReadOnly) || self.value_has(object, AttrKind::ReadNone));
         variable.is_some_and(|variable| variable.constant) || (read_only && self.value_has(object, AttrKind::NoAlias))
     }
 }

@@ -63,7 +63,8 @@ impl Evaluator<'_> {
         let (index, name) = match answer {
             Alias::No => (0, "NoAlias".into()),
             Alias::May => (1, "MayAlias".into()),
-            Alias::Partial(offset) => (2, format!("PartialAlias (off {offset})")),
+            Alias::Partial(None) => (2, "PartialAlias".into()),
+            Alias::Partial(Some(offset)) => (2, format!("PartialAlias (off {offset})")),
             Alias::Must => (3, "MustAlias".into()),
         };
         self.record(index, || line(&name));
@@ -82,6 +83,8 @@ fn evaluate(f: &mut Func, tally: &mut Tally, options: &Options) {
     let pointers = distinct(
         of_kind(|op| matches!(op, Op::Load(_) | Op::Store(_))).into_iter().filter_map(|inst| f.accessed(inst)),
     );
+    // The printer numbers metadata by what it finds in the module.
+    *f.module.globals[f.id].body_mut().expect("it is defined") = f.body.clone();
     let mut printer = Printer::new(f.module);
     printer.enter(f);
     let described = pointers.iter().map(|&(pointer, ty)| {

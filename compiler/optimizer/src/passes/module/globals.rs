@@ -1,13 +1,13 @@
-//! `globaldce`, and `globalopt` for variables that are never written or never read.
+//! `globaldce`, and the removal of globals for other passes.
 
 use super::references::References;
 use crate::prelude::*;
 
 const FUNCTIONS: Stat = Stat("globaldce", "Number of functions removed");
 const VARIABLES: Stat = Stat("globaldce", "Number of global variables removed");
-const MARKED: Stat = Stat("globalopt", "Number of globals marked constant");
 
 pub(crate) fn globaldce(module: &mut Module, session: &mut Session) {
+    super::globalopt::remove_empty_constructors(module);
     remove_unreferenced(module, session, |_, _| true);
 }
 
@@ -84,23 +84,4 @@ pub(crate) fn remove_unread_variables(module: &mut Module, session: &mut Session
         });
     }
     remove(module, &dead);
-}
-
-pub(crate) fn globalopt(module: &mut Module, session: &mut Session) {
-    let references = References::new(module);
-    let private = module
-        .globals
-        .variables()
-        .filter(|(_, global)| global.linkage.is_local() && global.section.is_none() && global.comdat.is_none());
-    let private: FxHashSet<GlobalId> = private.map(|(id, _)| id).collect();
-    for &id in private.iter().filter(|&&id| references.usage(id).is_only_read()) {
-        if let Some(variable) =
-            module.globals[id].variable_mut().filter(|variable| !variable.constant && !variable.externally_initialized)
-        {
-            variable.constant = true;
-            session.count(MARKED);
-        }
-    }
-    remove_unread_variables(module, session, &private);
-    remove_unreferenced(module, session, |module, id| !module.globals[id].is_declaration());
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod attributes;
 pub(crate) mod dead_arguments;
+pub(crate) mod globalopt;
 pub(crate) mod globals;
 pub(crate) mod internalize;
 pub(crate) mod merge_constants;

@@ -25,10 +25,6 @@ impl Usage {
     pub(crate) fn is_only_accessed_whole(self) -> bool {
         self.calls + self.part_reads + self.others == 0
     }
-
-    pub(crate) fn is_only_read(self) -> bool {
-        self.calls + self.whole_stores + self.others == 0
-    }
 }
 
 pub(crate) struct References {
@@ -47,6 +43,16 @@ pub(crate) fn globals_in(ctx: &Context, constant: Constant, found: &mut Vec<Glob
         found.extend(ctx.constant(part).global());
         seen.insert(part)
     });
+}
+
+/// For each constant, whether any global is in it.
+pub(crate) fn constants_with_globals(ctx: &Context) -> Vec<bool> {
+    // Operands come before the constants that use them.
+    let mut names_global = Vec::with_capacity(ctx.constant_count());
+    for kind in (0..ctx.constant_count()).map(|index| ctx.constant(Constant::new(index))) {
+        names_global.push(kind.global().is_some() || kind.operands().iter().any(|part| names_global[part.index()]));
+    }
+    names_global
 }
 
 /// The globals that `llvm.used` and `llvm.compiler.used` list, which something out of sight refers to.
@@ -101,11 +107,7 @@ impl References {
     pub(crate) fn new(module: &Module) -> References {
         let (ctx, count) = (&module.ctx, module.globals.count());
         let (mut usage, mut all) = (SideTable::filled(count, Usage::default()), SideTable::filled(count, Vec::new()));
-        // Operands come before the constants that use them.
-        let mut names_global = Vec::with_capacity(ctx.constant_count());
-        for kind in (0..ctx.constant_count()).map(|index| ctx.constant(Constant::new(index))) {
-            names_global.push(kind.global().is_some() || kind.operands().iter().any(|part| names_global[part.index()]));
-        }
+        let names_global = constants_with_globals(ctx);
         let mut last_mentioned_by = SideTable::filled(count, None);
         for (id, global) in module.globals.iter() {
             let mut mentioned = Vec::new();
