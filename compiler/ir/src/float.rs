@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::ppc::DoubleDouble;
-use rustc_apfloat::{Float as Soft, FloatConvert, Round};
+use rustc_apfloat::{Float as Soft, FloatConvert, Round, Status, StatusAnd};
 
-use crate::Int;
+use crate::{BinaryOp, Int};
 
 keywords! {
     /// A floating-point format.
@@ -28,7 +28,7 @@ impl FloatKind {
     }
 }
 
-/// Which way to round to a whole number.
+/// Which way to round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {
     /// Toward minus infinity.
@@ -41,6 +41,27 @@ pub enum Rounding {
     NearestEven,
     /// To the nearest, and a tie away from zero.
     NearestAway,
+}
+
+impl Rounding {
+    fn mode(self) -> Round {
+        match self {
+            Rounding::Down => Round::TowardNegative,
+            Rounding::Up => Round::TowardPositive,
+            Rounding::TowardZero => Round::TowardZero,
+            Rounding::NearestEven => Round::NearestTiesToEven,
+            Rounding::NearestAway => Round::NearestTiesToAway,
+        }
+    }
+}
+
+/// The result of an operation in a given rounding mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rounded {
+    /// The number.
+    pub value: Float,
+    /// Whether the operation raises any exception, that of an inexact result included.
+    pub raises: bool,
 }
 
 /// A floating-point value. Equality and hashing go by its bits.
@@ -237,14 +258,43 @@ impl Float {
 
     /// Rounded to a whole number.
     pub fn round(&self, rounding: Rounding) -> Float {
-        let mode = match rounding {
-            Rounding::Down => Round::TowardNegative,
-            Rounding::Up => Round::TowardPositive,
-            Rounding::TowardZero => Round::TowardZero,
-            Rounding::NearestEven => Round::NearestTiesToEven,
-            Rounding::NearestAway => Round::NearestTiesToAway,
-        };
-        with_format!(self.kind, F => self.like(self.soft::<F>().round_to_integral(mode).value))
+        with_format!(self.kind, F => self.like(self.soft::<F>().round_to_integral(rounding.mode()).value))
+    }
+
+    /// An operator in any rounding mode, or `None` if it is one for integers.
+    pub fn rounded_binary(&self, op: BinaryOp, other: &Float, rounding: Rounding) -> Option<Rounded> {
+        with_format!(self.kind, F => {
+            let (a, b, mode) = (self.soft::<F>(), other.soft::<F>(), rounding.mode());
+            Some(self.with_status(match op {
+                BinaryOp::FAdd => a.add_r(b, mode),
+                BinaryOp::FSub => a.sub_r(b, mode),
+                BinaryOp::FMul => a.mul_r(b, mode),
+                BinaryOp::FDiv => a.div_r(b, mode),
+                BinaryOp::FRem => a.c_fmod(b),
+                _ => return None,
+            }))
+        })
+    }
+
+    /// [`Float::mul_add`] in any rounding mode.
+    pub fn rounded_mul_add(&self, factor: &Float, addend: &Float, rounding: Rounding) -> Rounded {
+        with_format!(self.kind, F => {
+            self.with_status(self.soft::<F>().mul_add_r(factor.soft(), addend.soft(), rounding.mode()))
+        })
+    }
+
+    fn with_status<F: Soft>(&self, result: StatusAnd<F>) -> Rounded {
+        Rounded { value: self.like(result.value), raises: result.status != Status::OK }
+    }
+
+    /// What is left after the nearest multiple, as C's `remainder`.
+    pub fn nearest_remainder(&self, divisor: &Float) -> Float {
+        with_format!(self.kind, F => self.like(self.soft::<F>().ieee_rem(divisor.soft()).value))
+    }
+
+    /// The least value that is greater, or this one if there is none.
+    pub fn next_up(&self) -> Float {
+        with_format!(self.kind, F => self.like(self.soft::<F>().next_up().value))
     }
 
     /// Multiplied by two to the `exponent`.

@@ -33,6 +33,7 @@ pub fn operation(ctx: &mut Context, op: Op, flags: Flags, ty: Type, operands: &[
         (Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) | Op::FNeg | Op::Select, _) => {
             lane_wise(ctx, op, flags, ty, operands)
         }
+        (Op::ExtractElement, &[vector, index]) if let Some(lane) = inserted_lane(ctx, vector, index) => Some(lane),
         (Op::ExtractElement, &[vector, index]) => match lane_index(ctx, vector, index)? {
             Some(index) => ctx.element(vector, index),
             None => Some(ctx.poison(ty)),
@@ -128,9 +129,21 @@ fn binary(ctx: &mut Context, op: BinaryOp, ty: Type, a: Constant, b: Constant) -
         Or => ctx.int_of(ty, -1),
         UDiv | SDiv | URem | SRem | Shl | LShr | AShr if right => ctx.poison(ty),
         UDiv | SDiv | URem | SRem | Shl | LShr | AShr => ctx.zero(ty),
+        FAdd | FSub | FMul | FDiv if is_float_identity(ctx, op, b) => a,
+        FAdd | FMul if is_float_identity(ctx, op, a) => b,
         FSub if right && ctx.as_float(a).is_some_and(|a| a.is_zero() && a.is_negative()) => b,
         FAdd | FSub | FMul | FDiv | FRem => ctx.float(Float::nan(ctx.float_kind(ty)?)),
     })
+}
+
+/// Whether `x op constant` is `x`.
+fn is_float_identity(ctx: &Context, op: BinaryOp, constant: Constant) -> bool {
+    let identity = match op {
+        BinaryOp::FAdd => -0.0,
+        BinaryOp::FSub => 0.0,
+        _ => 1.0,
+    };
+    ctx.as_float(constant).is_some_and(|float| float == Float::from_f64(float.kind(), identity))
 }
 
 fn cast(ctx: &mut Context, op: CastOp, value: Constant, to: Type) -> Option<Constant> {
@@ -198,13 +211,10 @@ fn int_compare(ctx: &mut Context, predicate: IntPredicate, a: Constant, b: Const
 }
 
 fn float_compare(ctx: &mut Context, predicate: FloatPredicate, a: Constant, b: Constant) -> Option<Constant> {
-    use FloatPredicate::{False, Oeq, One, True, Ueq, Une};
-    let order = match is_undef(ctx, a) || is_undef(ctx, b) {
-        _ if matches!(predicate, False | True) => None,
-        true if matches!(predicate, Oeq | One | Ueq | Une) => return Some(ctx.undef(Type::I1)),
-        true => None,
-        false => ctx.as_float(a)?.compare(&ctx.as_float(b)?),
-    };
+    // An `undef` may be a NaN.
+    let is_unordered =
+        is_undef(ctx, a) || is_undef(ctx, b) || matches!(predicate, FloatPredicate::False | FloatPredicate::True);
+    let order = if is_unordered { None } else { ctx.as_float(a)?.compare(&ctx.as_float(b)?) };
     Some(Constant::bool(predicate.holds_for(order)))
 }
 
@@ -228,6 +238,19 @@ fn address(ctx: &mut Context, ty: Type, base: Constant, indices: &[Constant]) ->
         Some(if ctx.constant_type(base) == ty { base } else { ctx.splat(ty, base) })
     } else {
         None
+    }
+}
+
+/// What a chain of `insertelement` expressions puts in a lane.
+fn inserted_lane(ctx: &Context, mut vector: Constant, index: Constant) -> Option<Constant> {
+    let wanted = ctx.as_int(index)?.to_u64()?;
+    loop {
+        let ConstantKind::Expr(expr) = ctx.constant(vector) else { return None };
+        let (Op::InsertElement, &[inner, lane, position]) = (expr.op, &*expr.operands) else { return None };
+        if ctx.as_int(position)?.to_u64()? == wanted {
+            return Some(lane);
+        }
+        vector = inner;
     }
 }
 

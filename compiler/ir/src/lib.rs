@@ -51,7 +51,7 @@ pub use constant::{ConstExpr, Constant, ConstantKind, InlineAsm};
 pub use context::{Context, IndexList, Symbol};
 pub use dominators::DominatorTree;
 pub use effects::{Captures, MemoryEffects, MemoryLocation, ModRef};
-pub use float::{Float, FloatKind, Rounding};
+pub use float::{Float, FloatKind, Rounded, Rounding};
 pub use fork::{Branch, Fork};
 pub use global::{
     CallConv, CodeModel, Comdat, ComdatId, ComdatKind, DllStorage, Function, Global, GlobalId, GlobalKind, Linkage,

@@ -1,302 +1,376 @@
-//! Which bits of an integer or pointer are known, for widths up to 128. For a vector, those common to all lanes.
+//! Which bits of an integer or pointer are known. For a vector, those common to all lanes.
 
+use super::known::Bits;
+use super::number::{Number, Wide};
+use super::place::Place;
 use super::range::Range;
 use crate::prelude::*;
 
 /// How many instructions deep a query about a value looks.
 pub(crate) const MAX_DEPTH: u32 = 6;
+/// A phi with more operands than this, two for each edge, is not looked into.
+pub(super) const MAX_PHI_OPERANDS: usize = 16;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Known {
-    pub(crate) width: u32,
-    pub(crate) zeros: u128,
-    pub(crate) ones: u128,
-}
+/// The known bits of a value of up to 128 bits.
+pub(crate) type Known = Bits<u128>;
 
 /// The lowest `count` bits.
 pub(crate) fn low_mask(count: u32) -> u128 {
-    if count >= 128 { !0 } else { (1 << count) - 1 }
+    u128::low_mask(count)
 }
 
 impl Known {
-    fn nothing(width: u32) -> Known {
-        Known { width, zeros: 0, ones: 0 }
-    }
-
-    fn exactly(width: u32, value: u128) -> Known {
-        Known::nothing(width).with(!value, value)
-    }
-
-    fn with(self, zeros: u128, ones: u128) -> Known {
-        Known { width: self.width, zeros: zeros & self.mask(), ones: ones & self.mask() }
-    }
-
-    pub(crate) fn mask(self) -> u128 {
-        low_mask(self.width)
-    }
-
-    /// The bits that may be set, which is also the greatest unsigned value.
-    pub(crate) fn possible(self) -> u128 {
-        !self.zeros & self.mask()
-    }
-
-    pub(crate) fn as_constant(self) -> Option<Int> {
-        (self.possible() == self.ones).then(|| Int::from_u128(self.width, self.ones))
-    }
-
-    pub(crate) fn is_non_negative(self) -> bool {
-        self.leading_zeros() > 0
-    }
-
-    pub(crate) fn is_negative(self) -> bool {
-        self.leading_ones() > 0
-    }
-
-    pub(crate) fn leading_zeros(self) -> u32 {
-        (self.zeros << (128 - self.width)).leading_ones()
-    }
-
-    pub(crate) fn leading_ones(self) -> u32 {
-        (self.ones << (128 - self.width)).leading_ones()
-    }
-
-    pub(crate) fn trailing_zeros(self) -> u32 {
-        self.zeros.trailing_ones()
-    }
-
-    fn common(self, other: Known) -> Known {
-        self.with(self.zeros & other.zeros, self.ones & other.ones)
-    }
-
-    /// What is known of any value up to `max`.
-    fn at_most(self, max: u128) -> Known {
-        self.with(!low_mask(128 - max.leading_zeros()), 0)
-    }
-
-    fn and_also(self, other: Known) -> Known {
-        let both = self.with(self.zeros | other.zeros, self.ones | other.ones);
-        // Facts conflict only about poison.
-        if both.zeros & both.ones == 0 { both } else { self }
-    }
-
-    fn from_range(width: u32, range: Range) -> Known {
-        let (min, max) = range.hull(false);
-        let fixed = !low_mask(128 - (min ^ max).leading_zeros());
-        Known::nothing(width).with(!min as u128 & fixed, min as u128 & fixed)
-    }
-
     /// The unsigned and the signed hull, intersected.
     pub(crate) fn to_range(self) -> Option<Range> {
-        let full = Range::full(self.width)?;
-        let (min, max, sign) = (self.ones as i128, self.possible() as i128, 1 << (self.width - 1));
-        let sign_is_known = self.is_negative() || self.is_non_negative();
-        let unsigned = full.span(min, max);
-        Some(if sign_is_known { unsigned } else { unsigned.intersect(full.span(min - sign, max - sign)) })
-    }
-
-    fn add(self, other: Known, carry: bool) -> Known {
-        let carry = u128::from(carry);
-        let greatest = self.possible().wrapping_add(other.possible()).wrapping_add(carry);
-        let least = self.ones.wrapping_add(other.ones).wrapping_add(carry);
-        let carries = !(greatest ^ self.possible() ^ other.possible()) | (least ^ self.ones ^ other.ones);
-        let known = (self.zeros | self.ones) & (other.zeros | other.ones) & carries;
-        self.with(!greatest & known, least & known)
-    }
-
-    fn shift(self, op: BinaryOp, count: u32) -> Known {
-        let vacated = !low_mask(self.width - count);
-        let fill = |bits: u128, fills: bool| bits >> count | if fills { vacated } else { 0 };
-        match op {
-            Shl => self.with(self.zeros << count | low_mask(count), self.ones << count),
-            LShr => self.with(fill(self.zeros, true), self.ones >> count),
-            _ => self.with(fill(self.zeros, self.is_non_negative()), fill(self.ones, self.is_negative())),
-        }
-    }
-
-    /// The sign, for a result that has the sign which both operands share.
-    fn shared_sign(self, other: Known) -> Known {
-        let sign = 1 << (self.width - 1);
-        self.with(self.zeros & other.zeros & sign, self.ones & other.ones & sign)
-    }
-
-    pub(crate) fn binary(self, op: BinaryOp, flags: Flags, b: Known) -> Known {
-        let (a, nothing) = (self, Known::nothing(self.width));
-        let when = |condition: bool, known: Known| if condition { known } else { nothing };
-        let (inverted, nsw) = (b.with(b.ones, b.zeros), flags.contains(Flags::NSW));
-        match op {
-            And => a.with(a.zeros | b.zeros, a.ones & b.ones),
-            Or => a.with(a.zeros & b.zeros, a.ones | b.ones),
-            Xor => a.with(a.zeros & b.zeros | a.ones & b.ones, a.zeros & b.ones | a.ones & b.zeros),
-            Add => a.add(b, false).and_also(when(nsw, a.shared_sign(b))),
-            Sub => {
-                let bounded = when(flags.contains(Flags::NUW), a.at_most(a.possible()));
-                a.add(inverted, true).and_also(when(nsw, a.shared_sign(inverted))).and_also(bounded)
-            }
-            Mul => {
-                let settled = |known: Known| (known.zeros | known.ones).trailing_ones();
-                let low = low_mask((settled(a) + b.trailing_zeros()).min(settled(b) + a.trailing_zeros()));
-                let product = a.ones.wrapping_mul(b.ones);
-                let bound = a.possible().checked_mul(b.possible()).map_or(nothing, |max| a.at_most(max));
-                let sign = when(nsw && a.is_non_negative(), a.shared_sign(b));
-                a.with(!product & low, product & low).and_also(bound).and_also(sign)
-            }
-            Shl | LShr | AShr => {
-                let counts = b.ones.min(128) as u32..=b.possible().min(u128::from(a.width - 1)) as u32;
-                let feasible = counts.filter(|&count| u128::from(count) & (b.zeros | b.ones) == b.ones);
-                let shifted = feasible.map(|count| a.shift(op, count)).reduce(Known::common).unwrap_or(nothing);
-                shifted.and_also(when(nsw, a.shared_sign(a)))
-            }
-            UDiv => a.at_most(a.possible() / b.ones.max(1)),
-            SDiv => when(a.is_non_negative() && b.is_non_negative(), a.at_most(a.possible() / b.ones.max(1))),
-            URem | SRem => {
-                let power_of_two = b.as_constant().filter(Int::is_power_of_two).map(|_| b.ones - 1);
-                let low = power_of_two.map_or(nothing, |low| a.with(a.zeros & low, a.ones & low));
-                let limit = if op == URem || b.is_non_negative() { b.possible().saturating_sub(1) } else { !0 };
-                low.and_also(when(op == URem || a.is_non_negative(), a.at_most(a.possible().min(limit))))
-            }
-            _ => nothing,
-        }
-    }
-
-    fn resize(self, width: u32, signed: bool) -> Known {
-        let fill = |fills: bool| if fills { !self.mask() } else { 0 };
-        let (zeros, ones) = (fill(!signed || self.is_non_negative()), fill(signed && self.is_negative()));
-        Known::nothing(width).with(self.zeros | zeros, self.ones | ones)
+        self.hull(|bound| bound as i128)
     }
 }
 
-impl Func<'_> {
-    /// The known bits of a value, or `None` if its type is too wide or has no bits.
-    pub(crate) fn known(&self, value: Value) -> Option<Known> {
-        self.known_within(value, MAX_DEPTH)
+/// A number that known bits are kept in.
+pub(crate) trait Word: Number {
+    /// What `find` answers, which the memo may have.
+    fn remembered(_: &Func, _: (Inst, u32), find: impl FnOnce() -> Option<Bits<Self>>) -> Option<Bits<Self>> {
+        find()
+    }
+}
+
+impl Word for Wide {}
+
+impl Word for u128 {
+    fn remembered(f: &Func, key: (Inst, u32), find: impl FnOnce() -> Option<Known>) -> Option<Known> {
+        f.memo.bits.get(key, find)
+    }
+}
+
+/// Evaluates an expression with `$word` naming the number that suits a width.
+macro_rules! with_word {
+    ($width:expr, $word:ident => $body:expr) => {
+        if $width <= 128 {
+            type $word = u128;
+            $body
+        } else {
+            type $word = crate::analysis::number::Wide;
+            $body
+        }
+    };
+}
+pub(crate) use with_word;
+
+impl Place<'_> {
+    /// The known bits of a value, or `None` if its type is wider than 128 bits or has no bits.
+    pub(crate) fn known(self, value: Value) -> Option<Known> {
+        self.bits(value, MAX_DEPTH)
     }
 
-    pub(super) fn known_within(&self, value: Value, depth: u32) -> Option<Known> {
-        match value {
-            Value::Inst(inst) if depth > 1 => self.memo.bits.get((inst, depth), || self.find_known(value, depth)),
-            _ => self.find_known(value, depth),
-        }
-    }
-
-    fn find_known(&self, value: Value, depth: u32) -> Option<Known> {
-        let ctx = self.ctx();
-        let scalar = ctx.scalar_type(self.ty(value));
-        let width = ctx.int_width(scalar).or(ctx.address_space(scalar).map(|space| ctx.layout().pointer_bits(space)));
-        let nothing = Known::nothing(width.filter(|&width| width <= 128)?);
-        if let Value::Const(constant) = value {
-            if let Some(int) = ctx.as_splat_int(constant) {
-                return Some(Known::exactly(nothing.width, int.low_u128()));
-            } else if ctx.is_zero(constant) {
-                return Some(Known::exactly(nothing.width, 0));
-            } else if let ConstantKind::Aggregate(lanes) = ctx.constant(constant) {
-                let lanes = lanes.iter().filter(|&&lane| !ctx.is_poison(lane));
-                return lanes.filter_map(|&lane| self.known_within(lane.into(), 0)).reduce(Known::common);
-            }
-        }
-        if self.is_pointer(value) {
-            return Some(nothing.with(low_mask(self.known_align(value).log2().into()), 0));
-        }
-        let declared = self.declared_range(value).map_or(nothing, |range| Known::from_range(nothing.width, range));
-        let derived = depth.checked_sub(1).and_then(|depth| self.derive_known(value, nothing, depth));
-        Some(declared.and_also(derived.unwrap_or(nothing)))
-    }
-
-    fn derive_known(&self, value: Value, nothing: Known, depth: u32) -> Option<Known> {
-        let (of, width) = (|operand| self.known_within(operand, depth), nothing.width);
-        Some(match self.shape(value) {
-            Shape::Binary(Mul, a, b) if a == b => {
-                let sign = if self.has(value, Flags::NSW) { 1 << (width - 1) } else { 0 };
-                of(a).map(|a| a.binary(Mul, Flags::empty(), a))?.and_also(nothing.with(sign, 0))
-            }
-            Shape::Binary(op @ (Add | Xor), a, b) => {
-                let b = of(b).filter(|&b| b != nothing)?;
-                of(a)?.binary(op, self.flags(value), b)
-            }
-            Shape::Binary(op, a, b) => of(a)?.binary(op, self.flags(value), of(b)?),
-            Shape::Cast(ZExt, source) if self.has(value, Flags::NNEG) => {
-                of(source)?.resize(width, false).and_also(nothing.with(!low_mask(self.width(source) - 1), 0))
-            }
-            Shape::Cast(op @ (Trunc | ZExt | SExt | PtrToInt), source) => of(source)?.resize(width, op == SExt),
-            Shape::Select(_, a, b) => of(a)?.common(of(b)?),
-            Shape::Intrinsic(intrinsic, a, b) => match intrinsic {
-                Intrinsic::Ctpop => nothing.at_most(of(a)?.possible().count_ones().into()),
-                Intrinsic::Ctlz | Intrinsic::Cttz => nothing.at_most((width - u32::from(self.is_one(b))).into()),
-                Intrinsic::UMin => {
-                    of(a)?.common(of(b)?).and_also(nothing.at_most(of(a)?.possible().min(of(b)?.possible())))
-                }
-                Intrinsic::SMax if of(b)?.is_non_negative() => {
-                    nothing.at_most(of(a)?.possible() & nothing.mask() >> 1 | of(b)?.possible())
-                }
-                Intrinsic::UMax | Intrinsic::SMin | Intrinsic::SMax => of(a)?.common(of(b)?),
-                Intrinsic::Abs => {
-                    let sign = if self.is_one(b) { 1 << (width - 1) } else { 0 };
-                    nothing.with(low_mask(of(a)?.trailing_zeros()) | sign, 0)
-                }
-                Intrinsic::Bswap | Intrinsic::BitReverse => {
-                    let permute = if intrinsic == Intrinsic::Bswap { u128::swap_bytes } else { u128::reverse_bits };
-                    nothing.with(permute(of(a)?.zeros) >> (128 - width), permute(of(a)?.ones) >> (128 - width))
-                }
-                _ => return None,
-            },
-            _ => match (self.op(value)?, self.operands(value.as_inst()?)) {
-                (Op::Phi, operands) if operands.len() <= 16 => self.known_of_phi(value.as_inst()?, depth)?,
-                (Op::ExtractElement, &[vector, _]) => of(vector)?,
-                _ => return None,
-            },
-        })
-    }
-
-    fn known_of_phi(&self, phi: Inst, depth: u32) -> Option<Known> {
-        let of = |value| self.known_within(value, depth.min(2));
-        if let &[a, _, b, _] = self.operands(phi) {
-            for (start, next) in [(a, b), (b, a)] {
-                // A recurrence keeps the low zeros that its start and step share, and without wrapping its sign.
-                if let Some(step) = self.partner(next, Add, phi.into()) {
-                    let (start, step) = (of(start)?, of(step)?);
-                    let low = start.with(low_mask(start.trailing_zeros().min(step.trailing_zeros())), 0);
-                    return Some(if self.has(next, Flags::NSW) { low.and_also(start.shared_sign(step)) } else { low });
-                }
-            }
-        }
-        let others = self.incoming(phi).filter(|&(value, _)| value != phi.into());
-        others.map(|(value, _)| self.known_within(value, depth.min(1))).reduce(|a, b| Some(a?.common(b?)))?
+    /// The bits that are known to be set and those that may be, for an integer of any width.
+    pub(crate) fn bit_bounds(self, value: Value) -> (Int, Int) {
+        let width = self.width(value);
+        let bounds = with_word!(width, N => {
+            self.bits::<N>(value, MAX_DEPTH).map(|known| (known.ones.to_int(width), known.possible().to_int(width)))
+        });
+        bounds.unwrap_or_else(|| (Int::zero(width), Int::all_ones(width)))
     }
 
     /// Whether all of these bits are known to be clear.
-    pub(crate) fn has_zeros(&self, value: Value, bits: &Int) -> bool {
-        self.known(value).is_some_and(|known| known.possible() & bits.low_u128() == 0)
+    pub(crate) fn has_zeros(self, value: Value, bits: &Int) -> bool {
+        with_word!(bits.width(), N => {
+            self.bits::<N>(value, MAX_DEPTH).is_some_and(|known| known.possible() & N::from_int(bits) == N::ZERO)
+        })
     }
 
-    pub(crate) fn is_non_negative(&self, value: Value) -> bool {
-        self.known(value).is_some_and(Known::is_non_negative)
+    pub(crate) fn is_non_negative(self, value: Value) -> bool {
+        self.is_negative_within(value, MAX_DEPTH) == Some(false)
+    }
+
+    pub(crate) fn is_negative(self, value: Value) -> bool {
+        self.is_negative_within(value, MAX_DEPTH) == Some(true)
+    }
+
+    /// The sign bit, if it is known.
+    pub(super) fn is_negative_within(self, value: Value, depth: u32) -> Option<bool> {
+        with_word!(self.width(value), N => {
+            let known = self.bits::<N>(value, depth)?;
+            if known.is_non_negative() || known.is_negative() { Some(known.is_negative()) } else { None }
+        })
+    }
+
+    /// The known bits of a value in a number of the caller's choice, looking so many instructions deep.
+    pub(crate) fn bits<N: Word>(self, value: Value, depth: u32) -> Option<Bits<N>> {
+        match value {
+            Value::Const(_) => self.find_bits(value, depth),
+            _ if self.is_somewhere() => Some(self.bits_by_conditions(value, self.find_bits(value, depth)?)),
+            Value::Inst(inst) if depth > 1 && self.is_general() => {
+                N::remembered(self.func(), (inst, depth), || self.find_bits(value, depth))
+            }
+            _ => self.find_bits(value, depth),
+        }
+    }
+
+    fn find_bits<N: Word>(self, value: Value, depth: u32) -> Option<Bits<N>> {
+        let (ctx, ty) = (self.ctx(), self.ty(value));
+        let (width, is_address) = match *ctx.type_kind(ctx.scalar_type(ty)) {
+            TypeKind::Int(width) => (width, false),
+            TypeKind::Ptr(space) => (ctx.layout().pointer_bits(space), true),
+            _ => return None,
+        };
+        if width > N::MAX_WIDTH {
+            return None;
+        }
+        let mut known = Bits::nothing(width);
+        if let Value::Const(constant) = value {
+            match ctx.constant(constant) {
+                ConstantKind::Int(int) => return Some(Bits::exactly(width, N::from_int(int))),
+                ConstantKind::Zero => return Some(Bits::exactly(width, N::ZERO)),
+                ConstantKind::Aggregate(lanes) if let Some(lane) = self.lane() => {
+                    return self.find_bits((*lanes.get(lane as usize)?).into(), 0);
+                }
+                kind @ (ConstantKind::Aggregate(_) | ConstantKind::Splat(_)) => {
+                    let lanes = kind.operands().iter().filter(|&&lane| !ctx.is_poison(lane));
+                    return lanes.filter_map(|&lane| self.find_bits(lane.into(), 0)).reduce(Bits::common);
+                }
+                _ => {}
+            }
+        }
+        if is_address {
+            if ctx.is_ptr(ty) {
+                known = known.multiple_of(self.known_align(value).log2().into());
+            }
+        } else {
+            let mut declared: Option<Bits<N>> = None;
+            self.visit_declared_ranges(value, |low, high| {
+                let (min, max) = (N::from_int(low), N::from_int(&high.sub(&Int::one(width))));
+                let bits = if min <= max { known.between(min, max) } else { known };
+                declared = Some(declared.map_or(bits, |earlier| earlier.common(bits)));
+            });
+            known = declared.unwrap_or(known);
+        }
+        if depth > 0
+            && let Some(derived) = self.deeper().derive_bits(value, Bits::nothing(width), depth - 1)
+        {
+            known = known.and_also(derived);
+        }
+        Some(known)
+    }
+
+    fn derive_bits<N: Word>(self, value: Value, nothing: Bits<N>, depth: u32) -> Option<Bits<N>> {
+        let (of, width) = (|operand| self.bits::<N>(operand, depth), nothing.width);
+        Some(match self.shape(value) {
+            // A square is 0 or 1 modulo 4, and without overflow is not negative.
+            Shape::Binary(Mul, a, b) if a == b => {
+                let (known, mut zeros) = (of(a)?, N::ZERO);
+                if self.has(value, Flags::NSW) {
+                    zeros = nothing.sign();
+                }
+                if self.is_steady(a) {
+                    zeros = zeros | N::from(2);
+                }
+                known.binary(Mul, Flags::empty(), known).and_also(nothing.with(zeros, N::ZERO))
+            }
+            Shape::Binary(op @ (And | Or | Xor), a, b) if b.as_const().is_none() => {
+                let plain = of(a)?.binary(op, Flags::empty(), of(b)?);
+                let related =
+                    self.bits_with_neighbour(op, a, b, depth).or_else(|| self.bits_with_neighbour(op, b, a, depth));
+                related.map_or(plain, |related| plain.and_also(related))
+            }
+            Shape::Binary(op, a, b) => {
+                let (second, flags) = (of(b)?, self.flags(value));
+                if second.is_unknown() && matches!(op, Add | Sub) && !flags.contains(Flags::NUW) {
+                    return None;
+                }
+                of(a)?.binary(op, flags, second)
+            }
+            Shape::Cast(ZExt, source) if self.has(value, Flags::NNEG) => {
+                of(source)?.resize(width, false).and_also(nothing.at_most(N::low_mask(self.width(source) - 1)))
+            }
+            Shape::Cast(op @ (Trunc | ZExt | SExt | PtrToInt | IntToPtr), source) => {
+                of(source)?.resize(width, op == SExt)
+            }
+            Shape::Cast(BitCast, source) => self.in_lane(None).bits_of_bit_cast(source, nothing, depth)?,
+            Shape::Select(condition, a, b) => {
+                let arm = |arm: Value, truth| {
+                    let known = of(arm)?;
+                    let narrower = self.bits_given(arm, known, condition, truth);
+                    // The condition may have seen another value of an `undef`.
+                    Some(if narrower != known && self.is_steady(arm) { narrower } else { known })
+                };
+                arm(b, false).filter(|known| !known.is_unknown())?.common(arm(a, true)?)
+            }
+            Shape::Intrinsic(intrinsic, a, b) => self.bits_of_intrinsic(value, intrinsic, [a, b], nothing, depth)?,
+            Shape::Other => {
+                let inst = value.as_inst()?;
+                match (self[inst].op, self.operands(inst)) {
+                    (Op::Phi, operands) if operands.len() <= MAX_PHI_OPERANDS => self.bits_of_phi(inst, depth)?,
+                    (Op::Freeze, &[source]) if self.is_well_defined(source) => of(source)?,
+                    (Op::ExtractValue(_), _) => {
+                        let (op, _, a, b) = self.as_checked_part(value, 0)?;
+                        of(a)?.binary(op, Flags::empty(), of(b)?)
+                    }
+                    (Op::ExtractElement | Op::InsertElement | Op::ShuffleVector(_), _) => {
+                        let sources = self.lane_inputs(inst).into_iter();
+                        sources
+                            .map(|(place, source)| place.bits(source, depth))
+                            .reduce(|a, b| Some(a?.common(b?)))??
+                    }
+                    (Op::Call(_), _) if self.intrinsic(inst) == Some(Intrinsic::VScale) => {
+                        let (min, max) = self.vscale_bounds();
+                        let max = max.filter(|max| max.ilog2() < width)?;
+                        nothing.between(N::from(min), N::from(max))
+                    }
+                    _ => return None,
+                }
+            }
+            _ => return None,
+        })
+    }
+
+    /// `x op -x` and `x op (x + odd)`, which have a pattern up to the lowest set bit of `x`.
+    fn bits_with_neighbour<N: Word>(self, op: BinaryOp, x: Value, other: Value, depth: u32) -> Option<Bits<N>> {
+        let Shape::Binary(step @ (Add | Sub), first, second) = self.shape(other) else { return None };
+        if first != x && second != x {
+            return None;
+        }
+        let (known, amount) = (self.bits::<N>(x, depth)?, if first == x { second } else { first });
+        if !self.is_steady(x) {
+            return None;
+        }
+        let up_to_lowest = N::low_mask(known.ones.trailing_zeros() + 1);
+        let is_decrement = step == Add && self.is_all_ones(amount);
+        match op {
+            And if step == Sub && second == x && self.is_zero(first) => Some(known.with(!up_to_lowest, N::ZERO)),
+            Xor if is_decrement => Some(known.with(!up_to_lowest, N::low_mask(known.trailing_zeros() + 1))),
+            _ if self.bits::<N>(amount, depth)?.ones & N::ONE == N::ZERO => None,
+            And => Some(known.with(N::ONE, N::ZERO)),
+            _ => Some(known.with(N::ZERO, N::ONE)),
+        }
+    }
+
+    fn bits_of_bit_cast<N: Word>(self, source: Value, nothing: Bits<N>, depth: u32) -> Option<Bits<N>> {
+        let lane = self.ctx().scalar_type(self.ty(source));
+        if let Some(kind) = self.ctx().float_kind(lane) {
+            if kind.bits() != nothing.width || kind == flint_ir::FloatKind::PpcFp128 {
+                return None;
+            }
+            let positive = nothing.with(nothing.sign(), N::ZERO);
+            return Some(if self.float_sign_within(source, depth)? { positive.inverted() } else { positive });
+        }
+        // What all lanes share repeats in a wider lane, and a narrower one has what all its places share.
+        let known = self.bits::<N>(source, depth)?;
+        if nothing.width.is_multiple_of(known.width) {
+            let mut whole = nothing;
+            for position in (0..nothing.width).step_by(known.width as usize) {
+                whole = whole.with(whole.zeros | known.zeros << position, whole.ones | known.ones << position);
+            }
+            return Some(whole);
+        } else if !known.width.is_multiple_of(nothing.width) {
+            return None;
+        }
+        let positions = (0..known.width).step_by(nothing.width as usize);
+        positions.map(|position| nothing.with(known.zeros >> position, known.ones >> position)).reduce(Bits::common)
+    }
+
+    fn bits_of_intrinsic<N: Word>(
+        self,
+        call: Value,
+        intrinsic: Intrinsic,
+        [a, b]: [Value; 2],
+        nothing: Bits<N>,
+        depth: u32,
+    ) -> Option<Bits<N>> {
+        use Intrinsic as I;
+        let of = |operand| self.bits::<N>(operand, depth);
+        Some(match intrinsic {
+            I::Ctpop | I::Bswap | I::BitReverse => of(a)?.intrinsic(intrinsic, nothing),
+            I::Ctlz | I::Cttz | I::Abs | I::UMin | I::UMax | I::SMin | I::SMax => of(a)?.intrinsic(intrinsic, of(b)?),
+            I::UAddSat | I::USubSat | I::SAddSat | I::SSubSat => of(a)?.intrinsic(intrinsic, of(b)?),
+            I::Fshl | I::Fshr => {
+                let amount = of(self.call_args(call.as_inst()?)[2])?.as_constant()?.to_u64()?;
+                let amount = (amount % u64::from(nothing.width)) as u32;
+                if amount == 0 {
+                    return of(if intrinsic == I::Fshl { a } else { b });
+                }
+                let left = if intrinsic == I::Fshl { amount } else { nothing.width - amount };
+                of(a)?.shift(Shl, left).binary(Or, Flags::empty(), of(b)?.shift(LShr, nothing.width - left))
+            }
+            // The bits of an address beyond the mask stay.
+            I::PtrMask => {
+                let mask = of(b)?.inverted().resize(nothing.width, false).inverted();
+                of(a)?.binary(And, Flags::empty(), mask)
+            }
+            I::VectorReverse
+            | I::ReduceAnd
+            | I::ReduceOr
+            | I::ReduceUMax
+            | I::ReduceUMin
+            | I::ReduceSMax
+            | I::ReduceSMin => self.in_lane(None).bits(a, depth)?,
+            I::ReduceXor => {
+                let (known, (lanes, scalable)) =
+                    (self.in_lane(None).bits::<N>(a, depth)?, self.ctx().vector_shape(self.ty(a))?);
+                match lanes % 2 {
+                    0 => known.with(known.zeros | known.ones, N::ZERO),
+                    _ if scalable => known.with(known.zeros, N::ZERO),
+                    _ => known,
+                }
+            }
+            _ => return None,
+        })
+    }
+
+    fn bits_of_phi<N: Word>(self, phi: Inst, depth: u32) -> Option<Bits<N>> {
+        // The conditions here speak of this round of a loop, and the operands may be of the last.
+        let of = |value, depth| self.anywhere().bits::<N>(value, depth);
+        if let Some(recurrence) = self.as_recurrence(phi) {
+            let (start, op) = (of(recurrence.start, depth.min(2))?, recurrence.op);
+            let leading = N::low_mask(start.width - start.sign_bits());
+            match op {
+                Shl => return Some(start.multiple_of(start.trailing_zeros())),
+                LShr | UDiv | URem => return Some(start.at_most(start.possible())),
+                AShr => return Some(start.only(!leading)),
+                Add | Sub | Mul if start.is_unknown() => return None,
+                Add | Sub | Mul => {
+                    // It keeps the low bits that no step reaches, and without wrapping perhaps its sign.
+                    let step = of(recurrence.step, depth.min(2))?;
+                    let (low, sign) = match op {
+                        Add => (start.only(N::low_mask(step.trailing_zeros())), start.shared_sign(step)),
+                        Sub => (start.only(N::low_mask(step.trailing_zeros())), start.shared_sign(step.inverted())),
+                        _ => {
+                            let sign = start.shared_sign(step);
+                            (start.multiple_of(start.trailing_zeros()), sign.with(sign.zeros, N::ZERO))
+                        }
+                    };
+                    return Some(if self.has(recurrence.next, Flags::NSW) { low.and_also(sign) } else { low });
+                }
+                And => {
+                    return Some(
+                        start.common(of(recurrence.step, depth.min(2))?).and_also(start.with(start.zeros, N::ZERO)),
+                    );
+                }
+                Or => {
+                    return Some(
+                        start.common(of(recurrence.step, depth.min(2))?).and_also(start.with(N::ZERO, start.ones)),
+                    );
+                }
+                _ => {}
+            }
+        }
+        let mut all: Option<Bits<N>> = None;
+        for (value, from) in self.incoming(phi) {
+            let Some(value) = self.fresh_input(phi, value) else { continue };
+            let mut known = of(value, depth.min(1))?;
+            if let Some((condition, truth)) = self.edge_condition(from, self.parent(phi)) {
+                known = self.bits_given(value, known, condition, truth);
+            }
+            all = Some(all.map_or(known, |all| all.common(known)));
+            if all.is_some_and(Bits::is_unknown) {
+                break;
+            }
+        }
+        all
     }
 
     /// How many of the top bits are known to equal the sign bit, itself included.
-    pub(crate) fn sign_bits(&self, value: Value) -> u32 {
-        let known = self.known(value).map_or(1, |known| known.leading_zeros().max(known.leading_ones()));
+    pub(crate) fn sign_bits(self, value: Value) -> u32 {
+        let known = with_word!(self.width(value), N => self.bits::<N>(value, MAX_DEPTH).map_or(1, Bits::sign_bits));
         known.max(self.sign_bits_within(value, MAX_DEPTH - 1))
-    }
-
-    fn sign_bits_within(&self, value: Value, depth: u32) -> u32 {
-        let (of, width) = (|operand| self.sign_bits_within(operand, depth - 1), self.width(value));
-        if let Some(int) = self.int(value) {
-            return int.sign_bits();
-        }
-        let bits = match self.shape(value) {
-            _ if depth == 0 => 1,
-            Shape::Cast(SExt, source) => of(source) + width - self.width(source),
-            Shape::Cast(ZExt, source) => width - self.width(source),
-            Shape::Cast(Trunc, source) => of(source).saturating_sub(self.width(source) - width),
-            Shape::Binary(AShr, a, count) => of(a) + self.shift_amount(count).unwrap_or(0),
-            Shape::Binary(LShr, _, count) => self.shift_amount(count).unwrap_or(0),
-            Shape::Binary(Shl, a, count) => self.shift_amount(count).map_or(1, |count| of(a).saturating_sub(count)),
-            Shape::Binary(And | Or | Xor, a, b) | Shape::Select(_, a, b) => of(a).min(of(b)),
-            Shape::Binary(Add | Sub, a, b) => of(a).min(of(b)) - 1,
-            Shape::Binary(Mul, a, b) => (of(a) + of(b)).saturating_sub(width + 1),
-            Shape::Binary(SRem, a, b) => of(a).max(of(b)),
-            Shape::Intrinsic(Intrinsic::SMin | Intrinsic::SMax, a, b) => of(a).min(of(b)),
-            _ => 1,
-        };
-        bits.clamp(1, width.max(1))
     }
 }

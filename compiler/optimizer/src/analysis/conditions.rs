@@ -1,13 +1,11 @@
-//! What follows from a condition: the outcome of other conditions, and the ranges of values along edges.
+//! What follows from a condition: the outcome of other conditions, and the ranges of values.
 
-use super::range::Range;
+use super::classes::{class, order, orders_with_constant};
+use super::number::Number;
+use super::range::{Range, Run};
+use super::values::{Bound, with_bound};
 use crate::ir::order_bits;
 use crate::prelude::*;
-
-/// How many dominators up the conditions that guard a block are looked for.
-const MAX_GUARDS: usize = 24;
-/// How many instructions before a query an `llvm.assume` is looked for.
-const MAX_ASSUME_DISTANCE: usize = 16;
 
 /// A comparison of two values.
 pub(crate) type Comparison = (IntPredicate, Value, Value);
@@ -20,6 +18,12 @@ impl Func<'_> {
 
     /// The same for a comparison that need not be in the function.
     pub(crate) fn implied_comparison(&self, condition: Value, truth: bool, comparison: Comparison) -> Option<bool> {
+        // A condition on vectors speaks of each lane, and only of vectors as long.
+        if self.is_vector(condition)
+            && self.ctx().vector_shape(self.ty(condition)) != self.ctx().vector_shape(self.ty(comparison.1))
+        {
+            return None;
+        }
         let mut facts = List::new();
         self.unpack_condition(condition, truth, &mut facts);
         facts.iter().find_map(|&(fact, truth)| self.decides(fact, truth, comparison))
@@ -39,12 +43,9 @@ impl Func<'_> {
             Shape::ICmp(predicate, a, b) => {
                 facts.iter().find_map(|&(fact, truth)| self.decides(fact, truth, (predicate, a, b)))
             }
-            Shape::FCmp(predicate, a, b) => facts.iter().find_map(|&(fact, truth)| {
-                let Shape::FCmp(known, x, y) = self.shape(fact) else { return None };
-                let known =
-                    if (x, y) == (a, b) { known } else { Some(known.swapped()).filter(|_| (y, x) == (a, b))? };
-                decided_by_orders(if truth { known } else { known.inverse() } as u8, predicate as u8)
-            }),
+            Shape::FCmp(predicate, a, b) => facts
+                .iter()
+                .find_map(|&(fact, truth)| decided_by_orders(self.float_orders(fact, truth, a, b)?, predicate as u8)),
             _ if let Some(inverted) = self.not_of(other) => inner(inverted).map(|truth| !truth),
             _ => {
                 let (op, a, b) = self.logical(other)?;
@@ -52,6 +53,30 @@ impl Func<'_> {
                 if a == decisive || b == decisive { decisive } else { a.and(b) }
             }
         }
+    }
+
+    /// The orders that two floats can be in if a condition has this truth.
+    fn float_orders(&self, condition: Value, truth: bool, a: Value, b: Value) -> Option<u8> {
+        if let Shape::FCmp(known, x, y) = self.shape(condition) {
+            let known = if truth { known } else { known.inverse() };
+            if (x, y) == (a, b) || (y, x) == (a, b) {
+                return Some(if x == a { known } else { known.swapped() } as u8);
+            } else if x == a
+                && !self.may_flush_denormals()
+                && let (Some(first), Some(second)) = (self.float(y), self.float(b))
+            {
+                // Only beyond the first constant, as seen from the second, is the order certain.
+                let (toward, away) = match first.compare(&second)? {
+                    std::cmp::Ordering::Less => (order::GREATER, order::LESS),
+                    std::cmp::Ordering::Greater => (order::LESS, order::GREATER),
+                    std::cmp::Ordering::Equal => return Some(known as u8),
+                };
+                let numbers = if known as u8 & toward != 0 { !order::UNORDERED } else { away };
+                return Some(known as u8 & order::UNORDERED | numbers & FloatPredicate::Ord as u8);
+            }
+        }
+        let bound = self.float(b).filter(|_| !self.may_flush_denormals())?;
+        Some(orders_with_constant(self.anywhere().classes_given(a, condition, truth) & class::ALL, bound))
     }
 
     /// Lists a condition and the simpler ones whose truth follows from its own.
@@ -68,25 +93,70 @@ impl Func<'_> {
         }
     }
 
-    fn as_comparison(&self, condition: Value, truth: bool) -> Option<Comparison> {
+    pub(crate) fn as_comparison(&self, condition: Value, truth: bool) -> Option<Comparison> {
         let Shape::ICmp(predicate, a, b) = self.shape(condition) else { return None };
         Some((if truth { predicate } else { predicate.inverse() }, a, b))
     }
 
     /// What one comparison having this `truth` says of another.
-    fn decides(&self, condition: Value, truth: bool, (predicate, a, b): Comparison) -> Option<bool> {
-        let (known, x, y) = self.as_comparison(condition, truth)?;
+    fn decides(&self, condition: Value, truth: bool, comparison: Comparison) -> Option<bool> {
+        let (fact, (predicate, a, b)) = (self.as_comparison(condition, truth)?, comparison);
+        if self.ty(fact.1) != self.ty(a) && !(self.is_vector(a) == self.is_vector(fact.1) && b.as_const().is_some()) {
+            return None;
+        }
+        let direct = self.decides_directly(condition, fact, comparison);
+        if direct.is_some() {
+            return direct;
+        }
+        // x - y stands to zero as x does to y, for equality or without signed wrapping.
+        let undone = |(predicate, a, b): Comparison| match self.shape(a) {
+            Shape::Binary(Sub | Xor, x, y) if self.is_zero(b) && predicate.is_equality() => Some((predicate, x, y)),
+            Shape::Binary(Sub, x, y) if self.is_zero(b) && predicate.is_signed() && self.has(a, Flags::NSW) => {
+                Some((predicate, x, y))
+            }
+            _ => None,
+        };
+        match (undone(fact), undone(comparison)) {
+            (Some(fact), _) if !self.has(condition, Flags::SAMESIGN) => {
+                self.decides_directly(condition, fact, comparison)
+            }
+            (None, Some(comparison)) => self.decides_directly(condition, fact, comparison),
+            _ => self.decides_of_difference(fact, (predicate, a, b)).or_else(|| self.decides_carry(fact, comparison)),
+        }
+    }
+
+    /// What the signed order of `x` and `y` says of `x - y` against a constant.
+    fn decides_of_difference(&self, (known, x, y): Comparison, (predicate, a, b): Comparison) -> Option<bool> {
+        let operands = self.operands_of(a, Sub).filter(|_| known.is_signed() && self.has(a, Flags::NSW))?;
+        let known = if operands == (x, y) { known } else { Some(known.swapped()).filter(|_| operands == (y, x))? };
+        Range::satisfying(known, &Int::zero(self.width(a)))?.compare(predicate, Range::single(&self.int(b)?)?)
+    }
+
+    /// A sum is below one operand exactly if it is below the other.
+    fn decides_carry(&self, fact: Comparison, comparison: Comparison) -> Option<bool> {
+        let carry = |(predicate, a, b): Comparison| {
+            let (predicate, sum, operand) =
+                if matches!(predicate, Ugt | Ule) { (predicate.swapped(), b, a) } else { (predicate, a, b) };
+            self.partner(sum, Add, operand).filter(|_| matches!(predicate, Ult | Uge)).map(|_| (sum, predicate))
+        };
+        let ((sum, known), (same, wanted)) = (carry(fact)?, carry(comparison)?);
+        (sum == same).then_some(known == wanted)
+    }
+
+    fn decides_directly(&self, condition: Value, (known, x, y): Comparison, comparison: Comparison) -> Option<bool> {
+        let (predicate, a, b) = comparison;
         let (known, x, y) = if x == b || y == a { (known.swapped(), y, x) } else { (known, x, y) };
         let either_sign = known.is_equality() || predicate.is_equality() || self.has(condition, Flags::SAMESIGN);
         if (x, y) == (a, b) && (either_sign || known.is_signed() == predicate.is_signed()) {
             return decided_by_orders(order_bits(known), order_bits(predicate));
         }
-        if let Some(bound) = self.int(b).and_then(|bound| Range::single(&bound)) {
-            let (base, offset) = self.with_constant(a, Add).unwrap_or((a, Int::zero(self.width(a))));
-            let range = self.range_if(a, (known, x, y), &|value| self.range(value));
-            let range = range
-                .or_else(|| Some(self.range_if(base, (known, x, y), &|value| self.range(value))?.shifted_by(&offset)));
-            return range?.compare(predicate, bound);
+        if b.as_const().is_some() {
+            // Nothing is below zero, so the greater of two pointers is not null.
+            if self.width(a) == 0 && x == a && known == Ugt && self.is_zero(b) && !predicate.is_signed() {
+                return Some(predicate.holds_for(std::cmp::Ordering::Greater));
+            }
+            let width = self.width(a).max(self.width(x));
+            return with_bound!(width, N => self.decides_by_range::<N>((known, x, y), (predicate, a, b)));
         }
         // From x < y follow a < b for any a <= x and y <= b, and the falsehood of its opposite.
         let less = |(predicate, a, b): Comparison| {
@@ -95,168 +165,146 @@ impl Func<'_> {
         let (known, x, y) = less((known, x, y));
         [true, false].into_iter().find(|&outcome| {
             let (wanted, a, b) = less((if outcome { predicate } else { predicate.inverse() }, a, b));
-            let follows = !known.is_equality() && (wanted == known || strict(wanted) == known);
+            let follows =
+                !known.is_equality() && (wanted == known || strict(wanted) == known) && self.ty(a) == self.ty(x);
             follows && self.is_at_most(a, x, known.is_signed()) && self.is_at_most(y, b, known.is_signed())
         })
     }
 
-    /// Whether `a <= b` shows in how they are computed.
-    pub(crate) fn is_at_most(&self, a: Value, b: Value, signed: bool) -> bool {
-        let grows = |step| !signed || self.is_non_negative(step);
-        let larger = match self.shape(b) {
-            Shape::Binary(Add, x, y) if self.has(b, no_wrap(signed)) => (x == a && grows(y)) || (y == a && grows(x)),
-            Shape::Binary(Or, x, y) => (x == a && grows(y)) || (y == a && grows(x)),
-            Shape::Intrinsic(Intrinsic::SMax, x, y) => signed && (x == a || y == a),
-            Shape::Intrinsic(Intrinsic::UMax | Intrinsic::UAddSat, x, y) => !signed && (x == a || y == a),
-            _ => false,
-        };
-        let smaller = match self.shape(a) {
-            Shape::Binary(Sub, x, y) if self.has(a, no_wrap(signed)) => x == b && grows(y),
-            Shape::Binary(LShr | UDiv | URem, x, _) | Shape::Intrinsic(Intrinsic::USubSat, x, _) => !signed && x == b,
-            Shape::Binary(And, x, y) | Shape::Intrinsic(Intrinsic::UMin, x, y) => !signed && (x == b || y == b),
-            Shape::Intrinsic(Intrinsic::SMin, x, y) => signed && (x == b || y == b),
-            _ => false,
-        };
-        let offsets = || {
-            let ((x, low), (y, high)) = (self.with_constant(a, Add)?, self.with_constant(b, Add)?);
-            let ordered = flint_ir::eval::int_compare(if signed { Sle } else { Ule }, &low, &high);
-            Some(x == y && ordered && self.has(a, no_wrap(signed)) && self.has(b, no_wrap(signed)))
-        };
-        a == b || larger || smaller || offsets() == Some(true)
+    /// What a comparison says of another whose second operand is a constant.
+    fn decides_by_range<N: Bound>(&self, known: Comparison, (predicate, a, b): Comparison) -> Option<bool> {
+        let allowed = |value| self.range_if::<N>(value, known, &|bound| self.anywhere().run(bound));
+        let range = allowed(a).or_else(|| {
+            let x = match self.shape(a) {
+                Shape::Binary(_, x, y) if x.as_const().is_some() => y,
+                Shape::Binary(_, x, _) | Shape::Cast(_, x) | Shape::Intrinsic(_, x, _) => x,
+                _ => return None,
+            };
+            let inner = allowed(x)?;
+            self.range_from_operands(a, |operand| if operand == x { Some(inner) } else { self.anywhere().run(operand) })
+        })?;
+        range.compare(predicate, self.anywhere().run(b)?)
     }
 
     /// The range of `value` if a comparison holds, or `None` if that says nothing of it.
-    fn range_if(
+    fn range_if<N: Number>(
         &self,
         value: Value,
         (predicate, a, b): Comparison,
-        of: &dyn Fn(Value) -> Option<Range>,
-    ) -> Option<Range> {
-        [(predicate, a, b), (predicate.swapped(), b, a)].into_iter().find_map(|(predicate, a, b)| match a == value {
-            true => Some(Range::allowed_by(predicate, of(b)?)),
-            false => {
-                let (_, offset) = self.with_constant(a, Add).filter(|sum| sum.0 == value)?;
-                Some(Range::allowed_by(predicate, of(b)?).shifted_by(&offset.neg()))
+        of: &dyn Fn(Value) -> Option<Run<N>>,
+    ) -> Option<Run<N>> {
+        for (predicate, a, b) in [(predicate, a, b), (predicate.swapped(), b, a)] {
+            let allowed = || Some(Run::allowed_by(predicate, of(b)?));
+            if a == value {
+                return allowed();
             }
-        })
+            let range = match self.shape(a) {
+                Shape::Binary(op, x, y) if x == value || (y == value && matches!(op, And | Or)) => {
+                    operand_range(op, self.flags(a), self.int(y), allowed()?)
+                }
+                Shape::Cast(op @ (ZExt | SExt), x) if x == value => {
+                    let extended = Run::full(self.width(x))?.cast(op, self.width(a))?;
+                    allowed()?.intersect(extended).cast(Trunc, self.width(x))
+                }
+                Shape::Cast(Trunc, x) if x == value && self.has(a, Flags::NUW) => allowed()?.cast(ZExt, self.width(x)),
+                Shape::Cast(Trunc, x) if x == value && self.has(a, Flags::NSW) => allowed()?.cast(SExt, self.width(x)),
+                // A number is at least its low bits.
+                Shape::Cast(Trunc, x) if x == value => {
+                    let full = Run::<N>::full(self.width(x))?;
+                    Some(full.span(allowed()?.hull(false).0, full.limits(false).1))
+                }
+                _ => None,
+            };
+            if range.is_some() {
+                return range.filter(|range| !range.is_full());
+            }
+        }
+        None
     }
 
     /// The range of `value` if a condition has this truth, or `None` if that says nothing of it.
-    pub(crate) fn range_given(
+    pub(crate) fn range_given<N: Number>(
         &self,
         value: Value,
         condition: Value,
         truth: bool,
-        of: &dyn Fn(Value) -> Option<Range>,
-    ) -> Option<Range> {
-        let mut facts = List::new();
-        self.unpack_condition(condition, truth, &mut facts);
-        let ranges = facts.into_iter().filter_map(|(fact, truth)| match fact == value {
-            true => Range::single(&Int::from_bool(truth)),
-            false => self.range_if(value, self.as_comparison(fact, truth)?, of),
-        });
-        ranges.reduce(Range::intersect)
+        of: &dyn Fn(Value) -> Option<Run<N>>,
+    ) -> Option<Run<N>> {
+        if value.as_const().is_some() {
+            return None;
+        }
+        self.range_given_within(value, condition, truth, of, 4)
     }
 
-    /// The condition of the edge between two blocks, with its truth there.
-    pub(crate) fn edge_condition(&self, from: Block, to: Block) -> Option<(Value, bool)> {
-        let (condition, then, otherwise) = self.conditional_branch(from)?;
-        (then != otherwise).then_some((condition, then == to))
-    }
-
-    /// What taking an edge says of the range of a value.
-    pub(crate) fn range_by_edge(
+    fn range_given_within<N: Number>(
         &self,
         value: Value,
-        from: Block,
-        to: Block,
-        of: &dyn Fn(Value) -> Option<Range>,
-    ) -> Option<Range> {
-        let end = self.last_inst(from)?;
-        if self[end].op == Op::Switch && self.operand(end, 0) == value && self.operands(end).len() <= 128 {
-            let case_range = |(case, _): (Constant, Block)| Range::single(self.ctx().as_int(case)?);
-            if self.operand(end, 1) != to.into() {
-                return self.cases(end).filter(|case| case.1 == to).filter_map(case_range).reduce(Range::union);
-            }
-            let others = self.cases(end).filter(|case| case.1 != to).filter_map(case_range);
-            return others.map(Range::complement).reduce(Range::intersect);
+        condition: Value,
+        truth: bool,
+        of: &dyn Fn(Value) -> Option<Run<N>>,
+        depth: u32,
+    ) -> Option<Run<N>> {
+        let inner = |part, truth| self.range_given_within(value, part, truth, of, depth.checked_sub(1)?);
+        if condition == value {
+            return Run::single(&Int::from_bool(truth));
+        } else if let Some(comparison) = self.as_comparison(condition, truth) {
+            return self.range_if(value, comparison, of);
+        } else if let Some(inverted) = self.not_of(condition) {
+            return inner(inverted, !truth);
+        } else if self.shape(condition) == Shape::Cast(Trunc, value) {
+            let full = Run::<N>::full(self.width(value))?;
+            return match (self.has(condition, Flags::NUW), truth) {
+                (true, _) => Run::single(&Int::new(self.width(value), truth.into())),
+                (false, true) => Some(full.span(N::ONE, full.limits(false).1)),
+                (false, false) => Some(full.span(N::ZERO, full.limits(false).1 - N::ONE)),
+            };
+        } else if let Some((op @ (Add | Sub), signed, x, amount)) = self.as_checked_part(condition, 1) {
+            let amount = Run::<N>::single(&self.int(amount).filter(|_| x == value)?)?;
+            let ((min, max), step) = (amount.limits(signed), amount.hull(signed).0);
+            let step = if op == Add { step } else { N::ZERO - step };
+            let fitting = amount.span(min.max(min - step), max.min(max - step));
+            return Some(if truth { fitting.complement() } else { fitting });
         }
-        let (condition, truth) = self.edge_condition(from, to)?;
-        self.range_given(value, condition, truth, of)
+        let (op, a, b) = self.logical(condition)?;
+        match (inner(a, truth), inner(b, truth)) {
+            (Some(a), Some(b)) => Some(if (op == And) == truth { a.intersect(b) } else { a.union(b) }),
+            (a, b) => a.or(b).filter(|_| (op == And) == truth),
+        }
     }
+}
 
-    /// The conditions that hold at an instruction by the assumptions just before it and the branches straight above.
-    pub(crate) fn nearby_conditions(&self, inst: Inst) -> impl Iterator<Item = (Value, bool)> {
-        let earlier = std::iter::successors(self.previous_inst(inst), |&inst| self.previous_inst(inst));
-        let distance = if self.session.has_assumptions { MAX_ASSUME_DISTANCE } else { 0 };
-        let assumed = earlier.take(distance).filter_map(|earlier| match self.shape(earlier) {
-            Shape::Intrinsic(Intrinsic::Assume, condition, _) => Some((condition, true)),
-            _ => None,
-        });
-        let chain = std::iter::successors(self.block_of(inst), |&block| self.evident_single_predecessor(block)).take(3);
-        assumed.chain(chain.filter_map(|block| self.edge_condition(self.evident_single_predecessor(block)?, block)))
+/// The range of `x`, given that of `x op y` and `y` if it is a constant.
+fn operand_range<N: Number>(op: BinaryOp, flags: Flags, y: Option<Int>, results: Run<N>) -> Option<Run<N>> {
+    let (low, high) = results.hull(false);
+    let largest = results.limits(false).1;
+    match (op, y) {
+        (Add, Some(offset)) => Some(results.shifted_by(&offset.neg())),
+        (Or, Some(offset)) if flags.contains(Flags::DISJOINT) => Some(results.shifted_by(&offset.neg())),
+        (Sub, Some(offset)) => Some(results.shifted_by(&offset)),
+        (And, Some(mask)) if results.is_single() => Some(results.span(low, low | N::from_int(&mask.not()))),
+        (And, Some(mask)) if low != N::ZERO && !mask.is_zero() => {
+            Some(results.span(low.max(N::ONE << mask.trailing_zeros()), largest))
+        }
+        (And | URem, _) => Some(results.span(low, largest)),
+        (Or, _) => Some(results.span(N::ZERO, high)),
+        (LShr | AShr, Some(count)) => {
+            let count = count.to_u64().filter(|&bits| bits < count.width().into())? as u32;
+            let ((min, max), (low, high)) = (results.limits(op == AShr), results.hull(op == AShr));
+            let (low, high) = (low.max(min >> count), high.min(max >> count));
+            Some(if low > high {
+                results.nothing()
+            } else {
+                results.span(low << count, high << count | N::low_mask(count))
+            })
+        }
+        _ => None,
     }
 }
 
 /// The outcome of a comparison that holds for the `wanted` orders, when the operands are in one of the `known`.
 fn decided_by_orders(known: u8, wanted: u8) -> Option<bool> {
-    (known & !wanted == 0).then_some(true).or((known & wanted == 0).then_some(false))
-}
-
-/// Whether a branch could say anything of a value, as far as a glance at its users tells.
-fn may_be_tested(f: &Func, value: Value) -> bool {
-    let tests = |user: Inst| matches!(f[user].op, Op::ICmp(_) | Op::Switch | Op::Binary(Add));
-    f.width(value) == 1 || f.users(value).enumerate().any(|(index, user)| index == 8 || tests(user))
-}
-
-/// Value ranges at the places of a function, from the edges that dominate them.
-pub(crate) struct EdgeRanges<'a> {
-    pub(crate) cfg: &'a Cfg,
-    pub(crate) dominators: &'a DominatorTree,
-}
-
-impl EdgeRanges<'_> {
-    /// The nearest edges that every path to a block takes.
-    pub(crate) fn guards(&self, block: Block) -> impl Iterator<Item = (Block, Block)> {
-        let chain = std::iter::successors(Some(block), |&block| self.dominators.parent(block)).take(MAX_GUARDS);
-        chain.filter_map(|block| if let &[only] = self.cfg.predecessors(block) { Some((only, block)) } else { None })
+    if known & !wanted == 0 {
+        return Some(true);
     }
-
-    /// The range of a value throughout a block.
-    pub(crate) fn in_block(&self, f: &Func, value: Value, block: Block) -> Option<Range> {
-        Some(self.within(f, value, block, 2)?.intersect(f.range(value)?))
-    }
-
-    /// The range of a value on an edge.
-    pub(crate) fn on_edge(&self, f: &Func, value: Value, from: Block, to: Block) -> Option<Range> {
-        self.on_edge_within(f, value, from, to, 1)
-    }
-
-    fn on_edge_within(&self, f: &Func, value: Value, from: Block, to: Block, depth: u32) -> Option<Range> {
-        let range = self.within(f, value, from, depth)?;
-        Some(
-            f.range_by_edge(value, from, to, &|bound| f.range(bound))
-                .map_or(range, |narrower| range.intersect(narrower)),
-        )
-    }
-
-    fn within(&self, f: &Func, value: Value, block: Block, depth: u32) -> Option<Range> {
-        let mut range = match f.as_phi(value) {
-            _ if depth == 0 || value.as_const().is_some() => f.range(value)?,
-            Some(phi) if f.operands(phi).len() <= 8 => {
-                let edges =
-                    f.incoming(phi).map(|(incoming, from)| self.on_edge_within(f, incoming, from, f.parent(phi), 0));
-                edges.reduce(|a, b| Some(a?.union(b?)))??
-            }
-            _ => f.range_from_operands(value, |operand| self.within(f, operand, block, depth - 1))?,
-        };
-        if value.as_const().is_none() && may_be_tested(f, value) {
-            for (from, to) in self.guards(block).take_while(|&(_, to)| Some(to) != f.home(value)) {
-                range = f
-                    .range_by_edge(value, from, to, &|bound| f.range(bound))
-                    .map_or(range, |narrower| range.intersect(narrower));
-            }
-        }
-        Some(range)
-    }
+    (known & wanted == 0).then_some(false)
 }

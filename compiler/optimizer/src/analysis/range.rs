@@ -1,31 +1,20 @@
-//! Sets of integers of up to 64 bits that are one run on the number circle.
+//! Sets of integers that are one run on the number circle.
 
+use super::number::Number;
 use crate::prelude::*;
 
 /// `size` values from `low` upwards, wrapping around. An empty or full range has `low` zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Range {
+pub(crate) struct Run<N> {
     width: u32,
-    low: u64,
-    size: u128,
+    low: N,
+    size: N,
 }
 
+/// A range of integers of up to 64 bits.
+pub(crate) type Range = Run<i128>;
+
 impl Range {
-    /// Every value, if the width is one that ranges can have.
-    pub(crate) fn full(width: u32) -> Option<Range> {
-        (1..=64).contains(&width).then(|| Range { width, low: 0, size: 1 << width })
-    }
-
-    pub(crate) fn single(value: &Int) -> Option<Range> {
-        Some(Range::full(value.width())?.run(value.low_u64().into(), 1))
-    }
-
-    /// From `low` up to but not including `high`. It is full if they are equal.
-    pub(crate) fn half_open(low: &Int, high: &Int) -> Option<Range> {
-        let size = high.sub(low).low_u64();
-        Range::full(low.width()).map(|full| if size == 0 { full } else { full.run(low.low_u64().into(), size.into()) })
-    }
-
     /// The hull of a `!range` node.
     pub(crate) fn from_metadata(ctx: &Context, node: Metadata) -> Option<Range> {
         let pairs = ctx.md_fields(node).chunks_exact(2);
@@ -33,40 +22,64 @@ impl Range {
         ranges.reduce(|a, b| Some(a?.union(b?)))?
     }
 
-    fn modulus(self) -> u128 {
-        1 << self.width
+    pub(crate) fn size(self) -> u128 {
+        self.size as u128
+    }
+}
+
+impl<N: Number> Run<N> {
+    /// Every value, if the width is one that these ranges can have.
+    pub(crate) fn full(width: u32) -> Option<Self> {
+        (1..=N::MAX_WIDTH).contains(&width).then(|| Run { width, low: N::ZERO, size: N::ONE << width })
+    }
+
+    pub(crate) fn single(value: &Int) -> Option<Self> {
+        Some(Run { low: N::from_int(value), size: N::ONE, ..Self::full(value.width())? })
+    }
+
+    /// From `low` up to but not including `high`. It is full if they are equal.
+    pub(crate) fn half_open(low: &Int, high: &Int) -> Option<Self> {
+        let full = Self::full(low.width())?;
+        Some(if low == high { full } else { full.run(N::from_int(low), N::from_int(&high.sub(low))) })
+    }
+
+    fn modulus(self) -> N {
+        N::ONE << self.width
     }
 
     /// A number modulo that, without the division.
-    fn wrap(self, number: u128) -> u64 {
-        number as u64 & u64::MAX >> (64 - self.width)
+    fn wrap(self, number: N) -> N {
+        number & (self.modulus() - N::ONE)
     }
 
-    fn run(self, low: i128, size: u128) -> Range {
+    fn run(self, low: N, size: N) -> Self {
         let size = size.min(self.modulus());
-        let low = if self.wrap(size) == 0 { 0 } else { self.wrap(low as u128) };
-        Range { width: self.width, low, size }
+        let low = if self.wrap(size) == N::ZERO { N::ZERO } else { self.wrap(low) };
+        Run { width: self.width, low, size }
     }
 
     /// The numbers from `min` to `max`, wrapped to this width.
-    pub(crate) fn span(self, min: i128, max: i128) -> Range {
-        self.run(min, if max < min { 0 } else { max.abs_diff(min).saturating_add(1) })
+    pub(crate) fn span(self, min: N, max: N) -> Self {
+        if max < min {
+            return self.nothing();
+        }
+        max.checked_sub(min).map_or(self.everything(), |steps| self.run(min, steps.min(self.modulus()) + N::ONE))
     }
 
-    pub(crate) fn everything(self) -> Range {
-        self.run(0, self.modulus())
+    pub(crate) fn everything(self) -> Self {
+        Run { width: self.width, low: N::ZERO, size: self.modulus() }
     }
 
-    pub(crate) fn nothing(self) -> Range {
-        self.run(0, 0)
-    }
-
-    pub(crate) fn size(self) -> u128 {
-        self.size
+    pub(crate) fn nothing(self) -> Self {
+        Run { width: self.width, low: N::ZERO, size: N::ZERO }
     }
 
     pub(crate) fn is_empty(self) -> bool {
-        self.size == 0
+        self.size == N::ZERO
+    }
+
+    pub(crate) fn is_single(self) -> bool {
+        self.size == N::ONE
     }
 
     pub(crate) fn is_full(self) -> bool {
@@ -74,126 +87,153 @@ impl Range {
     }
 
     pub(crate) fn as_single(self) -> Option<Int> {
-        (self.size == 1).then(|| Int::new(self.width, self.low))
+        self.is_single().then(|| self.low.to_int(self.width))
     }
 
     /// The first value and the one past the last, unless it is empty or full.
     pub(crate) fn bounds(self) -> Option<(Int, Int)> {
-        let high = Int::new(self.width, self.low.wrapping_add(self.size as u64));
-        (!self.is_empty() && !self.is_full()).then(|| (Int::new(self.width, self.low), high))
+        if self.is_empty() || self.is_full() {
+            return None;
+        }
+        Some((self.low.to_int(self.width), (self.low + self.size).to_int(self.width)))
     }
 
-    fn distance_to(self, value: u64) -> u128 {
-        self.wrap(value.wrapping_sub(self.low).into()).into()
+    fn distance_to(self, value: N) -> N {
+        self.wrap(value - self.low)
     }
 
     pub(crate) fn contains(self, value: &Int) -> bool {
-        self.distance_to(value.low_u64()) < self.size
+        self.distance_to(N::from_int(value)) < self.size
     }
 
-    pub(crate) fn covers(self, other: Range) -> bool {
+    pub(crate) fn covers(self, other: Self) -> bool {
         other.is_empty() || self.is_full() || self.distance_to(other.low) + other.size <= self.size
     }
 
-    pub(crate) fn complement(self) -> Range {
-        self.run(i128::from(self.low) + self.size as i128, self.modulus() - self.size)
+    pub(crate) fn complement(self) -> Self {
+        self.run(self.low + self.size, self.modulus() - self.size)
     }
 
     /// The least and the greatest number of this width.
-    pub(crate) fn limits(self, signed: bool) -> (i128, i128) {
-        let min = if signed { -(1 << (self.width - 1)) } else { 0 };
-        (min, min + self.modulus() as i128 - 1)
+    pub(crate) fn limits(self, signed: bool) -> (N, N) {
+        let min = if signed { N::ZERO - (self.modulus() >> 1) } else { N::ZERO };
+        (min, min + self.modulus() - N::ONE)
     }
 
     /// The least and the greatest value, read as signed or unsigned.
-    pub(crate) fn hull(self, signed: bool) -> (i128, i128) {
+    pub(crate) fn hull(self, signed: bool) -> (N, N) {
         let (min, max) = self.limits(signed);
-        let low = min + i128::from(self.wrap((i128::from(self.low) - min) as u128));
-        let high = low + self.size as i128 - 1;
+        let low = min + self.wrap(self.low - min);
+        let high = low + self.size - N::ONE;
         if high > max || self.is_empty() { (min, max) } else { (low, high) }
     }
 
     pub(crate) fn is_non_negative(self) -> bool {
-        self.hull(true).0 >= 0
+        self.hull(true).0 >= N::ZERO
+    }
+
+    /// The least and the greatest distance from zero of a signed value.
+    pub(crate) fn magnitudes(self) -> (N, N) {
+        let (low, high) = self.hull(true);
+        let (first, last) = self.hull(false);
+        (first.min(self.modulus() - last), high.max(N::ZERO - low))
     }
 
     /// The smallest range that covers both.
-    pub(crate) fn union(self, other: Range) -> Range {
+    pub(crate) fn union(self, other: Self) -> Self {
         if self.is_empty() || other.is_empty() {
             return if self.is_empty() { other } else { self };
         }
-        let from = |a: Range, b: Range| a.run(a.low.into(), a.size.max(a.distance_to(b.low) + b.size));
+        let from = |a: Self, b: Self| a.run(a.low, a.size.max(a.distance_to(b.low) + b.size));
         std::cmp::min_by_key(from(self, other), from(other, self), |range| (range.size, range.low))
     }
 
     /// The smallest range that covers what is in both.
-    pub(crate) fn intersect(self, other: Range) -> Range {
-        if self.covers(other) || other.covers(self) {
-            return if self.covers(other) { other } else { self };
+    pub(crate) fn intersect(self, other: Self) -> Self {
+        if self.covers(other) {
+            return other;
+        } else if other.covers(self) {
+            return self;
         }
-        let from = |a: Range, b: Range| a.run(a.low.into(), a.size.min(b.size.saturating_sub(b.distance_to(a.low))));
+        let from = |a: Self, b: Self| a.run(a.low, a.size.min((b.size - b.distance_to(a.low)).max(N::ZERO)));
         from(self, other).union(from(other, self))
     }
 
+    /// The same, unless nothing would be left, as happens for poison and in code that never runs.
+    pub(crate) fn narrowed(self, other: Self) -> Self {
+        let both = self.intersect(other);
+        if both.is_empty() { self } else { both }
+    }
+
     /// What is in both, if that is one run.
-    pub(crate) fn exact_intersection(self, other: Range) -> Option<Range> {
+    pub(crate) fn exact_intersection(self, other: Self) -> Option<Self> {
         Some(self.intersect(other)).filter(|&both| self.covers(both) && other.covers(both))
     }
 
     /// The values that compare so with at least one value of `other`.
-    pub(crate) fn allowed_by(predicate: IntPredicate, other: Range) -> Range {
+    pub(crate) fn allowed_by(predicate: IntPredicate, other: Self) -> Self {
         let ((min, max), (low, high)) = (other.limits(predicate.is_signed()), other.hull(predicate.is_signed()));
         match predicate {
             _ if other.is_empty() => other,
             Eq => other,
-            Ne if other.size == 1 => other.complement(),
+            Ne if other.is_single() => other.complement(),
             Ne => other.everything(),
-            Ult | Slt => other.span(min, high - 1),
+            Ult | Slt => other.span(min, high - N::ONE),
             Ule | Sle => other.span(min, high),
-            Ugt | Sgt => other.span(low + 1, max),
+            Ugt | Sgt => other.span(low + N::ONE, max),
             Uge | Sge => other.span(low, max),
         }
     }
 
     /// The values that compare so with a constant.
-    pub(crate) fn satisfying(predicate: IntPredicate, constant: &Int) -> Option<Range> {
-        Some(Range::allowed_by(predicate, Range::single(constant)?))
+    pub(crate) fn satisfying(predicate: IntPredicate, constant: &Int) -> Option<Self> {
+        Some(Self::allowed_by(predicate, Self::single(constant)?))
     }
 
     /// The outcome of comparing any value of this range with any of another, if it is always the same.
-    pub(crate) fn compare(self, predicate: IntPredicate, other: Range) -> Option<bool> {
-        let never = |predicate| Range::allowed_by(predicate, other).complement().covers(self);
-        never(predicate).then_some(false).or_else(|| never(predicate.inverse()).then_some(true))
+    pub(crate) fn compare(self, predicate: IntPredicate, other: Self) -> Option<bool> {
+        let never = |predicate| Self::allowed_by(predicate, other).complement().covers(self);
+        if never(predicate) {
+            return Some(false);
+        }
+        never(predicate.inverse()).then_some(true)
     }
 
     /// An offset, a predicate and a constant such that `x + offset` compares so exactly for the values in the range.
     pub(crate) fn as_comparison(self) -> Option<(Int, IntPredicate, Int)> {
         let ((low, high), zero) = (self.bounds()?, Int::zero(self.width));
         let one = Int::one(self.width);
-        Some(match () {
-            () if self.size == 1 => (zero, Eq, low),
-            () if self.complement().size == 1 => (zero, Ne, high),
-            () if low.is_signed_min() => (zero, Slt, high),
-            () if high.is_signed_min() => (zero, Sgt, low.sub(&one)),
-            () if low.is_zero() => (zero, Ult, high),
-            () if high.is_zero() => (zero, Ugt, low.sub(&one)),
-            () => (low.neg(), Ult, high.sub(&low)),
+        Some(if self.is_single() {
+            (zero, Eq, low)
+        } else if self.complement().is_single() {
+            (zero, Ne, high)
+        } else if low.is_signed_min() {
+            (zero, Slt, high)
+        } else if high.is_signed_min() {
+            (zero, Sgt, low.sub(&one))
+        } else if low.is_zero() {
+            (zero, Ult, high)
+        } else if high.is_zero() {
+            (zero, Ugt, low.sub(&one))
+        } else {
+            (low.neg(), Ult, high.sub(&low))
         })
     }
 
     /// Each value plus a constant.
-    pub(crate) fn shifted_by(self, amount: &Int) -> Range {
-        self.run(i128::from(self.low) + i128::from(amount.low_u64()), self.size)
+    pub(crate) fn shifted_by(self, amount: &Int) -> Self {
+        self.run(self.low + N::from_int(amount), self.size)
     }
 
     /// The least and greatest result of `add`, `sub`, `mul` or `shl` with no wrapping.
-    fn exact_hull(self, op: BinaryOp, other: Range, signed: bool) -> Option<(i128, i128)> {
+    pub(crate) fn exact_hull(self, op: BinaryOp, other: Self, signed: bool) -> Option<(N, N)> {
         let ((a, b), (c, d)) = (self.hull(signed), other.hull(signed && op != Shl));
         let (c, d) = match op {
             Add => return Some((a + c, b + d)),
             Sub => return Some((a - d, b - c)),
             Mul => (c, d),
-            Shl if d < self.width.into() => (1 << c, 1 << d),
+            // A longer shift is poison whatever the flags.
+            Shl => (N::ONE << c.capped(self.width - 1), N::ONE << d.capped(self.width - 1)),
             _ => return None,
         };
         let corners = [a.checked_mul(c)?, a.checked_mul(d)?, b.checked_mul(c)?, b.checked_mul(d)?];
@@ -201,7 +241,7 @@ impl Range {
     }
 
     /// Those of `nuw` and `nsw` that hold for an operation on values of these ranges.
-    pub(crate) fn wrap_flags(self, op: BinaryOp, other: Range) -> Flags {
+    pub(crate) fn wrap_flags(self, op: BinaryOp, other: Self) -> Flags {
         let fits = |&signed: &bool| {
             let (min, max) = self.limits(signed);
             self.exact_hull(op, other, signed).is_some_and(|(low, high)| min <= low && high <= max)
@@ -209,110 +249,114 @@ impl Range {
         [false, true].into_iter().filter(fits).map(no_wrap).collect()
     }
 
-    pub(crate) fn binary(self, op: BinaryOp, flags: Flags, other: Range) -> Range {
+    pub(crate) fn binary(self, op: BinaryOp, flags: Flags, other: Self) -> Self {
         if self.is_empty() || other.is_empty() {
             return self.nothing();
+        } else if self.is_full() && other.is_full() {
+            return self;
         }
-        let ((a, b), (c, d), (low, high)) = (self.hull(false), other.hull(false), self.hull(true));
-        let (least_shift, most_shift) = (c.min(64), d.min(i128::from(self.width) - 1));
-        let filled = |value: i128| (value as u128 + 1).next_power_of_two() as i128 - 1;
-        let mut result = match op {
-            Add => self.run(i128::from(self.low) + i128::from(other.low), self.size + other.size - 1),
-            Sub => self.run(
-                i128::from(self.low) - i128::from(other.low) - (other.size as i128 - 1),
-                self.size + other.size - 1,
-            ),
-            UDiv => self.span(a / d.max(1), b / c.max(1)),
-            URem if b < c => self,
-            URem => self.span(0, b.min(d.max(1) - 1)),
-            SDiv if other.hull(true).0 > 0 => self.span((low / c).min(low / d), (high / c).max(high / d)),
-            SRem => {
-                let most = other.hull(true).0.abs().max(other.hull(true).1.abs()).max(1) - 1;
-                self.span(low.clamp(-most, 0), high.clamp(0, most))
-            }
-            And => self.span(0, b.min(d)),
-            Or => self.span(a.max(c), filled(b | d)),
-            Xor if other.as_single().is_some_and(|ones| ones.is_all_ones()) => other.binary(Sub, flags, self),
-            Xor => self.span(0, filled(b | d)),
-            LShr if least_shift <= most_shift => self.span(a >> most_shift, b >> least_shift),
-            AShr if least_shift <= most_shift => {
-                self.span((low >> least_shift).min(low >> most_shift), (high >> least_shift).max(high >> most_shift))
-            }
-            _ => self.everything(),
-        };
+        let mut result = self.wrapping_binary(op, flags, other);
         for signed in [false, true] {
-            if let Some((low, high)) = self.exact_hull(op, other, signed) {
-                let (min, max) = if flags.contains(no_wrap(signed)) { self.limits(signed) } else { (low, high) };
-                let narrower = result.intersect(self.span(low.max(min), high.min(max)));
-                result = if narrower.is_empty() { result } else { narrower };
+            let is_promised = flags.contains(no_wrap(signed));
+            if (is_promised || matches!(op, Mul | Shl))
+                && let Some((low, high)) = self.exact_hull(op, other, signed)
+            {
+                let (min, max) = if is_promised { self.limits(signed) } else { (low, high) };
+                result = result.narrowed(self.span(low.max(min), high.min(max)));
             }
         }
         result
     }
 
+    fn wrapping_binary(self, op: BinaryOp, flags: Flags, other: Self) -> Self {
+        let (zero, one) = (N::ZERO, N::ONE);
+        match op {
+            Add => return self.run(self.low + other.low, self.size + other.size - one),
+            Sub => return self.run(self.low - other.low - (other.size - one), self.size + other.size - one),
+            _ => {}
+        }
+        let ((a, b), (c, d), (low, high)) = (self.hull(false), other.hull(false), self.hull(true));
+        let (least_shift, mut most_shift) = (c.capped(self.width), d.capped(self.width - 1));
+        if self.is_single() && flags.contains(Flags::EXACT) {
+            most_shift = most_shift.min(a.trailing_zeros());
+        }
+        let filled = N::low_mask((b | d).bit_length());
+        match op {
+            UDiv => self.span(a / d.max(one), b / c.max(one)),
+            URem if b < c => self,
+            URem => self.span(zero, b.min(d.max(one) - one)),
+            SDiv => self.signed_quotients(other),
+            SRem => {
+                let most = other.magnitudes().1.max(one) - one;
+                self.span(low.clamp(zero - most, zero), high.clamp(zero, most))
+            }
+            And => self.span(zero, b.min(d)),
+            Or => self.span(a.max(c), filled),
+            Xor if other.is_single() && d == self.limits(false).1 => other.wrapping_binary(Sub, flags, self),
+            Xor => self.span(zero, filled),
+            // The set bits of a constant are at most all at the top, and an odd one keeps a bit.
+            Shl if self.is_single() => self.span(a & one, self.modulus() - (self.modulus() >> a.count_ones())),
+            LShr if least_shift <= most_shift => self.span(a >> most_shift, b >> least_shift),
+            AShr if least_shift <= most_shift => {
+                self.span((low >> least_shift).min(low >> most_shift), (high >> least_shift).max(high >> most_shift))
+            }
+            _ => self.everything(),
+        }
+    }
+
+    fn signed_quotients(self, divisors: Self) -> Self {
+        let ((low, high), (first, last)) = (self.hull(true), divisors.hull(true));
+        let (min, max) = self.limits(true);
+        let mut all = self.nothing();
+        for (from, to) in [(first, last.min(!N::ZERO)), (first.max(N::ONE), last)] {
+            if from <= to {
+                let corners = [low / from, low / to, high / from, high / to];
+                let (least, most) = corners.into_iter().fold((max, min), |(a, b), x| (a.min(x), b.max(x)));
+                all = all.union(self.span(least, most.min(max)));
+            }
+        }
+        self.everything().narrowed(all)
+    }
+
     /// The results of `trunc`, `zext` or `sext`.
-    pub(crate) fn cast(self, op: CastOp, width: u32) -> Option<Range> {
-        let (target, (low, high)) = (Range::full(width)?, self.hull(op == SExt));
+    pub(crate) fn cast(self, op: CastOp, width: u32) -> Option<Self> {
+        let (target, (low, high)) = (Self::full(width)?, self.hull(op == SExt));
         match op {
             _ if self.is_empty() => Some(target.nothing()),
-            Trunc => Some(target.run(self.low.into(), self.size)),
+            Trunc => Some(target.run(self.low, self.size)),
             ZExt | SExt => Some(target.span(low, high)),
             _ => None,
         }
     }
 
     /// The results of an intrinsic whose first two arguments lie in these ranges.
-    pub(crate) fn intrinsic(self, intrinsic: Intrinsic, other: Range) -> Range {
+    pub(crate) fn intrinsic(self, intrinsic: Intrinsic, other: Self) -> Self {
         use Intrinsic as I;
         let signed = matches!(intrinsic, I::SMin | I::SMax | I::Abs | I::SAddSat | I::SSubSat);
         let ((a, b), (c, d), (min, max)) = (self.hull(signed), other.hull(signed), self.limits(signed));
+        let is_strict = other.low == N::ONE;
+        let least = if is_strict { a.max(N::ONE).min(b) } else { a };
+        let counts = |least: u32, most: u32| self.span(least.into(), most.into());
         match intrinsic {
             I::SMin | I::UMin => self.span(a.min(c), b.min(d)),
             I::SMax | I::UMax => self.span(a.max(c), b.max(d)),
-            I::Abs if other.low == 1 => self.span(a.max(-b).clamp(0, max), (-a).max(b).min(max)),
-            I::Abs => self.span(a.max(-b).max(0), (-a).max(b)),
+            I::Abs if is_strict => self.span(self.magnitudes().0.min(max), self.magnitudes().1.min(max)),
+            I::Abs => self.span(self.magnitudes().0, self.magnitudes().1),
             I::UAddSat | I::SAddSat => self.span((a + c).clamp(min, max), (b + d).clamp(min, max)),
             I::USubSat | I::SSubSat => self.span((a - d).clamp(min, max), (b - c).clamp(min, max)),
-            I::Ctpop | I::Ctlz | I::Cttz => self.span(0, self.width.into()),
+            I::Ctpop => {
+                // The bits that the bounds share are set in every value.
+                let varying = (a ^ b).bit_length();
+                let (shared, low) = ((a >> varying).count_ones(), N::low_mask(varying));
+                counts(shared + u32::from(a & low != N::ZERO), shared + varying - u32::from(b & low != low))
+            }
+            I::Ctlz => counts(self.width - b.bit_length(), self.width - least.bit_length()),
+            I::Cttz if least == N::ZERO => counts(0, self.width),
+            I::Cttz => counts(0, b.bit_length() - 1),
             _ => self.everything(),
         }
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    const WIDTH: u32 = 3;
-
-    fn members(range: Range) -> impl Iterator<Item = Int> + Clone {
-        (0..8).map(|value| Int::new(WIDTH, value)).filter(move |value| range.contains(value))
-    }
-
-    #[test]
-    fn every_operation_covers_its_results() {
-        let full = Range::full(WIDTH).unwrap();
-        let ranges: Vec<Range> =
-            (0..8).flat_map(|low| (1..8).map(move |size| full.run(low, size))).chain([full]).collect();
-        for (&a, &b) in ranges.iter().flat_map(|a| ranges.iter().map(move |b| (a, b))) {
-            assert!(a.union(b).covers(a) && a.union(b).covers(b));
-            assert!(members(a).all(|x| !b.contains(&x) || a.intersect(b).contains(&x)));
-            let pairs = || members(a).flat_map(|x| members(b).map(move |y| (x.clone(), y)));
-            for &predicate in IntPredicate::ALL {
-                let known = a.compare(predicate, b);
-                assert!(pairs().all(|(x, y)| known != Some(!flint_ir::eval::int_compare(predicate, &x, &y))));
-            }
-            for &op in BinaryOp::ALL.iter().filter(|op| !op.is_float()) {
-                let flags = op.allowed_flags() & Flags::NSW;
-                let (plain, flagged, proven) =
-                    (a.binary(op, Flags::empty(), b), a.binary(op, flags, b), a.wrap_flags(op, b));
-                for (x, y) in pairs() {
-                    let result = |flags| flint_ir::eval::int_binary(op, flags, &x, &y).ok();
-                    assert!(result(Flags::empty()).is_none_or(|result| plain.contains(&result)), "{op:?} {a:?} {b:?}");
-                    assert!(result(flags).is_none_or(|result| flagged.contains(&result)), "{op:?} {a:?} {b:?}");
-                    assert_eq!(result(proven), result(Flags::empty()), "{op:?} {a:?} {b:?}");
-                }
-            }
-        }
-    }
-}
+mod tests;

@@ -113,7 +113,8 @@ impl Func<'_> {
             Some(_) => !self.has_side_effects(inst) || self.ignores_float_exceptions(inst),
             None => {
                 let frees_nothing = || self.freed_pointer(inst).is_some_and(|p| self.is_zero(p) || self.is_undef(p));
-                let no_op = || self.is_allocation(inst) || frees_nothing() || self.is_harmless_math(inst);
+                let no_op =
+                    || self.is_allocation(inst) || frees_nothing() || crate::simplify::is_harmless_call(self, inst);
                 !self.is_must_tail(inst) && (!self.has_side_effects(inst) || no_op())
             }
         }
@@ -131,14 +132,6 @@ impl Func<'_> {
         matches!(mode, Some(b"fpexcept.ignore" | b"fpexcept.maytrap"))
     }
 
-    /// A call to the math library with constants for which it does not set `errno`.
-    fn is_harmless_math(&self, inst: Inst) -> bool {
-        let args = self.call_args(inst);
-        let library = self.library(inst);
-        library.is_some_and(|library| crate::simplify::evaluate_math(self, library, self[inst].ty, args).is_some())
-    }
-
-    #[inline]
     pub(crate) fn is_dead(&self, inst: Inst) -> bool {
         self.is_unused(inst) && self.is_removable(inst)
     }

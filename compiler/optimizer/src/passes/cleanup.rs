@@ -1,7 +1,7 @@
 //! The small sweeps: `dce`, `instsimplify` and `constprop`.
 
 use crate::prelude::*;
-use crate::simplify::{fold_constants, simplify, simplify_phi};
+use crate::simplify::{fold_constants, load_constant, simplify, simplify_phi};
 
 const DELETED: Stat = Stat("dce", "Number of insts removed");
 const SIMPLIFIED: Stat = Stat("instsimplify", "Number of redundant instructions removed");
@@ -9,7 +9,9 @@ const FOLDED: Stat = Stat("constprop", "Number of instructions killed");
 
 pub(crate) fn dce(f: &mut Func) {
     let all: Vec<Value> = f.all_insts().map(Value::from).collect();
-    (0..f.erase_if_dead(all)).for_each(|_| f.count(DELETED));
+    for _ in 0..f.erase_if_dead(all) {
+        f.count(DELETED);
+    }
 }
 
 pub(crate) fn instsimplify(f: &mut Func) {
@@ -17,6 +19,7 @@ pub(crate) fn instsimplify(f: &mut Func) {
     sweep(f, &dominators, SIMPLIFIED, |f, inst| match f[inst].op {
         _ if f.is_must_tail(inst) => None,
         Op::Phi => simplify_phi(f, inst, Some(&dominators)),
+        Op::Load(access) if !access.volatile => load_constant(f, f.operand(inst, 0), 0, f[inst].ty),
         _ => simplify(f, inst),
     });
 }

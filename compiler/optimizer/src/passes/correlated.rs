@@ -1,6 +1,6 @@
 //! `correlated-propagation`: uses the ranges that values have along the edges which lead to an instruction.
 
-use crate::analysis::conditions::EdgeRanges;
+use crate::analysis::edges::EdgeRanges;
 use crate::analysis::range::Range;
 use crate::prelude::*;
 

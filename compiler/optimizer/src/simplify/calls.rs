@@ -1,166 +1,45 @@
 //! Calls to intrinsics and to the C library.
 
-use flint_ir::eval::{self, Scalar};
-use flint_ir::{Call, fold};
+use flint_ir::Call;
 
-use super::{Query, compare, constant_string};
-use crate::analysis::values::{class, is_rounding};
+use super::intrinsic_constants::{self, with_undefined};
+use super::{Query, Site, compare, constant_string, constrained, float_calls, libm, loads, targets, vectors};
 use crate::prelude::*;
 
 use Intrinsic as I;
 
-/// The value of a call to the math library with constants, unless it would set `errno`.
-pub(crate) fn evaluate_math(f: &Func, library: Library, ty: Type, args: &[Value]) -> Option<Float> {
-    let (Library::Math(intrinsic) | Library::ExactMath(intrinsic)) = library else { return None };
-    let floats: List<Float> = args.iter().map(|&arg| f.float(arg)).collect::<Option<_>>()?;
-    let scalars: List<Scalar> = floats.iter().copied().map(Scalar::Float).collect();
-    let Scalar::Float(result) = eval::intrinsic(intrinsic, &scalars, f.ctx().type_kind(ty))?.ok()? else { return None };
-    let is_odd = |float: &Float| float.is_nan() || float.is_infinite() || float.is_denormal();
-    let underflows =
-        result.is_zero() && matches!(intrinsic, I::Exp | I::Exp2 | I::Pow | I::Atan2) && !floats[0].is_zero();
-    let errs = is_odd(&result) || underflows || floats.iter().any(is_odd);
-    (library == Library::ExactMath(intrinsic) || !errs).then_some(result)
-}
-
 /// The value of a call whose arguments are all constants.
 pub(super) fn fold(f: &mut Func, call: &Call, callee: Value, ty: Type, args: &[Value]) -> Option<Value> {
+    let args = &args[..args.len() - usize::from(call.bundle_inputs)];
+    let is_strict = f.ctx().has_attr(f.ctx().attr_list_data(call.attrs).function, AttrKind::StrictFp);
     if f.is_undef(callee) || (f.is_zero(callee) && !f.null_is_valid(callee)) {
         return (ty != Type::VOID && ty != Type::TOKEN).then(|| f.poison(ty));
     } else if let Some(intrinsic) = f.module.as_intrinsic(callee) {
         // The rounding mode may be any, and the exceptions are wanted.
-        let is_strict = f.ctx().has_attr(f.ctx().attr_list_data(call.attrs).function, AttrKind::StrictFp);
         let has_floats = args.iter().any(|&arg| f.ctx().is_float(f.ctx().scalar_type(f.ty(arg))));
-        if is_strict && has_floats && !matches!(intrinsic, I::Fabs | I::CopySign | I::IsFpClass) {
+        let is_quiet = matches!(intrinsic, I::Fabs | I::CopySign | I::IsFpClass);
+        if is_strict && has_floats && !is_quiet {
             return None;
         }
-        return fold_intrinsic(f, intrinsic, ty, &args.iter().filter_map(|arg| arg.as_const()).collect::<List<_>>())
-            .map(Value::from);
+        let args: List<Constant> = args.iter().filter_map(|arg| arg.as_const()).collect();
+        return intrinsic_constants::fold(f, intrinsic, ty, &args).map(Value::from);
+    } else if let Some(found) = targets::fold(f, call, callee, ty, args).filter(|_| !is_strict) {
+        return Some(found);
     }
     let string = |pointer| {
         constant_string(f, pointer).and_then(|bytes| Some(&bytes[..bytes.iter().position(|&byte| byte == 0)?]))
     };
-    let number = match (f.library_function(call, callee)?, args) {
-        (Library::Strlen, &[text]) => string(text)?.len() as i64,
-        (Library::Strcmp, &[a, b]) => string(a)?.cmp(string(b)?) as i64,
-        (Library::Memcmp, &[a, b, length]) => {
+    let number = match (f.library_function(call, callee), args) {
+        (Some(Library::Strlen), &[text]) => string(text)?.len() as i64,
+        (Some(Library::Strcmp), &[a, b]) => string(a)?.cmp(string(b)?) as i64,
+        (Some(Library::Memcmp), &[a, b, length]) => {
             let length = usize::try_from(f.int(length)?.to_u64()?).ok()?;
             constant_string(f, a)?.get(..length)?.cmp(constant_string(f, b)?.get(..length)?) as i64
         }
-        (library, _) => return evaluate_math(f, library, ty, args).map(|result| f.constant(ty, result)),
-    };
-    Some(f.constant(ty, number))
-}
-
-/// The operator or intrinsic that a reduction applies between lanes.
-fn reduction_step(intrinsic: Intrinsic) -> Option<Result<BinaryOp, Intrinsic>> {
-    Some(match intrinsic {
-        I::ReduceAdd => Ok(Add),
-        I::ReduceMul => Ok(Mul),
-        I::ReduceAnd => Ok(And),
-        I::ReduceOr => Ok(Or),
-        I::ReduceXor => Ok(Xor),
-        I::ReduceSMax => Err(I::SMax),
-        I::ReduceSMin => Err(I::SMin),
-        I::ReduceUMax => Err(I::UMax),
-        I::ReduceUMin => Err(I::UMin),
-        _ => return None,
-    })
-}
-
-fn fold_intrinsic(f: &mut Func, intrinsic: Intrinsic, ty: Type, args: &[Constant]) -> Option<Constant> {
-    let values: List<Value> = args.iter().map(|&arg| arg.into()).collect();
-    if let Some(found) = with_undefined(f, intrinsic, ty, &values) {
-        return found.as_const();
-    } else if let Some(step) = reduction_step(intrinsic) {
-        let mut lanes = f.module.ctx.elements(args[0])?.into_iter();
-        let first = lanes.next().filter(|_| !f.is_undef(values[0]))?;
-        return lanes.try_fold(first, |all, lane| match step {
-            Ok(op) => fold::operation(&mut f.module.ctx, Op::Binary(op), Flags::empty(), ty, &[all, lane]),
-            Err(intrinsic) => fold_intrinsic(f, intrinsic, ty, &[all, lane]),
-        });
-    } else if intrinsic == I::IsConstant {
-        return f.is_immediate(values[0]).then_some(Constant::TRUE);
-    } else if let Some((length, scalable)) =
-        f.ctx().vector_shape(ty).filter(|_| intrinsic.has_attr(AttrKind::Speculatable))
-    {
-        let lane_type = f.ctx().scalar_type(ty);
-        let lanes = (0..if scalable { 1 } else { length.min(1 << 12) }).map(|lane| {
-            let ctx = &mut f.module.ctx;
-            let of_lane = |&arg: &Constant| {
-                if ctx.is_vector(ctx.constant_type(arg)) { ctx.element(arg, lane.into()) } else { Some(arg) }
-            };
-            let args: List<Constant> = args.iter().map(of_lane).collect::<Option<_>>()?;
-            fold_intrinsic(f, intrinsic, lane_type, &args)
-        });
-        let lanes: Vec<Constant> = lanes.collect::<Option<_>>().filter(|_| length <= 1 << 12)?;
-        return Some(if scalable { f.module.ctx.splat(ty, lanes[0]) } else { f.module.ctx.aggregate(ty, &lanes) });
-    }
-    let ctx = &mut f.module.ctx;
-    let scalars: List<Scalar> = args.iter().map(|&arg| fold::as_scalar(ctx, arg)).collect::<Option<_>>()?;
-    let parts = match &scalars[..] {
-        [] => return None,
-        [Scalar::Int(a), Scalar::Int(b)] if let Some((result, overflow)) = eval::with_overflow(intrinsic, a, b) => {
-            [ctx.int(result), Constant::bool(overflow)]
-        }
-        [Scalar::Float(x)] if intrinsic == I::Frexp => {
-            let ((fraction, exponent), exponent_type) = (x.split_exponent(), ctx.element_type(ty, 1)?);
-            [
-                ctx.float(fraction),
-                ctx.int_of(exponent_type, if x.is_nan() || x.is_infinite() { 0 } else { exponent.into() }),
-            ]
-        }
         _ => {
-            let result = eval::intrinsic(intrinsic, &scalars, ctx.type_kind(ty))?;
-            return Some(match result {
-                Ok(scalar) => fold::from_scalar(ctx, scalar),
-                Err(_) => ctx.poison(ty),
-            });
+            let result = libm::evaluate(f, call, callee, args)?;
+            return Some(flint_ir::fold::from_scalar(&mut f.module.ctx, result).into());
         }
-    };
-    Some(ctx.aggregate(ty, &parts))
-}
-
-/// Whether an intrinsic gives poison if any argument is poison.
-fn spreads_poison(intrinsic: Intrinsic) -> bool {
-    let exact =
-        intrinsic.has_attr(AttrKind::NoCreateUndefOrPoison) && !matches!(intrinsic, I::IsConstant | I::ObjectSize);
-    exact
-        || matches!(
-            intrinsic,
-            I::Abs | I::Ctlz | I::Cttz | I::SShlSat | I::UShlSat | I::Ldexp | I::Frexp | I::PtrMask | I::Powi
-        )
-        || reduction_step(intrinsic).is_some()
-}
-
-/// The value of an intrinsic with a poison or `undef` argument.
-fn with_undefined(f: &mut Func, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Option<Value> {
-    let position = args.iter().position(|&arg| f.is_undef(arg))?;
-    let (other, width) = (args[(position ^ 1).min(args.len() - 1)], f.type_width(ty));
-    let number = match intrinsic {
-        I::MinNum | I::MaxNum | I::Minimum | I::Maximum | I::MinimumNum | I::MaximumNum => return Some(other),
-        _ if args.iter().any(|&arg| f.is_poison(arg)) && spreads_poison(intrinsic) => return Some(f.poison(ty)),
-        I::Bswap | I::BitReverse => return Some(args[0]),
-        I::Fshl | I::Fshr if f.is_undef(args[2]) => return Some(args[usize::from(intrinsic == I::Fshr)]),
-        I::Fshl | I::Fshr if f.is_undef(args[0]) && f.is_undef(args[1]) => return Some(f.undef(ty)),
-        I::Ctlz | I::Cttz if f.is_one(args[1]) => return Some(f.poison(ty)),
-        I::SMax | I::SMin | I::UMax | I::UMin | I::UAddSat | I::SAddSat | I::USubSat | I::SSubSat
-            if f.is_undef(other) =>
-        {
-            return Some(other);
-        }
-        I::SAddWithOverflow | I::UAddWithOverflow => {
-            let parts = [f.constant_like(other, -1), f.zero(f.ctx().element_type(ty, 1)?)];
-            return Some(f.module.ctx.aggregate(ty, &[parts[0].as_const()?, parts[1].as_const()?]).into());
-        }
-        I::Ctpop | I::Ctlz | I::Cttz | I::Abs | I::UMin | I::USubSat | I::SSubSat | I::SCmp | I::UCmp => {
-            return Some(f.zero(ty));
-        }
-        I::FpToSiSat | I::FpToUiSat | I::Canonicalize => return Some(f.zero(ty)),
-        _ if intrinsic.overflow_op().is_some() => return Some(f.zero(ty)),
-        I::UMax | I::UAddSat | I::SAddSat => Int::all_ones(width),
-        I::SMax => Int::signed_max(width),
-        I::SMin => Int::signed_min(width),
-        _ => return None,
     };
     Some(f.constant(ty, number))
 }
@@ -168,18 +47,21 @@ fn with_undefined(f: &mut Func, intrinsic: Intrinsic, ty: Type, args: &[Value]) 
 pub(super) fn simplify(f: &mut Func, query: Query) -> Option<Value> {
     let (&callee, args) = query.operands.split_first()?;
     let intrinsic = f.module.as_intrinsic(callee)?;
-    if let Some(found) = with_undefined(f, intrinsic, query.ty, args) {
+    if intrinsic.has_attr(AttrKind::StrictFp) {
+        return constrained::simplify(f, intrinsic, query.flags, query.ty, args);
+    } else if let Some(found) = with_undefined(f, intrinsic, query.ty, args) {
+        return Some(found);
+    }
+    let lane = f.ctx().scalar_type(f.ty(*args.first()?));
+    if f.ctx().is_float(lane)
+        && let Some(found) = float_calls::simplify(f, intrinsic, query, args)
+    {
         return Some(found);
     }
     match *args {
-        [a] => unary(f, intrinsic, query.flags, a),
+        [a] => unary(f, intrinsic, a, query.site),
         [a, b] => binary(f, intrinsic, query, a, b),
-        [a, b, count] if matches!(intrinsic, I::Fshl | I::Fshr) => {
-            let whole_turns =
-                f.is_int(count, |count| count.urem(&Int::new(count.width(), count.width().into())).is_zero());
-            let uniform = (f.is_zero(a) && f.is_zero(b)) || (f.is_all_ones(a) && f.is_all_ones(b));
-            (f.width(a) > 1 && whole_turns || uniform).then_some(if intrinsic == I::Fshl { a } else { b })
-        }
+        [a, b, c] => ternary(f, intrinsic, query.ty, [a, b, c]),
         [pointer, ..] if intrinsic == I::ObjectSize => remaining_bytes(f, pointer, query.ty),
         _ => None,
     }
@@ -194,85 +76,130 @@ fn remaining_bytes(f: &mut Func, pointer: Value, ty: Type) -> Option<Value> {
     fits.then(|| f.constant(ty, Int::new(f.type_width(ty), remaining)))
 }
 
-fn unary(f: &mut Func, intrinsic: Intrinsic, flags: Flags, a: Value) -> Option<Value> {
-    let loose = flags.contains(Flags::REASSOC);
+fn unary(f: &mut Func, intrinsic: Intrinsic, a: Value, site: Site) -> Option<Value> {
     match (intrinsic, f.shape(a)) {
         (I::Bswap | I::BitReverse | I::VectorReverse, Shape::Intrinsic(inner, x, _)) if inner == intrinsic => Some(x),
-        (I::Fabs | I::Canonicalize | I::ArithmeticFence, Shape::Intrinsic(inner, ..)) if inner == intrinsic => Some(a),
-        (_, Shape::Intrinsic(inner, ..)) if is_rounding(intrinsic) && is_rounding(inner) => Some(a),
-        (_, Shape::Cast(SiToFp | UiToFp, _)) if is_rounding(intrinsic) => Some(a),
-        (I::Exp, Shape::Intrinsic(I::Log, x, _)) | (I::Exp2, Shape::Intrinsic(I::Log2, x, _)) if loose => Some(x),
-        (I::Log, Shape::Intrinsic(I::Exp, x, _)) | (I::Log2, Shape::Intrinsic(I::Exp2, x, _)) if loose => Some(x),
-        (I::Exp10, Shape::Intrinsic(I::Log10, x, _)) | (I::Log10, Shape::Intrinsic(I::Exp10, x, _)) if loose => Some(x),
-        (I::Fabs, _) => (f.float_classes(a) & (class::NEGATIVE | class::NAN) == 0).then_some(a),
+        (I::VectorReverse, _) => is_uniform(f, a).then_some(a),
         (I::BitReverse, _) => (f.width(a) == 1).then_some(a),
-        (I::Ctpop, _) if f.is_power_of_two(a, false) => Some(f.constant_like(a, 1)),
-        (I::Ctpop, _) => (f.known(a)?.possible() <= 1).then_some(a),
+        (I::Ctpop, _) if site.place(f).is_power_of_two(a, false) => Some(f.constant_like(a, 1)),
+        (I::Ctpop, _) => (site.place(f).bit_bounds(a).1.active_bits() <= 1).then_some(a),
         _ => None,
     }
 }
 
+/// Whether all lanes of a vector are the same.
+fn is_uniform(f: &mut Func, vector: Value) -> bool {
+    f.is_undef(vector) || vectors::is_broadcast(f, vector) || vectors::splat_lane(f, vector).is_some()
+}
+
 fn binary(f: &mut Func, intrinsic: Intrinsic, query: Query, a: Value, b: Value) -> Option<Value> {
-    let ty = query.ty;
+    let (ty, site) = (query.ty, query.site);
     match intrinsic {
-        I::SMax | I::SMin | I::UMax | I::UMin => min_max(f, intrinsic, a, b).or_else(|| min_max(f, intrinsic, b, a)),
-        I::MinNum | I::MaxNum | I::Minimum | I::Maximum => {
-            float_min_max(f, intrinsic, query.flags, a, b).or_else(|| float_min_max(f, intrinsic, query.flags, b, a))
+        I::SMax | I::SMin | I::UMax | I::UMin => {
+            min_max(f, intrinsic, a, b, site).or_else(|| min_max(f, intrinsic, b, a, site))
         }
-        I::Abs => (matches!(f.shape(a), Shape::Intrinsic(I::Abs, ..)) || f.is_non_negative(a)).then_some(a),
-        I::Cttz => f.operands_of(a, Shl).filter(|shift| f.is_one(shift.0)).map(|shift| shift.1),
-        I::Ctlz => f.operands_of(a, LShr).filter(|shift| f.is_int(shift.0, Int::is_negative)).map(|shift| shift.1),
+        I::Abs => (matches!(f.shape(a), Shape::Intrinsic(I::Abs, ..)) || site.place(f).is_non_negative(a)).then_some(a),
+        I::Cttz => f.operands_of(a, Shl).filter(|shift| f.is_int(shift.0, |odd| odd.bit(0))).map(|shift| shift.1),
+        I::Ctlz => match f.shape(a) {
+            Shape::Binary(LShr, top, count) if f.is_int(top, Int::is_negative) => Some(count),
+            Shape::Binary(AShr, top, _) if f.is_int(top, Int::is_negative) => Some(f.zero(ty)),
+            _ => None,
+        },
         I::UAddSat if f.is_all_ones(a) || f.is_all_ones(b) => Some(f.constant(ty, -1)),
         I::UAddSat | I::SAddSat if f.is_zero(a) => Some(b),
         I::USubSat if f.is_zero(a) || f.is_all_ones(b) => Some(f.zero(ty)),
         I::USubSat | I::SSubSat | I::SSubWithOverflow | I::USubWithOverflow if a == b => Some(f.zero(ty)),
-        I::UAddSat | I::SAddSat | I::USubSat | I::SSubSat | I::Ldexp => f.is_zero(b).then_some(a),
+        I::UAddSat | I::SAddSat | I::USubSat | I::SSubSat => f.is_zero(b).then_some(a),
         I::SMulWithOverflow | I::UMulWithOverflow => (f.is_zero(a) || f.is_zero(b)).then(|| f.zero(ty)),
         I::SCmp | I::UCmp => {
-            let less = if intrinsic == I::SCmp { Slt } else { Ult };
-            let holds = |&(predicate, _): &(IntPredicate, i64)| compare::decide(f, predicate, a, b, 1) == Some(true);
+            let (less, site) = (if intrinsic == I::SCmp { Slt } else { Ult }, site.inner().unwrap_or(site));
+            let holds = |&(predicate, _): &(IntPredicate, i64)| compare::decide(f, predicate, a, b, site) == Some(true);
             [(Eq, 0), (less, -1), (less.swapped(), 1)].into_iter().find(holds).map(|(_, order)| f.constant(ty, order))
         }
-        I::CopySign if a == b || f.fneg_of(a) == Some(b) || f.fneg_of(b) == Some(a) => Some(b),
-        I::Powi if f.is_one(b) => Some(a),
-        I::Powi if f.is_zero(b) => {
-            Some(f.constant(ty, Float::from_f64(f.ctx().float_kind(f.ctx().scalar_type(ty))?, 1.0)))
-        }
-        I::PtrMask => (f.is_all_ones(b)
-            || f.is_zero(a)
-            || matches!(f.shape(a), Shape::Intrinsic(I::PtrMask, _, mask) if mask == b))
-        .then_some(a),
+        I::PtrMask => masked_pointer(f, a, b),
+        I::GetActiveLaneMask if f.is_zero(b) => Some(f.zero(ty)),
+        I::LoadRelative => loads::relative_target(f, a, b),
+        // What was inserted at the start is what is extracted from there.
+        I::VectorExtract => match f.shape(a) {
+            Shape::Intrinsic(I::VectorInsert, _, part) if f.call_args(a.as_inst()?)[2] == b => {
+                Some(part).filter(|&part| f.ty(part) == ty)
+            }
+            _ => None,
+        },
         _ => None,
     }
 }
 
-/// Whether a value is `intrinsic` applied to `operand` and something else.
-fn has_operand(f: &Func, value: Value, intrinsic: Intrinsic, operand: Value) -> bool {
-    matches!(f.shape(value), Shape::Intrinsic(inner, x, y) if inner == intrinsic && (x == operand || y == operand))
+fn masked_pointer(f: &mut Func, pointer: Value, mask: Value) -> Option<Value> {
+    if f.is_zero(pointer) {
+        return Some(f.zero(f.ty(pointer)));
+    }
+    let is_masked = matches!(f.shape(pointer), Shape::Intrinsic(I::PtrMask, _, inner) if inner == mask);
+    let clears_nothing = || {
+        let cleared = f.known(mask).map(|known| !known.ones & known.mask());
+        cleared.zip(f.known(pointer)).is_some_and(|(cleared, known)| cleared & known.possible() == 0)
+    };
+    let is_kept = is_masked || f.is_undef(mask) || f.is_all_ones(mask) || f.source_of(mask, PtrToInt) == Some(pointer);
+    (is_kept || clears_nothing()).then_some(pointer)
+}
+
+fn ternary(f: &mut Func, intrinsic: Intrinsic, ty: Type, [a, b, c]: [Value; 3]) -> Option<Value> {
+    match intrinsic {
+        I::Fshl | I::Fshr => {
+            let width = f.width(a);
+            if (f.is_zero(a) && f.is_zero(b)) || (f.is_all_ones(a) && f.is_all_ones(b)) {
+                return Some(f.constant(ty, if f.is_zero(a) { 0 } else { -1 }));
+            }
+            let whole_turns = width == 1 || f.is_int(c, |count| count.urem(&Int::new(width, width.into())).is_zero());
+            whole_turns.then_some(if intrinsic == I::Fshl { a } else { b })
+        }
+        I::SMulFix | I::SMulFixSat | I::UMulFix | I::UMulFixSat => {
+            let (a, b) = if a.as_const().is_some() { (b, a) } else { (a, b) };
+            let (scale, signed) = (f.int(c)?.low_u64(), matches!(intrinsic, I::SMulFix | I::SMulFixSat));
+            let is_one = |one: &Int| {
+                one.is_power_of_two() && u64::from(one.trailing_zeros()) == scale && !(signed && one.is_negative())
+            };
+            if f.is_zero(b) { Some(f.zero(ty)) } else { f.is_int(b, is_one).then_some(a) }
+        }
+        I::MaskedLoad | I::MaskedGather => {
+            f.all_lanes(b, |lane| f.ctx().is_zero(lane) || f.ctx().is_undef_or_poison(lane)).then_some(c)
+        }
+        // What was extracted is put back where it was, or into nothing.
+        I::VectorInsert => match f.shape(b) {
+            Shape::Intrinsic(I::VectorExtract, whole, index) if index == c && f.ty(whole) == ty => {
+                (whole == a || f.is_poison(a) || (f.is_undef(a) && f.is_never_poison(whole))).then_some(whole)
+            }
+            _ => None,
+        },
+        // Lanes that are masked off or beyond the length are poison.
+        I::VpReverse if is_uniform(f, a) => Some(a),
+        I::VpReverse => match f.shape(a) {
+            Shape::Intrinsic(I::VpReverse, x, _) if f.call_args(a.as_inst()?)[2] == c => Some(x),
+            _ => None,
+        },
+        I::GcRelocate => relocated_constant(f, ty, a, c),
+        _ => None,
+    }
+}
+
+/// A null or undefined pointer, which no collector moves.
+fn relocated_constant(f: &mut Func, ty: Type, token: Value, index: Value) -> Option<Value> {
+    let statepoint = token.as_inst().filter(|&inst| f[inst].op.call().is_some())?;
+    let (_, live) = f.bundles(f.ctx(), statepoint).find(|bundle| bundle.0 == b"gc-live")?;
+    let pointer = *live.get(f.int(index)?.low_u64() as usize)?;
+    (f.ty(pointer) == ty && (f.is_undef(pointer) || f.is_zero(pointer))).then_some(pointer)
 }
 
 /// `a`, if it is always the one that is picked.
-fn min_max(f: &Func, intrinsic: Intrinsic, a: Value, b: Value) -> Option<Value> {
+fn min_max(f: &Func, intrinsic: Intrinsic, a: Value, b: Value, site: Site) -> Option<Value> {
     let picks_first = min_max_predicate(intrinsic)?;
-    let within = match f.shape(b) {
-        Shape::Intrinsic(inner, x, y) if min_max_predicate(inner).is_some() => {
-            has_operand(f, a, intrinsic, x) && has_operand(f, a, intrinsic, y)
-        }
+    // The greater of x and y is at least either of them.
+    let is_within = match (f.shape(a), f.as_min_max(b)) {
+        (Shape::Intrinsic(same, p, q), Some((_, x, y))) => same == intrinsic && [(x, y), (y, x)].contains(&(p, q)),
         _ => false,
     };
-    (within || compare::decide(f, picks_first.swapped(), a, b, 1) == Some(false)).then_some(a)
-}
-
-fn float_min_max(f: &mut Func, intrinsic: Intrinsic, flags: Flags, a: Value, b: Value) -> Option<Value> {
-    let (keeps_nan, is_min) =
-        (matches!(intrinsic, I::Minimum | I::Maximum), matches!(intrinsic, I::MinNum | I::Minimum));
-    if a == b || has_operand(f, a, intrinsic, b) {
-        return Some(a);
-    }
-    let constant = f.float(b)?;
-    if constant.is_nan() {
-        return Some(if keeps_nan { f.constant_like(a, super::float::quieted(constant)) } else { a });
-    }
-    let wins = constant.is_negative() == is_min;
-    (constant.is_infinite() && (wins != keeps_nan || flags.contains(Flags::NNAN))).then_some(if wins { b } else { a })
+    let site = site.inner().unwrap_or(site);
+    let (predicate, x, y) = if a.as_const().is_some() { (picks_first, b, a) } else { (picks_first.swapped(), a, b) };
+    let is_picked = is_within || (!f.is_undef(y) && compare::decide(f, predicate, x, y, site) == Some(false));
+    is_picked.then_some(a)
 }

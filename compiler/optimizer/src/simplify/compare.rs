@@ -1,12 +1,12 @@
-//! Comparisons of integers and pointers.
+//! Comparisons of integers.
 
 use flint_ir::eval::int_compare;
 
-use crate::analysis::range::Range;
-use crate::ir::calls::is_interposable;
+use super::{MAX_PHI_OPERANDS, Site, pointers};
+use crate::analysis::place::Place;
 use crate::prelude::*;
 
-pub(super) fn simplify(f: &mut Func, predicate: IntPredicate, a: Value, b: Value, depth: u32) -> Option<Value> {
+pub(super) fn simplify(f: &mut Func, predicate: IntPredicate, a: Value, b: Value, site: Site) -> Option<Value> {
     let ty = f.condition_type(a);
     if let Some(folded) = super::fold_constants(f, Op::ICmp(predicate), Flags::empty(), ty, &[a, b]) {
         return Some(folded);
@@ -14,146 +14,266 @@ pub(super) fn simplify(f: &mut Func, predicate: IntPredicate, a: Value, b: Value
     let (predicate, a, b) = if a.as_const().is_some() { (predicate.swapped(), b, a) } else { (predicate, a, b) };
     if f.is_poison(b) || (f.is_undef(b) && predicate.is_equality()) {
         return Some(if f.is_poison(b) { f.poison(ty) } else { f.undef(ty) });
-    } else if let Some(outcome) = decide(f, predicate, a, b, depth) {
+    } else if let Some(bit) = as_boolean(f, predicate, a, b) {
+        return Some(bit);
+    } else if let Some(outcome) = decide(f, predicate, a, b, site) {
         return Some(f.constant(ty, outcome));
     }
-    as_boolean(f, predicate, a, b).or_else(|| through_choices(f, predicate, a, b, depth.checked_sub(1)?))
+    let inner = site.inner()?;
+    lane_by_lane(f, predicate, a, b, inner)
+        .or_else(|| through_select(f, predicate, a, b, inner))
+        .or_else(|| through_select(f, predicate.swapped(), b, a, inner))
+        .or_else(|| through_phi(f, predicate, a, b).map(|outcome| f.constant(ty, outcome)))
+        .or_else(|| of_extended(f, predicate, a, b, inner))
 }
 
 /// A comparison with a constant that is just the boolean which its other operand was made from.
 fn as_boolean(f: &Func, predicate: IntPredicate, a: Value, b: Value) -> Option<Value> {
-    let bound = f.int(b)?;
     let (bit, when_true) = match f.shape(a) {
-        Shape::Cast(SExt, bit) => (bit, Int::all_ones(bound.width())),
-        Shape::Cast(ZExt, bit) => (bit, Int::one(bound.width())),
-        _ => (a, Int::one(bound.width())),
+        Shape::Cast(SExt, bit) => (bit, -1),
+        Shape::Cast(ZExt, bit) => (bit, 1),
+        _ => (a, 1),
     };
-    let outcomes = [when_true, Int::zero(bound.width())].map(|value| int_compare(predicate, &value, &bound));
-    match outcomes {
-        _ if f.width(bit) != 1 => None,
-        [true, false] => Some(bit),
-        [false, true] => f.not_of(bit),
-        _ => None,
+    let gives = |number: i64, outcome: bool| {
+        f.is_int(b, |bound| int_compare(predicate, &Int::from_i64(bound.width(), number), bound) == outcome)
+    };
+    if f.width(bit) != 1 {
+        None
+    } else if gives(when_true, true) && gives(0, false) {
+        Some(bit)
+    } else {
+        f.not_of(bit).filter(|_| gives(when_true, false) && gives(0, true))
     }
 }
 
-/// A comparison of a select or phi that has one outcome for all its choices, or that of the select's condition.
-fn through_choices(f: &mut Func, predicate: IntPredicate, a: Value, b: Value, depth: u32) -> Option<Value> {
-    if let Some(phi) = f.as_phi(a).filter(|&phi| f.operands(phi).len() <= 16 && f.home(b).is_none()) {
-        let incoming: List<Value> = f.incoming(phi).map(|(value, _)| value).filter(|&value| value != a).collect();
-        let outcomes = incoming.into_iter().map(|value| decide(f, predicate, value, b, 0));
-        let outcome = outcomes.reduce(|all, one| all.filter(|_| all == one))??;
-        let ty = f.condition_type(a);
-        return Some(f.constant(ty, outcome));
+/// A comparison with a vector of constants that is decided differently in each lane.
+fn lane_by_lane(f: &mut Func, predicate: IntPredicate, a: Value, b: Value, site: Site) -> Option<Value> {
+    let ConstantKind::Aggregate(bounds) = f.ctx().constant(b.as_const()?) else { return None };
+    let range = site.place(f).range(a)?;
+    let mut lanes = Vec::new();
+    for &bound in bounds {
+        let bound = crate::analysis::range::Range::single(f.ctx().as_int(bound)?)?;
+        lanes.push(Constant::bool(range.compare(predicate, bound)?));
     }
-    let (predicate, a, b) =
-        if matches!(f.shape(a), Shape::Select(..)) { (predicate, a, b) } else { (predicate.swapped(), b, a) };
+    let ty = f.condition_type(a);
+    Some(f.module.ctx.aggregate(ty, &lanes).into())
+}
+
+/// A comparison of two extensions, or of one with a constant that fits, that simplifies at the narrow width.
+fn of_extended(f: &mut Func, predicate: IntPredicate, a: Value, b: Value, site: Site) -> Option<Value> {
+    let Shape::Cast(op @ (ZExt | SExt), x) = f.shape(a) else { return None };
+    let y = match f.int(b) {
+        Some(bound) => {
+            let needed = if op == ZExt { bound.active_bits() } else { bound.width() - bound.sign_bits() + 1 };
+            if needed > f.width(x) {
+                return None;
+            }
+            f.constant_like(x, bound.zext_or_trunc(f.width(x)))
+        }
+        None => f.source_of(b, op).filter(|&y| f.ty(x) == f.ty(y))?,
+    };
+    simplify(f, if op == ZExt && predicate.is_signed() { predicate.flip_signedness() } else { predicate }, x, y, site)
+}
+
+/// A comparison of a select that has one outcome for both choices, or that of the select's condition.
+fn through_select(f: &mut Func, predicate: IntPredicate, a: Value, b: Value, site: Site) -> Option<Value> {
     let Shape::Select(condition, x, y) = f.shape(a) else { return None };
     let mut outcome = |arm, truth| {
-        let same =
-            [Shape::ICmp(predicate, arm, b), Shape::ICmp(predicate.swapped(), b, arm)].contains(&f.shape(condition));
-        same.then_some(truth)
-            .or_else(|| simplify(f, predicate, arm, b, depth.min(1)).and_then(|value| Some(f.int(value)?.is_one())))
+        let simpler = simplify(f, predicate, arm, b, site).and_then(|value| Some(f.int(value)?.is_one()));
+        simpler.or_else(|| f.implied_comparison(condition, truth, (predicate, arm, b)))
     };
-    let outcomes = (outcome(x, true)?, outcome(y, false)?);
+    let (first, second) = (outcome(x, true)?, outcome(y, false)?);
     let ty = f.condition_type(a);
-    match outcomes {
-        (true, false) => Some(condition).filter(|_| f.ty(condition) == ty),
-        (first, second) => (first == second).then(|| f.constant(ty, first)),
+    match (first, second) {
+        _ if first == second => Some(f.constant(ty, first)),
+        _ if f.ty(condition) != ty => None,
+        (true, _) => Some(condition),
+        (false, _) => f.not_of(condition),
     }
+}
+
+/// The outcome of comparing a phi, if it is the same on every edge.
+fn through_phi(f: &Func, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
+    // What is computed in a loop may have changed since the edge.
+    let phi = f.as_phi(a).filter(|&phi| f.operands(phi).len() <= MAX_PHI_OPERANDS && f.home(b).is_none())?;
+    let mut common = None;
+    for (input, from) in f.incoming(phi).filter(|&(input, _)| input != a) {
+        let outcome = decide(f, predicate, input, b, Site { at: None, depth: 0 }).or_else(|| {
+            let (condition, truth) = f.edge_condition(from, f.parent(phi))?;
+            f.implied_comparison(condition, truth, (predicate, input, b))
+        })?;
+        if common.replace(outcome) == Some(!outcome) {
+            return None;
+        }
+    }
+    common
 }
 
 /// The outcome of a comparison, if it is always the same.
-pub(super) fn decide(f: &Func, predicate: IntPredicate, a: Value, b: Value, depth: u32) -> Option<bool> {
+pub(super) fn decide(f: &Func, predicate: IntPredicate, a: Value, b: Value, site: Site) -> Option<bool> {
     if a == b || f.is_undef(b) {
         return Some(holds_if_equal(predicate));
-    } else if f.is_pointer(a) {
-        return pointers(f, predicate, a, b);
     }
-    let by_range = || f.range(a)?.compare(predicate, f.range(b)?);
-    let unequal = || predicate.is_equality() && ((f.is_zero(b) && f.is_non_zero(a)) || f.are_unequal(a, b));
-    by_range()
-        .or_else(|| against_limit(f, predicate, a, b))
-        .or_else(|| unequal().then_some(predicate == Ne))
-        .or_else(|| ordered(f, predicate, a, b))
-        .or_else(|| ordered(f, predicate.swapped(), b, a))
-        .or_else(|| same_operation(f, predicate, a, b, depth.checked_sub(1)?))
+    let mut place = site.place(f);
+    if uses_a_value_twice(f, a) {
+        place = place.deciding();
+    }
+    if let Some(outcome) = place.outcome_of((predicate, a, b)) {
+        return Some(outcome);
+    } else if f.width(a) == 0 {
+        return pointers::compare(place, predicate, a, b);
+    } else if let Some(outcome) =
+        place.compare_ranges(predicate, a, b).or_else(|| against_limit(place, predicate, a, b))
+    {
+        return Some(outcome);
+    } else if predicate.is_equality() && are_unequal(place, a, b) {
+        return Some(predicate == Ne);
+    }
+    ordered(place, predicate, a, b)
+        .or_else(|| ordered(place, predicate.swapped(), b, a))
+        .or_else(|| same_operation(f, predicate, a, b, site.inner()?))
 }
 
-/// Comparisons with the least or greatest number, which hold at any width.
-fn against_limit(f: &Func, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
-    let at_limit = match strict(if holds_if_equal(predicate) { predicate.inverse() } else { predicate }) {
-        Ult => f.is_zero(b),
-        Ugt if f.is_zero(b) => return f.is_non_zero(a).then_some(predicate == Ugt),
-        Ugt => f.is_all_ones(b),
-        Slt => f.is_int(b, Int::is_signed_min),
-        Sgt => f.is_int(b, Int::is_signed_max),
+/// Whether a value may be of a form about which more is known if all uses of an `undef` see the same.
+fn uses_a_value_twice(f: &Func, value: Value) -> bool {
+    match f.shape(value) {
+        Shape::Binary(And | Or | Xor, _, y) => y.as_const().is_none(),
+        Shape::Binary(Add | Sub, x, y) => {
+            [x, y].iter().any(|&operand| matches!(f.shape(operand), Shape::Cast(ZExt | SExt, bit) if f.width(bit) == 1))
+        }
+        _ => f.op(value) == Some(Op::ExtractElement),
+    }
+}
+
+fn are_unequal(place: Place, a: Value, b: Value) -> bool {
+    if place.is_zero(b) {
+        return place.is_non_zero(a);
+    }
+    let is_missed = match (place.shape(a), place.int(b)) {
+        // C - x is x only for an even C.
+        (Shape::Binary(Sub, odd, x), _) if x == b => place.is_int(odd, |odd| odd.bit(0)),
+        (Shape::Binary(Mul, _, factor), Some(product))
+            if let Some(factor) = place.int(factor).filter(|by| !by.is_zero()) =>
+        {
+            (place.has(a, Flags::NUW) && !product.urem(&factor).is_zero())
+                || (place.has(a, Flags::NSW) && !product.srem(&factor).is_zero())
+        }
+        // No shift of the constant gives the other.
+        (Shape::Binary(op @ (Shl | LShr | AShr), start, _), Some(goal)) if let Some(start) = place.int(start) => {
+            let shifted = |count: u32| {
+                flint_ir::eval::int_binary(op, place.flags(a), &start, &Int::new(start.width(), count.into()))
+            };
+            start.width() <= 128 && (0..start.width()).all(|count| shifted(count).as_ref() != Ok(&goal))
+        }
+        _ => matches!(place.shape(b), Shape::Binary(Sub, odd, x) if x == a && place.is_int(odd, |odd| odd.bit(0))),
+    };
+    is_missed || place.are_unequal(a, b)
+}
+
+/// Comparisons with the least or greatest number, and those that only zero would change.
+fn against_limit(place: Place, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
+    b.as_const()?;
+    let is_above_zero = match strict(if holds_if_equal(predicate) { predicate.inverse() } else { predicate }) {
+        Ult if place.is_zero(b) => return Some(holds_if_equal(predicate)),
+        Ugt if place.is_all_ones(b) => return Some(holds_if_equal(predicate)),
+        Slt if place.is_int(b, Int::is_signed_min) => return Some(holds_if_equal(predicate)),
+        Sgt if place.is_int(b, Int::is_signed_max) => return Some(holds_if_equal(predicate)),
+        Ugt => place.is_zero(b),
+        Ult => place.is_one(b),
+        Sgt => place.is_zero(b) && place.is_non_negative(a),
+        Slt => place.is_one(b) && place.width(b) > 1 && place.is_non_negative(a),
         _ => false,
     };
-    at_limit.then_some(holds_if_equal(predicate))
+    let if_greater = predicate.holds_for(std::cmp::Ordering::Greater);
+    (is_above_zero && place.is_non_zero(a)).then_some(if_greater)
 }
 
 /// The outcome, if `a` is computed so as to be at most `b` or less than it.
-fn ordered(f: &Func, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
-    let signed = predicate.is_signed();
-    let added = f.partner(b, Add, a).filter(|_| f.has(b, no_wrap(signed)));
-    let grows = added.is_some_and(|step| f.is_non_zero(step) && (!signed || f.is_non_negative(step)));
-    let shrinks =
-        signed && f.has(a, Flags::NSW) && f.partner(a, Add, b).is_some_and(|step| f.is_int(step, Int::is_negative));
-    if grows || shrinks || (!signed && f.operands_of(a, URem).is_some_and(|operands| operands.1 == b)) {
+fn ordered(place: Place, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
+    if place.width(a) == 1 {
+        // As unsigned numbers, a <= b says that a implies b. As signed ones, true is the lesser.
+        let (cause, effect) = match predicate {
+            Ule | Ugt => (a, b),
+            Sle | Sgt => (b, a),
+            _ => return None,
+        };
+        return (place.implied(cause, true, effect)?).then_some(holds_if_equal(predicate));
+    } else if is_less(place, a, b, predicate.is_signed()) {
         return Some(predicate.holds_for(std::cmp::Ordering::Less));
     }
-    let extended = f
-        .source_of(a, if signed { SExt } else { ZExt })
-        .is_some_and(|x| f.source_of(b, if signed { ZExt } else { SExt }) == Some(x));
     match predicate {
-        Ule | Sle | Ugt | Sgt => (extended || f.is_at_most(a, b, signed)).then_some(holds_if_equal(predicate)),
+        Ule | Sle | Ugt | Sgt => place.is_at_most(a, b, predicate.is_signed()).then_some(holds_if_equal(predicate)),
         _ => None,
+    }
+}
+
+/// Whether `a < b` shows in how they are computed.
+fn is_less(place: Place, a: Value, b: Value, signed: bool) -> bool {
+    let is_positive = |step| place.is_non_zero(step) && (!signed || place.is_non_negative(step));
+    if place.has(b, no_wrap(signed)) && place.partner(b, Add, a).is_some_and(is_positive) {
+        return true;
+    }
+    match place.shape(a) {
+        Shape::Binary(Add, ..) if signed && place.has(a, Flags::NSW) => {
+            place.partner(a, Add, b).is_some_and(|step| place.is_negative(step))
+        }
+        Shape::Binary(Sub, x, step) if x == b && place.has(a, no_wrap(signed)) => is_positive(step),
+        Shape::Binary(URem, _, divisor) if divisor == b => !signed || place.is_non_negative(b),
+        Shape::Binary(LShr, x, count) if x == b => place.is_non_zero(count) && is_positive(b),
+        Shape::Binary(UDiv, x, by) if x == b => place.is_int(by, |by| !by.is_one()) && is_positive(b),
+        // Setting the sign bit of a number that had none.
+        Shape::Binary(Or, ..) if signed => {
+            place.partner(a, Or, b).is_some_and(|bits| place.is_negative(bits) && place.is_non_negative(b))
+        }
+        _ => false,
     }
 }
 
 /// Both sides do the same reversible thing, so their operands can be compared in their place.
-fn same_operation(f: &Func, predicate: IntPredicate, a: Value, b: Value, depth: u32) -> Option<bool> {
-    let keeps_order = predicate.is_equality() || (f.flags(a) & f.flags(b)).contains(no_wrap(predicate.is_signed()));
+fn same_operation(f: &Func, predicate: IntPredicate, a: Value, b: Value, site: Site) -> Option<bool> {
+    let (shared, signed) = (f.flags(a) & f.flags(b), predicate.is_signed());
+    let keeps_order = predicate.is_equality() || shared.contains(no_wrap(signed));
     match (f.shape(a), f.shape(b)) {
         (Shape::Cast(op @ (ZExt | SExt), x), Shape::Cast(other, y)) if op == other && f.ty(x) == f.ty(y) => {
-            let unsigned = if op == ZExt && predicate.is_signed() { predicate.flip_signedness() } else { predicate };
-            decide(f, unsigned, x, y, depth)
+            decide(f, if op == ZExt && signed { predicate.flip_signedness() } else { predicate }, x, y, site)
         }
         (Shape::Cast(PtrToInt, x), Shape::Cast(PtrToInt, y))
             if f.ty(x) == f.ty(y) && f.width(a) == f.index_width(x) =>
         {
-            decide(f, predicate, x, y, depth)
+            decide(f, predicate, x, y, site)
         }
-        (Shape::Binary(Add, ..), Shape::Binary(Add, ..)) if keeps_order => {
-            f.both_orders(a, Add).find_map(|(common, x)| decide(f, predicate, x, f.partner(b, Add, common)?, depth))
+        (Shape::Binary(Add, p, first), Shape::Binary(Add, q, second)) => {
+            // Between x and x + C that does not wrap, x + a lesser constant does not either.
+            let is_between = |wide: Value, far: Value, near: Value| {
+                let (Some(far), Some(near)) = (f.int(far), f.int(near)) else { return false };
+                let is_nearer = if far.is_negative() {
+                    near.scmp(&far).is_gt() && (near.is_negative() || near.is_zero())
+                } else {
+                    near.ucmp(&far).is_lt()
+                };
+                signed && p == q && f.has(wide, Flags::NSW) && is_nearer
+            };
+            if !(keeps_order || is_between(a, first, second) || is_between(b, second, first)) {
+                return None;
+            }
+            f.both_orders(a, Add).find_map(|(common, x)| decide(f, predicate, x, f.partner(b, Add, common)?, site))
+        }
+        (Shape::Binary(op, x, by), Shape::Binary(other, y, same)) if op == other && by == same => {
+            let is_exact = shared.contains(Flags::EXACT);
+            let is_reversible = match op {
+                UDiv | LShr => is_exact && !signed,
+                SDiv => is_exact && predicate.is_equality(),
+                AShr => is_exact,
+                Shl => shared.contains(Flags::NSW) || (shared.contains(Flags::NUW) && !signed),
+                _ => false,
+            };
+            if is_reversible { decide(f, predicate, x, y, site) } else { None }
+        }
+        // The same number, not zero, is greater for a longer shift.
+        (Shape::Binary(Shl, x, first), Shape::Binary(Shl, y, second)) if x == y => {
+            let grows = shared.contains(Flags::NUW) && (!signed || shared.contains(Flags::NSW));
+            if grows && site.place(f).is_non_zero(x) { decide(f, predicate, first, second, site) } else { None }
         }
         _ => None,
     }
-}
-
-/// The outcome of comparing two pointers.
-pub(super) fn pointers(f: &Func, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
-    if f.is_zero(a) != f.is_zero(b) {
-        let (predicate, pointer) = if f.is_zero(a) { (predicate.swapped(), b) } else { (predicate, a) };
-        let possible = Range::full(1)?.span(i128::from(f.is_non_null(pointer)), 1);
-        return possible.compare(predicate, possible.span(0, 0)).filter(|_| !predicate.is_signed());
-    }
-    let ((x, first, first_flags), (y, second, second_flags)) = (f.strip_offsets(a), f.strip_offsets(b));
-    if x == y {
-        let ordered = !predicate.is_signed() && (first_flags & second_flags).contains(Flags::INBOUNDS);
-        return (predicate.is_equality() || ordered).then(|| predicate.holds_for(first.cmp(&second)));
-    }
-    let inside = |object, offset| {
-        let id = f.module.as_global(object);
-        let size = match id.map(|id| &f.module.globals[id]) {
-            _ if id.is_some_and(|id| is_interposable(f.module, id)) => None,
-            Some(global) if global.unnamed_addr == Some(flint_ir::UnnamedAddr::Global) => None,
-            Some(global) if global.function().is_some() => Some(1),
-            Some(global) => global.variable().and_then(|_| f.fixed_size(global.value_type)),
-            None => f.object_size(object).filter(|_| f.is_frame_object(object)),
-        };
-        size.is_some_and(|size| u64::try_from(offset).is_ok_and(|offset| offset < size))
-    };
-    (predicate.is_equality() && inside(x, first) && inside(y, second)).then_some(predicate == Ne)
 }

@@ -14,7 +14,7 @@ pub(super) fn simplify(f: &mut Func, op: Op, ty: Type, operands: &[Value]) -> Op
         }
         (Op::ExtractElement, &[vector, _]) if f.is_undef(vector) => Some(f.undef(ty)),
         (Op::ExtractElement, &[vector, index]) => match f.int(index) {
-            Some(index) => lane_of(f, vector, index.low_u64() as u32),
+            Some(index) => lane_of(f, vector, u32::try_from(index.to_u64()?).ok()?).or_else(|| splat_lane(f, vector)),
             None => splat_lane(f, vector).or_else(|| {
                 let insert = vector.as_inst().filter(|&inst| f[inst].op == Op::InsertElement)?;
                 (f.operand(insert, 2) == index).then(|| f.operand(insert, 1))
@@ -43,7 +43,7 @@ pub(super) fn simplify(f: &mut Func, op: Op, ty: Type, operands: &[Value]) -> Op
 
 /// Whether `whole` is a refinement of itself with this part in it.
 fn changes_nothing(f: &Func, whole: Value, part: Value) -> bool {
-    f.is_poison(part) || (f.is_undef(part) && f.is_well_defined(whole))
+    f.is_poison(part) || (f.is_undef(part) && f.is_never_poison(whole))
 }
 
 fn is_out_of_range(f: &Func, vector: Value, index: Value) -> bool {
@@ -53,12 +53,12 @@ fn is_out_of_range(f: &Func, vector: Value, index: Value) -> bool {
 }
 
 /// The value of every lane of a vector.
-fn splat_lane(f: &mut Func, vector: Value) -> Option<Value> {
+pub(super) fn splat_lane(f: &mut Func, vector: Value) -> Option<Value> {
     let uniform = match vector {
         Value::Const(constant) => matches!(f.ctx().constant(constant), ConstantKind::Splat(_) | ConstantKind::Zero),
         _ => matches!(f.op(vector)?, Op::ShuffleVector(mask) if f.ctx().indices(mask).iter().all(|&lane| lane == 0)),
     };
-    uniform.then(|| lane_of(f, vector, 0))?
+    if uniform { lane_of(f, vector, 0) } else { None }
 }
 
 /// The vector and lane that a lane comes from, through shuffles and insertions elsewhere. No lane means poison.
@@ -93,6 +93,12 @@ fn lane_of(f: &mut Func, vector: Value, lane: u32) -> Option<Value> {
         (Value::Inst(inst), Some(lane)) if f[inst].op == Op::InsertElement => {
             (f.int(f.operand(inst, 2))?.low_u64() == lane.into()).then(|| f.operand(inst, 1))
         }
+        // Adding zero to a lane leaves it.
+        (Value::Inst(inst), Some(lane)) if f[inst].op == Op::Binary(Add) => {
+            let (inner, addend) = (f.operand(inst, 0), f.operand(inst, 1).as_const()?);
+            let addend = f.module.ctx.element(addend, lane.into())?;
+            if f.ctx().is_zero(addend) && f.op(inner) != Some(Op::Binary(Add)) { lane_of(f, inner, lane) } else { None }
+        }
         _ => None,
     }
 }
@@ -113,9 +119,13 @@ fn shuffle(f: &mut Func, mask: IndexList, ty: Type, a: Value, b: Value) -> Optio
     if let Some(lanes) = constants.collect::<Option<Vec<_>>>() {
         return Some(f.module.ctx.aggregate(ty, &lanes).into());
     }
-    let from_splat = matches!(f.op(a), Some(Op::ShuffleVector(inner)) if f.ctx().indices(inner).windows(2).all(|pair| pair[0] == pair[1]));
-    if from_splat && f.ty(a) == ty && f.is_undef(b) {
-        return Some(a);
+    // Any shuffle of equal lanes is the same.
+    for (source, other, lanes) in [(a, b, 0..length), (b, a, length..2 * length)] {
+        let is_only_source =
+            f.is_undef(other) || mask.iter().all(|lane| lanes.contains(lane) || *lane == IndexList::POISON_LANE);
+        if is_only_source && f.ty(source) == ty && is_broadcast(f, source) {
+            return Some(source);
+        }
     }
     // Every lane ends up where it began, in one vector.
     let origins = mask.iter().zip(0..).map(|(&lane, position)| {
@@ -124,6 +134,12 @@ fn shuffle(f: &mut Func, mask: IndexList, ty: Type, a: Value, b: Value) -> Optio
         (from == Some(position) && f.ty(origin) == ty).then_some(origin)
     });
     origins.reduce(|all, one| all.filter(|_| all == one))?
+}
+
+/// Whether a value is a shuffle that takes one lane everywhere.
+pub(super) fn is_broadcast(f: &Func, value: Value) -> bool {
+    let Some(Op::ShuffleVector(mask)) = f.op(value) else { return false };
+    f.ctx().indices(mask).windows(2).all(|pair| pair[0] == pair[1])
 }
 
 fn member_of(f: &mut Func, mut whole: Value, path: IndexList) -> Option<Value> {

@@ -1,0 +1,397 @@
+//! A place in a function, and the branches and assumptions that say something of a value there.
+//!
+//! Conditions are found from the users of the value, and whether one holds at the place by a short walk back along
+//! the edges. So nothing is kept, and a pass may ask while it changes the control flow.
+
+use super::bits::Word;
+use super::conditions::Comparison;
+use super::known::Bits;
+use crate::prelude::*;
+
+/// How many uses are looked at to find the conditions on one value.
+const MAX_USES: u32 = 12;
+/// The same where there may be assumptions.
+const MAX_USES_WITH_ASSUMPTIONS: u32 = 48;
+/// How many uses of blocks are looked at to see that all paths to a place take an edge.
+const MAX_EDGES: u32 = 24;
+/// How many instructions may lie between a place and an assumption in its block.
+const MAX_DISTANCE: usize = 64;
+
+/// Conditions, each with its truth.
+pub(crate) type Conditions = List<(Value, bool)>;
+
+/// Where a question about a value is asked. It reads as the function.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    f: &'a Func<'a>,
+    /// The instruction just before which the answer holds. Without one, it holds wherever the value is used.
+    inst: Option<Inst>,
+    /// For how many more levels of operands conditions are looked for.
+    levels: u8,
+    /// For how many more levels it may be supposed that all uses of an `undef` see one value.
+    steady_levels: u8,
+    /// The one lane of a vector that is asked about, if not all.
+    lane: Option<u32>,
+}
+
+impl<'a> std::ops::Deref for Place<'a> {
+    type Target = Func<'a>;
+
+    fn deref(&self) -> &Func<'a> {
+        self.f
+    }
+}
+
+impl Func<'_> {
+    /// Answers questions for one instruction. They may be false elsewhere, even where its operands are computed.
+    pub(crate) fn at(&self, inst: impl Into<Option<Inst>>) -> Place<'_> {
+        // A block that is not laid out yet, as while inlining, may still gain edges.
+        let inst = inst.into().filter(|&inst| self.block_of(inst).is_some_and(|block| self.contains_block(block)));
+        Place { inst, levels: if self.session.has_assumptions { 3 } else { 1 }, ..self.anywhere() }
+    }
+
+    /// Answers questions for all uses of a value.
+    pub(crate) fn anywhere(&self) -> Place<'_> {
+        Place { f: self, inst: None, levels: 0, steady_levels: 0, lane: None }
+    }
+
+    /// Whether every path to a block passes an edge for which `is_barrier` holds, as far as a short walk shows.
+    fn is_only_reached_through(&self, block: Block, origin: Block, is_barrier: impl Fn(Block, Block) -> bool) -> bool {
+        let mut seen: SmallVec<[Block; 16]> = smallvec![block];
+        let (mut next, mut budget) = (0, MAX_EDGES);
+        while let Some(&to) = seen.get(next) {
+            next += 1;
+            let mut has_predecessor = false;
+            for user in self.users(to) {
+                budget -= 1;
+                if budget == 0 {
+                    return false;
+                }
+                let Some(from) = self.block_of(user).filter(|_| self[user].op != Op::Phi) else { continue };
+                has_predecessor = true;
+                if is_barrier(from, to) || seen.contains(&from) {
+                    continue;
+                } else if from == origin {
+                    return false;
+                }
+                seen.push(from);
+            }
+            if !has_predecessor {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Whether `part` is among the values that a condition is computed from.
+    fn feeds(&self, part: Inst, whole: Value, depth: u32) -> bool {
+        let Some(inst) = whole.as_inst() else { return false };
+        let operands = self.operands(inst);
+        inst == part || (depth > 0 && operands.len() <= 4 && operands.iter().any(|&x| self.feeds(part, x, depth - 1)))
+    }
+}
+
+impl<'a> Place<'a> {
+    pub(crate) fn func(self) -> &'a Func<'a> {
+        self.f
+    }
+
+    pub(crate) fn is_somewhere(self) -> bool {
+        self.inst.is_some()
+    }
+
+    pub(super) fn inst(self) -> Option<Inst> {
+        self.inst
+    }
+
+    /// The place at which the operands of a value are asked about.
+    pub(super) fn deeper(self) -> Self {
+        let inst = self.inst.filter(|_| self.levels > 0);
+        Place {
+            inst,
+            levels: self.levels.saturating_sub(1),
+            steady_levels: self.steady_levels.saturating_sub(1),
+            ..self
+        }
+    }
+
+    /// For a caller that will replace an instruction by a constant, and so may pick the value of an `undef`. The
+    /// answers are no ground for keeping a value in another's place, nor for adding a flag.
+    pub(crate) fn deciding(self) -> Self {
+        Place { steady_levels: 4, ..self }
+    }
+
+    /// Whether two uses of a value may be taken to see the same.
+    pub(super) fn is_steady(self, value: Value) -> bool {
+        self.steady_levels > 0 || self.is_never_undef(value)
+    }
+
+    /// Whether the answers are those that hold everywhere, which the memo keeps.
+    pub(super) fn is_general(self) -> bool {
+        self.inst.is_none() && self.steady_levels == 0 && self.lane.is_none()
+    }
+
+    pub(super) fn lane(self) -> Option<u32> {
+        self.lane
+    }
+
+    pub(super) fn in_lane(self, lane: Option<u32>) -> Self {
+        Place { lane, ..self }
+    }
+
+    /// The inputs of an extraction, insertion or shuffle, each with the place at which to ask about it.
+    pub(super) fn lane_inputs(self, inst: Inst) -> List<(Self, Value)> {
+        let number = |index| self.int(index).and_then(|index| u32::try_from(index.to_u64()?).ok());
+        match (self[inst].op, self.operands(inst), self.lane) {
+            (Op::ExtractElement, &[vector, index], _) => smallvec![(self.in_lane(number(index)), vector)],
+            (Op::InsertElement, &[vector, scalar, index], Some(lane)) if let Some(index) = number(index) => {
+                smallvec![if index == lane { (self.in_lane(None), scalar) } else { (self, vector) }]
+            }
+            _ => self.lane_sources(inst).into_iter().map(|source| (self.in_lane(None), source)).collect(),
+        }
+    }
+
+    /// Whether any condition speaks of a value or of its nearest operands. If not, asking here gains nothing.
+    pub(crate) fn has_conditions(self, value: Value) -> bool {
+        if !self.is_somewhere() || value.as_const().is_some() {
+            return false;
+        } else if self.session.has_assumptions {
+            return true;
+        }
+        match self.shape(value) {
+            _ if !self.conditions(value).is_empty() => true,
+            Shape::Binary(_, a, _) | Shape::Cast(_, a) | Shape::Intrinsic(_, a, _) => !self.conditions(a).is_empty(),
+            _ => false,
+        }
+    }
+
+    /// Whether an instruction that is no terminator has run on every path to this place.
+    pub(super) fn follows(self, other: Inst) -> bool {
+        let Some(inst) = self.inst else { return false };
+        let (Some(block), Some(home)) = (self.block_of(inst), self.block_of(other)) else { return false };
+        if block != home {
+            return home == self.entry() || self.is_only_reached_through(block, home, |from, _| from == home);
+        }
+        let earlier = std::iter::successors(self.previous_inst(inst), |&inst| self.previous_inst(inst));
+        earlier.take(MAX_DISTANCE).any(|earlier| earlier == other)
+    }
+
+    /// Whether an `llvm.assume` is certain to run before this place, or straight after it.
+    fn is_assumed(self, assume: Inst) -> bool {
+        let Some(inst) = self.inst.filter(|&inst| inst != assume) else { return false };
+        if self.follows(assume) {
+            return true;
+        }
+        // An assumption must not simplify away what it is made of.
+        let later = std::iter::successors(Some(inst), |&inst| self.next_inst(inst)).take(MAX_DISTANCE);
+        later.take_while(|&later| self.always_continues(later)).any(|later| later == assume)
+            && !self.operands(assume).iter().any(|&operand| self.feeds(inst, operand, 4))
+    }
+
+    /// The truth that the condition of a branch has here.
+    fn branch_outcome(self, branch: Inst) -> Option<bool> {
+        let (block, origin) = (self.block_of(self.inst?)?, self.block_of(branch)?);
+        let (_, then, otherwise) = self.conditional_branch(origin)?;
+        if block == origin || then == otherwise {
+            return None;
+        }
+        [true, false].into_iter().find(|&truth| {
+            let target = if truth { then } else { otherwise };
+            self.is_only_reached_through(block, origin, |from, to| from == origin && to == target)
+        })
+    }
+
+    /// The conditions that hold here and that a value, or something simple made of it, is part of.
+    pub(crate) fn conditions(self, value: Value) -> Conditions {
+        let mut found = List::new();
+        if self.is_somewhere() {
+            let mut budget = if self.session.has_assumptions { MAX_USES_WITH_ASSUMPTIONS } else { MAX_USES };
+            self.follow_uses(value, 1 + u32::from(self.session.has_assumptions), &mut budget, &mut found);
+        }
+        found
+    }
+
+    /// `steps` is how many more operations may lie between the value and a comparison.
+    fn follow_uses(self, value: Value, steps: u32, budget: &mut u32, found: &mut Conditions) {
+        for user in self.users(value) {
+            if *budget == 0 {
+                return;
+            }
+            *budget -= 1;
+            let steps = match self[user].op {
+                _ if Some(user) == self.inst => continue,
+                Op::Br => {
+                    found.extend(self.branch_outcome(user).map(|truth| (value, truth)));
+                    continue;
+                }
+                Op::ICmp(_) | Op::FCmp(_) => 0,
+                Op::Binary(And | Or | Xor) | Op::Select | Op::Cast(Trunc) if self[user].ty == Type::I1 => 0,
+                Op::Binary(Add | And | Or | Xor | Shl | LShr | AShr) | Op::FNeg | Op::Cast(PtrToInt | BitCast)
+                    if steps > 0 =>
+                {
+                    steps - 1
+                }
+                Op::Call(_) => match self.intrinsic(user) {
+                    Some(Intrinsic::Assume) if self.operand(user, 1) == value && self.is_assumed(user) => {
+                        found.push((value, true));
+                        continue;
+                    }
+                    Some(Intrinsic::IsFpClass) => 0,
+                    Some(Intrinsic::Ctpop | Intrinsic::Fabs) if steps > 0 => steps - 1,
+                    _ => continue,
+                },
+                _ => continue,
+            };
+            self.follow_uses(user.into(), steps, budget, found);
+        }
+    }
+
+    /// The same, taken apart into the simplest conditions.
+    pub(crate) fn simple_conditions(self, value: Value) -> Conditions {
+        let mut simple = List::new();
+        for (condition, truth) in self.conditions(value) {
+            self.unpack_condition(condition, truth, &mut simple);
+        }
+        simple
+    }
+
+    /// Whether a bundle with this tag, whose first input is the value and whose others pass `test`, is assumed here.
+    pub(crate) fn assumes_bundle(self, value: Value, tag: &str, mut test: impl FnMut(&[Value]) -> bool) -> bool {
+        if !self.is_somewhere() || !self.session.has_assumptions {
+            return false;
+        }
+        for user in self.users(value).take(MAX_USES_WITH_ASSUMPTIONS as usize) {
+            if self.intrinsic(user) != Some(Intrinsic::Assume) || !self.is_assumed(user) {
+                continue;
+            }
+            for (name, inputs) in self.bundles(self.ctx(), user) {
+                if name == tag.as_bytes() && inputs.first() == Some(&value) && test(&inputs[1..]) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// The truth of a condition here, by the branches and assumptions on it and on what it compares.
+    pub(crate) fn truth_of(self, condition: Value) -> Option<bool> {
+        let mut subjects: List<Value> = smallvec![condition];
+        match self.shape(condition) {
+            _ if !self.is_somewhere() => return None,
+            Shape::ICmp(_, a, b) | Shape::FCmp(_, a, b) => subjects.extend(self.subjects(a, b)),
+            Shape::Cast(Trunc, source) => subjects.push(source),
+            _ => {}
+        }
+        let skipped = usize::from(self.inst.map(Value::from) == Some(condition));
+        let mut facts = subjects.into_iter().skip(skipped).flat_map(|subject| self.conditions(subject));
+        facts.find_map(|(fact, truth)| self.implied(fact, truth, condition))
+    }
+
+    /// The same for a comparison that need not be in the function.
+    pub(crate) fn outcome_of(self, comparison: Comparison) -> Option<bool> {
+        if !self.is_somewhere() {
+            return None;
+        }
+        let mut facts =
+            self.subjects(comparison.1, comparison.2).into_iter().flat_map(|subject| self.conditions(subject));
+        facts.find_map(|(fact, truth)| self.implied_comparison(fact, truth, comparison))
+    }
+
+    /// The values whose conditions may decide a comparison of these two.
+    fn subjects(self, a: Value, b: Value) -> List<Value> {
+        match self.shape(a) {
+            Shape::Binary(_, x, _) | Shape::Cast(_, x) => smallvec![a, b, x],
+            _ => smallvec![a, b],
+        }
+    }
+
+    /// Adds to the known bits of a value what the conditions here say.
+    pub(super) fn bits_by_conditions<N: Word>(self, value: Value, mut known: Bits<N>) -> Bits<N> {
+        for (condition, truth) in self.conditions(value) {
+            known = self.bits_given(value, known, condition, truth);
+        }
+        self.assumes_bundle(value, "align", |inputs| {
+            let zeros = |input: &Value| self.int(*input).map_or(0, |int| int.trailing_zeros());
+            if inputs.first().is_some_and(|&align| self.is_int(align, Int::is_power_of_two)) {
+                known = known.and_also(known.multiple_of(inputs.iter().map(zeros).min().unwrap_or(0)));
+            }
+            false
+        });
+        known
+    }
+
+    /// Adds to the known bits of a value what follows from a condition having this truth.
+    pub(super) fn bits_given<N: Word>(
+        self,
+        value: Value,
+        mut known: Bits<N>,
+        condition: Value,
+        truth: bool,
+    ) -> Bits<N> {
+        if value.as_const().is_some() {
+            return known;
+        }
+        let mut facts = List::new();
+        self.unpack_condition(condition, truth, &mut facts);
+        for (fact, truth) in facts {
+            let (predicate, a, b) = match self.shape(fact) {
+                Shape::ICmp(predicate, a, b) => (if truth { predicate } else { predicate.inverse() }, a, b),
+                shape => {
+                    if fact == value || shape == Shape::Cast(Trunc, value) {
+                        known = known.and_also(Bits::exactly(known.width, N::from(truth.into())).only(N::ONE));
+                    }
+                    continue;
+                }
+            };
+            let (predicate, a, b) = if b == value { (predicate.swapped(), b, a) } else { (predicate, a, b) };
+            if (a == value || b.as_const().is_some())
+                && let Some(learnt) = self.bits_from_comparison(value, known, predicate, a, b)
+            {
+                known = known.and_also(learnt);
+            }
+        }
+        known
+    }
+
+    /// What `a predicate b` says of `value`, which is `a` or an operand of it.
+    fn bits_from_comparison<N: Word>(
+        self,
+        value: Value,
+        known: Bits<N>,
+        predicate: IntPredicate,
+        a: Value,
+        b: Value,
+    ) -> Option<Bits<N>> {
+        let of = |value| self.anywhere().bits::<N>(value, 0);
+        let is_subject = |x| x == value || (self.source_of(x, PtrToInt) == Some(value) && self.width(x) == known.width);
+        if is_subject(a) {
+            return Some(of(b)?.allowed_by(predicate));
+        }
+        let Shape::Binary(op, x, y) = self.shape(a) else { return None };
+        let y = match is_subject(x) {
+            true => y,
+            false if op.is_commutative() && is_subject(y) => x,
+            false => return None,
+        };
+        let (other, mut result) = (of(y)?, of(b)?.allowed_by(predicate));
+        if predicate == Ne && op == And && self.is_zero(b) && self.is_int(y, Int::is_power_of_two) {
+            result = other;
+        }
+        Some(match op {
+            And => known.with(result.zeros & other.ones, result.ones),
+            Or => known.with(result.zeros, result.ones & other.zeros),
+            Xor => result.binary(Xor, Flags::empty(), other),
+            Add if self.has(a, Flags::NUW) => result.at_most(result.possible()),
+            Add => result.binary(Sub, Flags::empty(), other),
+            Shl => {
+                let count = self.shift_amount(y)?;
+                known.with(result.zeros >> count, result.ones >> count)
+            }
+            LShr | AShr => {
+                let count = self.shift_amount(y)?;
+                known.with(result.zeros << count, result.ones << count)
+            }
+            _ => return None,
+        })
+    }
+}
