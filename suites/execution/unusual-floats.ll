@@ -55,10 +55,33 @@ define i32 @main() {
   %r4 = fpext half %second to float
   %w4 = fpext float %r4 to double
   call void @show_real(double %w4)
+  call void @unsigned_round_trip(i64 -3, i32 -3)
+  call void @unsigned_round_trip(i64 9223372036854775807, i32 5)
   ret i32 0
+}
+
+; Half of the number shows that it was not taken as negative.
+define void @unsigned_round_trip(i64 %wide, i32 %narrow) noinline {
+  %x = uitofp i64 %wide to x86_fp80
+  %back = fptoui x86_fp80 %x to i64
+  call void @show(i64 %back)
+  %y = uitofp i32 %narrow to x86_fp80
+  %narrow_back = fptoui x86_fp80 %y to i32
+  %shown = zext i32 %narrow_back to i64
+  call void @show(i64 %shown)
+  %half = fmul x86_fp80 %x, 0xK3FFE8000000000000000
+  %halved = fptoui x86_fp80 %half to i64
+  call void @show(i64 %halved)
+  ret void
 }
 
 ; CHECK: -6004799503160662
 ; CHECK-NEXT: 1
 ; CHECK-NEXT: 0.14285714285714285
 ; CHECK-NEXT: -1.4287109375
+; CHECK-NEXT: -3
+; CHECK-NEXT: 4294967293
+; CHECK-NEXT: 9223372036854775806
+; CHECK-NEXT: 9223372036854775807
+; CHECK-NEXT: 5
+; CHECK-NEXT: 4611686018427387903

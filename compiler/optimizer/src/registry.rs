@@ -39,6 +39,7 @@ pub(crate) const PASSES: &[Pass] = &[
     pass("loop-simplify", "LoopSimplifyPass", |_| Work::function(loops::canonical::loop_simplify)),
     pass("loop-vectorize", "LoopVectorizePass", |_| Work::function(loops::vectorize::run)),
     pass("loop-unroll-full", "LoopFullUnrollPass", |settings| Work::Function(Box::new(loops::unroll::Options::new(settings)))),
+    pass("lower-expect", "LowerExpectIntrinsicPass", |_| Work::function(passes::lower_expect::run)),
     pass("lower-switch", "LowerSwitchPass", |_| Work::function(passes::lower_switch::run)),
     pass("mem2reg", "PromotePass", |_| Work::function(passes::mem2reg::run)),
     pass("memcpyopt", "MemCpyOptPass", |_| Work::function(passes::copies::run)),
@@ -142,7 +143,7 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
     let each_function: Vec<&str> = each_function.into_iter().filter(|passes| !passes.is_empty()).collect();
     let each_function = each_function.join(",");
     let passes = format!(
-        "{COROUTINES},function(sroa,early-cse,{CFG}),ipsccp,globalopt,function(instcombine,{CFG}),\
+        "{COROUTINES},function(lower-expect,sroa,early-cse,{CFG}),ipsccp,globalopt,function(instcombine,{CFG}),\
          cgscc({inline},function({each_function}),function-attrs),deadargelim,globalopt,globaldce,\
          function(licm,early-cse,{vectorize}instsimplify,{LAST_CFG},tailcallelim),constmerge"
     );

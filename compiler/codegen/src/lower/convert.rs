@@ -150,13 +150,19 @@ impl Lowering<'_> {
                 let doubled = self.b.binary(Op::FAdd, converted, converted);
                 Ok(one(self.b.select(large, doubled, converted)))
             }
-            (None, [_]) if kind == FloatKind::X86Fp80 && signed => {
+            (None, &[x]) if kind == FloatKind::X86Fp80 => {
                 self.x87_push(Scalar::Int(size), &value);
-                Ok(self.x87_pop(result))
+                let converted = self.x87_pop(result);
+                if signed {
+                    return Ok(converted);
+                }
+                // The format holds any word exactly, so one that was taken as negative can be put right afterwards.
+                let (large, wrap) = (self.b.compare_imm(Cond::Slt, x, 0), self.float_of(kind, 2f64.powi(word as i32)));
+                let raised = self.float_binary(BinaryOp::FAdd, kind, &converted, &wrap)?;
+                Ok(self.select(large, &raised, &converted))
             }
             (native, _) => {
-                let call_size = if kind == FloatKind::X86Fp80 { 2 * word } else { size };
-                let (value, source) = (self.int_cast(&value, size, call_size, signed), Scalar::Int(call_size));
+                let source = Scalar::Int(size);
                 let name = match native {
                     Some(_) if self.has_embedded_helpers() => {
                         format!("__aeabi_{}l2{}", if signed { "" } else { "u" }, eabi_letter(kind))
@@ -206,7 +212,7 @@ impl Lowering<'_> {
             return Ok(self.float_to_wide_int(kind, bits, value));
         }
         let needed = bits + u32::from(!signed);
-        let mut size = self.container(if needed <= word { needed } else { bits });
+        let size = self.container(if needed <= word { needed } else { bits });
         let (signed, ty) = (signed || bits < size, Ty::int(size));
         let result = match source.native() {
             Some(_) if size <= word && signed => one(self.b.unary(Op::FloatToSigned, ty, value[0])),
@@ -233,8 +239,16 @@ impl Lowering<'_> {
                 one(self.b.or(direct, low))
             }
             None if kind == FloatKind::X86Fp80 && size <= word && signed => self.x87_truncate(size, value),
+            None if kind == FloatKind::X86Fp80 && size <= word => {
+                let (limit, zero) = (self.float_of(kind, 2f64.powi(word as i32 - 1)), self.float_of(kind, 0.0));
+                let is_large = self.float_compare(FloatPredicate::Oge, kind, value, &limit)?;
+                let excess = self.select(is_large, &limit, &zero);
+                let reduced = self.float_binary(BinaryOp::FSub, kind, value, &excess)?;
+                let (low, top) = (self.x87_truncate(size, &reduced)[0], self.b.resize(is_large, ty));
+                let top = self.b.shl_imm(top, (word - 1).into());
+                one(self.b.xor(low, top))
+            }
             native => {
-                size = if kind == FloatKind::X86Fp80 { 2 * word } else { size };
                 let name = match native {
                     Some(_) if self.has_embedded_helpers() => {
                         format!("__aeabi_{}2{}lz", eabi_letter(kind), if signed { "" } else { "u" })

@@ -14,6 +14,7 @@ pub(crate) mod gvn;
 pub(crate) mod inline;
 pub(crate) mod jump_threading;
 pub(crate) mod loops;
+pub(crate) mod lower_expect;
 pub(crate) mod lower_switch;
 pub(crate) mod mem2reg;
 pub(crate) mod module;
