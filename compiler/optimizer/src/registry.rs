@@ -24,7 +24,7 @@ pub(crate) const PASSES: &[Pass] = &[
     pass("constprop", "ConstantPropagationPass", |_| Work::function(cleanup::constprop)),
     pass("correlated-propagation", "CorrelatedValuePropagationPass", |_| Work::function(passes::correlated::run)),
     pass("dce", "DCEPass", |_| Work::function(cleanup::dce)),
-    pass("dse", "DSEPass", |_| Work::function(passes::dse::run)),
+    pass("dse", "DSEPass", |_| Work::Function(Box::<passes::dse::Options>::default())),
     pass("early-cse", "EarlyCSEPass", |settings| Work::Function(Box::new(passes::early_cse::Options::new(settings)))),
     pass("gvn", "GVNPass", |settings| Work::Function(Box::new(passes::gvn::Options::new(settings)))),
     pass("indvars", "IndVarSimplifyPass", |_| Work::function(loops::indvars::run)),

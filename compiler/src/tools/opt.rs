@@ -85,6 +85,8 @@ pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
             Parsed("N", |s, text| set_number::<u32, _>(&mut s.tuning.bonus_instructions, text))),
         flag(&["two-entry-phi-node-folding-threshold"], "How many it may speculate to make a `select`",
             Parsed("N", |s, text| set_number::<u32, _>(&mut s.tuning.select_budget, text))),
+        flag(&["phi-node-folding-threshold"], "The same for an arm that rejoins the other",
+            Text("N", |s, limit| s.presets.push(("simplifycfg", format!("phi-node-folding-threshold={limit}"))))),
         flag(&["hoist-common-insts"], "`simplifycfg` hoists what both arms of a branch begin with",
             Switch(|s, on| s.tuning.hoist_common = on)),
         flag(&["sink-common-insts"], "`simplifycfg` sinks what all predecessors end with",
@@ -102,6 +104,8 @@ pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
         flag(&["enable-pre"], "`gvn` adds a computation to the one path that lacks it",
             Switch(|s, on| s.tuning.scalar_pre = on)),
         flag(&["enable-load-pre"], "The same for a load", Switch(|s, on| s.tuning.load_pre = on)),
+        flag(&["enable-dse-partial-store-merging"], "`dse` puts a constant into a wider one that was stored before",
+            Switch(|s, on| s.switch("dse", "partial-store-merging", on))),
         flag(&["adce-remove-loops"], "`adce` removes idle loops that may not end",
             Switch(|s, on| s.tuning.adce_removes_loops = on)),
 
@@ -183,6 +187,9 @@ impl Settings {
         let mut pipeline = Pipeline::default();
         for name in &self.public_names {
             pipeline.keep_public(name);
+        }
+        if self.has_old_flags {
+            pipeline.preset("dse", "no-partial-store-merging");
         }
         for (pass, parameter) in &self.presets {
             pipeline.preset(pass, parameter);

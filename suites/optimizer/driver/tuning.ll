@@ -9,8 +9,8 @@
 ; RUN: opt -S -passes=gvn -disable-basic-aa -aa-pipeline=default %s | grep 'ret i32 77'
 ; RUN: opt -S -passes=gvn -aa-pipeline=basic-aa,scoped-noalias-aa %s | not grep 'ret i32 77'
 ; RUN: opt -S -passes=gvn -enable-tbaa=false %s | not grep 'ret i32 77'
-; RUN: opt -S -passes=gvn %s | grep 'product.pre ='
-; RUN: opt -S -passes=gvn -enable-pre=false %s | not grep 'product.pre ='
+; RUN: opt -S -passes=gvn %s | grep '%%.pre = mul'
+; RUN: opt -S -passes=gvn -enable-pre=false %s | not grep '%%.pre = mul'
 ; RUN: opt -S -passes=gvn %s | grep 'again.pre ='
 ; RUN: opt -S -passes=gvn -enable-load-pre=false %s | not grep 'again.pre ='
 ; RUN: opt -S -passes=simplifycfg %s | grep 'call void @same' | count 2

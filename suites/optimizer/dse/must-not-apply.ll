@@ -29,8 +29,8 @@ define void @read_by_call(ptr %p) {
 
 ; CHECK-LABEL: define {{.*}}@partly(
 ; CHECK-NEXT: store i32 0
-define void @partly(ptr %p) {
+define void @partly(ptr %p, i8 %byte) {
   store i32 0, ptr %p
-  store i8 1, ptr %p
+  store i8 %byte, ptr %p
   ret void
 }

@@ -27,7 +27,7 @@ out:
 }
 
 ; CHECK-LABEL: @bits(
-; CHECK: lshr i64 8591902474,
+; CHECK: lshr i40 8591902474,
 define i8 @bits(i32 %x, i8 %other) {
 entry:
   switch i32 %x, label %out [ i32 1, label %c0 i32 2, label %c1 i32 3, label %c2 i32 5, label %c3 ]
@@ -45,7 +45,7 @@ out:
 }
 
 ; CHECK-LABEL: @formula(
-; CHECK: mul i32 %switch.tableidx, 3
+; CHECK: mul nsw i32 %switch.tableidx, 3
 define i32 @formula(i32 %x, i32 %other) {
 entry:
   switch i32 %x, label %out [ i32 1, label %c0 i32 2, label %c1 i32 3, label %c2 i32 4, label %c3 ]

@@ -35,6 +35,25 @@ fn filtered(ctx: &mut Context, set: AttrSet, keep: impl Fn(&Attribute, Nature) -
     if kept.len() == all.len() { set } else { ctx.attr_set(&kept) }
 }
 
+/// The strongest attribute like `ours` that also follows from a set.
+fn meet_attribute(ours: &Attribute, others: &[Attribute]) -> Option<Attribute> {
+    use AttrKind::{Align, Dereferenceable, DereferenceableOrNull, NoFpClass};
+    let theirs =
+        others.iter().find(|&theirs| theirs == ours || (ours.kind().is_some() && theirs.kind() == ours.kind()))?;
+    match (ours, theirs) {
+        _ if ours == theirs => Some(ours.clone()),
+        (&Attribute::Int(kind @ (Align | Dereferenceable | DereferenceableOrNull), a), &Attribute::Int(_, b)) => {
+            Some(Attribute::Int(kind, a.min(b)))
+        }
+        (&Attribute::Int(NoFpClass, a), &Attribute::Int(_, b)) if a & b != 0 => Some(Attribute::Int(NoFpClass, a & b)),
+        (Attribute::Ranges(AttrKind::Range, a), Attribute::Ranges(_, b)) => {
+            let joined = Range::half_open(&a[0].0, &a[0].1)?.union(Range::half_open(&b[0].0, &b[0].1)?);
+            Some(Attribute::Ranges(AttrKind::Range, Box::new([joined.bounds()?])))
+        }
+        _ => None,
+    }
+}
+
 /// Lets a function or a call do to other memory what it did to that of its arguments.
 fn widen_argument_memory(ctx: &mut Context, data: &mut AttrListData) {
     let effects = ctx.attr_memory(data.function);
@@ -175,7 +194,15 @@ impl Func<'_> {
                 Fate::Keep => continue,
                 Fate::Meet if nature == Nature::Poison && is_defined => continue,
                 // The verifier wants a location on every call that could be inlined.
-                Fate::Meet if kind == MdKind::DBG && self[kept].op.call().is_some() => continue,
+                Fate::Meet if kind == MdKind::DBG && self[kept].op.call().is_some() => {
+                    self.attachment(dropped, kind).and_then(|theirs| self.meet(kind, ours, theirs)).or(Some(ours))
+                }
+                // One call now runs as often as both did.
+                Fate::Meet if kind == MdKind::PROF && matches!(self[kept].op, Op::Call(_)) => {
+                    let counts = self.branch_weights(kept).zip(self.branch_weights(dropped));
+                    self.set_branch_weights(kept, counts.map(|(a, b)| vec![a.iter().chain(&b).sum()]));
+                    continue;
+                }
                 Fate::Meet => self.attachment(dropped, kind).and_then(|theirs| self.meet(kind, ours, theirs)),
                 Fate::Drop => None,
             };
@@ -187,6 +214,7 @@ impl Func<'_> {
     fn meet(&mut self, kind: MdKind, ours: Metadata, theirs: Metadata) -> Option<Metadata> {
         match kind {
             _ if ours == theirs => Some(ours),
+            MdKind::DBG => crate::ir::locations::merged(&mut self.module.ctx, ours, theirs),
             MdKind::RANGE => {
                 let joined = Range::from_metadata(self.ctx(), ours)?.union(Range::from_metadata(self.ctx(), theirs)?);
                 let (low, high) = joined.bounds()?;
@@ -201,7 +229,7 @@ impl Func<'_> {
         }
     }
 
-    /// Keeps the attributes that both calls have. Their interfaces are equal, so those stay.
+    /// Keeps what the attributes of both calls say. Their interfaces are equal, so those stay.
     fn merge_attributes(&mut self, kept: Inst, dropped: Inst) {
         let (Some(ours), Some(theirs)) = (self[kept].op.call(), self[dropped].op.call()) else { return };
         debug_assert_eq!(self.interface(ours), self.interface(theirs));
@@ -212,7 +240,9 @@ impl Func<'_> {
                 let sets = [&mut data.function, &mut data.ret].into_iter().chain(&mut data.params);
                 for (set, other) in sets.zip(others) {
                     let other = ctx.attrs(other).to_vec();
-                    *set = ctx.retain_attrs(*set, |attribute| other.contains(attribute));
+                    let met: Vec<Attribute> =
+                        ctx.attrs(*set).iter().filter_map(|ours| meet_attribute(ours, &other)).collect();
+                    *set = ctx.attr_set(&met);
                 }
             });
         }

@@ -61,6 +61,9 @@ impl Func<'_> {
     /// Records before `inst` that the variable of a declaration now has this value.
     pub(crate) fn describe_value(&mut self, declaration: &DebugRecord, value: Value, inst: Inst) {
         let mut record = DebugRecord { kind: RecordKind::Value, ..declaration.clone() };
+        // The line is that of the declaration, where nothing happens now.
+        record.location =
+            record.location.md().and_then(|at| super::locations::without_line(&mut self.module.ctx, at)).into();
         record.operands[0] = self.body.add_meta(MetaValue::Value(value));
         self.body.add_debug_record(inst, record);
     }

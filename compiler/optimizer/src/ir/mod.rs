@@ -7,6 +7,7 @@ pub(crate) mod clone;
 mod edit;
 mod effects;
 mod library;
+pub(crate) mod locations;
 mod metadata;
 mod phis;
 mod shape;

@@ -147,7 +147,7 @@ impl Walk<'_> {
             _ if f.is_pure(inst) => return self.visit_pure(f, inst),
             (Op::Load(access), _) if is_unordered(access) => return self.visit_load(f, inst),
             (Op::Store(access), _) if is_unordered(access) => return self.visit_store(f, inst),
-            (Op::Call(_), _) if !f.may_write(inst) && f.is_mergeable_call(inst) => {
+            (Op::Call(_), _) if !f.may_write(inst) && (f.is_mergeable_call(inst) || is_repeatable_check(f, inst)) => {
                 let key = Expression::of(f, inst);
                 match self.calls.get(&key, self.block, self.dominators).filter(|found| found.1 == self.generation) {
                     Some((earlier, _)) => return reuse(f, inst, earlier.into(), REUSED),
@@ -221,11 +221,23 @@ impl Walk<'_> {
     }
 }
 
+/// A call without a result, which can only fail to return. If it has returned once, it will again.
+fn is_repeatable_check(f: &Func, call: Inst) -> bool {
+    let is_pinned = [AttrKind::Convergent, AttrKind::NoMerge].iter().any(|&kind| f.call_has(call, kind));
+    f[call].ty == Type::VOID
+        && f.direct_callee(call).is_some()
+        && f.intrinsic(call).is_none()
+        && !is_pinned
+        && !f.is_must_tail(call)
+        && !f.is_marked(AttrKind::PresplitCoroutine)
+}
+
 /// Replaces an instruction by an earlier value, which gives up what it promised beyond the instruction.
 pub(super) fn reuse(f: &mut Func, inst: Inst, earlier: Value, stat: Stat) {
     // A load may be replaced by a stored value of any kind, which owes it nothing.
     if let Some(kept) = earlier.as_inst()
-        && std::mem::discriminant(&f[kept].op) == std::mem::discriminant(&f[inst].op)
+        && (std::mem::discriminant(&f[kept].op) == std::mem::discriminant(&f[inst].op)
+            || matches!(f[inst].op, Op::ExtractValue(_)))
     {
         f.merge_promises(kept, inst, Change::Absorb);
     }

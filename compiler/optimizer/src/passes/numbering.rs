@@ -23,6 +23,13 @@ impl Hash for Expression {
 
 impl Expression {
     pub(super) fn of(f: &Func, inst: Inst) -> Expression {
+        // The result of checked arithmetic is that of the plain operation.
+        if let Op::ExtractValue(path) = f[inst].op
+            && let Shape::Intrinsic(intrinsic, a, b) = f.shape(f.operand(inst, 0))
+            && let Some((op, _)) = intrinsic.overflow_op().filter(|_| f.ctx().indices(path) == [0])
+        {
+            return Expression::new(f, Op::Binary(op), f[inst].ty, smallvec![a, b]);
+        }
         Expression::new(f, f[inst].op, f[inst].ty, f.operand_list(inst))
     }
 

@@ -13,7 +13,7 @@ pub(super) fn simplify(f: &mut Func, block: Block, headers: &FxHashSet<Block>, o
         || decide(f, block)
         || merge_into_predecessor(f, block, options)
         || common_code::hoist(f, block, options)
-        || selects::speculate_arm(f, block)
+        || selects::speculate_arm(f, block, options)
         || (!headers.contains(&block) && thread(f, block))
 }
 
@@ -137,6 +137,9 @@ fn merge_conditions(f: &mut Func, above: Block, block: Block, options: &Options)
     let weights = merged_weights(f.branch_weights(above_end), f.branch_weights(end), op);
     let merged = f.short_circuit(op, first, map.get(second));
     let merged = f.named(merged, if map.find(second).is_some() { "or.cond" } else { "brmerge" });
+    if let Some(merged) = merged.as_inst() {
+        f.copy_metadata(merged, end, &[MdKind::ANNOTATION]);
+    }
     f.body.set_operand(above_end, 0, merged);
     f.set_branch_weights(above_end, weights);
     if f.attachment(end, MdKind::LOOP).is_some() {

@@ -49,7 +49,8 @@ fn hoist_jump(f: &mut Func, block: Block, arms: &[Block]) -> bool {
     for phi in f.phi_list(join) {
         let [a, b] = [then, otherwise].map(|arm| f.incoming_from(phi, arm).unwrap_or(phi.into()));
         let value = if a == b { a } else { f.before(branch).select(condition, a, b) };
-        if a != b {
+        if let Some(select) = value.as_inst().filter(|_| a != b) {
+            f.body[select].flags = f[phi].flags;
             f.named(value, [f.name(a), b".", f.name(b)].concat());
         }
         f.body.push_operands(phi, &[value, block.into()]);

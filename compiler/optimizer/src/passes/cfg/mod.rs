@@ -3,6 +3,7 @@
 mod branches;
 mod common_code;
 mod options;
+mod pads;
 mod selects;
 mod switches;
 mod tables;
@@ -115,11 +116,13 @@ fn simplify_block(f: &mut Func, block: Block, headers: &FxHashSet<Block>, option
     }
     changed
         | match f[f.end(block)].op {
-            Op::Br if f.jump_target(block).is_some() => bypass(f, block, headers, options),
+            Op::Br if f.jump_target(block).is_some() => {
+                bypass(f, block, headers, options) || pads::merge_with_twin(f, block)
+            }
             Op::Br => branches::simplify(f, block, headers, options),
             Op::Switch => switches::simplify(f, block, options),
             Op::Unreachable => unreachable::spread(f, block),
-            Op::Resume => unreachable::drop_empty_cleanup(f, block),
+            Op::Resume => pads::drop_empty_cleanup(f, block),
             _ => false,
         }
 }

@@ -18,6 +18,8 @@ pub(crate) struct Options {
     pub(super) bonus_instructions: u32,
     /// How many may be speculated to make a branch a `select`.
     pub(super) select_budget: u32,
+    /// The same for one arm that rejoins the other.
+    pub(super) arm_budget: u32,
 }
 
 impl Options {
@@ -30,6 +32,7 @@ impl Options {
             keeps_loops: settings.keep_loops,
             bonus_instructions: settings.bonus_instructions,
             select_budget: settings.select_budget,
+            arm_budget: 2,
         }
     }
 }
@@ -43,6 +46,7 @@ impl Tunable for Options {
             "switch-to-lookup" => self.makes_tables = parameter.switch()?,
             "keep-loops" => self.keeps_loops = parameter.switch()?,
             "bonus-inst-threshold" => self.bonus_instructions = parameter.value()?,
+            "phi-node-folding-threshold" => self.arm_budget = parameter.value()?,
             "forward-switch-cond" => parameter.only(false)?,
             _ => return None,
         }

@@ -27,17 +27,16 @@ fn hoist(f: &mut Func, work: &[Inst], branch: Inst) {
     }
 }
 
-/// A select in place of a branch, with its weights.
+/// A select in place of a branch, with its weights, and with the flags of what it stands for.
 fn select_for(f: &mut Func, branch: Inst, phi: Inst, then: Value, otherwise: Value) -> Value {
     if then == otherwise {
         return then;
     }
-    let (operands, flags, ty) = ([f.operand(branch, 0), then, otherwise], f[phi].flags, f[phi].ty);
+    let (operands, flags, ty) = ([f.operand(branch, 0), then, otherwise], f[phi].flags, f.ty(then));
     let value = f.before(branch).compute(Op::Select, flags, ty, &operands);
-    value
-        .as_inst()
-        .into_iter()
-        .for_each(|select| f.copy_metadata(select, branch, &[MdKind::PROF, MdKind::UNPREDICTABLE]));
+    if let Some(select) = value.as_inst() {
+        f.copy_metadata(select, branch, &[MdKind::PROF, MdKind::UNPREDICTABLE]);
+    }
     value
 }
 
@@ -95,16 +94,23 @@ pub(super) fn flatten_join(f: &mut Func, join: Block, options: &Options) -> bool
 }
 
 /// Hoists the one cheap instruction of an arm that rejoins the other, and selects between the results.
-pub(super) fn speculate_arm(f: &mut Func, head: Block) -> bool {
+pub(super) fn speculate_arm(f: &mut Func, head: Block, options: &Options) -> bool {
     let Some((_, then, otherwise)) = f.conditional_branch(head) else { return false };
     let is_arm =
         |&(arm, join): &(Block, Block)| f.single_predecessor(arm).is_some() && f.jump_target(arm) == Some(join);
     let Some((arm, join)) = [(then, otherwise), (otherwise, then)].into_iter().find(is_arm) else { return false };
+    if speculate_store(f, head, arm, join) {
+        return true;
+    }
     let Some((work, cost)) = speculable_work(f, arm) else { return false };
     let differing: List<Inst> =
         f.phis(join).filter(|&phi| f.incoming_from(phi, head) != f.incoming_from(phi, arm)).collect();
     let branch = f.end(head);
-    if differing.is_empty() || work.len() + differing.len() > 2 || cost > 2 || is_predictable(f, branch) {
+    if differing.is_empty()
+        || work.len() + differing.len() > 2
+        || cost > options.arm_budget
+        || is_predictable(f, branch)
+    {
         return false;
     }
     hoist(f, &work, branch);
@@ -120,5 +126,32 @@ pub(super) fn speculate_arm(f: &mut Func, head: Block) -> bool {
             f.body.set_operand(phi, index, value);
         }
     }
+    true
+}
+
+/// `*p = a; if (c) *p = b;` becomes `*p = a; *p = c ? b : a;`.
+fn speculate_store(f: &mut Func, head: Block, arm: Block, join: Block) -> bool {
+    /// How many instructions may stand between the earlier store and the branch.
+    const MAX_DISTANCE: usize = 10;
+    let plain_store =
+        |inst: Inst| if let Op::Store(access) = f[inst].op { Some(access).filter(|a| a.is_plain()) } else { None };
+    let (branch, store) = (f.end(head), f.first_inst(arm).expect("a block ends"));
+    let Some(access) = plain_store(store).filter(|_| f.next_inst(store) == Some(f.end(arm))) else { return false };
+    let mut above = std::iter::successors(f.previous_inst(branch), |&inst| f.previous_inst(inst)).take(MAX_DISTANCE);
+    let Some(earlier) = above.find(|&inst| f.may_write(inst)) else { return false };
+    if plain_store(earlier).is_none_or(|first| first.align < access.align)
+        || f.accessed(earlier) != f.accessed(store)
+        || f.phis(join).any(|phi| f.incoming_from(phi, head) != f.incoming_from(phi, arm))
+        || is_predictable(f, branch)
+    {
+        return false;
+    }
+    let (new, old) = (f.operand(store, 0), f.operand(earlier, 0));
+    let (then, otherwise) = if f.operand(branch, 1) == arm.into() { (new, old) } else { (old, new) };
+    let value = select_for(f, branch, store, then, otherwise);
+    f.named(value, "spec.store.select");
+    f.body.set_operand(store, 0, value);
+    f.body.place(store, Position::Before(branch));
+    f.merge_promises(store, earlier, Change::Merge);
     true
 }

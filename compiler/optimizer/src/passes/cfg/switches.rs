@@ -1,6 +1,7 @@
 //! Switches: making them from chains of comparisons, merging them, and turning small ones back into branches.
 
 use super::Options;
+use crate::analysis::bits::Known;
 use crate::analysis::range::Range;
 use crate::prelude::*;
 
@@ -56,11 +57,31 @@ pub(super) fn simplify(f: &mut Func, block: Block, options: &Options) -> bool {
             && known.is_none_or(|known| bits & known.zeros == 0 && !bits & known.ones == 0)
     };
     f.retain_cases(switch, |f, case, target| default != target.into() && f.is_int(case.into(), is_possible))
+        || drop_dead_default(f, block, known)
         || to_branch(f, block, options)
         || fold_into_predecessor(f, block)
         || on_select(f, block)
         || super::common_code::hoist(f, block, options)
         || (options.makes_tables && super::tables::from_switch(f, block).is_some())
+}
+
+fn is_dead_end(f: &Func, block: Block) -> bool {
+    f.first_inst(block).is_some_and(|first| f[first].op == Op::Unreachable)
+}
+
+/// If the cases, which must all be possible, cover every value that the known bits allow, nothing takes the default.
+fn drop_dead_default(f: &mut Func, block: Block, known: Option<Known>) -> bool {
+    let switch = f.end(block);
+    let default = f.operand(switch, 1).as_block().expect("a switch has a default");
+    let free_bits = known.map_or(u32::MAX, |known| (known.possible() & !known.ones).count_ones());
+    if 1_usize.checked_shl(free_bits) != Some(f.operands(switch).len() / 2 - 1) || is_dead_end(f, default) {
+        return false;
+    }
+    let stop = f.new_block(f.derived_name(block, ".unreachabledefault"), Some(default));
+    f.at_end(stop).emit(Op::Unreachable, Type::VOID, &[]);
+    f.body.set_operand(switch, 1, stop.into());
+    f.forget_edge_and_fold(block, default);
+    true
 }
 
 /// A switch whose cases are one run of values with one target becomes a comparison.
@@ -71,6 +92,10 @@ fn to_branch(f: &mut Func, block: Block, options: &Options) -> bool {
     let Some(&(first, target)) = cases.first().filter(|first| cases.iter().all(|case| case.1 == first.1)) else {
         return false;
     };
+    if is_dead_end(f, default) {
+        f.replace_terminator(block, Some(target));
+        return true;
+    }
     let mut values: Vec<Int> = cases.iter().filter_map(|case| f.int(case.0.into())).collect();
     values.sort_by(Int::scmp);
     let is_run = values.windows(2).all(|pair| pair[1].sub(&pair[0]).is_one())

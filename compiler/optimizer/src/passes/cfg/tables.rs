@@ -106,24 +106,36 @@ fn look_up(f: &mut Func, entries: &[Constant], index: Value) -> Value {
     if let Some(numbers) = entries.iter().map(|&entry| f.int(entry.into())).collect::<Option<Vec<Int>>>() {
         let (step, width) = (numbers[1].sub(&numbers[0]), numbers[0].width());
         if numbers.windows(2).all(|pair| pair[1].sub(&pair[0]) == step) {
-            let index = f.resize(ZExt, index, ty);
-            let scaled = f.simplified(Mul, index, step);
-            return f.simplified(Add, scaled, numbers[0].clone());
+            let last = Int::new(width, numbers.len() as u64 - 1);
+            let fits = last.to_i64() == Some(numbers.len() as i64 - 1) && !step.mul_overflows(&last, true);
+            let is_monotonic = numbers.windows(2).all(|pair| !pair[0].add_overflows(&step, true));
+            let flags = if fits && is_monotonic { Flags::NSW } else { Flags::empty() };
+            let mut value = f.resize(ZExt, index, ty);
+            if value != index {
+                f.named(value, "switch.idx.cast");
+            }
+            if !step.is_one() {
+                value = f.flagged(Mul, flags, value, step);
+                f.named(value, "switch.idx.mult");
+            }
+            if !numbers[0].is_zero() {
+                value = f.flagged(Add, flags, value, numbers[0].clone());
+                f.named(value, "switch.offset");
+            }
+            return value;
         }
         let bits = numbers.len() as u64 * u64::from(width);
-        let register = f
-            .ctx()
-            .layout()
-            .native_widths
-            .iter()
-            .copied()
-            .find(|&native| bits <= native.into() && (32..=64).contains(&native));
-        if let Some(register) = register {
+        if bits <= 64 && f.ctx().layout().native_widths.iter().any(|&native| bits <= native.into()) {
             let packed = numbers.iter().rev().fold(0, |packed, number| packed << width | number.low_u64());
-            let register = f.module.ctx.int_type(register);
-            let index = f.resize(ZExt, index, register);
-            let position = f.simplified(Mul, index, i64::from(width));
+            let map = f.module.ctx.int_type(bits as u32);
+            let resized = f.resize(ZExt, index, map);
+            if resized != index {
+                f.named(resized, "switch.cast");
+            }
+            let position = f.flagged(Mul, Flags::NUW | Flags::NSW, resized, i64::from(width));
+            f.named(position, "switch.shiftamt");
             let shifted = f.reversed(LShr, packed as i64, position);
+            f.named(shifted, "switch.downshift");
             let entry = f.cast(Trunc, shifted, ty);
             return f.named(entry, "switch.masked");
         }
@@ -138,8 +150,12 @@ fn look_up(f: &mut Func, entries: &[Constant], index: Value) -> Value {
     let table = Value::Const(table.address);
     let pointer = f.ty(table);
     let index_type = f.module.ctx.index_type(pointer);
-    let index = f.resize(ZExt, index, index_type);
-    let address = f.compute(Op::Gep(ty), Flags::INBOUNDS | Flags::NUW, pointer, &[table, index]);
+    let is_non_negative = f.width(index) > 32 || entries.len() <= 1 << (f.width(index) - 1);
+    let (wide, zero) = (f.resize(ZExt, index, index_type), f.zero(index_type));
+    if let Some(extension) = wide.as_inst().filter(|_| is_non_negative && f.width(wide) > f.width(index)) {
+        f.body[extension].flags = Flags::NNEG;
+    }
+    let address = f.compute(Op::Gep(array), Flags::INBOUNDS, pointer, &[table, zero, wide]);
     f.named(address, "switch.gep");
     let load = f.load(ty, address, Access::plain(align));
     f.named(load, "switch.load")

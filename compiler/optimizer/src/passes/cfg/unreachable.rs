@@ -1,5 +1,6 @@
 //! Finds code that cannot run, or whose running is undefined, and cuts the paths to it.
 
+use crate::ir::calls::attributes_of;
 use crate::prelude::*;
 
 /// Cuts each of the blocks off where control cannot go on. Then erases all that is no longer reached, and says
@@ -19,10 +20,26 @@ pub(super) fn prune(f: &mut Func, blocks: &[Block]) -> bool {
             f.invoke_to_call(end);
             f.erase_if_dead([end.into()]);
         }
+        cut_normal_edge(f, block);
         f.fold_terminator(block);
     }
     f.remove_unreachable_blocks();
     f.cfg_epoch() != epoch
+}
+
+/// Leads an `invoke` that never returns to `unreachable`, and no longer to code that others share.
+fn cut_normal_edge(f: &mut Func, block: Block) {
+    let end = f.end(block);
+    if !matches!(f[end].op, Op::Invoke(_)) || !f.call_has(end, AttrKind::NoReturn) {
+        return;
+    }
+    let normal = f.targets(end).next().expect("an invoke has two targets");
+    if f.first_inst(normal).is_some_and(|first| f[first].op != Op::Unreachable) {
+        let stop = f.new_block(f.derived_name(block, ".cont"), Some(normal));
+        f.at_end(stop).emit(Op::Unreachable, Type::VOID, &[]);
+        f.replace_operand(end, normal, stop);
+        f.forget_edge_and_fold(block, normal);
+    }
 }
 
 fn is_invalid_address(f: &Func, pointer: Value) -> bool {
@@ -53,7 +70,20 @@ pub(super) fn cut_undefined_edge(f: &mut Func, block: Block) -> bool {
                 f.accessed(inst).is_some_and(|a| a.0 == phi.into() && f[inst].op.access().is_some_and(|a| !a.volatile));
             let as_divisor =
                 matches!(f.shape(inst), Shape::Binary(op, _, divisor) if op.is_division() && divisor == phi.into());
-            as_divisor || ((as_address || f.callee(inst) == Some(phi.into())) && is_invalid_address(f, value))
+            let is_refused = |has: &dyn Fn(AttrKind) -> bool| {
+                has(AttrKind::NoUndef) && (f.is_undef(value) || (f.is_pointer(value) && has(AttrKind::NonNull)))
+            };
+            let as_result = matches!((f[inst].op, f.operands(inst)), (Op::Ret, &[result]) if result == phi.into())
+                && is_refused(&|kind| f.ctx().has_attr(attributes_of(f.module, f.id).ret, kind));
+            let as_argument = f
+                .call_args(inst)
+                .iter()
+                .enumerate()
+                .any(|(index, &arg)| arg == phi.into() && is_refused(&|kind| f.param_has(inst, index, kind)));
+            as_divisor
+                || as_result
+                || as_argument
+                || ((as_address || f.callee(inst) == Some(phi.into())) && is_invalid_address(f, value))
         };
         let mut certain = f
             .insts(block)
@@ -118,18 +148,4 @@ pub(super) fn spread(f: &mut Func, block: Block) -> bool {
         }
     }
     changed
-}
-
-/// Turns the invokes that unwind to a landing pad which only resumes into calls.
-pub(super) fn drop_empty_cleanup(f: &mut Func, block: Block) -> bool {
-    let pad = f
-        .operand(f.end(block), 0)
-        .as_inst()
-        .filter(|&pad| matches!(f[pad].op, Op::LandingPad { .. }) && f.first_inst(block) == Some(pad));
-    let is_empty =
-        pad.is_some() && f.insts(block).skip(1).all(|inst| f[inst].op == Op::Resume || f.is_lifetime_marker(inst));
-    for from in f.distinct_predecessors(block).into_iter().filter(|_| is_empty) {
-        f.invoke_to_call(f.end(from));
-    }
-    is_empty
 }

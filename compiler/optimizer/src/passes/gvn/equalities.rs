@@ -7,6 +7,9 @@ const PROPAGATED: Stat = Stat("gvn", "Number of equalities propagated");
 /// How many uses of a value are looked at for one equality.
 const MAX_USES: usize = 256;
 
+/// How many of the blocks behind an edge that is never taken are looked at.
+const MAX_DEAD_BLOCKS: usize = 32;
+
 /// Where a fact holds.
 #[derive(Clone, Copy)]
 enum Scope {
@@ -18,7 +21,13 @@ enum Scope {
 impl Gvn {
     pub(super) fn learn_from_edges(&mut self, f: &mut Func, block: Block) {
         let end = f.end(block);
-        if let Some((condition, then, otherwise)) = f.conditional_branch(block).filter(|branch| branch.1 != branch.2) {
+        if let Some(taken) = f.operands(end).first().and_then(|&condition| f.taken_target(end, condition)) {
+            for target in distinct(f.targets(end).filter(|&target| target != taken)) {
+                self.learn_from_dead_edge(f, block, target);
+            }
+        } else if let Some((condition, then, otherwise)) =
+            f.conditional_branch(block).filter(|branch| branch.1 != branch.2)
+        {
             for (target, truth) in [(then, true), (otherwise, false)] {
                 self.learn_condition(f, Scope::Edge(block, target), condition, truth);
             }
@@ -31,7 +40,34 @@ impl Gvn {
         }
     }
 
+    /// No phi takes a value from a block that is reached only through an edge which is never taken.
+    fn learn_from_dead_edge(&mut self, f: &mut Func, from: Block, to: Block) {
+        let mut edges = vec![(from, to)];
+        if f.single_predecessor(to).is_some() {
+            let below = &self.dominators.preorder()[self.dominators.position(to).expect("it is reachable")..];
+            let dead = below.iter().take(MAX_DEAD_BLOCKS).take_while(|&&block| self.dominators.dominates(to, block));
+            edges = dead.flat_map(|&block| f.successors(block).map(move |next| (block, next))).collect();
+            edges.retain(|&(_, next)| !self.dominators.dominates(to, next));
+        }
+        for (from, to) in edges {
+            // Each of a switch's edges to one block must bring the same value.
+            if f.successors(from).filter(|&next| next == to).nth(1).is_some() {
+                continue;
+            }
+            for phi in f.phi_list(to) {
+                let poison = f.poison(f[phi].ty);
+                if let Some(index) = f.incoming_index(phi, from).filter(|&index| f.operand(phi, index) != poison) {
+                    f.body.set_operand(phi, index, poison);
+                    self.changed = true;
+                }
+            }
+        }
+    }
+
     pub(super) fn learn_from_assumption(&mut self, f: &mut Func, assume: Inst, condition: Value) {
+        if f.is_dead(assume) {
+            return f.body.erase(assume);
+        }
         self.learn_condition(f, Scope::After(assume), condition, true);
     }
 
@@ -92,6 +128,8 @@ impl Gvn {
         let holds = |used: &flint_ir::Use| {
             let (block, is_phi) = (f.use_block(*used), f[used.user].op == Op::Phi);
             match scope {
+                // This is there to keep the value itself in sight of a debugger.
+                _ if f.intrinsic(used.user) == Some(Intrinsic::FakeUse) => false,
                 Scope::Edge(from, to) if is_phi && (block, f.parent(used.user)) == (from, to) => true,
                 Scope::After(_) if Some(block) == root && !is_phi => later.contains(&used.user),
                 _ => root.is_some_and(|root| self.dominators.contains(block) && self.dominators.dominates(root, block)),

@@ -229,7 +229,7 @@ impl Gvn {
                 let copy = f.clone_inst(inst);
                 f.body.set_operands(copy, &operands_on(f, from));
                 f.body.place(copy, Position::Before(f.end(from)));
-                added = f.named_after(copy, inst, ".pre");
+                added = f.named(copy, ".pre");
                 self.add_leader(key_on(f, from), from, added);
             }
             _ => return,

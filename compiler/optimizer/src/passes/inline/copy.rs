@@ -105,7 +105,10 @@ impl Copy {
         };
         let mut private_arguments = Vec::new();
         for (index, (parameter, mut arg)) in source.args().zip(f.call_args(call).to_vec()).enumerate() {
-            if let Some(&Attribute::Type(_, ty)) = f.param_attribute(call, index, AttrKind::ByVal) {
+            if let Some(&Attribute::Type(_, ty)) = f.param_attribute(call, index, AttrKind::ByVal)
+                // What nothing writes needs no copy.
+                && (f.may_write(call) || f.known_align(arg) < f.param_align(call, index))
+            {
                 let (align, one) =
                     (f.ctx().preferred_align_of(ty).max(f.param_align(call, index)), f.constant(Type::I32, 1));
                 let alloca = f.body.create(Op::alloca(ty, align), f.ty(arg), &[one]);

@@ -3,6 +3,7 @@
 mod copy;
 mod debug;
 mod frames;
+mod profile;
 mod splice;
 
 use super::module::references::References;
@@ -169,6 +170,7 @@ impl Inliner {
             if self.failures.get(&attempt) == Some(&MAX_FAILURES) {
                 continue;
             }
+            let count = f.module.globals[callee].attachment(MdKind::PROF).and_then(|_| profile::call_count(f, call));
             let Some(copy) = copy::Copy::make(f, call, callee, budget, room.for_one_call()) else {
                 // A lack of room in this caller says nothing of others.
                 if room.is_ample() && budget != i64::MAX {
@@ -177,6 +179,9 @@ impl Inliner {
                 continue;
             };
             room.take(copy.frame_size);
+            if let Some(count) = count {
+                profile::transfer(f, callee, count, &copy.calls);
+            }
             if !copy.undeclared_scopes.is_empty()
                 && !single_calls.get_or_insert_with(|| calls_outside_cycles(f)).contains(&call)
             {

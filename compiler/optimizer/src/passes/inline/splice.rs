@@ -35,6 +35,7 @@ pub(super) fn run(f: &mut Func, call: Inst, callee: GlobalId, mut copy: Copy) ->
         f.body.take_name(result, call);
     }
     for end in returns {
+        pass_on_result_attributes(f, call, end, &copy.calls);
         frame.release(f, end);
         f.before(end).jump(continuation);
         f.body.erase(end);
@@ -48,6 +49,29 @@ pub(super) fn run(f: &mut Func, call: Inst, callee: GlobalId, mut copy: Copy) ->
         .into_iter()
         .filter(|&block| f.single_predecessor(block).is_some_and(|above| f.jump_target(above).is_some()));
     folded.chain([continuation]).collect()
+}
+
+/// What a call promises of its result is true of an inner call whose result is certain to be returned.
+fn pass_on_result_attributes(f: &mut Func, call: Inst, end: Inst, inner_calls: &[Inst]) {
+    use AttrKind::{Align, Dereferenceable, DereferenceableOrNull, NoFpClass, NoUndef, NonNull, Range};
+    let Some(&Value::Inst(inner)) = f.operands(end).first() else { return };
+    let mut before = std::iter::successors(f.previous_inst(end), |&inst| f.previous_inst(inst)).take(8);
+    if before.find(|&inst| inst == inner || !f.always_continues(inst)) != Some(inner) || !inner_calls.contains(&inner) {
+        return;
+    }
+    // Poison that only the caller would have seen must not reach another user, nor become undefined behaviour.
+    let may_poison = f.value_has(call.into(), NoUndef) || (f.has_one_use(inner) && !f.value_has(inner.into(), NoUndef));
+    let promised = f.ctx().attr_list_data(f[call].op.call().expect("it is a call").attrs).ret;
+    for attribute in f.ctx().attrs(promised).to_vec() {
+        let holds = match attribute.kind() {
+            Some(Dereferenceable | DereferenceableOrNull | NoUndef) => true,
+            Some(NonNull | Align | Range | NoFpClass) => may_poison,
+            _ => false,
+        };
+        if holds && attribute.kind().is_some_and(|kind| !f.value_has(inner.into(), kind)) {
+            f.edit_call_attributes(inner, |ctx, data| data.ret = ctx.with_attr(data.ret, attribute));
+        }
+    }
 }
 
 /// Inlined calls are no longer in tail position unless the call was, and cannot throw if it could not.

@@ -1,4 +1,6 @@
-//! `dse`: removes stores that nothing can read, and stores of what is already there.
+//! `dse`: removes stores, and parts of them, that nothing can read, and stores of what is already there.
+
+mod partial;
 
 use crate::analysis::alias::{Aliases, Location, Size};
 use crate::analysis::memory::{Dependence, LoadQuery, Source};
@@ -18,7 +20,35 @@ struct Eliminator {
     may_end: SideTable<Block, bool>,
 }
 
-pub(crate) fn run(f: &mut Func) {
+/// The options of `dse`.
+pub(crate) struct Options {
+    /// Whether a constant is put into a wider one that was stored just before.
+    merges_stores: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { merges_stores: true }
+    }
+}
+
+impl Tunable for Options {
+    fn set(&mut self, parameter: Parameter) -> Option<()> {
+        match parameter.name {
+            "partial-store-merging" => self.merges_stores = parameter.switch()?,
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+impl FunctionPass for Options {
+    fn run(&self, f: &mut Func) {
+        run(f, self);
+    }
+}
+
+fn run(f: &mut Func, options: &Options) {
     let cfg = f.cfg();
     let (dominators, may_end) = (f.dominators(), blocks_that_may_end(f, &cfg));
     let mut dse = Eliminator { aliases: Aliases::remembering(), dominators, unread: FxHashMap::default(), may_end };
@@ -26,13 +56,28 @@ pub(crate) fn run(f: &mut Func) {
         f.all_insts().filter(|&inst| dse.dominators.contains(f.parent(inst)) && f.may_write(inst)).collect();
     // Later stores go first, since the loads that die with one may have kept an earlier one alive.
     for inst in writes.into_iter().rev() {
-        let Some(location) = f.is_live(inst).then(|| removable_write(f, inst)).flatten() else { continue };
+        if !f.is_live(inst) {
+            continue;
+        }
+        let Some(location) = removable_write(f, inst) else { continue };
         let stat = if dse.is_redundant(f, inst, &location) {
             REDUNDANT
-        } else if dse.is_never_read(f, &location) || dse.is_overwritten(f, inst, location) {
+        } else if dse.is_never_read(f, &location) {
             DEAD
         } else {
-            continue;
+            match dse.needed_bytes(f, inst, location.clone()) {
+                Some(0) => DEAD,
+                Some(needed) => {
+                    partial::shorten(f, inst, needed);
+                    continue;
+                }
+                None => {
+                    if options.merges_stores {
+                        partial::merge_into_earlier(f, &dse.aliases, inst, &location);
+                    }
+                    continue;
+                }
+            }
         };
         f.erase_with_operands(inst);
         f.count(stat);
@@ -54,8 +99,19 @@ fn blocks_that_may_end(f: &Func, cfg: &Cfg) -> SideTable<Block, bool> {
 fn written(f: &Func, inst: Inst) -> Option<Location> {
     match f[inst].op {
         Op::Store(_) => Location::of(f, inst),
-        _ => f.as_block_write(inst).map(|_| Location::of_argument(f, inst, 0)),
+        _ if f.as_block_write(inst).is_some() || is_atomic_block_write(f, inst) => {
+            Some(Location::of_argument(f, inst, 0))
+        }
+        _ => None,
     }
+}
+
+fn is_atomic_block_write(f: &Func, inst: Inst) -> bool {
+    use Intrinsic::{MemcpyElementUnorderedAtomic, MemmoveElementUnorderedAtomic, MemsetElementUnorderedAtomic};
+    matches!(
+        f.intrinsic(inst),
+        Some(MemcpyElementUnorderedAtomic | MemmoveElementUnorderedAtomic | MemsetElementUnorderedAtomic)
+    )
 }
 
 /// What an instruction writes, if that is all that it does.
@@ -65,6 +121,8 @@ fn removable_write(f: &Func, inst: Inst) -> Option<Location> {
     };
     if let Some(write) = f.as_block_write(inst) {
         return written(f, inst).filter(|_| !write.volatile);
+    } else if is_atomic_block_write(f, inst) {
+        return written(f, inst);
     }
     let elsewhere = f.call_effects(inst).with(flint_ir::MemoryLocation::Arguments, ModRef::empty()).overall();
     let args = f.call_args(inst);
@@ -74,7 +132,8 @@ fn removable_write(f: &Func, inst: Inst) -> Option<Location> {
     let only_writes = !elsewhere.contains(ModRef::WRITE)
         && f.is_unused(inst)
         && f.always_continues(inst)
-        && f.intrinsic(inst).is_none();
+        && f.intrinsic(inst).is_none()
+        && f.bundle_inputs(inst).is_empty();
     let index = targets.next().filter(|&index| only_writes && targets.next().is_none() && f.is_pointer(args[index]))?;
     Some(Location::of_argument(f, inst, index))
 }
@@ -126,8 +185,8 @@ impl Eliminator {
             .or_insert_with(|| f.is_frame_object(object) && f.visit_derived_uses(object, only_writes))
     }
 
-    /// Whether every path from a write comes to the end of those bytes before anything can read them.
-    fn is_overwritten(&self, f: &Func, write: Inst, mut location: Location) -> bool {
+    /// A bit for each byte of a write that may be read before it is written again. `None` stands for all of them.
+    fn needed_bytes(&self, f: &Func, write: Inst, mut location: Location) -> Option<u128> {
         self.aliases.leave_round(f, &mut location);
         let location = &location;
         let object = f.underlying_object(location.address.base);
@@ -139,14 +198,14 @@ impl Eliminator {
         let length = f.as_block_write(write).map(|write| write.length);
         let inputs: List<Value> = location.address.inputs().chain([object]).chain(length).collect();
         // Each path carries a bit for each byte that is still to be overwritten.
-        let mut pending =
-            vec![(f.next_inst(write), size.map_or(!0, |size| crate::analysis::bits::low_mask(size as u32)))];
+        let (all, mut needed) = (size.map_or(!0, |size| crate::analysis::bits::low_mask(size as u32)), 0);
+        let mut pending = vec![(f.next_inst(write), all)];
         let (mut visited, mut budget) = (FxHashSet::default(), SCAN_BUDGET);
         while let Some((Some(inst), mut alive)) = pending.pop() {
             budget -= 1;
             // Past the definition of an input, the same names stand for other bytes.
             if budget == 0 || inputs.contains(&inst.into()) {
-                return false;
+                return None;
             }
             let is_plain = !matches!(f[inst].op, Op::Call(_)) && !f.touches_memory(inst);
             if is_plain && let Some(next) = f.next_inst(inst) {
@@ -163,7 +222,12 @@ impl Eliminator {
             // A call such as `longjmp` or `pthread_exit` leaves the memory to code that is out of sight.
             let leaves = f[inst].op == Op::Ret || (f[inst].op.call().is_some() && f.call_has(inst, AttrKind::NoReturn));
             if reads || (f.may_throw(inst) && !dies_on_unwind) || (leaves && !dies_on_return) {
-                return false;
+                needed |= alive;
+                // Only a block can be shortened.
+                if needed == all || length.is_none() {
+                    return None;
+                }
+                continue;
             }
             if let Some(later) = written(f, inst).filter(|_| inst != write) {
                 let same_length = || {
@@ -189,13 +253,13 @@ impl Eliminator {
                             pending.push((f.first_inst(block), alive));
                         } else if !self.may_end[block] && !dies_on_return {
                             // This path goes round for ever, and the bytes stay for others to see.
-                            return false;
+                            return None;
                         }
                     }
                 }
             }
         }
-        true
+        Some(needed)
     }
 }
 
