@@ -253,12 +253,21 @@ impl Place<'_> {
             let positive = nothing.with(nothing.sign(), N::ZERO);
             return Some(if self.float_sign_within(source, depth)? { positive.inverted() } else { positive });
         }
-        // What all lanes share repeats in a wider lane, and a narrower one has what all its places share.
         let known = self.bits::<N>(source, depth)?;
         if nothing.width.is_multiple_of(known.width) {
+            // Each part of a wider lane is known by the narrow lanes that go there.
+            let parts = nothing.width / known.width;
+            let lanes = self
+                .ctx()
+                .vector_shape(self.ty(source))
+                .filter(|&(lanes, scalable)| lanes <= 16 && !scalable && parts > 1);
             let mut whole = nothing;
-            for position in (0..nothing.width).step_by(known.width as usize) {
-                whole = whole.with(whole.zeros | known.zeros << position, whole.ones | known.ones << position);
+            for part in 0..parts {
+                let sources = (part..lanes.map_or(0, |shape| shape.0)).step_by(parts as usize);
+                let bits = sources.map(|lane| self.in_lane(Some(lane)).bits(source, depth.min(2)).unwrap_or(known));
+                let bits = bits.reduce(Bits::common).unwrap_or(known);
+                let position = known.width * if self.ctx().layout().big_endian { parts - 1 - part } else { part };
+                whole = whole.with(whole.zeros | bits.zeros << position, whole.ones | bits.ones << position);
             }
             return Some(whole);
         } else if !known.width.is_multiple_of(nothing.width) {

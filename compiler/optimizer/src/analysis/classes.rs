@@ -123,7 +123,7 @@ impl Place<'_> {
     /// The classes that a floating-point value may be in. Where denormals may be flushed, a value that may be one may
     /// also count as a zero.
     pub(crate) fn float_classes(self, value: Value) -> u32 {
-        self.classes(value, MAX_DEPTH - 1) & ALL
+        self.classes(value, MAX_DEPTH) & ALL
     }
 
     /// The sign bit of a float, if that is known even for a NaN.
@@ -353,7 +353,7 @@ impl Place<'_> {
                     if matches!(intrinsic, I::MinNum | I::Minimum | I::MinimumNum) { ABOVE_ZERO } else { BELOW_ZERO };
                 for side in [a, b] {
                     if keeps_nan || side & NAN == 0 {
-                        classes &= !when(side & losing == 0, losing) & !(losing & INFINITE & !side);
+                        classes &= !when(side & losing == 0, losing);
                     }
                 }
                 classes | when(keeps_nan, nan_of(a | b)) | nan_of(a) & nan_of(b)

@@ -1,5 +1,6 @@
 //! That a value is not zero.
 
+use super::address::GepStep;
 use super::bits::{MAX_DEPTH, MAX_PHI_OPERANDS, with_word};
 use super::number::Number;
 use super::place::Place;
@@ -42,7 +43,7 @@ impl Place<'_> {
     }
 
     /// Whether an instruction that has just run would have been undefined for a zero.
-    fn is_required_non_zero(self, value: Value) -> bool {
+    pub(super) fn is_required_non_zero(self, value: Value) -> bool {
         let requires = |used: flint_ir::Use| match self[used.user].op {
             Op::Binary(op) => op.is_division() && used.index == 1,
             Op::Load(access) => !access.volatile && !self.null_is_valid(value),
@@ -160,7 +161,9 @@ impl Place<'_> {
                             && self.width(index) <= self.index_width(base)
                             && of(index)
                     }
-                    _ => self.gep_offset(source, indices).is_some_and(|offset| offset as u16 != 0),
+                    _ => self.gep_steps(source, indices).is_some_and(|steps| {
+                        steps.into_iter().any(|step| matches!(step, GepStep::Field(offset) if offset as u16 != 0))
+                    }),
                 };
                 let stays =
                     self.has(inst, Flags::NUW) || (self.has(inst, Flags::INBOUNDS) && !self.null_is_valid(base));

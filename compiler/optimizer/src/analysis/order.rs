@@ -60,7 +60,7 @@ impl Place<'_> {
                 .any(|(x, mask)| fits(x) && (!signed || self.is_negative(mask) || self.is_non_negative(x))),
             _ if signed => false,
             Shape::Binary(op @ (LShr | UDiv), x, by) => fits(x) || self.scaled_down(op, x, by).is_some_and(fits),
-            Shape::Binary(URem, x, y) => fits(x) || fits(y),
+            Shape::Binary(URem, x, _) => fits(x),
             Shape::Intrinsic(I::USubSat, x, _) => fits(x),
             _ => false,
         }

@@ -147,6 +147,13 @@ impl<'a> Place<'a> {
             (Op::InsertElement, &[vector, scalar, index], Some(lane)) if let Some(index) = number(index) => {
                 smallvec![if index == lane { (self.in_lane(None), scalar) } else { (self, vector) }]
             }
+            (Op::ShuffleVector(mask), &[a, b], Some(lane))
+                if let Some((length, false)) = self.ctx().vector_shape(self.ty(a))
+                    && let Some(&from) =
+                        self.ctx().indices(mask).get(lane as usize).filter(|&&from| from < 2 * length) =>
+            {
+                smallvec![(self.in_lane(Some(from % length)), if from < length { a } else { b })]
+            }
             _ => self.lane_sources(inst).into_iter().map(|source| (self.in_lane(None), source)).collect(),
         }
     }
@@ -160,12 +167,13 @@ impl<'a> Place<'a> {
         }
         match self.shape(value) {
             _ if !self.conditions(value).is_empty() => true,
+            _ if matches!(value, Value::Arg(_)) && self.is_pointer(value) => self.is_required_non_zero(value),
             Shape::Binary(_, a, _) | Shape::Cast(_, a) | Shape::Intrinsic(_, a, _) => !self.conditions(a).is_empty(),
             _ => false,
         }
     }
 
-    /// Whether an instruction that is no terminator has run on every path to this place.
+    /// Whether an instruction has run on every path to this place.
     pub(super) fn follows(self, other: Inst) -> bool {
         let Some(inst) = self.inst else { return false };
         let (Some(block), Some(home)) = (self.block_of(inst), self.block_of(other)) else { return false };

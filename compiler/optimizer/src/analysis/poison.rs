@@ -186,7 +186,9 @@ impl Place<'_> {
                 break;
             }
         }
-        self.conditions(value).iter().any(|fact| fact.0 == value) || self.assumes_bundle(value, "noundef", |_| true)
+        self.users(value).take(8).any(|user| matches!(self[user].op, Op::Br | Op::Switch) && self.follows(user))
+            || self.conditions(value).iter().any(|fact| fact.0 == value)
+            || self.assumes_bundle(value, "noundef", |_| true)
     }
 
     /// The instruction that always runs just before this one.

@@ -115,6 +115,10 @@ impl Func<'_> {
     ) -> Option<Run<N>> {
         let between = |min: u32, max: u32| full.span(N::ZERO - N::from(min), N::from(max));
         match self.shape(value) {
+            // x & -x is zero or a power of two.
+            Shape::Binary(And, a, b) if self.neg_of(a) == Some(b) || self.neg_of(b) == Some(a) => Some(
+                full.span(N::ZERO, full.limits(true).1 + N::ONE).narrowed(of(a)?.binary(And, Flags::empty(), of(b)?)),
+            ),
             Shape::Binary(op, a, b) => Some(of(a)?.binary(op, self.flags(value), of(b)?)),
             Shape::Cast(op @ (FpToSi | FpToUi), source) => {
                 const LARGEST_HALF: u32 = 65504;

@@ -14,7 +14,7 @@ pub(super) fn simplify(f: &mut Func, op: BinaryOp, flags: Flags, a: Value, b: Va
     }
     let (a, b) = if op.is_commutative() && a.as_const().is_some() { (b, a) } else { (a, b) };
     let found = match op {
-        Add => add(f, flags, a, b),
+        Add => add(f, flags, a, b, site),
         Sub => subtract(f, flags, a, b, site),
         Mul => multiply(f, flags, a, b, site),
         And | Or => logic::and_or(f, op, a, b, site),
@@ -119,7 +119,7 @@ pub(super) fn are_opposites(f: &Func, a: Value, b: Value, flags: Flags) -> bool 
     negates(a, b) || negates(b, a) || (is_swapped && f.has(a, flags) && f.has(b, flags))
 }
 
-fn add(f: &mut Func, flags: Flags, a: Value, b: Value) -> Option<Value> {
+fn add(f: &mut Func, flags: Flags, a: Value, b: Value, site: Site) -> Option<Value> {
     if f.is_undef(b) || (flags.contains(Flags::NUW) && f.is_all_ones(b)) {
         return Some(b);
     } else if f.is_zero(b) {
@@ -136,7 +136,7 @@ fn add(f: &mut Func, flags: Flags, a: Value, b: Value) -> Option<Value> {
     } else if f.are_complements(a, b) {
         return Some(f.constant_like(a, -1));
     } else if f.width(a) == 1 {
-        return logic::xor(f, a, b);
+        return again(f, Xor, a, b, site.inner()?);
     }
     // Adding the sign bit flips it back.
     let (x, flipped) = f.operands_of(a, Xor)?;

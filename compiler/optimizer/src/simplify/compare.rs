@@ -4,6 +4,7 @@ use flint_ir::eval::int_compare;
 
 use super::{MAX_PHI_OPERANDS, Site, pointers};
 use crate::analysis::place::Place;
+use crate::analysis::range::Range;
 use crate::prelude::*;
 
 pub(super) fn simplify(f: &mut Func, predicate: IntPredicate, a: Value, b: Value, site: Site) -> Option<Value> {
@@ -52,7 +53,7 @@ fn lane_by_lane(f: &mut Func, predicate: IntPredicate, a: Value, b: Value, site:
     let range = site.place(f).range(a)?;
     let mut lanes = Vec::new();
     for &bound in bounds {
-        let bound = crate::analysis::range::Range::single(f.ctx().as_int(bound)?)?;
+        let bound = Range::single(f.ctx().as_int(bound)?)?;
         lanes.push(Constant::bool(range.compare(predicate, bound)?));
     }
     let ty = f.condition_type(a);
@@ -79,6 +80,12 @@ fn of_extended(f: &mut Func, predicate: IntPredicate, a: Value, b: Value, site: 
 fn through_select(f: &mut Func, predicate: IntPredicate, a: Value, b: Value, site: Site) -> Option<Value> {
     let Shape::Select(condition, x, y) = f.shape(a) else { return None };
     let mut outcome = |arm, truth| {
+        let arm = match f.shape(arm) {
+            Shape::Cast(op @ (ZExt | SExt), bit) if bit == condition => {
+                f.constant_like(arm, i64::from(truth) * if op == ZExt { 1 } else { -1 })
+            }
+            _ => arm,
+        };
         let simpler = simplify(f, predicate, arm, b, site).and_then(|value| Some(f.int(value)?.is_one()));
         simpler.or_else(|| f.implied_comparison(condition, truth, (predicate, arm, b)))
     };
@@ -173,6 +180,11 @@ fn are_unequal(place: Place, a: Value, b: Value) -> bool {
 /// Comparisons with the least or greatest number, and those that only zero would change.
 fn against_limit(place: Place, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
     b.as_const()?;
+    if predicate.is_signed()
+        && let Some(outcome) = by_signed_sum(place, predicate, a, b)
+    {
+        return Some(outcome);
+    }
     let is_above_zero = match strict(if holds_if_equal(predicate) { predicate.inverse() } else { predicate }) {
         Ult if place.is_zero(b) => return Some(holds_if_equal(predicate)),
         Ugt if place.is_all_ones(b) => return Some(holds_if_equal(predicate)),
@@ -186,6 +198,13 @@ fn against_limit(place: Place, predicate: IntPredicate, a: Value, b: Value) -> O
     };
     let if_greater = predicate.holds_for(std::cmp::Ordering::Greater);
     (is_above_zero && place.is_non_zero(a)).then_some(if_greater)
+}
+
+/// A sum with both flags has two ranges, and the smaller need not be the one that suits a signed comparison.
+fn by_signed_sum(place: Place, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
+    let (_, step) = place.with_constant(a, Add).filter(|_| place.has(a, Flags::NSW | Flags::NUW))?;
+    let sums = Range::full(step.width())?.binary(Add, Flags::NSW, Range::single(&step)?);
+    sums.compare(predicate, place.range(b)?)
 }
 
 /// The outcome, if `a` is computed so as to be at most `b` or less than it.
@@ -247,9 +266,9 @@ fn same_operation(f: &Func, predicate: IntPredicate, a: Value, b: Value, site: S
             let is_between = |wide: Value, far: Value, near: Value| {
                 let (Some(far), Some(near)) = (f.int(far), f.int(near)) else { return false };
                 let is_nearer = if far.is_negative() {
-                    near.scmp(&far).is_gt() && (near.is_negative() || near.is_zero())
+                    near.scmp(&far).is_ge() && (near.is_negative() || near.is_zero())
                 } else {
-                    near.ucmp(&far).is_lt()
+                    near.ucmp(&far).is_le()
                 };
                 signed && p == q && f.has(wide, Flags::NSW) && is_nearer
             };

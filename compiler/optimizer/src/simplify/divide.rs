@@ -10,7 +10,7 @@ pub(super) fn simplify(f: &mut Func, op: BinaryOp, flags: Flags, a: Value, b: Va
     let (zero, one) = (f.constant_like(a, 0), f.constant_like(a, 1));
     let answer = |quotient, remainder| Some(if is_quotient { quotient } else { remainder });
     let greatest_divisor = site.place(f).bit_bounds(b).1;
-    if has_zero_lane(f, b) || greatest_divisor.is_zero() {
+    if f.is_undef(b) || greatest_divisor.is_zero() {
         return Some(f.poison(f.ty(a)));
     } else if f.is_undef(a) || f.is_zero(a) {
         return Some(zero);
@@ -45,15 +45,6 @@ pub(super) fn simplify(f: &mut Func, op: BinaryOp, flags: Flags, a: Value, b: Va
     }
     let is_reduced = f.operands_of(a, if signed { SRem } else { URem }).is_some_and(|operands| operands.1 == b);
     if is_reduced || is_smaller(f, signed, a, b, site) { answer(zero, a) } else { None }
-}
-
-/// Whether some lane of a constant is zero or undefined.
-fn has_zero_lane(f: &Func, value: Value) -> bool {
-    let is_zero = |&lane: &Constant| f.ctx().is_undef_or_poison(lane) || f.ctx().is_zero(lane);
-    value.as_const().is_some_and(|constant| match f.ctx().constant(constant) {
-        ConstantKind::Aggregate(lanes) => lanes.iter().any(is_zero),
-        _ => is_zero(&constant),
-    })
 }
 
 fn is_multiple(f: &mut Func, signed: bool, a: Value, b: Value) -> bool {

@@ -65,7 +65,7 @@ pub(super) fn quieted(nan: Float) -> Float {
     Float::from_bits(nan.kind(), nan.bits() | Float::nan(nan.kind()).bits())
 }
 
-/// What arithmetic makes of a constant whose every lane is a NaN or undefined.
+/// What arithmetic makes of a constant whose every lane is a NaN or poison, or of `undef`.
 pub(super) fn propagated_nan(f: &mut Func, value: Value) -> Option<Value> {
     let (ty, constant) = (f.ty(value), value.as_const()?);
     if let Some(nan) = f.float(value) {
@@ -76,6 +76,9 @@ pub(super) fn propagated_nan(f: &mut Func, value: Value) -> Option<Value> {
         return Some(f.constant(ty, Float::nan(f.ctx().float_kind(f.ctx().scalar_type(ty))?)));
     }
     let ConstantKind::Aggregate(lanes) = f.ctx().constant(constant) else { return None };
+    if !f.is_float(value, Float::is_nan) {
+        return None;
+    }
     let mut lanes = lanes.to_vec();
     for lane in &mut lanes {
         *lane = propagated_nan(f, (*lane).into())?.as_const()?;

@@ -205,6 +205,10 @@ fn of_scalars(ctx: &mut Context, intrinsic: Intrinsic, ty: Type, args: &[Constan
         {
             return None;
         }
+        // Releases of LLVM, and targets, differ on what a signalling NaN does.
+        (I::MinNum | I::MaxNum, [Scalar::Float(a), Scalar::Float(b)]) if a.is_signaling() || b.is_signaling() => {
+            return None;
+        }
         (I::Frexp, [Scalar::Float(x)]) => {
             let ((fraction, exponent), exponent_type) = (x.split_exponent(), ctx.element_type(ty, 1)?);
             [ctx.float(fraction), ctx.int_of(exponent_type, exponent.into())]

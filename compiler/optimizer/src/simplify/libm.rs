@@ -68,7 +68,8 @@ fn recognise(f: &Func, call: &Call, callee: Value, kind: FloatKind) -> Option<Fu
     let global = &f.module.globals[id];
     // glibc has a second name for each function, for callers that pass only finite numbers.
     let finite = global.name().strip_prefix(b"__").and_then(|name| name.strip_suffix(b"_finite"));
-    let name = finite.filter(|_| f.module.triple.system() == flint_ir::System::Linux).unwrap_or(global.name());
+    let has_glibc = || f.module.triple.system() == flint_ir::System::Linux && f.module.triple.as_str().contains("-gnu");
+    let name = finite.filter(|_| has_glibc()).unwrap_or(global.name());
     let (function, count) = lookup(name).or_else(|| lookup(name.strip_suffix(b"f").or(name.strip_suffix(b"l"))?))?;
     let (result, parameters, is_variadic) = ctx.signature(call.ty);
     let has_result = if function == Function::Ilogb { result == Type::I32 } else { result == Type::float(kind) };

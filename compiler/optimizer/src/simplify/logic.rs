@@ -77,6 +77,7 @@ pub(super) fn and_or(f: &mut Func, op: BinaryOp, a: Value, b: Value, site: Site)
         let found = match op {
             _ if f.width(a) == 1 => of_conditions(f, op, a, b, site),
             And => of_power_of_two(f, a, b, site),
+            _ if masks_meet(f, a, b) => Some(f.constant_like(a, -1)),
             _ => of_split_sum(f, a, b),
         };
         if found.is_some() {
@@ -151,7 +152,7 @@ fn by_truth_table(f: &mut Func, op: BinaryOp, a: Value, b: Value) -> Option<Valu
         _ if table == right => Some(b),
         _ if let Some(inverted) = leaf_with(!table) => {
             let mut parts = [a, b].into_iter().filter_map(Value::as_inst).flat_map(|inst| f.operands(inst));
-            parts.find(|&&part| f.not_of(part) == Some(inverted) && is_whole_not(f, part)).copied()
+            parts.find(|&&part| f.not_of(part) == Some(inverted)).copied()
         }
         _ => leaf_with(table),
     }
@@ -194,6 +195,18 @@ fn of_power_of_two(f: &mut Func, a: Value, b: Value, site: Site) -> Option<Value
         }),
     };
     is_clear.then(|| f.constant_like(a, 0))
+}
+
+/// `-1 << n` and `-1 >> (C - n)` cover all bits, if `C` is at most the width.
+fn masks_meet(f: &Func, a: Value, b: Value) -> bool {
+    let (Shape::Binary(first @ (Shl | LShr), x, count), Shape::Binary(second @ (Shl | LShr), y, rest)) =
+        (f.shape(a), f.shape(b))
+    else {
+        return false;
+    };
+    let fits = |total: &Int| total.to_u64().is_some_and(|bits| bits <= total.width().into());
+    let is_rest = f.operands_of(rest, Sub).is_some_and(|(total, part)| part == count && f.is_int(total, fits));
+    first != second && f.is_all_ones(x) && f.is_all_ones(y) && is_rest
 }
 
 /// `((x + n) & ~low) | (x & low)` is `x + n`, if `n` has none of the low bits.
@@ -251,6 +264,8 @@ fn by_equality(f: &mut Func, op: BinaryOp, test: Value, other: Value, site: Site
     for (old, new) in [(x, y), (y, x)] {
         if outcome.is_none() && old.as_const().is_none() && Substitution::is_allowed(f, old, new) {
             let found = Substitution::refining(&[(old, new)], site).apply(f, other);
+            // Poison may be any outcome.
+            let found = found.map(|found| if f.is_poison(found) { f.constant_like(test, op == And) } else { found });
             outcome = found.and_then(|found| Some((found, f.int(found)?.is_one())));
         }
     }

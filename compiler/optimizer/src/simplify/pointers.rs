@@ -50,7 +50,13 @@ fn are_apart(f: &Func, (x, first): (Value, i64), (y, second): (Value, i64)) -> b
     let is_local = f.is_frame_object(x) || f.is_frame_object(y);
     let size = |object| {
         let Some(id) = f.module.as_global(object) else {
-            return f.object_size(object).filter(|_| f.is_frame_object(object));
+            let least = match f.op(object) {
+                Some(Op::Alloca { ty, .. }) if f.ctx().is_scalable(ty) && f.is_one(f.operand(object.as_inst()?, 0)) => {
+                    Some(1)
+                }
+                _ => f.object_size(object),
+            };
+            return least.filter(|_| f.is_frame_object(object));
         };
         let global = &f.module.globals[id];
         // The linker may make two globals one, but never a global and a part of the frame.
@@ -63,6 +69,11 @@ fn are_apart(f: &Func, (x, first): (Value, i64), (y, second): (Value, i64)) -> b
         global.variable().and_then(|_| f.fixed_size(global.value_type))
     };
     let Some((x_size, y_size)) = size(x).zip(size(y)).filter(|sizes| sizes.0 > 0 && sizes.1 > 0) else { return false };
+    if !is_local {
+        // The end of one global may be the start of the next, or of padding.
+        let is_inside = |offset, size| u64::try_from(offset).is_ok_and(|offset| offset < size);
+        return is_inside(first, x_size) && is_inside(second, y_size);
+    }
     let distance = i128::from(first) - i128::from(second);
     -i128::from(y_size) < distance && distance < i128::from(x_size)
 }

@@ -30,7 +30,14 @@ pub(super) fn simplify(f: &mut Func, flags: Flags, condition: Value, a: Value, b
         return Some(found);
     }
     match f.shape(condition) {
-        Shape::FCmp(predicate, x, y) => by_float_equality(f, flags, (predicate, x, y), a, b, site),
+        Shape::FCmp(predicate, x, y) => {
+            let predicate = match predicate {
+                FloatPredicate::Ueq if f.has(condition, Flags::NNAN) => FloatPredicate::Oeq,
+                FloatPredicate::One if f.has(condition, Flags::NNAN) => FloatPredicate::Une,
+                _ => predicate,
+            };
+            by_float_equality(f, flags, (predicate, x, y), a, b, site)
+        }
         Shape::ICmp(Eq, x, y) => by_equality(f, x, y, a, b, site),
         Shape::ICmp(Ne, x, y) => by_equality(f, x, y, b, a, site),
         Shape::ICmp(predicate, x, y) => by_order(f, predicate, x, y, a, b),
@@ -110,7 +117,8 @@ fn as_bit_test(f: &Func, condition: Value) -> Option<(Value, Int, bool)> {
                 Slt if bound.is_zero() => (x, Int::signed_min(width), false),
                 Sgt if bound.is_all_ones() => (x, Int::signed_min(width), true),
                 Ult if bound.is_power_of_two() => (x, bound.neg(), true),
-                Ugt if next.is_power_of_two() => (x, bound.not(), false),
+                Uge if bound.is_power_of_two() => (x, bound.neg(), false),
+                Ugt | Ule if next.is_power_of_two() => (x, bound.not(), predicate == Ule),
                 _ => return None,
             }
         }

@@ -52,7 +52,9 @@ impl<'a> Substitution<'a> {
         for operand in &mut operands {
             *operand = self.within(f, *operand, levels - 1).unwrap_or(*operand);
         }
-        if operands[..] == *f.operands(inst) || operands.iter().any(|&operand| f.is_undef(operand)) {
+        if operands[..] == *f.operands(inst)
+            || operands.iter().any(|&x| f.is_undef(x) && (self.is_exact || !f.is_poison(x)))
+        {
             return None;
         } else if self.is_exact {
             return self.exactly(f, inst, &operands);
@@ -106,6 +108,8 @@ impl<'a> Substitution<'a> {
                 Some(if absorbs(op, a) { a } else { b })
             }
             (Op::Gep(_), &[base, index]) if is(index, Int::is_zero) && f.ty(base) == ty => Some(base),
+            // The running program's library may round otherwise.
+            (Op::Call(_), _) if f.ctx().is_float(f.ctx().scalar_type(f.ty(operands[1]))) => None,
             // Folding ignores flags, and makes a number of an `undef` that was not.
             _ if !f.has_poison_sources(inst) => {
                 super::fold_constants(f, op, flags, ty, operands).filter(|&folded| f.is_well_defined(folded))
