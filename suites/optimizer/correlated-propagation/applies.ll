@@ -16,7 +16,7 @@ large:
 }
 
 ; CHECK-LABEL: define {{.*}}@unsigned(
-; CHECK: udiv i32 %x, 3
+; CHECK: udiv i8 %{{.*}}, 3
 define i32 @unsigned(i32 %x) {
 entry:
   %c = icmp ult i32 %x, 10

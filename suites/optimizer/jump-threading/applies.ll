@@ -5,10 +5,9 @@ declare void @effect(i32)
 declare i32 @next()
 
 ; CHECK-LABEL: @through_a_comparison(
-; CHECK: join.thread:
-; CHECK-NEXT: br label %none
+; CHECK: br i1 %c, label %join, label %none
 ; CHECK: none:
-; CHECK-NEXT: %[[SUM:.*]] = phi i32 [ 5, %join.thread ], [ %sum, %ask ]
+; CHECK-NEXT: %[[SUM:.*]] = phi i32 [ %sum, %join ], [ 5, %entry ]
 ; CHECK-NEXT: ret i32 %[[SUM]]
 define i32 @through_a_comparison(i1 %c) {
 entry:
@@ -29,7 +28,7 @@ none:
 }
 
 ; CHECK-LABEL: @implied_by_the_edge(
-; CHECK: br i1 %big, label %[[COPY:.*]], label %small
+; CHECK: br i1 %big, label %[[COPY:.*]], label %join
 ; CHECK: [[COPY]]:
 ; CHECK-NEXT: call void @effect(i32 1)
 ; CHECK-NEXT: br label %yes

@@ -2,8 +2,8 @@
 ; RUN: opt -S -passes='reassociate' %s | FileCheck %s
 
 ; CHECK-LABEL: define {{.*}}@constants(
-; CHECK-NEXT: add i32 %x, %y
-; CHECK-NEXT: %c = add i32 {{.*}}, 7
+; CHECK-NEXT: %b = add i32 %x, 7
+; CHECK-NEXT: %c = add i32 %b, %y
 define i32 @constants(i32 %x, i32 %y) {
   %a = add i32 %x, 3
   %b = add i32 %a, %y
@@ -12,7 +12,7 @@ define i32 @constants(i32 %x, i32 %y) {
 }
 
 ; CHECK-LABEL: define {{.*}}@cancels(
-; CHECK-NEXT: %c = add i32 %y, %z
+; CHECK-NEXT: %c = add i32 %z, %y
 define i32 @cancels(i32 %x, i32 %y, i32 %z) {
   %a = add i32 %x, %y
   %b = add i32 %a, %z

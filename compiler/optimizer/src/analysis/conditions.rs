@@ -202,6 +202,12 @@ impl Func<'_> {
                 Shape::Binary(op, x, y) if x == value || (y == value && matches!(op, And | Or)) => {
                     operand_range(op, self.flags(a), self.int(y), allowed()?)
                 }
+                // So many set bits are at least that many low ones, and at most that many high ones.
+                Shape::Intrinsic(Intrinsic::Ctpop, x, _) if x == value => {
+                    let (counts, width) = (allowed()?, self.width(x));
+                    let (fewest, most) = (counts.hull(false).0.capped(width), counts.hull(false).1.capped(width));
+                    Some(counts.span(N::low_mask(fewest), N::low_mask(most) << (width - most)))
+                }
                 Shape::Cast(op @ (ZExt | SExt), x) if x == value => {
                     let extended = Run::full(self.width(x))?.cast(op, self.width(a))?;
                     allowed()?.intersect(extended).cast(Trunc, self.width(x))
@@ -258,11 +264,16 @@ impl Func<'_> {
                 (false, true) => Some(full.span(N::ONE, full.limits(false).1)),
                 (false, false) => Some(full.span(N::ZERO, full.limits(false).1 - N::ONE)),
             };
-        } else if let Some((op @ (Add | Sub), signed, x, amount)) = self.as_checked_part(condition, 1) {
+        } else if let Some((op, signed, x, amount)) = self.as_checked_part(condition, 1) {
             let amount = Run::<N>::single(&self.int(amount).filter(|_| x == value)?)?;
             let ((min, max), step) = (amount.limits(signed), amount.hull(signed).0);
-            let step = if op == Add { step } else { N::ZERO - step };
-            let fitting = amount.span(min.max(min - step), max.min(max - step));
+            let (low, high) = match op {
+                Add => (min - step, max - step),
+                Sub => (min + step, max + step),
+                _ if step == N::ZERO => (min, max),
+                _ => ((min / step).min(max / step), (min / step).max(max / step)),
+            };
+            let fitting = amount.span(low.max(min), high.min(max));
             return Some(if truth { fitting.complement() } else { fitting });
         }
         let (op, a, b) = self.logical(condition)?;

@@ -5,6 +5,8 @@ use crate::prelude::*;
 
 /// How many dominators up the conditions that guard a block are looked for.
 const MAX_GUARDS: usize = 24;
+/// The most edges into a block whose ranges are joined.
+const MAX_MERGED: usize = 4;
 /// How many instructions before a query an `llvm.assume` is looked for.
 const MAX_ASSUME_DISTANCE: usize = 16;
 
@@ -51,28 +53,102 @@ impl Func<'_> {
     }
 }
 
-/// Whether a branch could say anything of a value, as far as a glance at its users tells.
-fn may_be_tested(f: &Func, value: Value) -> bool {
-    let tests = |user: Inst| matches!(f[user].op, Op::ICmp(_) | Op::Switch | Op::Binary(Add));
-    f.width(value) == 1 || f.users(value).enumerate().any(|(index, user)| index == 8 || tests(user))
+/// How many of a value's users could lead to a branch that says something of it, as far as a glance tells.
+fn count_tests(f: &Func, value: Value) -> usize {
+    let mut count = usize::from(f.width(value) == 1);
+    for (index, user) in f.users(value).enumerate() {
+        match f[user].op {
+            _ if index == 8 => return count + 1,
+            Op::ICmp(_)
+            | Op::Switch
+            | Op::Binary(Add | And | Or | LShr | AShr | URem)
+            | Op::Cast(Trunc | ZExt | SExt) => count += 1,
+            Op::Call(_) if f.intrinsic(user).is_some() => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 /// Value ranges at the places of a function, from the edges that dominate them.
 pub(crate) struct EdgeRanges<'a> {
-    pub(crate) cfg: &'a Cfg,
+    cfg: &'a Cfg,
     pub(crate) dominators: &'a DominatorTree,
+    /// Whether there may be calls of `llvm.assume` or `llvm.experimental.guard`.
+    has_assumptions: bool,
 }
 
-impl EdgeRanges<'_> {
+impl<'a> EdgeRanges<'a> {
+    pub(crate) fn new(f: &Func, cfg: &'a Cfg, dominators: &'a DominatorTree) -> Self {
+        let has_assumptions = f.session.has_assumptions || f.module.globals.find("llvm.experimental.guard").is_some();
+        EdgeRanges { cfg, dominators, has_assumptions }
+    }
+
+    pub(crate) fn is_reachable(&self, block: Block) -> bool {
+        self.dominators.contains(block)
+    }
+
+    fn dominating(&self, block: Block) -> impl Iterator<Item = Block> {
+        std::iter::successors(Some(block), |&block| self.dominators.parent(block)).take(MAX_GUARDS)
+    }
+
     /// The nearest edges that every path to a block takes.
     pub(crate) fn guards(&self, block: Block) -> impl Iterator<Item = (Block, Block)> {
-        let chain = std::iter::successors(Some(block), |&block| self.dominators.parent(block)).take(MAX_GUARDS);
+        let chain = self.dominating(block);
         chain.filter_map(|block| if let &[only] = self.cfg.predecessors(block) { Some((only, block)) } else { None })
     }
 
-    /// The range of a value throughout a block.
-    pub(crate) fn in_block(&self, f: &Func, value: Value, block: Block) -> Option<Range> {
-        Some(self.within(f, value, block, 2)?.intersect(f.range(value)?))
+    /// The range of a value just before an instruction.
+    pub(crate) fn at(&self, f: &Func, value: Value, inst: Inst) -> Option<Range> {
+        if value.as_const().is_some() {
+            return f.range(value);
+        }
+        let range = self.within(f, value, inst, 2)?;
+        let range = self.of_difference(f, value, inst).map_or(range, |allowed| range.narrowed(allowed));
+        Some(range.narrowed(f.range(value)?))
+    }
+
+    /// What a test of two values says of their difference: that it is zero, or that it is not.
+    fn of_difference(&self, f: &Func, value: Value, inst: Inst) -> Option<Range> {
+        let (a, b) = f.operands_of(value, Sub).filter(|(a, b)| a.as_const().is_none() && b.as_const().is_none())?;
+        let address = |number| {
+            f.source_of(number, PtrToInt).filter(|&pointer| {
+                f.index_width(pointer) == f.width(number) && f.ctx().bits_of(f.ty(pointer)) == f.width(number).into()
+            })
+        };
+        let (a, b) = address(a).zip(address(b)).unwrap_or((a, b));
+        let is_tested =
+            f.users(b).take(8).any(|user| matches!(f[user].op, Op::ICmp(_)) && f.operands(user).contains(&a));
+        if !is_tested {
+            return None;
+        }
+        let mut guards = self.guards(f.parent(inst)).filter_map(|(from, to)| f.edge_condition(from, to));
+        let is_zero = guards.find_map(|(guard, truth)| f.implied_comparison(guard, truth, (Eq, a, b)))?;
+        Range::satisfying(if is_zero { Eq } else { Ne }, &Int::zero(f.width(value)))
+    }
+
+    /// The range of an operand in the runs where the instruction's result matters: not where a select passes it over,
+    /// nor where it would go to a phi by an edge that is not taken.
+    pub(crate) fn for_operand(&self, f: &Func, value: Value, inst: Inst) -> Option<Range> {
+        let (mut range, mut current) = (self.at(f, value, inst)?, inst);
+        for _ in 0..2 {
+            let Some(used) = f.single_use(current).filter(|_| value.as_const().is_none()) else { break };
+            let allowed = match f[used.user].op {
+                Op::Select if used.index > 0 => {
+                    let condition = f.operand(used.user, 0);
+                    let allowed = f.range_given(value, condition, used.index == 1, &|bound| f.range(bound));
+                    allowed.filter(|_| f.is_never_undef(condition))
+                }
+                Op::Phi => f.range_by_edge(value, f.use_block(used), f.parent(used.user), &|bound| f.range(bound)),
+                _ => None,
+            };
+            if !f.is_speculatable(current) || f.value_has(current.into(), AttrKind::NoUndef) {
+                break;
+            }
+            range = allowed.map_or(range, |allowed| range.narrowed(allowed));
+            current = used.user;
+        }
+        Some(range)
     }
 
     /// The range of a value on an edge.
@@ -81,30 +157,74 @@ impl EdgeRanges<'_> {
     }
 
     fn on_edge_within(&self, f: &Func, value: Value, from: Block, to: Block, depth: u32) -> Option<Range> {
-        let range = self.within(f, value, from, depth)?;
-        Some(
-            f.range_by_edge(value, from, to, &|bound| f.range(bound))
-                .map_or(range, |narrower| range.intersect(narrower)),
-        )
+        let range = self.within(f, value, f.end(from), depth)?;
+        let allowed = f.range_by_edge(value, from, to, &|bound| f.range(bound));
+        Some(allowed.map_or(range, |allowed| range.intersect(allowed)))
     }
 
-    fn within(&self, f: &Func, value: Value, block: Block, depth: u32) -> Option<Range> {
+    fn within(&self, f: &Func, value: Value, at: Inst, depth: u32) -> Option<Range> {
         let mut range = match f.as_phi(value) {
-            _ if depth == 0 || value.as_const().is_some() => f.range(value)?,
-            Some(phi) if f.operands(phi).len() <= 8 => {
-                let edges =
-                    f.incoming(phi).map(|(incoming, from)| self.on_edge_within(f, incoming, from, f.parent(phi), 0));
+            _ if value.as_const().is_some() => return f.range(value),
+            _ if depth == 0 => f.range(value)?,
+            Some(phi) if f.operands(phi).len() <= 2 * MAX_MERGED => {
+                let edges = f.incoming(phi).filter(|&(_, from)| self.is_reachable(from));
+                let edges = edges.map(|(incoming, from)| self.on_edge_within(f, incoming, from, f.parent(phi), 0));
                 edges.reduce(|a, b| Some(a?.union(b?)))??
             }
-            _ => f.range_from_operands(value, |operand| self.within(f, operand, block, depth - 1))?,
+            _ => f.range_from_operands(value, |operand| self.within(f, operand, at, depth - 1))?,
         };
-        if value.as_const().is_none() && may_be_tested(f, value) {
-            for (from, to) in self.guards(block).take_while(|&(_, to)| Some(to) != f.home(value)) {
-                range = f
-                    .range_by_edge(value, from, to, &|bound| f.range(bound))
-                    .map_or(range, |narrower| range.intersect(narrower));
+        let tests = count_tests(f, value);
+        if tests == 0 {
+            return Some(range);
+        }
+        let (home, mut may_merge) = (f.home(value), tests > 1 && depth == 2);
+        for block in self.dominating(f.parent(at)).take_while(|&block| Some(block) != home) {
+            let allowed = match *self.cfg.predecessors(block) {
+                [only] => f.range_by_edge(value, only, block, &|bound| f.range(bound)),
+                // Each way into the nearest merge may have its own test.
+                ref all if may_merge && (2..=MAX_MERGED).contains(&all.len()) => {
+                    may_merge = false;
+                    self.merged(f, value, all, block)
+                }
+                _ => None,
+            };
+            range = allowed.map_or(range, |allowed| range.intersect(allowed));
+        }
+        if self.has_assumptions {
+            for (condition, truth) in f.at(at).conditions(value) {
+                let allowed = f.range_given(value, condition, truth, &|bound| f.range(bound));
+                range = allowed.map_or(range, |allowed| range.narrowed(allowed));
             }
         }
         Some(range)
+    }
+
+    fn merged(&self, f: &Func, value: Value, predecessors: &[Block], block: Block) -> Option<Range> {
+        let mut all = Range::full(f.width(value))?.nothing();
+        // A value that is older than a loop comes round it unchanged.
+        for &from in
+            predecessors.iter().filter(|&&from| self.is_reachable(from) && !self.dominators.dominates(block, from))
+        {
+            all = all.union(self.on_edge_within(f, value, from, block, 0)?);
+            if all.is_full() {
+                return None;
+            }
+        }
+        Some(all)
+    }
+
+    /// Whether a pointer is not null at an instruction, by what has tested or dereferenced it.
+    pub(crate) fn is_non_null(&self, f: &Func, pointer: Value, at: Inst) -> bool {
+        let on_edge = |phi, (input, from): (Value, Block)| {
+            let edge = f.edge_condition(from, f.parent(phi));
+            edge.is_some_and(|(condition, truth)| f.anywhere().excludes_zero(input, condition, truth))
+                || f.at(f.end(from)).is_non_zero(input)
+        };
+        match f.as_phi(pointer) {
+            Some(phi) if f.operands(phi).len() <= 2 * MAX_MERGED && f.incoming(phi).all(|edge| on_edge(phi, edge)) => {
+                true
+            }
+            _ => f.at(at).is_non_zero(pointer),
+        }
     }
 }

@@ -59,7 +59,7 @@ impl Place<'_> {
     }
 
     /// Whether a condition cannot have this truth if a value is zero.
-    fn excludes_zero(self, value: Value, condition: Value, truth: bool) -> bool {
+    pub(super) fn excludes_zero(self, value: Value, condition: Value, truth: bool) -> bool {
         let mut facts = List::new();
         self.unpack_condition(condition, truth, &mut facts);
         facts.into_iter().any(|(fact, truth)| {

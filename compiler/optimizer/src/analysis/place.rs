@@ -174,7 +174,7 @@ impl<'a> Place<'a> {
     }
 
     /// Whether an instruction has run on every path to this place.
-    pub(super) fn follows(self, other: Inst) -> bool {
+    pub(crate) fn follows(self, other: Inst) -> bool {
         let Some(inst) = self.inst else { return false };
         let (Some(block), Some(home)) = (self.block_of(inst), self.block_of(other)) else { return false };
         if block != home {
@@ -241,6 +241,10 @@ impl<'a> Place<'a> {
                 }
                 Op::Call(_) => match self.intrinsic(user) {
                     Some(Intrinsic::Assume) if self.operand(user, 1) == value && self.is_assumed(user) => {
+                        found.push((value, true));
+                        continue;
+                    }
+                    Some(Intrinsic::Guard) if self.operand(user, 1) == value && self.follows(user) => {
                         found.push((value, true));
                         continue;
                     }

@@ -1,5 +1,6 @@
 //! Sets of integers that are one run on the number circle.
 
+use super::known::Bits;
 use super::number::Number;
 use crate::prelude::*;
 
@@ -280,7 +281,11 @@ impl<N: Number> Run<N> {
         if self.is_single() && flags.contains(Flags::EXACT) {
             most_shift = most_shift.min(a.trailing_zeros());
         }
-        let filled = N::low_mask((b | d).bit_length());
+        let by_bits = || {
+            let unknown = Bits::nothing(self.width);
+            let known = unknown.between(a, b).binary(op, Flags::empty(), unknown.between(c, d));
+            self.span(known.ones, known.possible())
+        };
         match op {
             UDiv => self.span(a / d.max(one), b / c.max(one)),
             URem if b < c => self,
@@ -290,10 +295,10 @@ impl<N: Number> Run<N> {
                 let most = other.magnitudes().1.max(one) - one;
                 self.span(low.clamp(zero - most, zero), high.clamp(zero, most))
             }
-            And => self.span(zero, b.min(d)),
-            Or => self.span(a.max(c), filled),
+            And => by_bits().narrowed(self.span(zero, b.min(d))),
+            Or => by_bits().narrowed(self.span(a.max(c), self.limits(false).1)),
             Xor if other.is_single() && d == self.limits(false).1 => other.wrapping_binary(Sub, flags, self),
-            Xor => self.span(zero, filled),
+            Xor => by_bits(),
             // The set bits of a constant are at most all at the top, and an odd one keeps a bit.
             Shl if self.is_single() => self.span(a & one, self.modulus() - (self.modulus() >> a.count_ones())),
             LShr if least_shift <= most_shift => self.span(a >> most_shift, b >> least_shift),

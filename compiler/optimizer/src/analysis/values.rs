@@ -100,7 +100,8 @@ impl Func<'_> {
         Some(self.declared_run(value).map_or(derived, |declared| derived.intersect(declared)))
     }
 
-    fn constant_range<N: Number>(&self, constant: Constant) -> Option<Run<N>> {
+    /// The range of the lanes of a constant, if they are numbers or poison.
+    pub(crate) fn constant_range<N: Number>(&self, constant: Constant) -> Option<Run<N>> {
         let single = |lane| Run::single(&self.ctx().as_splat_int(lane)?);
         let ConstantKind::Aggregate(lanes) = self.ctx().constant(constant) else { return single(constant) };
         let lanes = lanes.iter().filter(|&&lane| !self.ctx().is_poison(lane));
@@ -154,6 +155,9 @@ impl Func<'_> {
             Shape::Intrinsic(Intrinsic::SCmp | Intrinsic::UCmp, ..) => Some(between(1, 1)),
             Shape::Intrinsic(intrinsic, a, b) if self.ty(a) == self.ty(value) => {
                 Some(of(a)?.intrinsic(intrinsic, of(b)?))
+            }
+            _ if let Some((op, _, a, b)) = self.as_checked_part(value, 0) => {
+                Some(of(a)?.binary(op, Flags::empty(), of(b)?))
             }
             _ if self.intrinsic(value.as_inst()?) == Some(Intrinsic::VScale) => {
                 let ((min, max), largest) = (self.vscale_bounds(), full.limits(false).1);

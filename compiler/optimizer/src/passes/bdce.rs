@@ -1,6 +1,6 @@
 //! `bdce`: finds which bits of each integer can matter, and removes the work that touches only the others.
 
-use crate::analysis::bits::low_mask;
+use crate::analysis::bits::{Known, low_mask};
 use crate::prelude::*;
 
 const REMOVED: Stat = Stat("bdce", "Number of instructions removed (unused)");
@@ -19,18 +19,24 @@ fn is_root(f: &Func, inst: Inst) -> bool {
 fn demanded_of(f: &Func, user: Inst, index: usize, bits: u128) -> u128 {
     let (all, width) = (low_mask(f.width(f.operand(user, index))), f.width(user));
     let up_to_highest = low_mask(128 - bits.leading_zeros());
-    let other_side = || f.int(f.operand(user, 1 - index)).map(|constant| constant.low_u128());
+    // Where both sides decide a bit, the second is the one that is kept.
+    let decided_by_other = |deciding: fn(Known) -> u128| {
+        let side = |index| f.known(f.operand(user, index)).map_or(0, deciding);
+        if index == 0 { side(1) } else { side(0) & !side(1) }
+    };
     let wanted = match f[user].op {
         _ if is_root(f, user) => all,
         // A zero in place of a divisor, or of an argument with attributes, could be undefined behaviour.
         Op::Binary(op) if op.is_division() => all,
-        Op::Call(_) => all,
+        Op::Call(_) => demanded_by_intrinsic(f, user, index, bits).unwrap_or(all),
         _ if bits == 0 => 0,
         Op::Binary(Add | Sub | Mul) => up_to_highest,
-        Op::Binary(And) => bits & other_side().unwrap_or(all),
-        Op::Binary(Or) => bits & !other_side().unwrap_or(0),
+        Op::Binary(And) => bits & !decided_by_other(|known| known.zeros),
+        Op::Binary(Or) => bits & !decided_by_other(|known| known.ones),
         Op::Binary(Xor) | Op::Phi | Op::Cast(Trunc | ZExt) => bits,
         Op::Select if index > 0 => bits,
+        Op::ExtractElement if index == 0 => bits,
+        Op::InsertElement | Op::ShuffleVector(_) if index < 2 => bits,
         Op::Cast(SExt) if bits & !all != 0 => bits | (all ^ all >> 1),
         Op::Cast(SExt) => bits,
         Op::Binary(op) if op.is_shift() && index == 0 => match (op, f.shift_amount(f.operand(user, 1))) {
@@ -43,6 +49,27 @@ fn demanded_of(f: &Func, user: Inst, index: usize, bits: u128) -> u128 {
         _ => all,
     };
     wanted & all
+}
+
+fn demanded_by_intrinsic(f: &Func, call: Inst, index: usize, bits: u128) -> Option<u128> {
+    use Intrinsic as I;
+    let (intrinsic, width) = (f.intrinsic(call)?, f.width(call));
+    if f.param_has(call, index - 1, AttrKind::NoUndef) || f.value_has(call.into(), AttrKind::NoUndef) {
+        return None;
+    }
+    Some(match intrinsic {
+        I::Bswap => bits.swap_bytes() >> (128 - width),
+        I::BitReverse => bits.reverse_bits() >> (128 - width),
+        // Low bits decide only between numbers whose higher bits are equal.
+        I::UMin | I::UMax | I::SMin | I::SMax => !low_mask(bits.trailing_zeros()),
+        I::Fshl | I::Fshr if index == 3 => Some(u128::from(width - 1)).filter(|_| width.is_power_of_two())?,
+        I::Fshl | I::Fshr => {
+            let amount = (f.int(f.operand(call, 3))?.to_u64()? % u64::from(width)) as u32;
+            let left = if intrinsic == I::Fshl { amount } else { width - amount };
+            if index == 1 { bits.checked_shr(left) } else { bits.checked_shl(width - left) }.unwrap_or(0)
+        }
+        _ => return None,
+    })
 }
 
 fn demanded_bits(f: &Func, insts: &[Inst]) -> SideTable<Inst, u128> {
@@ -67,7 +94,7 @@ pub(crate) fn run(f: &mut Func) {
     let demanded = demanded_bits(f, &insts);
     // The instructions with an operand that now differs in bits that do not matter.
     let mut disturbed = Vec::new();
-    let mut replacements = Vec::new();
+    let (mut replacements, mut idle_operands) = (Vec::new(), Vec::new());
     for &inst in insts.iter().filter(|&&inst| !is_root(f, inst)) {
         let bits = demanded[inst];
         let is_idle = match f.shape(inst) {
@@ -78,7 +105,19 @@ pub(crate) fn run(f: &mut Func) {
         let extends_in_vain = f.source_of(inst.into(), SExt).is_some_and(|source| bits >> f.width(source) == 0);
         if bits == 0 || is_idle || extends_in_vain {
             replacements.push(inst);
+            continue;
         }
+        for (index, &operand) in f.operands(inst).iter().enumerate() {
+            if operand.as_const().is_none() && is_tracked(f, operand) && demanded_of(f, inst, index, bits) == 0 {
+                idle_operands.push((inst, index));
+            }
+        }
+    }
+    for (inst, index) in idle_operands {
+        let zero = f.zero(f.ty(f.operand(inst, index)));
+        f.body.set_operand(inst, index, zero);
+        disturbed.push(inst);
+        f.count(SIMPLIFIED);
     }
     for inst in replacements {
         disturbed.extend(f.users(inst));

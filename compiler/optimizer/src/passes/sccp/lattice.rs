@@ -3,9 +3,6 @@
 use crate::analysis::range::Range;
 use crate::prelude::*;
 
-/// How many times a range may grow before it is given up, which bounds the rounds of a loop.
-const MAX_WIDENINGS: u8 = 8;
-
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Fact {
     /// Nothing that computes it has run yet.
@@ -14,6 +11,9 @@ pub(super) enum Fact {
     Constant(Constant),
     /// That constant, or `undef`, which becomes the constant once every use is given it.
     ConstantOrUndef(Constant),
+    /// A pointer that is not null.
+    NonNull,
+    /// An integer, or each lane of a vector of them.
     Range {
         range: Range,
         /// The number of times that it has grown.
@@ -25,15 +25,21 @@ pub(super) enum Fact {
 }
 
 impl Fact {
-    pub(super) fn from_range(ctx: &mut Context, range: Option<Range>) -> Fact {
+    pub(super) fn from_range(f: &mut Func, ty: Type, range: Option<Range>) -> Fact {
         match range.filter(|range| !range.is_full() && !range.is_empty()) {
-            Some(range) => range.as_single().map_or(Fact::within(range), |only| Fact::Constant(ctx.int(only))),
+            Some(range) if let Some(only) = range.as_single() => Fact::of(f.constant(ty, only)),
+            Some(range) => Fact::within(range),
             None => Fact::Anything,
         }
     }
 
+    /// A value if it is a constant.
+    pub(super) fn of(value: Value) -> Fact {
+        value.as_const().map_or(Fact::Anything, Fact::Constant)
+    }
+
     pub(super) fn within(range: Range) -> Fact {
-        Fact::Range { range, widenings: 0, or_undef: false }
+        if range.is_full() { Fact::Anything } else { Fact::Range { range, widenings: 0, or_undef: false } }
     }
 
     /// What the users of a value will see once constants are put in.
@@ -45,10 +51,16 @@ impl Fact {
         matches!(self, Fact::ConstantOrUndef(_) | Fact::Range { or_undef: true, .. })
     }
 
+    /// Whether there is no value to compute with yet. An `undef` may still become some constant.
+    pub(super) fn is_pending(self, ctx: &Context) -> bool {
+        self == Fact::Unreached || self.constant().is_some_and(|constant| ctx.is_undef_or_poison(constant))
+    }
+
     fn or_undef(self) -> Fact {
         match self {
             Fact::Constant(constant) => Fact::ConstantOrUndef(constant),
             Fact::Range { range, widenings, .. } => Fact::Range { range, widenings, or_undef: true },
+            Fact::NonNull => Fact::Anything,
             _ => self,
         }
     }
@@ -57,28 +69,27 @@ impl Fact {
         if let Fact::Constant(constant) = self.as_used() { Some(constant) } else { None }
     }
 
-    pub(super) fn range(self, ctx: &Context) -> Option<Range> {
+    pub(super) fn range(self, f: &Func) -> Option<Range> {
         match self {
-            Fact::Constant(constant) | Fact::ConstantOrUndef(constant) => Range::single(ctx.as_int(constant)?),
+            Fact::Constant(constant) | Fact::ConstantOrUndef(constant) => f.constant_range(constant),
             Fact::Range { range, .. } => Some(range),
             _ => None,
         }
     }
 
     /// What holds of a value that is one or the other. `undef` can be taken to be any constant.
-    pub(super) fn join(self, other: Fact, ctx: &Context) -> Fact {
-        let is_poison = |fact: Fact| fact.constant().is_some_and(|constant| ctx.is_poison(constant));
-        let is_undef = |fact: Fact| fact.constant().is_some_and(|constant| ctx.is_undef_or_poison(constant));
+    pub(super) fn join(self, other: Fact, f: &Func) -> Fact {
+        let is_poison = |fact: Fact| fact.constant().is_some_and(|constant| f.ctx().is_poison(constant));
         match (self, other) {
             _ if self == other || other == Fact::Unreached => self,
-            (Fact::Unreached, _) => other,
+            (Fact::Unreached, _) | (_, Fact::Anything) => other,
             _ if is_poison(other) => self,
             _ if is_poison(self) => other,
-            _ if is_undef(self) => other.or_undef(),
-            _ if is_undef(other) => self.or_undef(),
+            _ if self.is_pending(f.ctx()) => other.or_undef(),
+            _ if other.is_pending(f.ctx()) => self.or_undef(),
             _ if self.as_used() == other.as_used() => self.or_undef(),
             _ => {
-                let Some((a, b)) = self.range(ctx).zip(other.range(ctx)) else { return Fact::Anything };
+                let Some((a, b)) = self.range(f).zip(other.range(f)) else { return Fact::Anything };
                 let (range, or_undef) = (a.union(b), self.may_be_undef() || other.may_be_undef());
                 let widenings = if let Fact::Range { widenings, .. } = self { widenings } else { 0 };
                 if range.is_full() { Fact::Anything } else { Fact::Range { range, widenings, or_undef } }
@@ -86,13 +97,17 @@ impl Fact {
         }
     }
 
-    /// Weakens this by another, and says whether that changed it.
-    pub(super) fn absorb(&mut self, other: Fact, ctx: &Context) -> bool {
-        let joined = match self.join(other, ctx) {
-            same if same == *self => return false,
-            Fact::Range { widenings: MAX_WIDENINGS.., .. } => Fact::Anything,
-            Fact::Range { range, widenings, or_undef } => Fact::Range { range, widenings: widenings + 1, or_undef },
-            joined => joined,
+    /// Weakens this by another, and says whether that changed it. A range that has grown `patience` times is given
+    /// up when it grows again, which bounds the rounds of a loop.
+    pub(super) fn absorb(&mut self, other: Fact, patience: u8, f: &Func) -> bool {
+        let joined = match (*self, self.join(other, f)) {
+            (before, after) if before == after => return false,
+            (Fact::Range { widenings, .. }, _) if widenings >= patience => Fact::Anything,
+            (before, Fact::Range { range, or_undef, .. }) => {
+                let widenings = if let Fact::Range { widenings, .. } = before { widenings + 1 } else { 0 };
+                Fact::Range { range, widenings, or_undef }
+            }
+            (_, joined) => joined,
         };
         *self = joined;
         true

@@ -1,18 +1,23 @@
 //! `sccp` and `ipsccp`: sparse conditional propagation of constants and ranges, in one function or across all.
 
+mod channels;
+mod guards;
 mod lattice;
+mod operations;
+mod rewrite;
 mod solver;
 
+use channels::{Cause, Channel, Channels, parts_of};
+use flint_ir::{AttrListData, AttrSet};
+use guards::Guards;
 use lattice::Fact;
-use solver::{Channel, Channels, Solver};
+use rewrite::{must_keep_result, rewrite};
+use solver::Solver;
 
-use super::module::references::References;
-use crate::ir::calls::{attributes_of, function_has, is_exact_definition};
+use super::correlated::with_range;
+use crate::ir::calls::{edit_attributes, is_exact_definition};
 use crate::pass::ModulePass;
 use crate::prelude::*;
-
-const REMOVED: Stat = Stat("sccp", "Number of instructions removed");
-const DEAD_BLOCKS: Stat = Stat("sccp", "Number of basic blocks unreachable");
 
 /// The options of `ipsccp`.
 pub(crate) struct Options;
@@ -35,37 +40,67 @@ impl ModulePass for Options {
 
 pub(crate) fn run(f: &mut Func) {
     let (mut solver, mut channels) = (Solver::default(), Channels::default());
-    solver.solve(f, &mut channels, [None].into_iter());
+    solver.solve(f, &mut channels, [Cause::Called].into_iter());
+    while solver.is_waiting() {
+        solver.stop_waiting(f);
+        solver.solve(f, &mut channels, std::iter::empty());
+    }
+    let result = returned(f, &solver, &channels);
     rewrite(f, &solver, &channels);
+    if matches!(result, Fact::Range { .. } | Fact::NonNull) && is_exact_definition(f.module, f.id) {
+        edit_attributes(f.module, f.id, |ctx, data| data.ret = described(ctx, data.ret, result));
+    }
+}
+
+/// What is known of all that a function returns.
+fn returned(f: &Func, solver: &Solver, channels: &Channels) -> Fact {
+    let mut all = Fact::Unreached;
+    for block in f.blocks().filter(|&block| solver.reached[block]) {
+        if let (Op::Ret, &[value]) = (f[f.end(block)].op, f.operands(f.end(block))) {
+            all = all.join(solver.fact(f, channels, value, None), f);
+        }
+    }
+    all
+}
+
+/// The attributes of a value, with those that say what is known of it.
+fn described(ctx: &mut Context, set: AttrSet, fact: Fact) -> AttrSet {
+    match fact {
+        Fact::Range { range, or_undef: false, .. } => with_range(ctx, set, range),
+        Fact::NonNull => ctx.with_attr(set, Attribute::Flag(AttrKind::NonNull)),
+        _ => set,
+    }
 }
 
 pub(crate) fn run_on_module(module: &mut Module, session: &mut Session) {
     let functions: Vec<GlobalId> = module.globals.bodies().map(|(id, _)| id).collect();
-    let mut channels = open_channels(module);
-    let mut solvers: FxHashMap<GlobalId, Solver> = functions.iter().map(|&id| (id, Solver::default())).collect();
-    channels.awakened = functions.iter().map(|&id| (id, None)).collect();
-    while !channels.awakened.is_empty() {
-        let mut work = std::mem::take(&mut channels.awakened);
-        work.sort_unstable();
-        for group in work.chunk_by(|a, b| a.0 == b.0) {
-            let solver = solvers.entry(group[0].0).or_default();
-            Func::open(module, session, group[0].0, |f| {
-                solver.solve(f, &mut channels, group.iter().map(|item| item.1))
-            });
-        }
-    }
+    let mut channels = Channels::open(module);
+    let solvers = solve_all(module, session, &functions, &mut channels);
+    // No caller needs the result of a private function once all have the constant.
+    let mut unneeded: FxHashSet<GlobalId> =
+        channels.private.keys().copied().filter(|&id| has_constant_result(module, &channels, id)).collect();
     let mut widened = FxHashSet::default();
     for &id in &functions {
         Func::open(module, session, id, |f| {
-            if substitute_parameters(f, &solvers[&id], &channels) {
+            if channels.private.get(&id) == Some(&true) && substitute_parameters(f, &solvers[&id], &channels) {
                 widened.insert(id);
             }
             rewrite(f, &solvers[&id], &channels);
+            if unneeded.is_empty() {
+                return;
+            }
+            for call in f.all_insts().filter(|&inst| must_keep_result(f, inst) || f.is_must_tail(inst)) {
+                unneeded.remove(&id);
+                if let Some(callee) = f.direct_callee(call) {
+                    unneeded.remove(&callee);
+                }
+            }
         });
+        describe_signature(module, &channels, id);
     }
-    if !widened.is_empty() {
+    if !widened.is_empty() || !unneeded.is_empty() {
         for &id in &functions {
-            Func::open(module, session, id, |f| widen_calls(f, &widened));
+            Func::open(module, session, id, |f| correct_calls(f, &widened, &unneeded));
         }
     }
     // A variable whose every load was replaced is not needed.
@@ -76,102 +111,106 @@ pub(crate) fn run_on_module(module: &mut Module, session: &mut Session) {
     super::module::globals::remove_unread_variables(module, session, &unread.collect());
 }
 
-/// The channels whose every writer can be seen.
-fn open_channels(module: &Module) -> Channels {
-    let (references, mut channels) = (References::new(module), Channels::default());
-    for (id, global) in module.globals.iter() {
-        let usage = references.usage(id);
-        if let Some(variable) = global.variable() {
-            let simple =
-                global.linkage.is_local() && usage.is_only_accessed_whole() && !variable.externally_initialized;
-            let initial = variable.initializer.filter(|_| simple && !module.ctx.is_aggregate(global.value_type));
-            channels.facts.extend(initial.map(|initial| (Channel::Variable(id), Fact::Constant(initial))));
-        } else if global.body().is_some()
-            && is_exact_definition(module, id)
-            && !function_has(module, id, AttrKind::OptNone)
-        {
-            channels.facts.insert(Channel::Result(id), Fact::Unreached);
-            let by_value = |index| {
-                [AttrKind::ByVal, AttrKind::InAlloca, AttrKind::Preallocated]
-                    .iter()
-                    .any(|&kind| module.ctx.has_attr(attributes_of(module, id).param(index), kind))
-            };
-            let count = if global.linkage.is_local() && usage.is_only_called() {
-                module.ctx.signature(global.value_type).1.len()
-            } else {
-                0
-            };
-            channels.facts.extend(
-                (0..count)
-                    .filter(|&index| !by_value(index))
-                    .map(|index| (Channel::Parameter(id, index as u32), Fact::Unreached)),
-            );
+fn solve_all(
+    module: &mut Module,
+    session: &mut Session,
+    functions: &[GlobalId],
+    channels: &mut Channels,
+) -> FxHashMap<GlobalId, Solver> {
+    let mut solvers: FxHashMap<GlobalId, Solver> = functions.iter().map(|&id| (id, Solver::default())).collect();
+    let public = functions.iter().filter(|id| !channels.private.contains_key(id));
+    channels.awakened = public.map(|&id| (id, Cause::Called)).collect();
+    let mut waiting = Vec::new();
+    loop {
+        let mut work = std::mem::take(&mut channels.awakened);
+        let gives_up = work.is_empty();
+        if gives_up {
+            work.extend(waiting.drain(..).map(|id| (id, Cause::Called)));
+        }
+        if work.is_empty() {
+            return solvers;
+        }
+        work.sort_unstable();
+        work.dedup();
+        for group in work.chunk_by(|a, b| a.0 == b.0) {
+            let (id, cause) = group[0];
+            let solver = solvers.entry(id).or_default();
+            Func::open(module, session, id, |f| {
+                if gives_up {
+                    solver.stop_waiting(f);
+                } else if cause == Cause::Called {
+                    solver.guards = Guards::find(f);
+                }
+                solver.solve(f, channels, group.iter().map(|item| item.1));
+            });
+            if solver.is_waiting() {
+                waiting.push(id);
+            }
         }
     }
-    channels
+}
+
+fn has_constant_result(module: &Module, channels: &Channels, id: GlobalId) -> bool {
+    let result = module.ctx.signature(module.globals[id].value_type).0;
+    parts_of(&module.ctx, result).all(|part| {
+        let fact = channels.facts.get(&Channel::Result(id, part));
+        fact.is_some_and(|&fact| fact == Fact::Unreached || fact.constant().is_some())
+    })
 }
 
 /// Says whether the function now names memory that it reached through a parameter.
 fn substitute_parameters(f: &mut Func, solver: &Solver, channels: &Channels) -> bool {
     let mut is_widened = false;
     for arg in f.args() {
-        if let Some(constant) = solver.fact(f, channels, arg).constant() {
+        if let Some(constant) = solver.constant(f, channels, arg) {
             is_widened |= f.substitute_parameter(arg, constant);
         }
     }
     is_widened
 }
 
-fn widen_calls(f: &mut Func, widened: &FxHashSet<GlobalId>) {
-    for inst in f.all_insts().collect::<Vec<_>>() {
-        if f.direct_callee(inst).is_some_and(|callee| widened.contains(&callee)) {
-            f.widen_call(inst);
-        }
-    }
-}
-
-fn is_known_place(f: &Func, channels: &Channels, load: Inst) -> bool {
-    let base = f.strip_offsets(f.operand(load, 0)).0;
-    let is_tracked = f.module.as_global(base).is_some_and(|id| channels.facts.contains_key(&Channel::Variable(id)));
-    is_tracked || f.is_constant_object(base)
-}
-
-fn rewrite(f: &mut Func, solver: &Solver, channels: &Channels) {
-    let (live, dead): (Vec<Block>, Vec<Block>) = f.blocks().partition(|&block| solver.reached[block]);
-    for inst in live.iter().flat_map(|&block| f.insts(block)).collect::<Vec<_>>() {
-        match solver.fact(f, channels, inst.into()).constant().filter(|_| !f.is_must_tail(inst)) {
-            Some(constant) => {
-                f.body.replace_all_uses(inst, constant);
-                // Nothing else can see a tracked variable or change a constant, so the order of their loads is idle.
-                let loads_known_place =
-                    matches!(f[inst].op, Op::Load(access) if !access.volatile && is_known_place(f, channels, inst));
-                if f.is_removable(inst) || loads_known_place {
-                    f.body.erase(inst);
-                    f.count(REMOVED);
-                }
+/// Says in attributes what was found of a function's result and parameters.
+fn describe_signature(module: &mut Module, channels: &Channels, id: GlobalId) {
+    let count = module.ctx.signature(module.globals[id].value_type).1.len();
+    let fact = |channel| channels.facts.get(&channel).copied().unwrap_or(Fact::Anything);
+    edit_attributes(module, id, |ctx, data| {
+        data.ret = described(ctx, data.ret, fact(Channel::Result(id, None)));
+        for index in 0..count {
+            let set = described(ctx, data.param(index), fact(Channel::Parameter(id, index as u32, None)));
+            if set != data.param(index) {
+                *data.param_mut(index) = set;
             }
-            None if f.is_vector(inst) => {}
-            None => super::correlated::refine(f, inst, &|f, value| solver.range(f, channels, value)),
+        }
+    });
+}
+
+/// Takes from a function, or a call of it, the attributes that a result of poison would break.
+fn forget_result(ctx: &mut Context, data: &mut AttrListData) {
+    for kind in [AttrKind::NoUndef, AttrKind::Dereferenceable, AttrKind::DereferenceableOrNull] {
+        data.ret = ctx.without_attr(data.ret, kind);
+    }
+    for set in &mut data.params {
+        *set = ctx.without_attr(*set, AttrKind::Returned);
+    }
+}
+
+/// Corrects the calls of functions that now reach memory directly, or return poison, and makes this one do the latter.
+fn correct_calls(f: &mut Func, widened: &FxHashSet<GlobalId>, unneeded: &FxHashSet<GlobalId>) {
+    let is_unneeded = unneeded.contains(&f.id);
+    if is_unneeded {
+        edit_attributes(f.module, f.id, forget_result);
+    }
+    for inst in f.all_insts().collect::<Vec<_>>() {
+        if let Some(callee) = f.direct_callee(inst) {
+            if widened.contains(&callee) {
+                f.widen_call(inst);
+            }
+            if unneeded.contains(&callee) {
+                f.edit_call_attributes(inst, forget_result);
+            }
+        } else if is_unneeded && f[inst].op == Op::Ret && !f.is_undef(f.operand(inst, 0)) {
+            let poison = f.poison(f.ty(f.operand(inst, 0)));
+            f.body.set_operand(inst, 0, poison);
         }
     }
-    for block in live {
-        let (end, taken) = (f.end(block), |target| solver.edges.contains(&(block, target)));
-        match distinct(f.targets(end).filter(|&target| taken(target)))[..] {
-            _ if f.targets(end).all(taken) => {}
-            [only] => f.replace_terminator(block, Some(only)),
-            // Nothing was ever known of the condition, so no run comes this far.
-            [] => f.replace_terminator(block, None),
-            _ if f[end].op == Op::Switch => _ = f.retain_cases(end, |_, _, target| taken(target)),
-            _ => {}
-        }
-    }
-    for block in dead {
-        // A switch keeps its default even if that is dead.
-        f.first_non_phi(block)
-            .filter(|&first| !f[first].op.is_exception_pad())
-            .into_iter()
-            .for_each(|first| f.cut_off(first));
-        f.count(DEAD_BLOCKS);
-    }
-    f.remove_unreachable_blocks();
 }

@@ -1,69 +1,61 @@
 //! Runs a function on facts in place of values, along only the edges that those facts allow.
 
+use flint_ir::Use;
+
+use super::channels::{Cause, Channel, Channels, Part, parts_of, type_of_part};
+use super::guards::Guards;
 use super::lattice::Fact;
+use super::operations;
 use crate::analysis::range::Range;
 use crate::ir::worklist::Worklist;
 use crate::prelude::*;
 
-/// Something through which facts pass from one function to another.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Channel {
-    Parameter(GlobalId, u32),
-    Result(GlobalId),
-    Variable(GlobalId),
-}
-
-/// The facts of the channels that are tracked. All others can hold anything.
-#[derive(Default)]
-pub(super) struct Channels {
-    pub(super) facts: FxHashMap<Channel, Fact>,
-    readers: FxHashMap<Channel, FxHashSet<(GlobalId, Inst)>>,
-    /// Functions to go on with, each with an instruction to look at again, or else its entry.
-    pub(super) awakened: Vec<(GlobalId, Option<Inst>)>,
-}
-
-impl Channels {
-    fn read(&mut self, channel: Channel, reader: (GlobalId, Inst)) -> Option<Fact> {
-        let fact = *self.facts.get(&channel)?;
-        self.readers.entry(channel).or_default().insert(reader);
-        Some(fact.as_used())
-    }
-
-    fn write(&mut self, channel: Channel, fact: Fact, ctx: &Context) {
-        if self.facts.get_mut(&channel).is_some_and(|known| known.absorb(fact, ctx)) {
-            self.awakened.extend(
-                self.readers.get(&channel).into_iter().flatten().map(|&(function, inst)| (function, Some(inst))),
-            );
-        }
-    }
-}
+/// How many times the range of an instruction other than a phi may grow. Only phis and channels close cycles.
+const PATIENCE: u8 = 64;
+/// A phi with more operands, two for each edge, can be anything.
+const MAX_PHI_OPERANDS: usize = 256;
 
 /// The state of one function.
 #[derive(Default)]
 pub(super) struct Solver {
     facts: SideTable<Inst, Fact>,
+    fields: FxHashMap<(Inst, u32), Fact>,
+    pub(super) guards: Guards,
     pub(super) reached: SideTable<Block, bool>,
     pub(super) edges: FxHashSet<(Block, Block)>,
     pending: Worklist,
+    /// Instructions that were reached, and had nothing but `undef` to compute with.
+    waiting: Vec<Inst>,
 }
 
 impl Solver {
-    /// Goes on from an instruction, or from the entry, until nothing more changes.
-    pub(super) fn solve(&mut self, f: &mut Func, channels: &mut Channels, from: impl Iterator<Item = Option<Inst>>) {
-        for start in from {
-            match start {
-                Some(inst) => self.pending.extend(f, [inst]),
-                None => self.reach(f, f.entry()),
+    /// Goes on until nothing more changes.
+    pub(super) fn solve(&mut self, f: &mut Func, channels: &mut Channels, causes: impl Iterator<Item = Cause>) {
+        for cause in causes {
+            match cause {
+                Cause::Called => self.reach(f, f.entry()),
+                Cause::Parameter(index) => self.revisit_users(f, Value::Arg(index)),
+                Cause::Reader(inst) => self.pending.extend(f, [inst]),
             }
         }
         while let Some(inst) = self.pending.pop() {
             let has_effects = f[inst].op.is_terminator() || f[inst].op.call().is_some();
-            if !self.reached[f.parent(inst)] || (self.facts[inst] == Fact::Anything && !has_effects) {
-                continue;
+            if self.reached[f.parent(inst)] && (has_effects || self.facts[inst] != Fact::Anything) {
+                self.visit(f, channels, inst);
             }
-            let fact = self.visit(f, channels, inst);
-            if self.facts[inst].absorb(fact, f.ctx()) {
-                self.pending.extend(f, f.users(inst));
+        }
+    }
+
+    pub(super) fn is_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    /// Gives up on the instructions that still wait for a value. `solve` then draws the consequences.
+    pub(super) fn stop_waiting(&mut self, f: &Func) {
+        for inst in std::mem::take(&mut self.waiting) {
+            if self.facts[inst] == Fact::Unreached {
+                self.facts[inst] = Fact::Anything;
+                self.revisit_users(f, inst.into());
             }
         }
     }
@@ -74,134 +66,219 @@ impl Solver {
         }
     }
 
-    /// What is known of a value.
-    pub(super) fn fact(&self, f: &Func, channels: &Channels, value: Value) -> Fact {
-        match value {
-            Value::Inst(inst) => self.facts[inst].as_used(),
-            Value::Const(constant) => Fact::Constant(constant),
-            Value::Arg(index) if let Some(&fact) = channels.facts.get(&Channel::Parameter(f.id, index)) => {
+    fn revisit_users(&mut self, f: &Func, value: Value) {
+        let reached = &self.reached;
+        let users = |value| f.users(value).filter(|&user| f.block_of(user).is_some_and(|block| reached[block]));
+        self.pending.extend(f, users(value));
+        for &bounded in self.guards.bounded_by(value) {
+            self.pending.extend(f, users(bounded));
+        }
+    }
+
+    /// What is known of a value, or of a field of it, wherever it is used.
+    pub(super) fn fact(&self, f: &Func, channels: &Channels, value: Value, part: Part) -> Fact {
+        match (value, part) {
+            (Value::Inst(inst), None) => self.facts[inst].as_used(),
+            (Value::Inst(inst), Some(index)) => self.fields.get(&(inst, index)).copied().unwrap_or_default().as_used(),
+            (Value::Const(constant), None) => Fact::Constant(constant),
+            (Value::Arg(index), _) if let Some(fact) = channels.facts.get(&Channel::Parameter(f.id, index, part)) => {
                 fact.as_used()
             }
-            _ => f.declared_range(value).filter(|_| !f.is_vector(value)).map_or(Fact::Anything, Fact::within),
+            (Value::Arg(_), None) => operations::declared(f, value),
+            _ => Fact::Anything,
         }
     }
 
-    /// The range that a value is in, for all its uses at once.
-    pub(super) fn range(&self, f: &Func, channels: &Channels, value: Value) -> Option<Range> {
-        let fact = self.fact(f, channels, value);
-        fact.range(f.ctx()).filter(|_| !fact.may_be_undef()).or(Range::full(f.width(value)))
+    /// What is known of an operand, with the guards that hold where it is used.
+    pub(super) fn fact_at(&self, f: &Func, channels: &Channels, used: Use) -> Fact {
+        let value = f.operand(used.user, used.index);
+        let mut fact = self.fact(f, channels, value, None);
+        if self.guards.is_empty() || !matches!(fact, Fact::Range { .. } | Fact::Anything) {
+            return fact;
+        }
+        for guard in self.guards.at(f, used) {
+            fact = operations::guarded(f, value, fact, guard.predicate, self.fact(f, channels, guard.other, None));
+        }
+        fact
     }
 
-    fn visit(&mut self, f: &mut Func, channels: &mut Channels, inst: Inst) -> Fact {
-        for &operand in f.operands(inst) {
-            if let Value::Arg(index) = operand {
-                channels.read(Channel::Parameter(f.id, index), (f.id, inst));
+    /// The range that an operand is in, for all its uses by the instruction at once.
+    pub(super) fn range_at(&self, f: &Func, channels: &Channels, user: Inst, value: Value) -> Option<Range> {
+        let index = f.operands(user).iter().position(|&operand| operand == value)?;
+        operations::range_of(f, value, self.fact_at(f, channels, Use { user, index }))
+    }
+
+    /// The same as `fact_at` for any part, with a range of one number made a constant.
+    pub(super) fn operand(&self, f: &mut Func, channels: &Channels, user: Inst, index: usize, part: Part) -> Fact {
+        let value = f.operand(user, index);
+        match (value, part) {
+            (Value::Const(whole), Some(field)) => {
+                f.module.ctx.element(whole, field.into()).map_or(Fact::Anything, Fact::Constant)
             }
+            (_, Some(_)) => self.fact(f, channels, value, part),
+            _ => match self.fact_at(f, channels, Use { user, index }) {
+                Fact::Range { range, .. } if range.is_single() => Fact::from_range(f, f.ty(value), Some(range)),
+                fact => fact,
+            },
         }
-        let (op, block) = (f[inst].op, f.parent(inst));
-        if op.is_terminator() {
+    }
+
+    fn visit(&mut self, f: &mut Func, channels: &mut Channels, inst: Inst) {
+        self.send(f, channels, inst);
+        if f[inst].op.is_terminator() {
             self.follow_edges(f, channels, inst);
         }
-        let fact = |value| self.fact(f, channels, value);
-        let variable = f
-            .accessed(inst)
-            .and_then(|(pointer, _)| fact(pointer).constant())
-            .and_then(|constant| f.ctx().as_global(constant))
-            .map(Channel::Variable);
-        match (op, f.operands(inst)) {
-            (Op::Phi, operands) if operands.len() > 256 => return Fact::Anything,
-            (Op::Phi, _) => {
-                let live = f.incoming(inst).filter(|&(_, from)| self.edges.contains(&(from, block)));
-                return live.fold(Fact::Unreached, |all, (value, _)| all.join(fact(value), f.ctx()));
-            }
-            (Op::Select, &[condition, a, b]) if !f.is_vector(condition) => {
-                return match fact(condition) {
-                    Fact::Unreached => Fact::Unreached,
-                    Fact::Constant(Constant::TRUE) => fact(a),
-                    Fact::Constant(Constant::FALSE) => fact(b),
-                    _ => fact(a).join(fact(b), f.ctx()),
-                };
-            }
-            (Op::Ret, &[value]) => channels.write(Channel::Result(f.id), self.fact(f, channels, value), f.ctx()),
-            (Op::Store(_), &[value, _]) => {
-                if let Some(channel) = variable {
-                    channels.write(channel, self.fact(f, channels, value), f.ctx());
+        if f[inst].ty == Type::VOID {
+            return;
+        }
+        let mut has_changed = false;
+        for part in parts_of(f.ctx(), f[inst].ty) {
+            let fact = self.evaluate(f, channels, inst, part);
+            let patience =
+                if f[inst].op == Op::Phi { (f.operands(inst).len() / 2).min(PATIENCE.into()) as u8 } else { PATIENCE };
+            has_changed |= match part {
+                Some(index) => self.fields.entry((inst, index)).or_default().absorb(fact, patience, f),
+                None => self.facts[inst].absorb(fact, patience, f),
+            };
+        }
+        if has_changed {
+            self.revisit_users(f, inst.into());
+        }
+    }
+
+    /// The tracked variable that a load or store may be of.
+    fn variable(&self, f: &Func, channels: &Channels, inst: Inst) -> Option<Channel> {
+        let address = self.fact(f, channels, f.accessed(inst)?.0, None).constant()?;
+        Some(Channel::Variable(f.ctx().as_global(address)?))
+    }
+
+    /// Passes what an instruction returns, stores or calls with to other functions.
+    fn send(&self, f: &mut Func, channels: &mut Channels, inst: Inst) {
+        match f[inst].op {
+            _ if channels.facts.is_empty() && channels.private.is_empty() => {}
+            Op::Ret if !f.operands(inst).is_empty() => {
+                for part in parts_of(f.ctx(), f.ty(f.operand(inst, 0))) {
+                    let fact = self.operand(f, channels, inst, 0, part);
+                    channels.write(Channel::Result(f.id, part), fact, f);
                 }
             }
-            (Op::Load(_), _) => {
-                if let Some(fact) = variable.and_then(|channel| channels.read(channel, (f.id, inst))) {
-                    return fact;
-                }
+            Op::Store(_) if let Some(channel) = self.variable(f, channels, inst) => {
+                let fact = self.operand(f, channels, inst, 0, None);
+                channels.write(channel, fact, f);
             }
-            _ if let Some(callee) = f.direct_callee(inst) => {
-                for (index, &arg) in (0..).zip(f.call_args(inst)) {
-                    channels.write(Channel::Parameter(callee, index), self.fact(f, channels, arg), f.ctx());
-                }
-                if let Some(fact) = channels.read(Channel::Result(callee), (f.id, inst)) {
-                    return fact;
+            _ if let Some(callee) = f.direct_callee(inst)
+                && channels.call(callee) =>
+            {
+                for index in 0..f.call_args(inst).len() {
+                    for part in parts_of(f.ctx(), f.ty(f.operand(inst, index + 1))) {
+                        let fact = self.operand(f, channels, inst, index + 1, part);
+                        let declared = crate::ir::calls::attributes_of(f.module, callee).param(index);
+                        let fact = operations::within_attributes(f, fact, declared);
+                        channels.write(Channel::Parameter(callee, index as u32, part), fact, f);
+                    }
                 }
             }
             _ => {}
         }
-        if f[inst].ty == Type::VOID { Fact::Unreached } else { self.evaluate(f, channels, inst) }
     }
 
-    fn evaluate(&self, f: &mut Func, channels: &Channels, inst: Inst) -> Fact {
-        let (op, facts) =
-            (f[inst].op, f.operands(inst).iter().map(|&operand| self.fact(f, channels, operand)).collect::<List<_>>());
-        let is_computed = f.is_pure(inst) || matches!(op, Op::Load(_)) || f.library(inst).is_some();
-        if is_computed && facts.contains(&Fact::Unreached) {
-            return Fact::Unreached;
+    fn evaluate(&mut self, f: &mut Func, channels: &mut Channels, inst: Inst, part: Part) -> Fact {
+        let (op, block) = (f[inst].op, f.parent(inst));
+        let received = match op {
+            Op::Load(_) => self.variable(f, channels, inst),
+            _ => f.direct_callee(inst).map(|callee| Channel::Result(callee, part)),
+        };
+        if let Some(fact) = received.and_then(|channel| channels.read(channel, (f.id, inst))) {
+            return fact;
         }
-        let known =
-            f.operands(inst).iter().zip(&facts).map(|(&operand, fact)| fact.constant().map_or(operand, Value::from));
-        let operands: List<Value> = known.collect();
-        let folded = match op {
-            _ if !is_computed || op.is_terminator() => None,
-            Op::Binary(And | Or | Mul) | Op::ExtractValue(_) => {
-                crate::simplify::simplify_operation(f, op, f[inst].flags, f[inst].ty, &operands)
+        let fact = match (op, part) {
+            (Op::Phi, _) if f.operands(inst).len() > MAX_PHI_OPERANDS => Fact::Anything,
+            (Op::Phi, _) => {
+                let mut all = Fact::Unreached;
+                for index in (0..f.operands(inst).len()).step_by(2) {
+                    let from = f.operand(inst, index + 1).as_block().expect("a phi names a block for each value");
+                    if all != Fact::Anything && self.edges.contains(&(from, block)) {
+                        all = all.join(self.operand(f, channels, inst, index, part), f);
+                    }
+                }
+                all
             }
-            _ => crate::simplify::fold_constants(f, op, f[inst].flags, f[inst].ty, &operands),
+            (Op::Select, _) => match self.operand(f, channels, inst, 0, None) {
+                condition if condition.is_pending(f.ctx()) && part.is_none() => Fact::Unreached,
+                Fact::Constant(condition) if let Some(truth) = f.int(condition.into()) => {
+                    self.operand(f, channels, inst, if truth.is_one() { 1 } else { 2 }, part)
+                }
+                _ => self.operand(f, channels, inst, 1, part).join(self.operand(f, channels, inst, 2, part), f),
+            },
+            (Op::InsertValue(path), Some(field)) => match *f.ctx().indices(path) {
+                [first, ..] if first != field => self.operand(f, channels, inst, 0, part),
+                [_] if !f.ctx().is_struct(f.ty(f.operand(inst, 1))) => self.operand(f, channels, inst, 1, None),
+                _ => Fact::Anything,
+            },
+            (Op::ExtractValue(path), None) if parts_of(f.ctx(), f.ty(f.operand(inst, 0))).next() != Some(None) => {
+                match *f.ctx().indices(path) {
+                    [field] => self.operand(f, channels, inst, 0, Some(field)),
+                    _ => Fact::Anything,
+                }
+            }
+            _ if operations::is_computed(f, inst) => {
+                let facts: List<Fact> =
+                    (0..f.operands(inst).len()).map(|index| self.whole_operand(f, channels, inst, index)).collect();
+                match part {
+                    Some(field) => operations::field(f, inst, &facts, field),
+                    None => operations::evaluate(f, inst, &facts),
+                }
+            }
+            (_, Some(_)) => Fact::Anything,
+            (_, None) => operations::declared(f, inst.into()),
         };
-        folded.and_then(Value::as_const).map_or_else(|| self.by_ranges(f, channels, inst), Fact::Constant)
+        if fact == Fact::Unreached && part.is_none() {
+            self.waiting.push(inst);
+        }
+        fact
     }
 
-    fn by_ranges(&self, f: &mut Func, channels: &Channels, inst: Inst) -> Fact {
-        let of = |value| self.range(f, channels, value);
-        let range = match f.shape(inst) {
-            _ if f.is_vector(inst) => None,
-            Shape::ICmp(predicate, a, b) => {
-                // The comparison goes if it is decided, so it is free to choose a value for `undef`.
-                let of = |value| self.fact(f, channels, value).range(f.ctx()).or_else(|| of(value));
-                of(a).zip(of(b)).and_then(|(a, b)| Range::single(&Int::from_bool(a.compare(predicate, b)?)))
-            }
-            _ => f.range_from_operands(inst.into(), of),
-        };
-        Fact::from_range(&mut f.module.ctx, range)
+    /// What is known of an operand as one value, of which the facts of a struct's fields say nothing.
+    fn whole_operand(&self, f: &mut Func, channels: &Channels, user: Inst, index: usize) -> Fact {
+        let value = f.operand(user, index);
+        if f.ctx().is_struct(f.ty(value)) { Fact::of(value) } else { self.operand(f, channels, user, index, None) }
     }
 
-    fn follow_edges(&mut self, f: &Func, channels: &Channels, end: Inst) {
-        let block = f.parent(end);
-        let decides = matches!(f[end].op, Op::Br | Op::Switch | Op::IndirectBr) && f.jump_target(block).is_none();
-        let targets: List<Block> =
-            match if decides { self.fact(f, channels, f.operand(end, 0)) } else { Fact::Anything } {
-                Fact::Unreached => return,
-                // A branch on `undef` is undefined behaviour.
-                Fact::Constant(constant) if f.is_undef(constant.into()) => return,
-                Fact::Constant(constant) if let Some(target) = f.taken_target(end, constant.into()) => {
-                    smallvec![target]
+    /// The constant that a value is wherever it is used. What is never computed is `undef`.
+    pub(super) fn constant(&self, f: &mut Func, channels: &Channels, value: Value) -> Option<Constant> {
+        let (ty, mut constants) = (f.ty(value), List::new());
+        for part in parts_of(f.ctx(), ty) {
+            let constant = match self.fact(f, channels, value, part) {
+                Fact::Unreached if ty != Type::VOID && ty != Type::TOKEN => {
+                    f.undef(type_of_part(f.ctx(), ty, part)).as_const()?
                 }
-                Fact::Range { range, .. } if f[end].op == Op::Switch => {
-                    let cases: List<Block> = f
-                        .cases(end)
-                        .filter(|case| f.is_int(case.0.into(), |int| range.contains(int)))
-                        .map(|case| case.1)
-                        .collect();
-                    let default = f.operand(end, 1).as_block().filter(|_| (cases.len() as u128) < range.size());
-                    cases.into_iter().chain(default).collect()
-                }
-                _ => f.targets(end).collect(),
+                fact => fact.constant()?,
             };
+            if part.is_none() {
+                return Some(constant);
+            }
+            constants.push(constant);
+        }
+        Some(f.module.ctx.aggregate(ty, &constants))
+    }
+
+    fn follow_edges(&mut self, f: &mut Func, channels: &Channels, end: Inst) {
+        let block = f.parent(end);
+        let decides = matches!(f[end].op, Op::Br | Op::Switch | Op::IndirectBr)
+            && f.operands(end).len() > if f[end].op == Op::IndirectBr { 0 } else { 2 };
+        let condition = if decides { self.operand(f, channels, end, 0, None) } else { Fact::Anything };
+        let targets: List<Block> = match condition {
+            // A branch on `undef` is undefined behaviour.
+            _ if condition.is_pending(f.ctx()) => return,
+            Fact::Constant(constant) if let Some(target) = f.taken_target(end, constant.into()) => smallvec![target],
+            Fact::Range { range, or_undef: false, .. } if f[end].op == Op::Switch => {
+                let cases = f.cases(end).filter(|case| f.is_int(case.0.into(), |int| range.contains(int)));
+                let cases: List<Block> = cases.map(|case| case.1).collect();
+                let default = f.operand(end, 1).as_block().filter(|_| (cases.len() as u128) < range.size());
+                cases.into_iter().chain(default).collect()
+            }
+            _ => f.targets(end).collect(),
+        };
         for target in targets {
             if self.edges.insert((block, target)) {
                 self.pending.extend(f, f.phis(target));

@@ -4,62 +4,113 @@
 //! for the block's values to be used further on. It never crosses a loop's header, which would give the loop a
 //! second entry.
 
+mod blocks;
+mod edge;
+
+use edge::Edge;
+
 use super::cfg::{loop_headers, redirect};
-use crate::analysis::range::Range;
 use crate::ir::clone::ValueMap;
 use crate::ir::ssa::SsaVariable;
 use crate::prelude::*;
-use crate::simplify::simplify_operation;
+use crate::simplify::fold_constants;
 
 const THREADED: Stat = Stat("jump-threading", "Number of jumps threaded");
 const FOLDED: Stat = Stat("jump-threading", "Number of terminators folded");
 /// The most instructions that are copied for one target.
 const MAX_COPIED: usize = 6;
 const MAX_PHIS: usize = 64;
-/// How many operations deep a condition is worked out.
-const MAX_DEPTH: u32 = 4;
 const MAX_SWEEPS: usize = 4;
 
 pub(crate) fn run(f: &mut Func) {
     // Finding the value for a far use crosses all the blocks between, so that is rationed.
     let mut fuel = 32 * f.blocks().count() + 256;
     for _ in 0..MAX_SWEEPS {
-        f.remove_unreachable_blocks();
-        f.merge_chains();
-        let (headers, mut changed) = (loop_headers(f), false);
+        let (mut headers, mut changed) = (loop_headers(f), false);
         for &block in f.cfg().reverse_postorder() {
-            if f.contains_block(block) && !headers.contains(&block) && fuel > 0 {
-                changed |= visit(f, block, &headers, &mut fuel);
+            if !f.contains_block(block) {
+                continue;
+            } else if block != f.entry() && f.predecessors(block).next().is_none() {
+                f.erase_blocks(&[block]);
+                continue;
             }
+            let (lower, block) = (block, blocks::merge_up(f, block));
+            if headers.contains(&lower) {
+                headers.insert(block);
+            }
+            changed |= fuel > 0 && visit(f, block, &headers, &mut fuel);
+            changed |= f.contains_block(block) && blocks::bypass(f, block, &headers);
         }
         if !changed {
             return;
         }
     }
-    f.remove_unreachable_blocks();
+}
+
+/// The target that costs least to go to, for a branch that may go to any.
+fn quietest_target(f: &Func, end: Inst) -> Option<Block> {
+    f.targets(end).min_by_key(|&target| f.predecessors(target).take(8).count())
+}
+
+/// The one way that a branch goes, by its condition alone or by the tests above it.
+fn decided_target(f: &mut Func, end: Inst) -> Option<Block> {
+    let mut condition = f.operand(end, 0);
+    let frozen = condition.as_inst().filter(|&inst| f[inst].op == Op::Freeze && f.has_one_use(inst));
+    if let Some(freeze) = frozen {
+        condition = f.operand(freeze, 0);
+    }
+    if let Some(inst) = condition.as_inst().filter(|&inst| f.is_pure(inst) && f[inst].op != Op::Freeze) {
+        condition =
+            fold_constants(f, f[inst].op, f[inst].flags, f[inst].ty, &f.operand_list(inst)).unwrap_or(condition);
+    }
+    if f.is_undef(condition) {
+        return quietest_target(f, end);
+    } else if condition.as_const().is_none() && f[end].op == Op::Br {
+        let by_range = || match f.shape(condition) {
+            Shape::ICmp(predicate, a, b) if f.as_phi(a).is_some() && b.as_const().is_some() => {
+                f.anywhere().compare_ranges(predicate, a, b)
+            }
+            _ => None,
+        };
+        condition = Constant::bool(f.at(end).truth_of(condition).or_else(by_range)?).into();
+    }
+    f.taken_target(end, condition)
 }
 
 fn visit(f: &mut Func, block: Block, headers: &FxHashSet<Block>, fuel: &mut usize) -> bool {
     let end = f.end(block);
-    if f.is_long(end) || (f[end].op != Op::Switch && f.conditional_branch(block).is_none()) {
+    if f.is_long(end) || (!matches!(f[end].op, Op::Switch | Op::IndirectBr) && f.conditional_branch(block).is_none()) {
         return false;
-    }
-    if f.fold_terminator(block) {
+    } else if let Some(target) = decided_target(f, end) {
+        f.replace_terminator(block, Some(target));
         f.count(FOLDED);
         return true;
+    } else if headers.contains(&block) {
+        return false;
     }
     if f.is_exception_pad(block) || f.is_address_taken(block) || f.phis(block).nth(MAX_PHIS).is_some() {
         return false;
     }
     let predecessors = f.distinct_predecessors(block);
     let mut routes: Vec<(Block, Vec<Block>)> = Vec::new();
+    let mut indifferent = Vec::new();
     for &from in &predecessors {
-        let outcome = Edge { from, to: block }.value(f, f.operand(end, 0), MAX_DEPTH);
-        let Some(target) = outcome.and_then(|outcome| f.taken_target(end, outcome)) else { continue };
-        match routes.iter_mut().find(|route| route.0 == target) {
-            Some(route) => route.1.push(from),
-            None => routes.push((target, vec![from])),
+        let Some(outcome) = (Edge { from, to: block }).outcome(f, f.operand(end, 0)) else { continue };
+        if f.is_undef(outcome) {
+            indifferent.push(from);
+        } else if let Some(target) = f.taken_target(end, outcome) {
+            match routes.iter_mut().find(|route| route.0 == target) {
+                Some(route) => route.1.push(from),
+                None => routes.push((target, vec![from])),
+            }
         }
+    }
+    // The busiest route goes first, and takes the edges that may go anywhere.
+    routes.sort_by_key(|route| (std::cmp::Reverse(route.1.len()), f.targets(end).position(|target| target == route.0)));
+    match routes.first_mut() {
+        Some(route) => route.1.append(&mut indifferent),
+        None if indifferent.is_empty() => return false,
+        None => routes.extend(quietest_target(f, end).map(|target| (target, indifferent))),
     }
     if let [(target, sources)] = &routes[..]
         && sources.len() == predecessors.len()
@@ -93,93 +144,6 @@ fn visit(f: &mut Func, block: Block, headers: &FxHashSet<Block>, fuel: &mut usiz
     changed
 }
 
-/// A way into a block.
-#[derive(Clone, Copy)]
-struct Edge {
-    from: Block,
-    to: Block,
-}
-
-impl Edge {
-    /// What a value of the block is after this edge, as a constant or as a value from before the block.
-    fn value(self, f: &mut Func, value: Value, depth: u32) -> Option<Value> {
-        let Some(inst) = value.as_inst().filter(|&inst| f.parent(inst) == self.to) else {
-            return Some(self.sharpen(f, value));
-        };
-        if f[inst].op == Op::Phi {
-            let incoming = f.incoming_from(inst, self.from).filter(|&incoming| f.home(incoming) != Some(self.to))?;
-            return Some(self.sharpen(f, incoming));
-        }
-        if depth == 0 || !f.is_pure(inst) || f.operands(inst).len() > 4 {
-            return None;
-        }
-        // Every user of a `freeze` must see one value, and only the branch is told of the one that is picked here.
-        if f[inst].op == Op::Freeze && f.single_use(inst).is_none_or(|used| used.user != f.end(self.to)) {
-            return None;
-        }
-        if let Some((op, a, b)) = f.logical(value).filter(|_| !f.is_vector(value)) {
-            // One side may decide, whatever the other is.
-            let sides = [a, b].map(|side| self.value(f, side, depth - 1));
-            let [decisive, neutral] = [op == Or, op != Or].map(|truth| Some(Constant::bool(truth).into()));
-            return match sides {
-                _ if sides.contains(&decisive) => decisive,
-                [first, second] if first == neutral => second,
-                [first, second] if second == neutral => first,
-                _ => None,
-            };
-        }
-        let mut operands = f.operand_list(inst);
-        for operand in &mut operands {
-            *operand = self.value(f, *operand, depth - 1)?;
-        }
-        if let Some(simpler) = simplify_operation(f, f[inst].op, f[inst].flags, f[inst].ty, &operands) {
-            return Some(self.sharpen(f, simpler));
-        }
-        let Op::ICmp(predicate) = f[inst].op else { return None };
-        let truth = self.compare(f, predicate, operands[0], operands[1])?;
-        Some(f.constant_like(inst, truth))
-    }
-
-    fn facts(self, f: &Func) -> impl Iterator<Item = (Value, bool)> {
-        f.edge_condition(self.from, self.to).into_iter().chain(f.nearby_conditions(f.end(self.from)))
-    }
-
-    fn range(self, f: &Func, value: Value) -> Option<Range> {
-        f.range_by_edge(value, self.from, self.to, &|bound| f.range(bound))
-    }
-
-    /// The constant that the branches before the block make of a value, or else the value.
-    fn sharpen(self, f: &mut Func, value: Value) -> Value {
-        if value.as_const().is_some() || !f.ctx().is_int(f.ty(value)) {
-            return value;
-        }
-        let mut known = None;
-        if f.width(value) == 1 {
-            known = self.facts(f).find_map(|(fact, truth)| f.implied(fact, truth, value)).map(Int::from_bool);
-        }
-        if let (None, Shape::ICmp(predicate, a, b)) = (&known, f.shape(value)) {
-            known = self.compare_by_range(f, predicate, a, b).map(Int::from_bool);
-        }
-        match known.or_else(|| self.range(f, value)?.as_single()) {
-            Some(known) => f.constant_like(value, known),
-            None => value,
-        }
-    }
-
-    fn compare(self, f: &Func, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
-        if f.is_vector(a) {
-            return None;
-        }
-        let by_facts = self.facts(f).find_map(|(fact, truth)| f.implied_comparison(fact, truth, (predicate, a, b)));
-        by_facts.or_else(|| self.compare_by_range(f, predicate, a, b))
-    }
-
-    fn compare_by_range(self, f: &Func, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
-        let bound = Range::single(&f.int(b)?)?;
-        self.range(f, a)?.compare(predicate, bound)
-    }
-}
-
 fn is_cheap_to_copy(f: &Func, block: Block) -> bool {
     let end = f.end(block);
     let (mut cost, mut count) = (0, 0);
@@ -205,6 +169,11 @@ fn is_cheap_to_copy(f: &Func, block: Block) -> bool {
 /// Returns how much work it was.
 fn thread(f: &mut Func, sources: &[Block], block: Block, target: Block) -> usize {
     let copy = f.split_edges(sources, block, f.derived_name(block, ".thread"));
+    if let &[only] = sources
+        && f.next_block(only) != Some(copy)
+    {
+        f.body.place_block(copy, f.next_block(only));
+    }
     let (jump, end, mut map) = (f.end(copy), f.end(block), ValueMap::default());
     let originals: Vec<Inst> = f.insts(block).filter(|&inst| inst != end).collect();
     for &inst in &originals {
