@@ -1,5 +1,6 @@
 //! Every pass by name, its parameters, and the standard pipelines.
 
+use crate::analysis::evolution::report;
 use crate::combine;
 use crate::pass::Work;
 use crate::passes::{self, cleanup, coroutines, loops, module};
@@ -27,22 +28,29 @@ pub(crate) const PASSES: &[Pass] = &[
     pass("dse", "DSEPass", |_| Work::Function(Box::<passes::dse::Options>::default())),
     pass("early-cse", "EarlyCSEPass", |settings| Work::Function(Box::new(passes::early_cse::Options::new(settings)))),
     pass("gvn", "GVNPass", |settings| Work::Function(Box::new(passes::gvn::Options::new(settings)))),
-    pass("indvars", "IndVarSimplifyPass", |_| Work::function(loops::indvars::run)),
+    pass("indvars", "IndVarSimplifyPass", |_| Work::Function(Box::<loops::indvars::Options>::default())),
     pass("instcombine", "InstCombinePass", |_| Work::Function(Box::new(combine::Options::default()))),
     pass("instsimplify", "InstSimplifyPass", |_| Work::function(cleanup::instsimplify)),
     pass("jump-threading", "JumpThreadingPass", |_| Work::function(passes::jump_threading::run)),
     pass("lcssa", "LCSSAPass", |_| Work::function(loops::canonical::lcssa)),
     pass("licm", "LICMPass", |settings| Work::Function(Box::new(loops::licm::Options::new(settings)))),
-    pass("loop-deletion", "LoopDeletionPass", |_| Work::function(loops::indvars::delete_dead_loops)),
+    pass("loop-deletion", "LoopDeletionPass", |_| Work::function(loops::deletion::run)),
     pass("loop-idiom", "LoopIdiomRecognizePass", |_| Work::function(loops::idiom::run)),
+    pass("loop-instsimplify", "LoopInstSimplifyPass", |_| Work::function(loops::tidy::simplify_instructions)),
+    pass("loop-simplifycfg", "LoopSimplifyCFGPass", |_| Work::function(loops::tidy::simplify_branches)),
+    pass("lnicm", "LNICMPass", |settings| Work::Function(Box::new(loops::licm::Options::for_nests(settings)))),
+    pass("no-op-loop", "NoOpLoopPass", |_| Work::function(loops::tidy::no_op)),
+    pass("print<loops>", "LoopPrinterPass", |_| Work::Function(Box::new(loops::tidy::Report))),
     pass("loop-rotate", "LoopRotatePass", |_| Work::function(loops::rotate::run)),
-    pass("loop-simplify", "LoopSimplifyPass", |_| Work::function(loops::canonical::loop_simplify)),
+    pass("loop-simplify", "LoopSimplifyPass", |_| Work::function(loops::simplify::run)),
     pass("loop-vectorize", "LoopVectorizePass", |_| Work::function(loops::vectorize::run)),
-    pass("loop-unroll-full", "LoopFullUnrollPass", |settings| Work::Function(Box::new(loops::unroll::Options::new(settings)))),
     pass("lower-expect", "LowerExpectIntrinsicPass", |_| Work::function(passes::lower_expect::run)),
+    pass("loop-unroll-full", "LoopFullUnrollPass", |settings| Work::Function(Box::new(loops::unroll::Options::only_full(settings)))),
+    pass("loop-unroll", "LoopUnrollPass", |_| Work::Function(Box::new(loops::unroll::Options::new()))),
     pass("lower-switch", "LowerSwitchPass", |_| Work::function(passes::lower_switch::run)),
     pass("mem2reg", "PromotePass", |_| Work::function(passes::mem2reg::run)),
     pass("memcpyopt", "MemCpyOptPass", |_| Work::function(passes::copies::run)),
+    pass("print<scalar-evolution>", "ScalarEvolutionPrinterPass", |_| Work::Function(Box::<report::Options>::default())),
     pass("reassociate", "ReassociatePass", |_| Work::function(passes::reassociate::run)),
     pass("sccp", "SCCPPass", |_| Work::function(passes::sccp::run)),
     pass("simple-loop-unswitch", "SimpleLoopUnswitchPass", |settings| Work::Function(Box::new(loops::unswitch::Options::new(settings)))),
@@ -78,7 +86,6 @@ pub(crate) const ALIASES: &[(&str, &str)] = &[
     ("lowerswitch", "lower-switch"),
     ("loop-unswitch", "simple-loop-unswitch<nontrivial>"),
     ("loopsimplify", "loop-simplify"),
-    ("loop-unroll", "loop-unroll-full"),
     ("early-cse-memssa", "early-cse<memssa>"),
     ("functionattrs", "function-attrs"),
     ("prune-eh", "function-attrs,simplifycfg"),
@@ -95,7 +102,10 @@ pub(crate) const ANALYSES: &[&str] = &[
     "all",
     "assumptions",
     "basic-aa",
+    "block-freq",
+    "domfrontier",
     "domtree",
+    "iv-users",
     "loops",
     "memdep",
     "memoryssa",
@@ -120,8 +130,8 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
     const LAST_CFG: &str = "simplifycfg<switch-range-to-icmp;switch-to-lookup;no-keep-loops>";
     let (inline, unroll) = match level {
         "O0" => return Some(format!("{COROUTINES},always-inline")),
-        "O1" | "O2" => ("inline", "loop-unroll-full"),
-        "O3" => ("inline<threshold=275>", "loop-unroll-full<threshold=600>"),
+        "O1" | "O2" => ("inline", "loop-unroll-full<no-peeling;no-nests>"),
+        "O3" => ("inline<threshold=275>", "loop-unroll-full<threshold=600;no-peeling;no-nests>"),
         "Os" => ("inline<threshold=50>", ""),
         "Oz" => ("inline<threshold=5>", ""),
         _ => return None,
@@ -136,7 +146,7 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
         "sroa,early-cse<memssa>", thorough("jump-threading"), "correlated-propagation", CFG, "instcombine",
         // Recursion becomes a loop in time for the loop passes.
         thorough("tailcallelim"), "reassociate",
-        "loop-rotate,licm", unswitch, CFG, "instcombine,loop-idiom,indvars,loop-deletion", unroll,
+        "loop-rotate,licm", unswitch, CFG, "instcombine,loop-idiom,indvars<no-lftr;no-predicate-loops;no-conditions>,loop-deletion", unroll,
         "sroa", redundancy, "sccp,instcombine", thorough("jump-threading,correlated-propagation"),
         "memcpyopt", thorough("dse,licm"), "adce", LATE_CFG, "instcombine",
     ];
@@ -145,7 +155,7 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
     let passes = format!(
         "{COROUTINES},function(lower-expect,sroa,early-cse,{CFG}),ipsccp,globalopt,function(instcombine,{CFG}),\
          cgscc({inline},function({each_function}),function-attrs),deadargelim,globalopt,globaldce,\
-         function(licm,early-cse,{vectorize}instsimplify,{LAST_CFG},tailcallelim),constmerge"
+         function(licm,early-cse,{vectorize}loop-unroll<only-when-forced>,instsimplify,{LAST_CFG},tailcallelim),constmerge"
     );
     Some(passes.replace("instcombine", "instcombine<incremental>"))
 }

@@ -10,6 +10,8 @@ use crate::command_line::Action::{Bare, File, IgnoredSwitch, Parsed, Switch, Tex
 use crate::command_line::{BadValue, CommandLine, Inputs, flag, set_number};
 use crate::session::{Failure, Result, Session};
 
+const EVOLUTION: &str = "print<scalar-evolution>";
+
 #[derive(Default)]
 pub(crate) struct Settings {
     output: Option<PathBuf>,
@@ -79,8 +81,6 @@ pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
             Switch(|s, on| s.tuning.builtins = !on)),
         flag(&["inline-threshold"], "The greatest cost of a call that is inlined",
             Parsed("N", |s, text| set_number::<i64, _>(&mut s.tuning.inline_threshold, text))),
-        flag(&["unroll-threshold"], "The greatest size of an unrolled loop",
-            Parsed("N", |s, text| set_number::<u64, _>(&mut s.tuning.unroll_threshold, text))),
         flag(&["bonus-inst-threshold"], "How many instructions `simplifycfg` may speculate to merge two branches",
             Parsed("N", |s, text| set_number::<u32, _>(&mut s.tuning.bonus_instructions, text))),
         flag(&["two-entry-phi-node-folding-threshold"], "How many it may speculate to make a `select`",
@@ -109,6 +109,83 @@ pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
         flag(&["adce-remove-loops"], "`adce` removes idle loops that may not end",
             Switch(|s, on| s.tuning.adce_removes_loops = on)),
 
+        flag(&["unroll-threshold"], "The size that a completely unrolled loop must stay below",
+            Parsed("N", |s, text| s.unroll_number("threshold", text))),
+        flag(&["unroll-threshold-default"], "The same, unless the pass has `<O3>`",
+            Parsed("N", |s, text| s.unroll_number("threshold-default", text))),
+        flag(&["unroll-threshold-aggressive"], "The same, if it has",
+            Parsed("N", |s, text| s.unroll_number("threshold-aggressive", text))),
+        flag(&["unroll-partial-threshold"], "The greatest size of a loop that is unrolled in part",
+            Parsed("N", |s, text| s.unroll_number("partial-threshold", text))),
+        flag(&["unroll-optsize-threshold"], "Both sizes in an `optsize` function",
+            Parsed("N", |s, text| s.unroll_number("optsize-threshold", text))),
+        flag(&["pragma-unroll-threshold"], "Both sizes for a loop whose hints ask for unrolling",
+            Parsed("N", |s, text| s.unroll_number("pragma-threshold", text))),
+        flag(&["unroll-max-percent-threshold-boost"], "To how many percent the size may grow if the copies would fold",
+            Parsed("N", |s, text| s.unroll_number("max-boost", text))),
+        flag(&["unroll-max-iteration-count-to-analyze"], "The most rounds that are followed to find that out",
+            Parsed("N", |s, text| s.unroll_number("max-analyzed", text))),
+        flag(&["unroll-count"], "`loop-unroll` makes so many copies of every loop",
+            Parsed("N", |s, text| s.unroll_number("count", text))),
+        flag(&["unroll-max-count"], "The most copies of a loop that is unrolled in part",
+            Parsed("N", |s, text| s.unroll_number("max-count", text))),
+        flag(&["unroll-full-max-count"], "The most copies of one that is unrolled completely",
+            Parsed("N", |s, text| s.unroll_number("full-unroll-max", text))),
+        flag(&["unroll-max-upperbound"], "The same if only a bound on its rounds is known",
+            Parsed("N", |s, text| s.unroll_number("max-upperbound", text))),
+        flag(&["unroll-peel-count", "unroll-force-peel-count"], "Peels so many rounds off every loop",
+            Parsed("N", |s, text| s.unroll_number("peel-count", text))),
+        flag(&["unroll-peel-max-count"], "The most rounds that are peeled otherwise",
+            Parsed("N", |s, text| s.unroll_number("peel-max-count", text))),
+        flag(&["unroll-allow-partial"], "`loop-unroll` may unroll a loop with a constant count in part",
+            Switch(|s, on| s.unroll_switch("partial", on))),
+        flag(&["unroll-runtime"], "It may unroll one whose count is known only at run time",
+            Switch(|s, on| s.unroll_switch("runtime", on))),
+        flag(&["unroll-allow-remainder"], "The copies need not divide the count; on by default",
+            Switch(|s, on| s.unroll_switch("remainder", on))),
+        flag(&["unroll-runtime-epilog"], "The rounds that are left over run after the loop, and not before",
+            Switch(|s, on| s.unroll_switch("epilog", on))),
+        flag(&["unroll-remainder"], "Their loop is unrolled too",
+            Switch(|s, on| s.unroll_switch("unroll-remainder", on))),
+        flag(&["unroll-runtime-multi-exit"], "A loop with several exits may be unrolled at run time",
+            Switch(|s, on| s.unroll_switch("multi-exit", on))),
+        flag(&["unroll-runtime-other-exit-predictable"], "A second exit counts as rarely taken",
+            Switch(|s, on| s.unroll_switch("other-exit-predictable", on))),
+        flag(&["unroll-allow-peeling"], "Rounds may be peeled; on by default",
+            Switch(|s, on| s.unroll_switch("peeling", on))),
+        flag(&["unroll-allow-loop-nests-peeling"], "Also off a loop that holds others",
+            Switch(|s, on| s.unroll_switch("nest-peeling", on))),
+        flag(&["disable-loop-unrolling"], "Unrolls only the loops whose hints ask for it",
+            Switch(|s, on| s.unroll_switch("only-when-forced", on))),
+        flag(&["indvars-widen-indvars"], "`indvars` widens counters; on by default",
+            Switch(|s, on| s.switch("indvars", "widen", on))),
+        flag(&["indvars-predicate-loops"], "It decides the exits of a loop without effects before the loop; on by default",
+            Switch(|s, on| s.switch("indvars", "predicate-loops", on))),
+        flag(&["disable-lftr"], "It does not bring exit tests to the form `counter != last`",
+            Switch(|s, on| s.switch("indvars", "lftr", !on))),
+        flag(&["replexitval"], "Which values after a loop it computes without the loop",
+            Text("never|cheap|noharduse|always", |s, mode| s.presets.push(("indvars", format!("exit-values={mode}"))))),
+        flag(&["scev-cheap-expansion-budget"], "How many instructions it may add for one value",
+            Parsed("N", |s, text| s.number("indvars", "budget", text))),
+        flag(&["licm-force-thread-model-single"], "`licm` may add a store that only another thread could see",
+            Switch(|s, on| s.switch("licm", "single-thread", on))),
+        flag(&["licm-max-num-int-reassociations"], "Into how many products of integers it takes an invariant factor",
+            Parsed("N", |s, text| s.number("licm", "max-int-reassociations", text))),
+        flag(&["licm-max-num-fp-reassociations"], "The same for floats",
+            Parsed("N", |s, text| s.number("licm", "max-fp-reassociations", text))),
+        flag(&["scalar-evolution-classify-expressions"], "`print<scalar-evolution>` lists each value; on by default",
+            Switch(|s, on| s.switch(EVOLUTION, "classify-expressions", on))),
+        flag(&["scalar-evolution-max-iterations"], "How many rounds of a loop it runs to find a count",
+            Parsed("N", |s, text| s.number(EVOLUTION, "max-iterations", text))),
+        flag(&["scalar-evolution-max-arith-depth"], "How deep it rearranges sums and products",
+            Parsed("N", |s, text| s.number(EVOLUTION, "max-arith-depth", text))),
+        flag(&["scalar-evolution-max-cast-depth"], "How deep it pushes a cast",
+            Parsed("N", |s, text| s.number(EVOLUTION, "max-cast-depth", text))),
+        flag(&["scev-addops-inline-threshold"], "The most terms of a sum that it splices into another",
+            Parsed("N", |s, text| s.number(EVOLUTION, "addops-inline-threshold", text))),
+        flag(&["scev-mulops-inline-threshold"], "The same for the factors of a product",
+            Parsed("N", |s, text| s.number(EVOLUTION, "mulops-inline-threshold", text))),
+
         flag(&["print-no-aliases"], "`aa-eval` lists pointers that do not alias", Switch(|s, on| s.list_answer(0, on))),
         flag(&["print-may-aliases"], "`aa-eval` lists pointers that may alias", Switch(|s, on| s.list_answer(1, on))),
         flag(&["print-partial-aliases"], "`aa-eval` lists pointers that overlap", Switch(|s, on| s.list_answer(2, on))),
@@ -125,7 +202,8 @@ pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
         flag(&["q"], "`opt` is always quiet", IgnoredSwitch),
         flag(&[
             "earlycse-debug-hash", "ipt-expensive-asserts", "simplifycfg-require-and-preserve-domtree",
-            "verify-analysis-invalidation", "verify-dom-info", "verify-loop-info", "verify-memoryssa", "verify-scev",
+            "verify-analysis-invalidation", "verify-dom-info", "verify-loop-info", "verify-loop-lcssa", "verify-memoryssa", "verify-scev",
+            "verify-scev-strict",
         ], "These check LLVM's own data structures", IgnoredSwitch),
     ],
 };
@@ -151,6 +229,24 @@ impl Settings {
     /// Gives a pass `name` or `no-name`.
     fn switch(&mut self, pass: &'static str, name: &str, on: bool) {
         self.presets.push((pass, if on { name.into() } else { format!("no-{name}") }));
+    }
+
+    /// Gives a pass `name=N`.
+    fn number(&mut self, pass: &'static str, name: &str, text: &str) -> std::result::Result<(), BadValue> {
+        let mut number = 0_u32;
+        set_number::<u32, _>(&mut number, text)?;
+        self.presets.push((pass, format!("{name}={number}")));
+        Ok(())
+    }
+
+    fn unroll_switch(&mut self, name: &str, on: bool) {
+        self.switch("loop-unroll", name, on);
+        self.switch("loop-unroll-full", name, on);
+    }
+
+    fn unroll_number(&mut self, name: &str, text: &str) -> std::result::Result<(), BadValue> {
+        self.number("loop-unroll", name, text)?;
+        self.number("loop-unroll-full", name, text)
     }
 
     fn list_answer(&mut self, bit: u8, on: bool) {

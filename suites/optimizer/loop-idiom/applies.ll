@@ -1,5 +1,5 @@
 ; A store that walks through memory becomes one call, and the idle loop can go.
-; RUN: opt -S -passes='loop-idiom,loop-deletion' %s | FileCheck %s --implicit-check-not=phi
+; RUN: opt -S -passes='loop-idiom,indvars,loop-deletion' %s | FileCheck %s --implicit-check-not=phi
 
 ; CHECK-LABEL: @fill(
 ; CHECK: @llvm.umax.i64(i64 %n, i64 1)
@@ -19,8 +19,7 @@ out:
 }
 
 ; CHECK-LABEL: @downward(
-; CHECK: %[[LOWEST:.*]] = getelementptr i8, ptr %to.first, i64 -36
-; CHECK: @llvm.memset.p0.i64(ptr align 4 %[[LOWEST]], i8 -1, i64 40,
+; CHECK: @llvm.memset.p0.i64(ptr align 4 %p, i8 -1, i64 40,
 define void @downward(ptr %p) {
 entry:
   br label %loop
@@ -88,7 +87,7 @@ out:
 }
 
 ; CHECK-LABEL: @in_a_row(
-; CHECK: @llvm.memset.p0.i64(ptr align 1 %to.first, i8 0,
+; CHECK: @llvm.memset.p0.i64(ptr align 1 %scevgep, i8 0,
 define void @in_a_row(ptr %p, i32 %row, i32 %n) {
 entry:
   br label %loop
@@ -105,7 +104,7 @@ out:
 }
 
 ; CHECK-LABEL: @records(
-; CHECK: %[[LENGTH:.*]] = mul i64 %{{.*}}, 12
+; CHECK: %[[LENGTH:.*]] = mul nuw nsw i64 %{{.*}}, 12
 ; CHECK: @llvm.memcpy.p0.p0.i64(ptr align 1 %p, ptr align 1 %q, i64 %[[LENGTH]],
 define void @records(ptr noalias %p, ptr %q, i32 %n) {
 entry:

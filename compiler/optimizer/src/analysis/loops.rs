@@ -77,6 +77,51 @@ impl Loops {
         std::iter::successors(self.innermost[block].map(|id| id as usize), |&id| self.all[id].parent)
     }
 
+    pub(crate) fn innermost(&self, block: Block) -> Option<usize> {
+        self.innermost[block].map(|id| id as usize)
+    }
+
+    pub(crate) fn is_header(&self, block: Block) -> bool {
+        self.innermost(block).is_some_and(|id| self.all[id].header == block)
+    }
+
+    /// The loops directly inside each, and last those inside none, in reverse postorder.
+    pub(crate) fn children(&self, cfg: &Cfg) -> Vec<Vec<usize>> {
+        let mut children = vec![Vec::new(); self.all.len() + 1];
+        for id in cfg
+            .reverse_postorder()
+            .iter()
+            .filter(|&&block| self.is_header(block))
+            .filter_map(|&block| self.innermost(block))
+        {
+            children[self.parent(id).unwrap_or(self.all.len())].push(id);
+        }
+        children
+    }
+
+    /// All loops, each after those inside it and after those that come before it in the function.
+    pub(crate) fn inside_out(&self, cfg: &Cfg) -> Vec<usize> {
+        let (children, mut order) = (self.children(cfg), Vec::new());
+        let mut pending = children[self.all.len()].clone();
+        while let Some(id) = pending.pop() {
+            order.push(id);
+            pending.extend(&children[id]);
+        }
+        order.reverse();
+        order
+    }
+
+    /// Whether a loop holds a cycle with several entries, which is no loop and has no count.
+    pub(crate) fn has_irreducible_cycle(&self, f: &Func, id: usize) -> bool {
+        let mut earlier = FxHashSet::default();
+        self.all[id].blocks[1..].iter().any(|&block| {
+            earlier.insert(block);
+            let is_back_edge =
+                |to| self.is_header(to) && self.innermost(to).is_some_and(|own| self.contains(own, block));
+            f.successors(block).any(|to| earlier.contains(&to) && !is_back_edge(to))
+        })
+    }
+
     pub(crate) fn contains(&self, id: usize, block: Block) -> bool {
         self.around(block).find(|&other| other >= id) == Some(id)
     }
@@ -102,15 +147,40 @@ impl Loops {
         distinct(f.predecessors(self.all[id].header).filter(|&block| self.contains(id, block) == inside))
     }
 
-    /// The one block outside that leads to the header, if it leads nowhere else.
+    fn only_predecessor(&self, f: &Func, id: usize, inside: bool) -> Option<Block> {
+        let mut blocks = f.predecessors(self.all[id].header).filter(|&block| self.contains(id, block) == inside);
+        blocks.next().filter(|&first| blocks.all(|other| other == first))
+    }
+
+    /// The one block outside that leads to the header.
+    pub(crate) fn entering_block(&self, f: &Func, id: usize) -> Option<Block> {
+        self.only_predecessor(f, id, false)
+    }
+
+    /// The same, if it leads nowhere else.
     pub(crate) fn preheader(&self, f: &Func, id: usize) -> Option<Block> {
-        let [block] = self.header_predecessors(f, id, false)[..] else { return None };
-        f.jump_target(block).map(|_| block)
+        self.entering_block(f, id).filter(|&block| f.jump_target(block).is_some())
     }
 
     /// The one block that goes back to the header.
     pub(crate) fn latch(&self, f: &Func, id: usize) -> Option<Block> {
-        if let [block] = self.header_predecessors(f, id, true)[..] { Some(block) } else { None }
+        self.only_predecessor(f, id, true)
+    }
+
+    /// Whether a loop has a preheader and one latch.
+    pub(crate) fn is_simple(&self, f: &Func, id: usize) -> bool {
+        self.preheader(f, id).is_some() && self.latch(f, id).is_some()
+    }
+
+    /// The blocks of a loop that lead out of it.
+    pub(crate) fn exiting_blocks(&self, f: &Func, id: usize) -> List<Block> {
+        let leaves = |&block: &Block| f.successors(block).any(|to| !self.contains(id, to));
+        self.all[id].blocks.iter().copied().filter(leaves).collect()
+    }
+
+    /// Whether a loop must end unless it has an effect.
+    pub(crate) fn must_progress(&self, f: &Func, id: usize) -> bool {
+        f.is_marked(AttrKind::MustProgress) || self.has_hint(f, id, MUST_PROGRESS)
     }
 
     /// The edges that leave a loop.

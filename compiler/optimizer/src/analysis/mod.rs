@@ -31,6 +31,5 @@ mod powers;
 pub(crate) mod range;
 mod sign_bits;
 mod tbaa;
-pub(crate) mod trips;
 mod unequal;
 pub(crate) mod values;

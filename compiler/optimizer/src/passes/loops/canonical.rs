@@ -1,22 +1,17 @@
-//! `loop-simplify` and `lcssa`.
+//! `lcssa`, and the two forms that every loop pass starts from.
 //!
 //! A simple loop has a preheader, one latch, and exits that nothing else leads to. In loop-closed SSA form, its
 //! values are used outside it only by phis in those exits.
 
 use std::cell::RefCell;
 
-use crate::analysis::loops::{Loops, MUST_PROGRESS};
+use crate::analysis::loops::Loops;
 use crate::ir::ssa::SsaVariable;
 use crate::prelude::*;
 
-const BLOCKS: Stat = Stat("loop-simplify", "Number of pre-header, latch and exit blocks inserted");
 const CLOSED: Stat = Stat("lcssa", "Number of live out of a loop variables");
 /// With up to this many exits, each gets a phi and the unused ones are erased, which numbers their names as LLVM does.
 const FEW_EXITS: usize = 8;
-
-pub(crate) fn loop_simplify(f: &mut Func) {
-    simplify(f);
-}
 
 pub(crate) fn lcssa(f: &mut Func) {
     let (dominators, loops) = (f.dominators(), f.loops());
@@ -25,63 +20,30 @@ pub(crate) fn lcssa(f: &mut Func) {
 
 /// Brings all loops into both forms.
 pub(super) fn prepare(f: &mut Func) -> (Rc<DominatorTree>, Rc<Loops>) {
-    let (dominators, loops) = simplify(f);
+    let (dominators, loops) = super::simplify::simplify(f, false);
     close(f, &dominators, &loops);
     (dominators, loops)
 }
 
-fn simplify(f: &mut Func) -> (Rc<DominatorTree>, Rc<Loops>) {
-    let (dominators, mut loops) = (f.dominators(), f.loops());
-    if loops.all.is_empty() {
-        return (dominators, loops);
-    } else if f.remove_unreachable_blocks() {
-        return simplify(f);
-    }
-    let before = f.block_count();
-    for id in loops.ids() {
-        let header = loops.all[id].header;
-        let (entries, latches) = (loops.header_predecessors(f, id, false), loops.header_predecessors(f, id, true));
-        if loops.preheader(f, id).is_none() && f.can_split_edges(&entries, header) {
-            let preheader = f.split_edges(&entries, header, f.derived_name(header, ".preheader"));
-            let around = loops.parent(id);
-            Rc::make_mut(&mut loops).add_block(around, preheader);
-        }
-        let edges = loops.exit_edges(f, id);
-        for exit in distinct(edges.iter().map(|edge| edge.1)) {
-            // Many loops may share an exit.
-            let inside = match f.predecessors(exit).nth(edges.len() + 32) {
-                None => distinct(f.predecessors(exit).filter(|&from| loops.contains(id, from))),
-                Some(_) => distinct(edges.iter().filter(|edge| edge.1 == exit).map(|edge| edge.0)),
-            };
-            if !loops.is_dedicated_exit(f, id, exit) && f.can_split_edges(&inside, exit) {
-                let around = loops.around(exit).find(|&outer| loops.contains(outer, header));
-                Rc::make_mut(&mut loops)
-                    .add_block(around, f.split_edges(&inside, exit, f.derived_name(exit, ".loopexit")));
-            }
-        }
-        let latches = if latches.len() > 1 { loops.header_predecessors(f, id, true) } else { latches };
-        if latches.len() > 1 && f.can_split_edges(&latches, header) {
-            let latch = f.split_edges(&latches, header, f.derived_name(header, ".backedge"));
-            f.body.place_block(latch, f.next_block(latches[0]).filter(|&next| next != latch));
-            // Each back edge may have been a loop of its own, and one that lacks `mustprogress` may go round for ever.
-            let hints: List<_> = latches.iter().map(|&old| f.attachment(f.end(old), MdKind::LOOP)).collect();
-            let is_shared = hints.iter().all(|&hint| hint == hints[0]);
-            let hint = hints.iter().flatten().copied().find(|&hint| is_shared || !f.loop_says(hint, MUST_PROGRESS));
-            for &old in &latches {
-                f.body.set_attachment(f.end(old), MdKind::LOOP, None);
-            }
-            f.body.set_attachment(f.end(latch), MdKind::LOOP, hint);
-            Rc::make_mut(&mut loops).add_block(Some(id), latch);
-        }
-    }
-    (before..f.block_count()).for_each(|_| f.count(BLOCKS));
-    (f.dominators(), f.loops())
+/// The same after a change to loops that were in both, whose new exits get a phi for each value that leaves.
+pub(super) fn restore(f: &mut Func) -> (Rc<DominatorTree>, Rc<Loops>) {
+    let (dominators, loops) = super::simplify::simplify(f, true);
+    close(f, &dominators, &loops);
+    (dominators, loops)
 }
 
 fn close(f: &mut Func, dominators: &DominatorTree, loops: &Loops) {
     for id in loops.ids() {
-        let border = Border::new(f, dominators, loops, id);
-        loops.insts(f, id).into_iter().for_each(|inst| border.close(f, inst));
+        let (mut border, mut leaving) = (None, Vec::new());
+        for &block in &loops.all[id].blocks {
+            let leaves = |&inst: &Inst| {
+                f.uses(inst).any(|used| f.use_block(used) != block && !loops.contains(id, f.use_block(used)))
+            };
+            leaving.extend(f.insts_reversed(block).filter(leaves));
+        }
+        for inst in leaving {
+            border.get_or_insert_with(|| Border::new(f, dominators, loops, id)).close(f, inst);
+        }
     }
 }
 
@@ -115,6 +77,11 @@ impl<'a> Border<'a> {
 
     /// Leads the uses of an instruction outside the loop through phis in the exits.
     pub(super) fn close(&self, f: &mut Func, inst: Inst) {
+        let dead: List<_> = f.uses(inst).filter(|&used| !self.dominators.contains(f.use_block(used))).collect();
+        for used in dead.into_iter().filter(|_| f[inst].ty != Type::TOKEN).collect::<List<_>>() {
+            let poison = f.poison(f[inst].ty);
+            f.body.set_operand(used.user, used.index, poison);
+        }
         let is_outside =
             |&(_, block): &(_, Block)| !self.loops.contains(self.id, block) && self.dominators.contains(block);
         let uses = f.uses(inst).map(|used| (used, f.use_block(used)));

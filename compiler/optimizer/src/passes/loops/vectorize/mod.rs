@@ -5,15 +5,16 @@
 
 mod overlap;
 mod plan;
+mod walks;
 mod widen;
 
 use flint_ir::Architecture;
 
-use super::walks::Walk;
 use crate::analysis::alias::Aliases;
-use crate::analysis::trips::Trips;
+use crate::analysis::evolution::{Evolution, Expander};
 use crate::prelude::*;
 use plan::Plan;
+use walks::Walk;
 
 const VECTORIZED: Stat = Stat("loop-vectorize", "Number of loops vectorized");
 /// The hint on a loop that this pass has made or left.
@@ -24,17 +25,24 @@ pub(crate) fn run(f: &mut Func) {
     if is_unwanted.iter().any(|&kind| f.is_marked(kind)) || !has_vector_registers(f) {
         return;
     }
-    let (_, loops) = super::canonical::prepare(f);
-    let aliases = Aliases::default();
+    let (dominators, loops) = super::canonical::prepare(f);
+    let (aliases, mut e) = (Aliases::default(), Evolution::new(f, &dominators, &loops));
+    // The analysis ends with the first new block, so all that it gives is built before.
+    let (mut expander, mut jobs) = (Expander::on_round_numbers(), Vec::new());
     for id in loops.ids().filter(|&id| loops.all[id].blocks.len() == 1) {
-        let is_refused = loops.has_hint(f, id, DONE) || asks_for_scalars(f, loops.all[id].header);
-        let Some(trips) = Trips::of(f, &loops, id).filter(|_| !is_refused) else { continue };
-        let mut walk = Walk::new(&loops, id, trips, &aliases);
-        if let Some(plan) = Plan::new(f, &walk)
-            && widen::apply(f, &mut walk, &plan).is_some()
-        {
-            f.count(VECTORIZED);
-        }
+        let is_refused = loops.has_hint(e.f, id, DONE) || asks_for_scalars(e.f, loops.all[id].header);
+        let Some(preheader) = loops.preheader(e.f, id).filter(|_| !is_refused) else { continue };
+        e.refuel();
+        let Some(plan) = Plan::new(&Walk { e: &e, aliases: &aliases, id, preheader }) else { continue };
+        let outside = e.f.end(preheader);
+        let last_round = expander.expand(&mut e, plan.count, outside);
+        let starts: Vec<Value> =
+            plan.streams.iter().map(|stream| expander.expand(&mut e, stream.start, outside)).collect();
+        jobs.push((plan, preheader, last_round, starts));
+    }
+    for (plan, preheader, last_round, starts) in jobs {
+        widen::apply(f, &plan, preheader, last_round, &starts);
+        f.count(VECTORIZED);
     }
 }
 

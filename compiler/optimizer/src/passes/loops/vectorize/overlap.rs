@@ -1,8 +1,8 @@
 //! Whether doing several rounds at once changes the order of two accesses to one place.
 
 use super::plan::Stream;
+use super::walks::Walk;
 use crate::analysis::address::Address;
-use crate::passes::loops::walks::Walk;
 use crate::prelude::*;
 
 const MAX_CHECKS: usize = 8;
@@ -12,7 +12,7 @@ pub(super) type Check = [usize; 2];
 
 /// What must be checked at run time, or nothing if two streams are known to be too close or the checks are too many.
 pub(super) fn checks(f: &Func, walk: &Walk, streams: &[Stream], lanes: u32) -> Option<Vec<Check>> {
-    let regions: Vec<_> = streams.iter().map(|stream| walk.region(f, stream.inst, 0)).collect();
+    let regions: Vec<_> = streams.iter().map(|stream| walk.region(stream.inst)).collect();
     let mut checks = Vec::new();
     for (second, b) in streams.iter().enumerate() {
         for (first, a) in streams[..second].iter().enumerate() {

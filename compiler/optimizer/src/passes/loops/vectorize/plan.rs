@@ -1,8 +1,8 @@
 //! Decides whether a loop can be vectorised, and with how many lanes.
 
 use super::overlap::{self, Check};
-use crate::analysis::trips::Stepper;
-use crate::passes::loops::walks::Walk;
+use super::walks::{Stepper, Walk};
+use crate::analysis::evolution::Expr;
 use crate::prelude::*;
 
 const REGISTER_BITS: u64 = 128;
@@ -10,12 +10,16 @@ const REGISTER_BITS: u64 = 128;
 const MAX_PIECES: u64 = 2;
 const MAX_INSTS: usize = 200;
 const MAX_STREAMS: usize = 16;
+/// A loop that is known to have fewer groups of rounds than this is not worth the code.
+const MIN_GROUPS: u64 = 3;
 
 /// A load or store that goes on to the next element in each round.
 #[derive(Clone, Copy)]
 pub(super) struct Stream {
     pub(super) inst: Inst,
     pub(super) pointer: Value,
+    /// The address in the first round.
+    pub(super) start: Expr,
     /// The bytes of one element.
     pub(super) size: i64,
     pub(super) writes: bool,
@@ -33,6 +37,8 @@ pub(super) struct Reduction {
 pub(super) struct Plan {
     pub(super) block: Block,
     pub(super) lanes: u32,
+    /// The number of the last round, in 64 bits.
+    pub(super) count: Expr,
     pub(super) steppers: Vec<Stepper>,
     pub(super) reductions: Vec<Reduction>,
     pub(super) streams: Vec<Stream>,
@@ -42,16 +48,19 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(f: &Func, walk: &Walk) -> Option<Plan> {
-        let block = walk.trips.latch;
+    pub(super) fn new(walk: &Walk) -> Option<Plan> {
+        let (e, f, block) = (walk.e, &*walk.e.f, walk.e.header(walk.id));
         let insts: Vec<Inst> = f.insts(block).take(MAX_INSTS + 1).collect();
-        if insts.len() > MAX_INSTS || walk.trips.width(f) < 16 {
+        if insts.len() > MAX_INSTS
+            || f.conditional_branch(block).is_none()
+            || insts.iter().any(|&inst| !f.always_continues(inst))
+        {
             return None;
         }
         let (mut steppers, mut reductions, mut streams) = (Vec::new(), Vec::new(), Vec::new());
         for &inst in &insts[..insts.len() - 1] {
             match f[inst].op {
-                Op::Phi if let Some(stepper) = walk.trips.stepper(f, inst.into()) => steppers.push(stepper),
+                Op::Phi if let Some(stepper) = walk.stepper(inst) => steppers.push(stepper),
                 Op::Phi => reductions.push(Reduction::of(f, inst, block)?),
                 Op::Load(_) | Op::Store(_) => streams.push(Stream::of(f, walk, inst)?),
                 _ if f.touches_memory(inst) || f.has_side_effects(inst) => return None,
@@ -64,8 +73,16 @@ impl Plan {
         let widest = sizes.iter().copied().max()?;
         let narrowest = sizes.iter().copied().filter(|&bits| bits > 1).min()?;
         let lanes = (REGISTER_BITS / narrowest).min(MAX_PIECES * REGISTER_BITS / widest) as u32;
+        let (count, outside) = (e.exact_count(walk.id).filter(|&count| e.width(count) <= 64)?, f.end(walk.preheader));
+        let is_short =
+            e.constant_max_count(walk.id).is_some_and(|most| most.to_u64() < Some(MIN_GROUPS * u64::from(lanes)));
+        if is_short || !streams.iter().map(|stream| stream.start).chain([count]).all(|expr| e.can_expand(expr, outside))
+        {
+            return None;
+        }
+        let count = e.extend(count, 64, false);
         let checks = overlap::checks(f, walk, &streams, lanes)?;
-        Some(Plan { block, lanes, steppers, reductions, streams, widened, checks })
+        Some(Plan { block, lanes, count, steppers, reductions, streams, widened, checks })
     }
 }
 
@@ -75,10 +92,11 @@ impl Stream {
         let size = (lane_bits(f, ty).filter(|&bits| bits > 1)? / 8) as i64;
         let is_plain = f[inst].op.access()?.is_plain() && f.attachment(inst, MdKind::NONTEMPORAL).is_none();
         let has_plain_address = f.ctx().address_space(f.ty(pointer)) == Some(0) && f.index_width(pointer) == 64;
-        if !is_plain || !has_plain_address || walk.stride(f, pointer)? != size {
+        let (start, stride) = walk.motion(pointer)?;
+        if !is_plain || !has_plain_address || stride != size {
             return None;
         }
-        Some(Stream { inst, pointer, size, writes: matches!(f[inst].op, Op::Store(_)) })
+        Some(Stream { inst, pointer, start, size, writes: matches!(f[inst].op, Op::Store(_)) })
     }
 }
 

@@ -7,17 +7,11 @@
 //! scalar.start: what each phi of the old loop starts with
 //! ```
 
-use flint_ir::debug_info::NodeKind;
-use flint_ir::{Field, MetadataKind, Node};
-
 use super::overlap;
 use super::plan::{Plan, Reduction};
-use crate::analysis::trips::Stepper;
-use crate::passes::loops::walks::Walk;
+use super::walks::Stepper;
+use crate::passes::loops::hints;
 use crate::prelude::*;
-
-/// A loop that is known to have fewer groups of rounds than this is not worth the code.
-const MIN_GROUPS: u64 = 3;
 
 struct Widener<'a> {
     plan: &'a Plan,
@@ -28,18 +22,10 @@ struct Widener<'a> {
     vectors: FxHashMap<Value, Value>,
 }
 
-pub(super) fn apply(f: &mut Func, walk: &mut Walk, plan: &Plan) -> Option<()> {
-    let preheader = walk.trips.preheader;
+/// `starts` has the first address of each stream.
+pub(super) fn apply(f: &mut Func, plan: &Plan, preheader: Block, last_round: Value, starts: &[Value]) {
     let (outside, lanes) = (f.end(preheader), i64::from(plan.lanes));
-    f.jump_target(preheader)?;
-    let last_round = walk.trips.last_round(f.before(outside));
-    let last_round = f.resize(ZExt, last_round, Type::I64);
-    if f.range(last_round).is_some_and(|range| range.hull(false).1 < i128::from(MIN_GROUPS * lanes as u64)) {
-        f.erase_if_dead([last_round]);
-        return None;
-    }
-    let rounds = f.binary(And, last_round, -lanes);
-    let starts: Vec<Value> = plan.streams.iter().map(|stream| walk.in_first_round(f, stream.pointer)).collect();
+    let rounds = f.before(outside).binary(And, last_round, -lanes);
     let mut is_safe = f.before(outside).icmp(Ne, rounds, 0);
     for pair in &plan.checks {
         let are_apart = overlap::stay_apart(f, pair.map(|at| (plan.streams[at], starts[at])), plan.lanes, rounds);
@@ -54,7 +40,7 @@ pub(super) fn apply(f: &mut Func, walk: &mut Walk, plan: &Plan) -> Option<()> {
     // Everything is built before the branch, which therefore comes first and gets its condition last.
     let branch = f.at_end(body).emit(Op::Br, Type::VOID, &[Constant::TRUE.into(), end.into(), body.into()]);
     for &inst in &plan.widened {
-        widener.widen(f, inst, round.into(), &starts);
+        widener.widen(f, inst, round.into(), starts);
     }
     let next = f.before(branch).flagged(Add, Flags::NUW, round.into(), lanes);
     let is_done = f.icmp(Eq, next, rounds);
@@ -80,9 +66,8 @@ pub(super) fn apply(f: &mut Func, walk: &mut Walk, plan: &Plan) -> Option<()> {
     f.before(outside).emit(Op::Br, Type::VOID, &[is_safe, body.into(), start.into()]);
     f.body.erase(outside);
     for block in [body, plan.block] {
-        mark_as_done(f, block);
+        hints::replace(f, block, super::DONE, super::DONE, Some(1));
     }
-    Some(())
 }
 
 /// Makes a phi of the old loop go on from where the new loop stopped, if that ran.
@@ -91,22 +76,6 @@ fn restart(f: &mut Func, phi: Inst, reached: Value, [preheader, end, start]: [Bl
     let resumed = f.phi(start, f[phi].ty, [(f.operand(phi, place - 1), preheader), (reached, end)]);
     f.body.set_operand(phi, place - 1, resumed.into());
     f.body.set_operand(phi, place, start.into());
-}
-
-/// Keeps a second run of the pass from vectorising the few rounds that are left.
-fn mark_as_done(f: &mut Func, block: Block) {
-    let (branch, ctx) = (f.body.terminator(block).expect("a loop has a branch"), &mut f.module.ctx);
-    let (node, hint) = (ctx.reserve_metadata(), [ctx.md_string(super::DONE.as_bytes()), ctx.md_int(Int::one(32))]);
-    let mut fields = vec![Field::Md(node)];
-    if let Some(old) = f.body.attachment(branch, MdKind::LOOP) {
-        fields.extend(ctx.md_fields(old).iter().skip(1));
-    }
-    fields.push(Field::Md(ctx.md_tuple(&hint)));
-    ctx.define_metadata(
-        node,
-        MetadataKind::Node(Node { kind: NodeKind::Tuple, distinct: true, fields: fields.into() }),
-    );
-    f.body.set_attachment(branch, MdKind::LOOP, Some(node));
 }
 
 impl Widener<'_> {
