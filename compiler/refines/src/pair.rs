@@ -1,7 +1,7 @@
 //! The two modules, and which global of one is which of the other.
 
 use flint_ir::print::Printer;
-use flint_ir::{Global, GlobalId, GlobalKind, Module, Value};
+use flint_ir::{Global, GlobalId, GlobalKind, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
 use crate::value::ObjectId;
@@ -36,6 +36,15 @@ pub(crate) struct Pair<'a> {
     /// Every global of either module. A position here is what [`ObjectId::Global`] holds.
     pub globals: Vec<Both<Option<GlobalId>>>,
     numbers: Both<Vec<u32>>,
+    /// How each side's code and data mention each of its globals, by its index.
+    mentions: Both<Vec<Mentions>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mentions {
+    is_stored_to: bool,
+    /// Whether what it holds can reach anything.
+    is_observed: bool,
 }
 
 impl<'a> Pair<'a> {
@@ -56,7 +65,8 @@ impl<'a> Pair<'a> {
             globals[number].target = Some(id);
             numbers.target[id.index()] = number as u32;
         }
-        Pair { modules: Both { source, target }, globals, numbers }
+        let mentions = Both { source: mentions(source), target: mentions(target) };
+        Pair { modules: Both { source, target }, globals, numbers, mentions }
     }
 
     pub fn object(&self, side: Side, id: GlobalId) -> ObjectId {
@@ -93,12 +103,18 @@ impl<'a> Pair<'a> {
         };
         match (&source.kind, &target.kind) {
             (GlobalKind::Variable(before), GlobalKind::Variable(after)) => {
-                let sizes = Both {
-                    source: self.modules.source.ctx.size_of(source.value_type),
-                    target: self.modules.target.ctx.size_of(target.value_type),
+                let shape = |side, global: &Global| {
+                    let ctx = &self.modules.on(side).ctx;
+                    (ctx.size_of(global.value_type), ctx.int_width(global.value_type))
                 };
+                let mentions =
+                    |side| self.globals[number as usize].on(side).map(|id| self.mentions.on(side)[id.index()]);
+                let has_lost_idle_stores = source.linkage.is_local()
+                    && mentions(Side::Source).is_some_and(|before| before.is_stored_to && !before.is_observed)
+                    && mentions(Side::Target).is_some_and(|after| !after.is_stored_to);
                 before.constant != after.constant
-                    || sizes.source != sizes.target
+                    || has_lost_idle_stores
+                    || shape(Side::Source, source) != shape(Side::Target, target)
                     || source.linkage != target.linkage
                     || source.is_declaration() != target.is_declaration()
             }
@@ -114,6 +130,43 @@ impl<'a> Pair<'a> {
         let both = self.globals[number as usize];
         both.source.is_none() || both.target.is_none()
     }
+}
+
+fn mentions(module: &Module) -> Vec<Mentions> {
+    let mut all = vec![Mentions::default(); module.globals.count()];
+    if !module.globals.variables().any(|(_, global)| global.linkage.is_local()) {
+        return all;
+    }
+    let mut note = |constant, is_stored_to: bool, is_observed: bool| {
+        module.ctx.walk_constant(constant, |part| {
+            if let Some(id) = module.ctx.constant(part).global() {
+                all[id.index()].is_stored_to |= is_stored_to;
+                all[id.index()].is_observed |= is_observed;
+            }
+            true
+        });
+    };
+    for (_, global) in module.globals.iter() {
+        for constant in global.constants() {
+            note(constant, false, true);
+        }
+        let Some(body) = global.body() else { continue };
+        for inst in body.all_insts() {
+            for (index, operand) in body.operands(inst).iter().enumerate() {
+                let Some(constant) = operand.as_const() else { continue };
+                match body[inst].op {
+                    Op::Store(access) if index == 1 => note(constant, true, access.volatile),
+                    Op::ICmp(_) => {}
+                    Op::Load(access) => note(constant, false, access.volatile || !body.is_unused(inst)),
+                    Op::Gep(_) | Op::Cast(_) => {
+                        note(constant, false, body.users(inst).any(|user| !matches!(body[user].op, Op::ICmp(_))));
+                    }
+                    _ => note(constant, false, true),
+                }
+            }
+        }
+    }
+    all
 }
 
 /// Each global with its name and, if it has none, its position among those that have none.

@@ -234,7 +234,8 @@ impl<'a> Machine<'a, '_> {
         for (position, (lanes, pointer_type)) in site.arguments.iter().enumerate() {
             if let Some(ty) = site.by_value_type(position) {
                 let size = self.shapes.size(ty);
-                let original = self.locate(&lanes[0], *pointer_type, Use::plain(size, 1, ModRef::READ))?;
+                let reading = Use::plain(size, site.param_align(position), ModRef::READ);
+                let original = self.locate(&lanes[0], *pointer_type, reading)?;
                 let bytes = self.read(original, size)?;
                 let align = site.param_sets(position).map(|set| self.ctx.attr_int(set, AttrKind::Align).unwrap_or(1));
                 let align = align[0].max(align[1]).max(self.ctx.preferred_align_of(ty).bytes());

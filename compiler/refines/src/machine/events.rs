@@ -94,7 +94,8 @@ impl<'a> Machine<'a, '_> {
             arguments.push(match site.by_value_type(position) {
                 Some(ty) => {
                     let size = self.shapes.size(ty);
-                    let original = self.locate(&lanes[0], *pointer_type, Use::plain(size, 1, ModRef::READ))?;
+                    let reading = Use::plain(size, site.param_align(position), ModRef::READ);
+                    let original = self.locate(&lanes[0], *pointer_type, reading)?;
                     let bytes = self.read(original, size)?;
                     self.bytes_argument(&bytes)?
                 }

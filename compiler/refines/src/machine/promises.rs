@@ -100,7 +100,7 @@ impl<'a> Machine<'a, '_> {
         for attribute in ctx.attrs(set) {
             let promise = match attribute {
                 Attribute::Flag(AttrKind::NonNull) => Promise::NonNull,
-                // On a copy that the call makes, it is the copy that is aligned.
+                // The copy that a call makes checks the alignment of what it reads.
                 Attribute::Int(AttrKind::Align, align) if !ctx.has_attr(set, AttrKind::ByVal) => {
                     Promise::Aligned(*align)
                 }
