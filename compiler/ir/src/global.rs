@@ -135,6 +135,8 @@ impl CallConv {
     pub const FAST: CallConv = CallConv(8);
     /// `coldcc`
     pub const COLD: CallConv = CallConv(9);
+    /// `x86_thiscallcc`
+    pub const X86_THIS_CALL: CallConv = CallConv(70);
     /// `tailcc`
     pub const TAIL: CallConv = CallConv(18);
     /// `swifttailcc`

@@ -169,6 +169,13 @@ impl Globals {
         self.order.push(Some(id));
     }
 
+    /// Exchanges the places of two globals in the module.
+    pub fn swap_places(&mut self, a: GlobalId, b: GlobalId) {
+        let [first, second] = [a, b].map(|id| self.places[id.index()].expect("the global is in the module"));
+        self.order.swap(first as usize, second as usize);
+        self.places.swap(a.index(), b.index());
+    }
+
     /// Takes a global out of the module. Nothing that stays may refer to it.
     pub fn remove(&mut self, id: GlobalId) {
         self.rename(id, b"");

@@ -67,9 +67,10 @@ pub(crate) const PASSES: &[Pass] = &[
     pass("deadargelim", "DeadArgumentEliminationPass", |_| Work::module(module::dead_arguments::run)),
     pass("globaldce", "GlobalDCEPass", |_| Work::module(module::globals::globaldce)),
     pass("globalopt", "GlobalOptPass", |_| Work::module(module::globalopt::run)),
+    pass("inferattrs", "InferFunctionAttrsPass", |_| Work::module(module::library_attributes::run)),
     pass("internalize", "InternalizePass", |_| Work::module(module::internalize::run)),
     pass("ipsccp", "IPSCCPPass", |_| Work::Module(Box::new(passes::sccp::Options))),
-    pass("mergefunc", "MergeFunctionsPass", |_| Work::module(module::merge_functions::run)),
+    pass("mergefunc", "MergeFunctionsPass", |_| Work::Module(Box::<module::merge_functions::Options>::default())),
     pass("strip", "StripSymbolsPass", |_| Work::module(module::strip::strip)),
     pass("strip-debug", "StripDebugPass", |_| Work::module(module::strip::strip_debug)),
     pass("function-attrs", "PostOrderFunctionAttrsPass", |_| Work::Group(module::attributes::run)),
@@ -153,7 +154,7 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
     let each_function: Vec<&str> = each_function.into_iter().filter(|passes| !passes.is_empty()).collect();
     let each_function = each_function.join(",");
     let passes = format!(
-        "{COROUTINES},function(lower-expect,sroa,early-cse,{CFG}),ipsccp,globalopt,function(instcombine,{CFG}),\
+        "{COROUTINES},inferattrs,function(lower-expect,sroa,early-cse,{CFG}),ipsccp,globalopt,function(instcombine,{CFG}),\
          cgscc({inline},function({each_function}),function-attrs),deadargelim,globalopt,globaldce,\
          function(licm,early-cse,{vectorize}loop-unroll<only-when-forced>,instsimplify,{LAST_CFG},tailcallelim),constmerge"
     );

@@ -106,6 +106,8 @@ pub(crate) const COMMAND_LINE: CommandLine<Settings> = CommandLine {
         flag(&["enable-load-pre"], "The same for a load", Switch(|s, on| s.tuning.load_pre = on)),
         flag(&["enable-dse-partial-store-merging"], "`dse` puts a constant into a wider one that was stored before",
             Switch(|s, on| s.switch("dse", "partial-store-merging", on))),
+        flag(&["mergefunc-use-aliases"], "`mergefunc` makes an alias, and not a call, where addresses need not differ",
+            Switch(|s, on| s.switch("mergefunc", "use-aliases", on))),
         flag(&["adce-remove-loops"], "`adce` removes idle loops that may not end",
             Switch(|s, on| s.tuning.adce_removes_loops = on)),
 

@@ -287,10 +287,11 @@ impl Verifier<'_> {
                     found.user
                 ),
                 Op::Call(call) | Op::Invoke(call) => {
-                    let marked = ctx.has_attr(
-                        ctx.attr_list_data(call.attrs).param(found.index.wrapping_sub(1)),
-                        AttrKind::SwiftError,
-                    );
+                    let callee = self.module.as_global(body.operand(found.user, 0));
+                    let declared = callee.and_then(|id| self.module.globals[id].function()).map(|callee| callee.attrs);
+                    let marked = declared.into_iter().chain([call.attrs]).any(|attrs| {
+                        ctx.has_attr(ctx.attr_list_data(attrs).param(found.index.wrapping_sub(1)), AttrKind::SwiftError)
+                    });
                     check!(
                         self,
                         marked,

@@ -16,6 +16,6 @@ define internal i32 @jumped_to(i32 %idle) {
 }
 
 define internal i32 @jumps(i32 %idle) {
-  %result = musttail call i32 @jumped_to(i32 0)
+  %result = musttail call i32 @jumped_to(i32 poison)
   ret i32 %result
 }

@@ -6,7 +6,7 @@ declare void @keep(ptr)
 declare void @take(ptr byval([32 x i8]) align 1)
 
 ; CHECK-LABEL: @forwarded(
-; CHECK: @llvm.memmove.p0.p0.i64(ptr %c, ptr align 1 %a, i64 32,
+; CHECK: @llvm.memmove.p0.p0.i64(ptr %c, ptr %a, i64 32,
 define void @forwarded(ptr %a, ptr noalias %b, ptr %c) {
   call void @llvm.memcpy.p0.p0.i64(ptr %b, ptr %a, i64 32, i1 false)
   call void @llvm.memcpy.p0.p0.i64(ptr %c, ptr %b, i64 32, i1 false)
@@ -14,7 +14,7 @@ define void @forwarded(ptr %a, ptr noalias %b, ptr %c) {
 }
 
 ; CHECK-LABEL: @filled(
-; CHECK: @llvm.memset.p0.i64(ptr align 1 %b, i8 7, i64 16,
+; CHECK: @llvm.memset.p0.i64(ptr %b, i8 7, i64 16,
 define void @filled(ptr %a, ptr %b) {
   call void @llvm.memset.p0.i64(ptr %a, i8 7, i64 32, i1 false)
   call void @llvm.memcpy.p0.p0.i64(ptr %b, ptr %a, i64 16, i1 false)
@@ -63,7 +63,8 @@ define void @moved() {
 }
 
 ; CHECK-LABEL: @neighbours(
-; CHECK-NEXT: @llvm.memset.p0.i64(ptr align 1 %p, i8 0, i64 36,
+; CHECK-NOT: store
+; CHECK: @llvm.memset.p0.i64(ptr align 1 %p, i8 0, i64 36,
 ; CHECK-NEXT: ret void
 define void @neighbours(ptr %p) {
   call void @llvm.memset.p0.i64(ptr %p, i8 0, i64 32, i1 false)

@@ -16,8 +16,6 @@ define internal i32 @gone(i32 %x) {
   ret i32 %b
 }
 
-; CHECK: define i32 @visible(
-; CHECK-NEXT: tail call i32 @kept(
 define i32 @visible(i32 %x) {
   %a = mul i32 %x, %x
   %b = add i32 %a, 1
@@ -25,7 +23,7 @@ define i32 @visible(i32 %x) {
 }
 
 ; The linker may replace either, so neither calls the other.
-; CHECK-COUNT-2: tail call i32 @weak_a.merged(
+; CHECK: define private i32 @0(
 define weak i32 @weak_a(i32 %x) {
   %a = mul i32 %x, %x
   %b = xor i32 %a, 1
@@ -44,3 +42,7 @@ define i32 @user() {
   %result = call i32 @gone(i32 1)
   ret i32 %result
 }
+
+; CHECK: define i32 @visible(
+; CHECK-NEXT: tail call i32 @kept(
+; CHECK-COUNT-2: tail call i32 @0(

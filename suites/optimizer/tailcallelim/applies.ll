@@ -80,7 +80,7 @@ out:
 ; A function that only reads and must end does end, so the load may come first.
 ; CHECK-LABEL: @largest(
 ; CHECK: %accumulator.tr = phi i32 [ -2147483648, %entry ], [ %larger, %more ]
-; CHECK: call i32 @llvm.smax.i32(i32 0, i32 %accumulator.tr)
+; CHECK: call i32 @llvm.smax.i32(i32 %accumulator.tr, i32 0)
 define i32 @largest(ptr %node) mustprogress {
 entry:
   %end = icmp eq ptr %node, null

@@ -176,6 +176,8 @@ intrinsics! {
     HIDDEN_STATE "Int(T0, Ptr, T1, i32)": Annotation = "annotation";
     CODEVIEW "void(metadata)": CodeviewAnnotation = "codeview.annotation";
     PURE "i1(ptr, metadata)": TypeTest = "type.test", PublicTypeTest = "public.type.test";
+    NO_MEMORY "{ptr+i1}(ptr, i32, metadata)": TypeCheckedLoad = "type.checked.load",
+        TypeCheckedLoadRelative = "type.checked.load.relative";
     NO_MEMORY "Ptr(Ptr, i32 immarg, i32 immarg)": PreserveArrayAccessIndex = "preserve.array.access.index",
         PreserveStructAccessIndex = "preserve.struct.access.index";
     NO_MEMORY "Ptr(Ptr, i32 immarg)": PreserveUnionAccessIndex = "preserve.union.access.index";

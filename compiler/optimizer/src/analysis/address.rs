@@ -288,15 +288,13 @@ impl Address {
         self.terms.iter().map(|term| 1 << term.1.trailing_zeros()).min()
     }
 
-    /// The least and greatest offset from the base, if that cannot wrap.
-    pub(crate) fn extent(&self, f: &Func) -> Option<(i128, i128)> {
+    /// The least and greatest offset from the base, before it wraps.
+    pub(crate) fn bounds(&self, f: &Func) -> Option<(i128, i128)> {
         let start = (i128::from(self.offset), i128::from(self.offset));
-        let (min, max) = self.terms.iter().try_fold(start, |(min, max), &(index, scale)| {
-            let (low, high) = f.range(index.value)?.hull(index.signed);
+        self.terms.iter().try_fold(start, |(min, max), &(index, scale)| {
+            let (low, high) = f.where_defined(index.value).range(index.value)?.hull(index.signed);
             let (a, b) = (low.checked_mul(scale.into())?, high.checked_mul(scale.into())?);
             Some((min.checked_add(a.min(b))?, max.checked_add(a.max(b))?))
-        })?;
-        let limit = 1 << (self.width.min(64) - 1);
-        (-limit <= min && max < limit).then_some((min, max))
+        })
     }
 }

@@ -231,7 +231,11 @@ impl Aliases {
         } else if !f.is_identified_object(object) {
             return false;
         }
-        let from_outside = matches!(other, Value::Arg(_)) || f.module.as_global(other).is_some();
+        let is_part_of_argument = matches!(f.op(other), Some(Op::ExtractValue(_)))
+            && matches!(other.as_inst().map(|inst| f.operand(inst, 0)), Some(Value::Arg(_)));
+        let from_outside = matches!(other, Value::Arg(_))
+            || f.module.as_global(other).is_some()
+            || (is_part_of_argument && !matches!(object, Value::Arg(_)));
         let from_escape = match f.op(other) {
             // An address that is made from a number can be that of anything whose own was exposed.
             _ if other.as_const().is_some() => true,

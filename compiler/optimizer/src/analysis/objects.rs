@@ -193,10 +193,6 @@ impl Func<'_> {
     }
 
     /// Whether a pointer into the object may be stored, returned or passed where it could be kept.
-    pub(crate) fn may_escape(&self, object: Value) -> bool {
-        self.escape(object) != Escape::Never
-    }
-
     pub(super) fn escape(&self, object: Value) -> Escape {
         let mut escape = Escape::Never;
         let is_bounded = self.visit_derived_uses(object, |used| match self[used.user].op {

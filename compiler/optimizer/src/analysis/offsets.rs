@@ -19,11 +19,25 @@ pub(super) fn compare(f: &Func, a: &Location, b: &Location) -> Alias {
         let overlap = if sizes.is_some() { Alias::Partial(Some(gap.offset)) } else { Alias::May };
         return if is_clear((gap.offset.into(), gap.offset.into())) { Alias::No } else { overlap };
     }
+    // A gap of more than half the address space comes at the first access from below.
+    let is_clear_around = |(min, max): (i128, i128)| {
+        let half = 1 << (gap.width().min(64) - 1);
+        let stops_short = sizes.is_some_and(|(first, second)| min >= first && max <= 2 * half - second);
+        stops_short || (-half <= min && max < half && is_clear((min, max)))
+    };
     let is_apart = sizes.is_some_and(|sizes| are_interleaved(f, &gap, sizes) || is_a_step_away(f, &gap, sizes))
         || lies_beyond(a, &b.address)
         || lies_beyond(b, &a.address)
-        || gap.extent(f).is_some_and(is_clear);
-    if is_apart { Alias::No } else { Alias::May }
+        || gap.bounds(f).is_some_and(is_clear_around);
+    let covers_object =
+        |access: &Location| access.size.exact().is_some_and(|size| f.object_size(access.address.base) == Some(size));
+    if is_apart {
+        Alias::No
+    } else if sizes.is_some() && (covers_object(a) || covers_object(b)) {
+        Alias::Partial(None)
+    } else {
+        Alias::May
+    }
 }
 
 /// Whether the gap is a phase plus a multiple of a period, and the two accesses fit side by side in that period.
@@ -116,7 +130,8 @@ fn are_unequal(f: &Func, a: Index, b: Index) -> bool {
         (_, Shape::Select(_, x, y)) => f.are_unequal(x, a) && f.are_unequal(y, a),
         _ => false,
     };
-    f.ty(a) == f.ty(b) && (f.are_unequal(a, b) || by_choices())
+    let by_assumption = || [a, b].iter().any(|&value| f.where_defined(value).are_unequal(a, b));
+    f.ty(a) == f.ty(b) && (f.are_unequal(a, b) || by_choices() || (f.session.has_assumptions && by_assumption()))
 }
 
 /// Whether an address only goes up from its base, and starts past the end of an access that goes up no faster.

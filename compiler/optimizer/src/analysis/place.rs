@@ -50,6 +50,18 @@ impl Func<'_> {
         Place { inst, levels: if self.session.has_assumptions { 3 } else { 1 }, ..self.anywhere() }
     }
 
+    /// The same as [`Self::anywhere`], with the assumptions that are certain to be reached once a value is defined.
+    pub(crate) fn where_defined(&self, value: Value) -> Place<'_> {
+        let first = match value {
+            _ if !self.session.has_assumptions => None,
+            Value::Inst(inst) if self.is_live(inst) => self.next_inst(inst),
+            Value::Arg(_) => self.first_inst(self.entry()),
+            _ => None,
+        };
+        let next = |&inst: &Inst| self.next_inst(inst).filter(|_| self.always_continues(inst));
+        self.at(std::iter::successors(first, next).take(MAX_DISTANCE / 4).last())
+    }
+
     /// Answers questions for all uses of a value.
     pub(crate) fn anywhere(&self) -> Place<'_> {
         Place { f: self, inst: None, levels: 0, steady_levels: 0, lane: None }

@@ -68,6 +68,18 @@ pub(crate) fn widen_to_arguments(ctx: &mut Context, data: &mut AttrListData) {
     set_effects(ctx, data, effects.union(MemoryEffects::only(MemoryLocation::Arguments, reached)));
 }
 
+/// Drops what a function or a call says of the value of one argument.
+pub(crate) fn forget_parameter(ctx: &mut Context, data: &mut AttrListData, index: usize) {
+    if let Some(set) = data.params.get_mut(index) {
+        *set = filtered(ctx, *set, |_, nature| nature.fate(Change::Substitute) == Fate::Keep);
+    }
+}
+
+/// Whether the breach of an attribute gives poison.
+pub(crate) fn is_poison_source(ctx: &Context, attribute: &Attribute) -> bool {
+    table::of_attribute(ctx, attribute).0 == Nature::Poison
+}
+
 fn set_effects(ctx: &mut Context, data: &mut AttrListData, effects: MemoryEffects) {
     if effects == MemoryEffects::ANY {
         data.function = ctx.without_attr(data.function, AttrKind::Memory);
@@ -114,17 +126,8 @@ impl Func<'_> {
     pub(crate) fn substitute_operand(&mut self, inst: Inst, index: usize, value: Value) {
         self.body.set_operand(inst, index, value);
         if let Some(argument) = index.checked_sub(1) {
-            self.forget_argument(inst, argument);
+            self.edit_call_attributes(inst, |ctx, data| forget_parameter(ctx, data, argument));
         }
-    }
-
-    /// Drops what a call says of the value of one argument.
-    fn forget_argument(&mut self, call: Inst, argument: usize) {
-        self.edit_call_attributes(call, |ctx, data| {
-            if let Some(set) = data.params.get_mut(argument) {
-                *set = filtered(ctx, *set, |_, nature| nature.fate(Change::Substitute) == Fate::Keep);
-            }
-        });
     }
 
     /// Puts a constant in place of a parameter, and says whether calls to this function need [`Self::widen_call`].
@@ -146,7 +149,7 @@ impl Func<'_> {
     /// Whether a flag, an attribute or metadata can make an instruction's result poison for operands that are not.
     pub(crate) fn has_poison_sources(&self, inst: Inst) -> bool {
         let ctx = self.ctx();
-        let is_source = |attribute| table::of_attribute(ctx, attribute).0 == Nature::Poison;
+        let is_source = |attribute| is_poison_source(ctx, attribute);
         self[inst].flags.intersects(poison_flags())
             || self.attachments(inst).iter().any(|&(kind, _)| table::of_metadata(ctx, kind) == Nature::Poison)
             || self.call_attributes(inst).flat_map(AttrListData::sets).any(|set| ctx.attrs(set).iter().any(is_source))
@@ -251,8 +254,9 @@ impl Func<'_> {
             && a != c
             && (a, b) == (d, c)
         {
-            self.forget_argument(kept, 0);
-            self.forget_argument(kept, 1);
+            for index in 0..2 {
+                self.edit_call_attributes(kept, |ctx, data| forget_parameter(ctx, data, index));
+            }
         }
     }
 }

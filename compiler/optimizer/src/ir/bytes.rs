@@ -157,8 +157,14 @@ impl Func<'_> {
             _ if self.ctx().is_aggregate(ty) => {
                 let is_opaque =
                     |part| matches!(self.ctx().type_kind(part), TypeKind::Ptr(1..) | TypeKind::Target { .. });
-                return (self.ctx().is_zero(constant) && !self.ctx().holds_type(ty, is_opaque))
-                    .then(|| self.zero(Type::I8));
+                if self.ctx().holds_type(ty, is_opaque) {
+                    return None;
+                }
+                return if self.ctx().is_zero(constant) {
+                    Some(self.zero(Type::I8))
+                } else {
+                    self.byte_of_elements(constant)
+                };
             }
             _ if !self.is_bit_container(ty) => return None,
             _ if self.ctx().is_zero(constant) => vec![0],
@@ -167,6 +173,22 @@ impl Func<'_> {
             _ => return None,
         };
         bytes.iter().all(|&byte| byte == bytes[0]).then(|| self.constant(Type::I8, i64::from(bytes[0])))
+    }
+
+    fn byte_of_elements(&mut self, aggregate: Constant) -> Option<Value> {
+        /// Longer aggregates are not searched.
+        const MAX_ELEMENTS: u64 = 256;
+        self.ctx().element_count(self.ty(aggregate)).filter(|&count| count <= MAX_ELEMENTS)?;
+        let mut common = None;
+        for element in self.module.ctx.elements(aggregate)? {
+            if !self.ctx().is_undef_or_poison(element) {
+                let byte = self.repeated_byte(element.into())?;
+                if *common.get_or_insert(byte) != byte {
+                    return None;
+                }
+            }
+        }
+        Some(common.unwrap_or(self.undef(Type::I8)))
     }
 
     /// A value of a bit container type with `byte` in each of its bytes.

@@ -7,15 +7,15 @@ use crate::prelude::*;
 const SUNK: Stat = Stat("sink", "Number of instructions sunk");
 /// The most uses of an instruction, writes that it is moved past, and levels of the dominator tree that are looked at.
 const BUDGET: usize = 32;
+const ROUNDS: usize = 3;
 
 pub(crate) fn run(f: &mut Func) {
     let (dominators, loops) = (f.dominators(), f.loops());
     let aliases = Aliases::default();
     // Users go first, so that their operands can follow them.
-    for &block in dominators.preorder().iter().rev() {
-        if f.successors(block).nth(1).is_none() {
-            continue;
-        }
+    // A load moves one block at a time, so the walk is made again, a bounded number of times.
+    let order = dominators.preorder().iter().rev().cycle().take(ROUNDS * dominators.preorder().len());
+    for &block in order {
         let mut writes = Vec::new();
         for inst in f.insts_reversed(block).collect::<Vec<_>>() {
             if f.may_write(inst) {

@@ -9,6 +9,8 @@ const INFERRED: Stat = Stat("memcpyopt", "Number of memsets inferred");
 const MAX_RUN: usize = 64;
 /// Fewer stores than this are as good as a `memset`.
 const MIN_STORES: usize = 4;
+/// Unless they cover more bytes than this.
+const MAX_STORED: i64 = 15;
 
 /// A write of one byte to a stretch at a constant distance from a base.
 struct Fill {
@@ -70,15 +72,14 @@ pub(super) fn merge(f: &mut Func, inst: Inst) {
         let stretch = &rest[..count];
         rest = &rest[count..];
         let has_call = stretch.iter().any(|fill| f[fill.inst].op.call().is_some());
-        if count < if has_call { 2 } else { MIN_STORES } || !f.may_introduce(Intrinsic::Memset) {
+        let needed = if has_call || end - lowest.start > MAX_STORED { 2 } else { MIN_STORES };
+        if count < needed || !f.may_introduce(Intrinsic::Memset) {
             continue;
         }
         fill_at(f.before(place), lowest.pointer, byte, (end - lowest.start) as u64, lowest.align, lowest.inst);
-        let operands: Vec<Value> = stretch.iter().map(|fill| fill.pointer).collect();
         for fill in stretch {
             f.body.erase(fill.inst);
         }
-        f.erase_if_dead(operands.into_iter().filter(|&operand| operand != place.into()));
     }
 }
 
@@ -116,6 +117,35 @@ pub(super) fn from_aggregate_store(f: &mut Func, aliases: &Aliases, store: Inst)
     let call = f.before(store).call_intrinsic(intrinsic, Type::VOID, &args).as_inst()?;
     f.set_param_align(call, 0, access.align);
     f.set_param_align(call, 1, loaded.align);
-    f.erase_with_operands(store);
+    f.body.erase(store);
+    f.body.erase(load);
     Some(call)
+}
+
+/// `memset(p, c, n); memcpy(p, q, m)` fills only what the copy leaves, if that is nothing or the lengths are constant.
+pub(super) fn trim_before(f: &mut Func, aliases: &Aliases, inst: Inst) {
+    let copy = f.as_block_write(inst).expect("the caller has checked");
+    let (object, read) = (bytes_at(f, copy.target, None), bytes_at(f, copy.source, copy.size));
+    let is_in_the_way =
+        |&earlier: &Inst| !f.always_continues(earlier) || !aliases.effect_on(f, earlier, &object).is_empty();
+    let Some(earlier) =
+        preceding(f, inst).take_while(|&earlier| f.parent(earlier) == f.parent(inst)).find(is_in_the_way)
+    else {
+        return;
+    };
+    let Some(fill) = f.as_block_write(earlier).filter(|fill| !fill.copies && !fill.volatile) else { return };
+    if fill.target != copy.target || aliases.may_alias(f, &read, &object) {
+        return;
+    }
+    match fill.size.zip(copy.size) {
+        Some((filled, copied)) if filled > copied && copied > 0 && f.intrinsic(earlier) == Some(Intrinsic::Memset) => {
+            let align = f.param_align(earlier, 0).max(f.param_align(inst, 0)).at_offset(copied);
+            let rest = f.before(inst).offset_pointer(Flags::empty(), copy.target, copied as i64);
+            fill_at(f, rest, fill.source, filled - copied, align, earlier);
+        }
+        Some((filled, copied)) if filled <= copied => {}
+        _ if fill.length == copy.length => {}
+        _ => return,
+    }
+    f.body.erase(earlier);
 }

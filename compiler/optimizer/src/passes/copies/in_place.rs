@@ -6,14 +6,47 @@ use crate::prelude::*;
 
 const CALL_SLOTS: Stat = Stat("memcpyopt", "Number of call slot optimizations performed");
 
+/// A `memcpy`, or a load and a store that do the same.
+struct Transfer {
+    reader: Inst,
+    writer: Inst,
+    source: Value,
+    target: Value,
+    size: Option<u64>,
+    align: Align,
+}
+
 /// `call(temporary); memcpy(target, temporary)` becomes `call(target)`. Says whether it did.
 pub(super) fn write_directly(f: &mut Func, aliases: &Aliases, flow: &Flow, inst: Inst) -> bool {
     let Some(copy) = plain_copy(f, inst) else { return false };
+    let (source, target, size, align) = (copy.source, copy.target, copy.size, f.param_align(inst, 0));
+    redirect(f, aliases, flow, &Transfer { reader: inst, writer: inst, source, target, size, align })
+}
+
+/// The same for a store of what was loaded from the temporary.
+pub(super) fn stores_directly(f: &mut Func, aliases: &Aliases, flow: &mut Option<Flow>, store: Inst) -> bool {
+    let Some(load) = f.operand(store, 0).as_inst().filter(|&load| f.has_one_use(load)) else { return false };
+    let (Op::Load(read), Op::Store(written)) = (f[load].op, f[store].op) else { return false };
+    let (source, target, size) = (f.operand(load, 0), f.operand(store, 1), f.fixed_size(f[load].ty));
+    let is_after_call = |call: Inst| super::preceding(f, load).any(|earlier| earlier == call);
+    if !read.is_plain()
+        || !written.is_plain()
+        || !f.is_alloca(source)
+        || !only_writer(f, source, load).is_some_and(is_after_call)
+    {
+        return false;
+    }
+    let flow = flow.get_or_insert_with(|| Flow::new(f));
+    redirect(f, aliases, flow, &Transfer { reader: load, writer: store, source, target, size, align: written.align })
+}
+
+fn redirect(f: &mut Func, aliases: &Aliases, flow: &Flow, copy: &Transfer) -> bool {
+    let inst = copy.writer;
     let is_whole = copy.size.is_some() && f.is_alloca(copy.source) && f.object_size(copy.source) == copy.size;
     if !is_whole || f.ty(copy.source) != f.ty(copy.target) || f.has_second_return() {
         return false;
     }
-    let Some(call) = only_writer(f, copy.source, inst) else { return false };
+    let Some(call) = only_writer(f, copy.source, copy.reader) else { return false };
     let between: List<Inst> = super::preceding(f, inst).take_while(|&earlier| earlier != call).collect();
     if f.previous_inst(between.last().copied().unwrap_or(inst)) != Some(call) || f.parent(call) != f.parent(inst) {
         return false;
@@ -35,9 +68,9 @@ pub(super) fn write_directly(f: &mut Func, aliases: &Aliases, flow: &Flow, inst:
         return false;
     }
     let always_copies = between.iter().chain([&call]).all(|&other| f.always_continues(other));
-    let is_unseen = f.is_alloca(object) && aliases.is_private(f, object)
+    let is_unseen = f.is_frame_object(object) && aliases.is_private(f, object)
         || (f.value_has(object, AttrKind::NoAlias) && (always_copies || f.value_has(object, AttrKind::DeadOnUnwind)));
-    let is_writable = f.is_alloca(object) || f.value_has(object, AttrKind::Writable);
+    let is_writable = f.is_frame_object(object) || f.value_has(object, AttrKind::Writable);
     let (base, offset, _) = f.strip_offsets(copy.target);
     let end = u64::try_from(offset).ok().zip(copy.size).and_then(|(offset, size)| offset.checked_add(size));
     let is_inside = base == object && end.is_some_and(|end| end <= f.dereferenceable_bytes(base));
@@ -48,7 +81,7 @@ pub(super) fn write_directly(f: &mut Func, aliases: &Aliases, flow: &Flow, inst:
         return false;
     }
     let needed = f.known_align(copy.source);
-    if f.known_align(copy.target).max(if always_copies { f.param_align(inst, 0) } else { Align::ONE }) < needed {
+    if f.known_align(copy.target).max(if always_copies { copy.align } else { Align::ONE }) < needed {
         let Some(alloca) = base.as_inst().filter(|_| needed.at_offset(offset as u64) == needed) else { return false };
         if let Op::Alloca { align, .. } = &mut f.body[alloca].op {
             *align = needed;
@@ -62,7 +95,10 @@ pub(super) fn write_directly(f: &mut Func, aliases: &Aliases, flow: &Flow, inst:
     // The target is as large and as aligned as the temporary, and as little aliased, so the attributes stay true.
     f.replace_operand(call, copy.source, pointer);
     forget_memory(f, call);
-    f.erase_with_operands(inst);
+    f.body.erase(inst);
+    if copy.reader != inst {
+        f.body.erase(copy.reader);
+    }
     f.count(CALL_SLOTS);
     true
 }

@@ -27,15 +27,17 @@ pub(crate) fn run(f: &mut Func) {
         if matches!(f[inst].op, Op::Store(_)) {
             match fills::from_aggregate_store(f, &aliases, inst) {
                 Some(call) => copy = call,
+                None if in_place::stores_directly(f, &aliases, &mut context, inst) => {}
                 None => fills::merge(f, inst),
             }
         } else if f.as_block_write(inst).is_some_and(|write| !write.copies) {
             fills::merge(f, inst);
-        } else if f[inst].op.call().is_some() {
-            forward::byval_arguments(f, &aliases, inst);
+        } else if f[inst].op.call().is_some() && f.as_block_write(inst).is_none() {
+            forward::arguments(f, &aliases, inst);
         }
         if f.is_live(copy) && plain_copy(f, copy).is_some() {
             let context = context.get_or_insert_with(|| Flow::new(f));
+            fills::trim_before(f, &aliases, copy);
             forward::improve(f, &aliases, copy);
             if f.is_live(copy) && !in_place::write_directly(f, &aliases, context, copy) {
                 copies.push(copy);

@@ -7,7 +7,7 @@ use crate::ir::calls::{attributes_of, direct_callee, edit_attributes, function_h
 use crate::prelude::*;
 
 /// A function with more parameters is left alone, since removing one renumbers the rest.
-const MAX_PARAMETERS: usize = 128;
+pub(super) const MAX_PARAMETERS: usize = 128;
 
 /// A call, with the function that it is in.
 pub(super) type Site = (GlobalId, Inst);
@@ -18,6 +18,8 @@ pub(super) struct Loaded {
     pub(super) offset: i64,
     pub(super) ty: Type,
     pub(super) align: Align,
+    /// The type tag of a load of it that is certain to run.
+    pub(super) tag: Option<Metadata>,
 }
 
 /// What becomes of a parameter.
@@ -60,22 +62,24 @@ pub(super) fn changeable(module: &Module) -> Vec<(GlobalId, Vec<Site>)> {
 fn is_ordinary(module: &Module, id: GlobalId) -> bool {
     use AttrKind::*;
     let (global, ctx) = (&module.globals[id], &module.ctx);
-    let (_, params, is_variadic) = ctx.signature(global.value_type);
+    let params = ctx.signature(global.value_type).1;
     let is_special = |&set: &AttrSet| [InAlloca, Preallocated, SwiftError].iter().any(|&kind| ctx.has_attr(set, kind));
     global.linkage.is_local()
-        && !is_variadic
         && params.len() <= MAX_PARAMETERS
         && global
             .function()
             .is_some_and(|function| [CallConv::C, CallConv::FAST, CallConv::COLD].contains(&function.conv))
-        && ![Naked, OptNone, PresplitCoroutine, AllocSize, AllocKind].iter().any(|&kind| function_has(module, id, kind))
+        && ![Naked, OptNone, PresplitCoroutine, AllocKind].iter().any(|&kind| function_has(module, id, kind))
         && !attributes_of(module, id).params.iter().any(is_special)
 }
 
 /// A new signature for one function.
+#[derive(Default)]
 pub(super) struct Plan {
     pub(super) parameters: Vec<Parameter>,
     pub(super) drops_result: bool,
+    /// Whether it still takes arguments past its parameters.
+    pub(super) is_variadic: bool,
 }
 
 impl Plan {
@@ -87,15 +91,29 @@ impl Plan {
         (id, sites): (GlobalId, &[Site]),
         substitute: impl Fn(&mut Func, Value, &[(Loaded, Value)]),
     ) {
-        let ty = Func::open(module, session, id, |f| self.change_body(f, substitute)).expect("the function is defined");
-        module.globals[id].value_type = ty;
-        edit_attributes(module, id, |ctx, data| self.change_attributes(ctx, data));
+        // Calls go first, so that the loads before a recursive one are substituted with the others.
+        let ty = self.new_type(&mut module.ctx, module.globals[id].value_type);
         for &(caller, call) in sites {
             Func::open(module, session, caller, |f| self.change_call(f, call, ty));
         }
+        Func::open(module, session, id, |f| self.change_body(f, substitute));
+        module.globals[id].value_type = ty;
+        edit_attributes(module, id, |ctx, data| self.change_attributes(ctx, data));
     }
 
-    fn change_body(&self, f: &mut Func, substitute: impl Fn(&mut Func, Value, &[(Loaded, Value)])) -> Type {
+    fn new_type(&self, ctx: &mut Context, old: Type) -> Type {
+        let (result, params, _) = ctx.signature(old);
+        let mut types = Vec::new();
+        for (&ty, parameter) in params.iter().zip(&self.parameters) {
+            match parameter {
+                Parameter::Kept => types.push(ty),
+                Parameter::Replaced(parts) => types.extend(parts.iter().map(|part| part.ty)),
+            }
+        }
+        ctx.function_type(if self.drops_result { Type::VOID } else { result }, &types, self.is_variadic)
+    }
+
+    fn change_body(&self, f: &mut Func, substitute: impl Fn(&mut Func, Value, &[(Loaded, Value)])) {
         let mut names = Vec::new();
         for (old, parameter) in f.args().zip(&self.parameters) {
             match parameter {
@@ -119,15 +137,11 @@ impl Plan {
         for (arg, name) in f.args().zip(names) {
             f.body.set_name(arg, name);
         }
-        let mut result = f.ctx().signature(f.module.globals[f.id].value_type).0;
         if self.drops_result {
-            result = Type::VOID;
             for end in f.blocks().map(|block| f.end(block)).filter(|&end| f[end].op == Op::Ret).collect::<Vec<_>>() {
                 f.body.set_operands(end, &[]);
             }
         }
-        let args: Vec<Value> = f.args().collect();
-        f.signature_for(result, &args)
     }
 
     fn change_attributes(&self, ctx: &mut Context, data: &mut AttrListData) {
@@ -146,6 +160,9 @@ impl Plan {
                 }
             }
         }
+        if self.is_variadic {
+            params.extend(data.params.iter().skip(self.parameters.len()));
+        }
         data.params = params;
         data.function = ctx.without_attr(data.function, AttrKind::AllocSize);
         if self.drops_result {
@@ -161,14 +178,13 @@ impl Plan {
                 Parameter::Kept => operands.push(argument),
                 Parameter::Replaced(parts) => {
                     for part in parts {
-                        let address = f.before(call).offset_pointer(Flags::empty(), argument, part.offset);
-                        let load = f.load(part.ty, address, Access::plain(part.align));
-                        operands.push(f.named_after(load, argument, ".val"));
+                        operands.push(load_part(f, call, argument, *part));
                     }
                 }
             }
         }
-        operands.extend(&old[1 + self.parameters.len()..]);
+        let passed = if self.is_variadic { self.parameters.len() } else { f.call_args(call).len() };
+        operands.extend(&old[1 + passed..]);
         f.body.set_operands(call, &operands);
         f.body[call].op.call_mut().expect("a site is a call").ty = ty;
         f.edit_call_attributes(call, |ctx, data| self.change_attributes(ctx, data));
@@ -181,4 +197,18 @@ impl Plan {
             f.body.set_attachment(call, MdKind::FPMATH, None);
         }
     }
+}
+
+fn load_part(f: &mut Func, call: Inst, pointer: Value, part: Loaded) -> Value {
+    let mut address = pointer;
+    if part.offset != 0 {
+        let ty = f.module.ctx.int_type(f.index_width(pointer));
+        let offset = f.constant(ty, part.offset);
+        let ty = f.ty(pointer);
+        address = f.before(call).emit(Op::Gep(Type::I8), ty, &[pointer, offset]).into();
+    }
+    let load = f.before(call).load(part.ty, address, Access::plain(part.align));
+    f.body.set_attachment(load, MdKind::TBAA, part.tag);
+    let name = f.module.as_global(pointer).map_or(f.name(pointer), |id| f.module.globals[id].name());
+    f.named(load, [name, b".val"].concat())
 }

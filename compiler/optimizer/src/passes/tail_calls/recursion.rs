@@ -55,7 +55,7 @@ pub(super) fn run(f: &mut Func) {
     let (header, parameters) = open_loop(f);
     let accumulator = first.map(|(model, op)| {
         let (ty, start) = (f[model].ty, identity(f, op, f[model].ty));
-        let phi = f.body.build(Position::Before(f.first_non_phi(header).expect("a block ends")), Op::Phi, ty, &[]);
+        let phi = f.body.build(Position::Before(f.first_inst(header).expect("a block ends")), Op::Phi, ty, &[]);
         f.body.push_operands(phi, &[start, f.entry().into()]);
         f.named(phi, "accumulator.tr");
         f.count(ACCUMULATED);
@@ -71,21 +71,21 @@ pub(super) fn run(f: &mut Func) {
         jump_back(f, site, header, &parameters, accumulator);
         f.count(ELIMINATED);
     }
-    if let (Some(accumulator), Some((_, op))) = (accumulator, first) {
+    if let (Some(accumulator), Some((model, _))) = (accumulator, first) {
         // In the new order, a part may overflow although the whole does not.
         for inst in combiners {
             f.drop_poison_sources(inst);
             f.body[inst].flags = flags;
         }
         for end in returns(f) {
-            let result = f.operand(end, 0);
-            let (ty, gathered) = (f[accumulator].ty, Value::Inst(accumulator));
-            let combined = match op {
-                Combination::Binary(op) => f.before(end).flagged(op, flags, result, gathered),
-                Combination::Extreme(intrinsic) => f.before(end).call_intrinsic(intrinsic, ty, &[result, gathered]),
-            };
+            let combined = f.clone_inst(model);
+            let last = f.operands(combined).len() - 1;
+            let index = if f.operand(combined, last) == accumulator.into() { last - 1 } else { last };
+            f.body.place(combined, Position::Before(end));
+            f.substitute_operand(combined, index, f.operand(end, 0));
+            f.prepare_to_speculate(combined);
             f.named(combined, "accumulator.ret.tr");
-            f.body.set_operand(end, 0, combined);
+            f.body.set_operand(end, 0, combined.into());
         }
     }
     if let Some(verdict) = verdict {

@@ -130,14 +130,14 @@ impl Machine {
                 use Intrinsic::{Assume, DoNothing, LifetimeEnd, LifetimeStart, Memset, SideEffect};
                 match (f.module.globals[callee].intrinsic(), args) {
                     (Some(Assume | DoNothing | LifetimeEnd | LifetimeStart | SideEffect), _) => return Some(None),
-                    (
-                        Some(Memset),
-                        &[Datum::Constant(target), Datum::Constant(byte), _, Datum::Constant(Constant::FALSE)],
-                    ) => {
-                        // Clearing what is clear is what the constructors of most classes begin with.
-                        let contents = self.contents(f, address_in(f.ctx(), target)?.0)?;
-                        return (f.ctx().is_zero(byte) && f.ctx().is_zero(contents)).then_some(None);
+                    (Some(Intrinsic::InvariantStart), _) if body.is_unused(inst) => return Some(None),
+                    (Some(Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup), &[pointer]) => {
+                        // A caller may need the barrier, so the result must not leave this function.
+                        let is_used_here =
+                            body.users(inst).all(|user| matches!(body[user].op, Op::Load(_) | Op::Store(_)));
+                        return if is_used_here { Some(Some(pointer)) } else { None };
                     }
+                    (Some(Memset), _) => return self.fill(f, &constants(args)?).map(|()| None),
                     (Some(intrinsic), _) if intrinsic.memory() == flint_ir::MemoryEffects::NONE && ty != Type::VOID => {
                     }
                     _ => return None,
@@ -158,6 +158,22 @@ impl Machine {
         let result = self.run(f, &body, args);
         self.callers.pop();
         result
+    }
+
+    /// Accepts a `memset` that changes nothing, as the constructors of most classes begin by clearing what is clear.
+    fn fill(&mut self, f: &mut Func, args: &[Value]) -> Option<()> {
+        let &[Value::Const(target), byte, length, volatile] = args else { return None };
+        let (id, offset) = address_in(f.ctx(), target).filter(|_| f.is_zero(volatile))?;
+        let contents = self.contents(f, id)?;
+        if f.is_zero(byte) && f.ctx().is_zero(contents) {
+            return Some(());
+        }
+        let (start, length) = (u64::try_from(offset?).ok()?, f.int(length)?.to_u64()?);
+        self.spend(usize::try_from(length).ok()?.min(BUDGET + 1))?;
+        for offset in start..start.checked_add(length)? {
+            read_constant(f, contents, offset, Type::I8).filter(|&held| byte == held.into())?;
+        }
+        Some(())
     }
 
     /// What a variable holds now.
@@ -258,7 +274,7 @@ fn is_relocatable(f: &Func, constant: Constant) -> bool {
             &ConstantKind::Global(id) => {
                 let global = &f.module.globals[id];
                 global.thread_local.is_none()
-                    && global.dll_storage.is_none()
+                    && global.dll_storage != Some(flint_ir::DllStorage::Import)
                     && !matches!(global.kind, GlobalKind::IFunc(_))
             }
             ConstantKind::Expr(expr) if matches!(expr.op, Op::Cast(PtrToInt | IntToPtr)) => {

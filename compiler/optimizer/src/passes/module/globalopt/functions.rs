@@ -3,26 +3,26 @@
 use flint_ir::CallConv;
 
 use super::uses::{Purpose, Uses};
-use crate::ir::calls::{attributes_of, direct_callee, function_has, is_interposable};
+use crate::ir::calls::{attributes_of, direct_callee, edit_attributes, function_has, is_interposable};
 use crate::prelude::*;
 
 /// A private function that is only called need not keep to the platform's convention.
 pub(super) fn use_fast_convention(module: &mut Module, id: GlobalId, uses: &Uses) {
     let (ctx, global) = (&module.ctx, &module.globals[id]);
-    let Some(body) = global.body().filter(|_| global.function().is_some_and(|function| function.conv == CallConv::C))
-    else {
+    let (Some(body), Some(conv)) = (global.body(), global.function().map(|function| function.conv)) else { return };
+    if ![CallConv::C, CallConv::X86_THIS_CALL].contains(&conv) {
         return;
-    };
+    }
     // The two sides of a `musttail` call must have one convention.
     let is_must_tail = |op: &Op| op.call().is_some_and(|call| call.tail == Some(flint_ir::TailKind::MustTail));
     let is_ordinary_call = |site: &super::uses::Site| {
         let (caller, op) = (site.body(module), &site.body(module)[site.inst].op);
         site.purpose == Purpose::Call
             && direct_callee(module, caller, site.inst) == Some(id)
-            && op.call().is_some_and(|call| call.conv == CallConv::C)
+            && op.call().is_some_and(|call| call.conv == conv)
             && !is_must_tail(op)
     };
-    let is_in_callers_frame = |&set| ctx.has_attr(set, AttrKind::InAlloca) || ctx.has_attr(set, AttrKind::Preallocated);
+    let is_in_callers_frame = |&set| ctx.has_attr(set, AttrKind::Preallocated);
     if uses.is_compared
         || ctx.signature(global.value_type).2
         || function_has(module, id, AttrKind::Naked)
@@ -36,9 +36,22 @@ pub(super) fn use_fast_convention(module: &mut Module, id: GlobalId, uses: &Uses
         return;
     }
     module.globals[id].function_mut().expect("it is a function").conv = CallConv::FAST;
+    edit_attributes(module, id, pass_by_address);
     for site in &uses.sites {
         let caller = module.globals[site.function].body_mut().expect("a site is in a body");
-        caller[site.inst].op.call_mut().expect("it is a call").conv = CallConv::FAST;
+        let call = caller[site.inst].op.call_mut().expect("it is a call");
+        let mut data = module.ctx.attr_list_data(call.attrs).clone();
+        pass_by_address(&mut module.ctx, &mut data);
+        (call.conv, call.attrs) = (CallConv::FAST, module.ctx.attr_list(data));
+    }
+}
+
+/// Arguments that had to lie at the top of the caller's stack can be anywhere, once the callee is told where.
+fn pass_by_address(ctx: &mut Context, data: &mut flint_ir::AttrListData) {
+    for set in &mut data.params {
+        if ctx.has_attr(*set, AttrKind::InAlloca) {
+            *set = ctx.without_attr(*set, AttrKind::InAlloca);
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! `globalopt`: uses the fact that all uses of a private global are in sight, and runs constructors ahead of time.
 
 mod aliases;
+mod allocations;
 mod constructors;
 mod evaluate;
 mod functions;
@@ -16,7 +17,7 @@ use super::globals::remove_unreferenced;
 use crate::prelude::*;
 
 /// What one round does to a variable can free another. Longer chains than this are left to the next run.
-const MAX_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 6;
 
 pub(crate) fn run(module: &mut Module, session: &mut Session) {
     aliases::resolve(module);

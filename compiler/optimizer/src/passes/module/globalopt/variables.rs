@@ -1,7 +1,7 @@
 //! Private variables whose address goes nowhere out of sight.
 
-use super::pieces;
 use super::uses::{Purpose, Site, Uses};
+use super::{allocations, pieces};
 use crate::ir::calls::function_has;
 use crate::prelude::*;
 use crate::simplify::load_constant;
@@ -27,22 +27,68 @@ pub(super) fn improve(module: &mut Module, session: &mut Session, id: GlobalId, 
     let mut changes = uses.sites.iter().filter(|site| site.writes() && !keeps_value(module, id, site, initial, uses));
     let Some(change) = changes.next() else { return make_constant(module, session, id, uses) };
     let ty = global.value_type;
-    let is_alike = |site: &Site| site.is_whole(module, ty) && site.value(module) == change.value(module);
+    let is_alike = |site: &Site| {
+        site.purpose == Purpose::Store && site.offset == Some(0) && site.value(module) == change.value(module)
+    };
     let only_stored = if is_alike(change) && changes.all(is_alike) { change.value(module).as_const() } else { None };
     if uses.is_shared {
         return false;
     } else if localize(module, session, id, uses) || pieces::split(module, session, id, uses) {
         return true;
     }
-    let Some(stored) = only_stored.filter(|&stored| !varies_by_thread(module, stored)) else { return false };
-    if module.ctx.is_undef_or_poison(initial) && module.ctx.constant(stored).operands().is_empty() {
-        module.globals[id].variable_mut().expect("it is a variable").initializer = Some(stored);
+    let starts_null = module.ctx.is_ptr(ty) && module.ctx.is_zero(initial);
+    let Some(stored) = only_stored.filter(|&stored| !varies_by_thread(module, stored)) else {
+        return starts_null
+            && change.purpose == Purpose::Store
+            && allocations::promote(module, session, id, uses, change);
+    };
+    let (ctx, stored_type) = (&module.ctx, module.ctx.constant_type(stored));
+    let fills_it = !ctx.is_scalable(stored_type) && ctx.store_size_of(stored_type) == ctx.size_of(ty);
+    if ctx.is_undef_or_poison(initial) && ctx.constant(stored).operands().is_empty() && (stored_type == ty || fills_it)
+    {
+        let align = (ctx.align_of(ty) > ctx.align_of(stored_type)).then(|| ctx.align_of(ty));
+        let global = &mut module.globals[id];
+        (global.value_type, global.align) = (stored_type, global.align.or(align));
+        global.variable_mut().expect("it is a variable").initializer = Some(stored);
         return true;
     }
-    if module.ctx.is_ptr(ty) && module.ctx.is_zero(initial) {
+    if forward_store(module, session, uses, change) {
+        return true;
+    } else if stored_type != ty {
+        return false;
+    } else if starts_null {
         return assume_initialized(module, session, uses, stored);
     }
     shrink_to_flag(module, session, id, uses, [initial, stored])
+}
+
+/// Where there is just one store, and that of a constant, the loads that it dominates give the constant.
+fn forward_store(module: &mut Module, session: &mut Session, uses: &Uses, store: &Site) -> bool {
+    if uses.sites.len() > MAX_LOCALIZED_SITES || uses.sites.iter().filter(|site| site.writes()).count() > 1 {
+        return false;
+    }
+    let (value, ty) = (store.value(module), store.ty(module));
+    let is_candidate = |site: &&Site| site.function == store.function && site.is_whole(module, ty);
+    let loads: List<Inst> = uses.having(Purpose::Load).filter(is_candidate).map(|site| site.inst).collect();
+    let work = |f: &mut Func| {
+        let mut has_changed = false;
+        // A coroutine may go on in another thread, which has variables of its own.
+        for load in loads {
+            if comes_before(f, store.inst, load) && !f.is_marked(AttrKind::PresplitCoroutine) {
+                f.replace(load, value);
+                has_changed = true;
+            }
+        }
+        has_changed
+    };
+    Func::open(module, session, store.function, work) == Some(true)
+}
+
+fn comes_before(f: &Func, store: Inst, load: Inst) -> bool {
+    if f.parent(store) != f.parent(load) {
+        return f.dominators().dominates(f.parent(store), f.parent(load));
+    }
+    std::iter::successors(Some(store), |&inst| f.next_inst(inst)).take(1000).any(|inst| inst == load)
 }
 
 fn varies_by_thread(module: &Module, constant: Constant) -> bool {
@@ -121,14 +167,9 @@ fn localize(module: &mut Module, session: &mut Session, id: GlobalId, uses: &Use
     }
     let (initial, align) = (global.variable().and_then(|variable| variable.initializer), global.align);
     let work = |f: &mut Func| {
-        let dominators = f.dominators();
         let size = |site: &Site| f.accessed(site.inst).and_then(|(_, ty)| f.fixed_size(ty));
-        let comes_before = |store: Inst, load: Inst| match (f.parent(store), f.parent(load)) {
-            (first, second) if first != second => dominators.dominates(first, second),
-            _ => std::iter::successors(Some(store), |&inst| f.next_inst(inst)).take(1000).any(|inst| inst == load),
-        };
         let is_written_first = |load: &Site| {
-            uses.having(Purpose::Store).any(|store| size(store) >= size(load) && comes_before(store.inst, load.inst))
+            uses.having(Purpose::Store).any(|store| size(store) >= size(load) && comes_before(f, store.inst, load.inst))
         };
         if f.has_second_return() || !uses.having(Purpose::Load).all(is_written_first) {
             return false;

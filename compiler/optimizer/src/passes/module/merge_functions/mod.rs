@@ -1,9 +1,13 @@
-//! `mergefunc`: keeps one body for functions that are the same. The others go, or become a call of it.
+//! `mergefunc`: keeps one body for functions that are the same. The others go, or become a call or an alias of it.
 
-use flint_ir::{AttrList, AttrListData, CallConv, GlobalKind, Linkage, MetaValue, Symbol, TailKind, UnnamedAddr};
+mod tokens;
 
+use flint_ir::{AttrListData, CallConv, GlobalKind, Linkage, TailKind, UnnamedAddr};
+
+use self::tokens::tokens;
 use super::references::{References, pinned_globals};
-use crate::ir::calls::{attributes_of, function_has, is_interposable};
+use crate::ir::calls::{attributes_of, direct_callee, is_interposable};
+use crate::pass::ModulePass;
 use crate::prelude::*;
 
 const MERGED: Stat = Stat("mergefunc", "Number of functions merged");
@@ -12,83 +16,61 @@ const MAX_ROUNDS: usize = 4;
 /// A body this short is no larger than a call of another.
 const THUNK_SIZE: usize = 2;
 
-/// A piece of a function, in a form that is equal only if it means the same.
-#[derive(PartialEq, Eq, Hash)]
-enum Token {
-    Header(Type, Type, CallConv, AttrList, [Option<Symbol>; 3], Option<Constant>),
-    Inst(Op, Type, Flags),
-    /// An instruction or a block, by its position.
-    Local(usize),
-    Other(Value),
-    /// The function itself, as a callee.
-    Itself,
-    Metadata(Option<MdKind>, Metadata),
+/// The options of `mergefunc`.
+#[derive(Default)]
+pub(crate) struct Options {
+    /// Whether a function whose address need not differ becomes an alias.
+    uses_aliases: bool,
 }
 
-fn tokens(module: &Module, session: &Session, id: GlobalId) -> Option<Vec<Token>> {
-    let (global, ctx) = (&module.globals[id], &module.ctx);
-    let (function, body) = (global.function()?, global.body()?);
-    let is_special = global.linkage == Linkage::AvailableExternally
-        || (global.linkage.is_local() && global.comdat.is_some())
-        || function.prefix.or(function.prologue).is_some()
-        || [AttrKind::Naked, AttrKind::PresplitCoroutine].iter().any(|&kind| function_has(module, id, kind))
-        || body.blocks().any(|block| session.addressed_blocks.contains(&(id, block)));
-    if is_special {
-        return None;
-    }
-    let places = [global.section, global.partition, function.gc];
-    let pointer = ctx.constant_type(global.address);
-    let mut tokens =
-        vec![Token::Header(global.value_type, pointer, function.conv, function.attrs, places, function.personality)];
-    let locals = body.blocks().map(Value::from).chain(body.all_insts().map(Value::from));
-    let positions: FxHashMap<Value, usize> = locals.zip(0..).collect();
-    push_metadata(ctx, &mut tokens, &global.attachments);
-    for inst in body.all_insts() {
-        if module.as_intrinsic(body.operands(inst).first().copied().unwrap_or(inst.into()))
-            == Some(Intrinsic::LocalEscape)
-        {
-            return None;
+impl Tunable for Options {
+    fn set(&mut self, parameter: Parameter) -> Option<()> {
+        match parameter.name {
+            "use-aliases" => self.uses_aliases = parameter.switch()?,
+            _ => return None,
         }
-        tokens.push(Token::Inst(body[inst].op, body[inst].ty, body[inst].flags));
-        for (index, &operand) in body.operands(inst).iter().enumerate() {
-            let is_callee = index == 0 && body[inst].op.call().is_some();
-            tokens.push(match operand {
-                Value::Inst(_) | Value::Block(_) => Token::Local(positions[&operand]),
-                Value::Meta(meta) => match *body.meta(meta) {
-                    MetaValue::Metadata(node) => Token::Metadata(None, node),
-                    _ => return None,
-                },
-                _ if is_callee && operand == global.address.into() && !is_interposable(module, id) => Token::Itself,
-                _ => Token::Other(operand),
-            });
-        }
-        push_metadata(ctx, &mut tokens, body.attachments(inst));
+        Some(())
     }
-    Some(tokens)
 }
 
-fn push_metadata(ctx: &Context, tokens: &mut Vec<Token>, attachments: &[(MdKind, Metadata)]) {
-    for &(kind, node) in attachments {
-        match kind {
-            MdKind::DBG | MdKind::DI_ASSIGN_ID => {}
-            // Each loop has a node of its own, and only the properties in it matter.
-            MdKind::LOOP => {
-                for property in ctx.md_fields(node).iter().skip(1).filter_map(|field| field.md()) {
-                    if ctx.md_node_kind(property) != Some(flint_ir::debug_info::NodeKind::Location) {
-                        tokens.push(Token::Metadata(Some(kind), property));
-                    }
-                }
+impl ModulePass for Options {
+    fn run(&self, module: &mut Module, session: &mut Session) {
+        let mut round = Round {
+            options: self,
+            pinned: pinned_globals(module),
+            references: References::new(module),
+            stand_ins: FxHashSet::default(),
+            addresses: FxHashMap::default(),
+            callees: FxHashMap::default(),
+        };
+        for _ in 0..MAX_ROUNDS {
+            for members in round.classes(module, session) {
+                round.merge(module, session, members);
             }
-            _ => tokens.push(Token::Metadata(Some(kind), node)),
+            if !round.redirect(module) {
+                return;
+            }
+            round.references = References::new(module);
         }
     }
 }
 
-pub(crate) fn run(module: &mut Module, session: &mut Session) {
-    let pinned = pinned_globals(module);
-    for _ in 0..MAX_ROUNDS {
+struct Round<'a> {
+    options: &'a Options,
+    pinned: FxHashSet<GlobalId>,
+    references: References,
+    /// The thunks that were made, which are as small as they can be.
+    stand_ins: FxHashSet<GlobalId>,
+    /// The addresses of the functions that are gone, each with what takes its place.
+    addresses: FxHashMap<Constant, Constant>,
+    /// The functions that stay, but whose callers go straight to another.
+    callees: FxHashMap<GlobalId, GlobalId>,
+}
+
+impl Round<'_> {
+    fn classes(&self, module: &Module, session: &Session) -> Vec<Vec<GlobalId>> {
         let (mut classes, mut class_of) = (Vec::<Vec<GlobalId>>::new(), FxHashMap::default());
-        for id in module.globals.ids() {
+        for id in module.globals.ids().filter(|id| !self.stand_ins.contains(id)) {
             let Some(tokens) = tokens(module, session, id) else { continue };
             let class = *class_of.entry(tokens).or_insert(classes.len());
             if class == classes.len() {
@@ -96,39 +78,85 @@ pub(crate) fn run(module: &mut Module, session: &mut Session) {
             }
             classes[class].push(id);
         }
-        let (references, mut replacements) = (References::new(module), FxHashMap::default());
-        for members in classes.into_iter().filter(|members| members.len() > 1) {
-            let can_vanish = |module: &Module, id: GlobalId| {
-                let global = &module.globals[id];
-                let is_anonymous =
-                    global.unnamed_addr == Some(UnnamedAddr::Global) || references.usage(id).is_only_called();
-                // Other members of a comdat would stay, and the linker might take them without this one.
-                let is_alone = global.comdat.is_none();
-                global.linkage.is_discardable()
-                    && is_anonymous
-                    && is_alone
-                    && !is_interposable(module, id)
-                    && !pinned.contains(&id)
-            };
-            let can_be_thunk = is_worth_a_thunk(module, members[0]);
-            let Some(kept) = keeper(module, session, &members, can_be_thunk) else { continue };
-            for id in members.into_iter().filter(|&id| id != kept) {
-                if can_vanish(module, id) {
-                    replacements.insert(module.globals[id].address, module.globals[kept].address);
-                    module.globals[kept].align = module.globals[kept].align.max(module.globals[id].align);
-                    module.globals.remove(id);
-                } else if can_be_thunk {
-                    make_thunk(module, session, id, kept);
-                } else {
-                    continue;
+        classes.retain(|members| members.len() > 1);
+        classes
+    }
+
+    fn merge(&mut self, module: &mut Module, session: &mut Session, mut members: Vec<GlobalId>) {
+        let can_be_thunk = is_worth_a_thunk(module, members[0]);
+        let is_final = |&id: &GlobalId| {
+            let global = &module.globals[id];
+            !global.linkage.is_weak_for_linker() && global.comdat.is_none() && !is_interposable(module, id)
+        };
+        // Choosing by name makes two modules agree, so that linking them cannot give a circle of thunks.
+        let rank = |&id: &GlobalId| (module.globals[id].linkage.is_local(), module.globals[id].name());
+        let kept = match members.iter().copied().filter(is_final).min_by_key(rank) {
+            Some(kept) => kept,
+            None if can_be_thunk || members.iter().all(|&id| self.can_be_alias(module, id)) => {
+                if rank(&members[0]) < rank(&members[1]) {
+                    members.swap(0, 1);
                 }
+                private_copy(module, session, members[1])
+            }
+            None => return,
+        };
+        for id in members.into_iter().filter(|&id| id != kept) {
+            if self.can_vanish(module, id) {
+                self.addresses.insert(module.globals[id].address, module.globals[kept].address);
+                module.globals[kept].align = module.globals[kept].align.max(module.globals[id].align);
+                module.globals.remove(id);
                 session.count(MERGED);
+                continue;
+            }
+            if !is_interposable(module, id) {
+                self.callees.insert(id, kept);
+            }
+            if self.can_be_alias(module, id) {
+                make_alias(module, id, kept);
+            } else if can_be_thunk {
+                make_thunk(module, session, id, kept);
+            } else {
+                continue;
+            }
+            self.stand_ins.insert(id);
+            module.globals.move_to_end(id);
+            session.count(MERGED);
+        }
+    }
+
+    fn can_vanish(&self, module: &Module, id: GlobalId) -> bool {
+        let global = &module.globals[id];
+        let is_anonymous =
+            global.unnamed_addr == Some(UnnamedAddr::Global) || self.references.usage(id).is_only_called();
+        // Other members of a comdat would stay, and the linker might take them without this one.
+        global.linkage.is_discardable()
+            && is_anonymous
+            && global.comdat.is_none()
+            && !is_interposable(module, id)
+            && !self.pinned.contains(&id)
+    }
+
+    fn can_be_alias(&self, module: &Module, id: GlobalId) -> bool {
+        let global = &module.globals[id];
+        self.options.uses_aliases && global.unnamed_addr == Some(UnnamedAddr::Global) && global.comdat.is_none()
+    }
+
+    /// Makes the uses follow what was merged, and says whether any changed.
+    fn redirect(&mut self, module: &mut Module) -> bool {
+        let mut calls = Vec::new();
+        for (id, body) in module.globals.bodies().filter(|_| !self.callees.is_empty()) {
+            for call in body.all_insts() {
+                let target = direct_callee(module, body, call).and_then(|callee| self.callees.get(&callee));
+                calls.extend(target.map(|&target| (id, call, module.globals[target].address)));
             }
         }
-        if replacements.is_empty() {
-            return;
+        for &(id, call, target) in &calls {
+            module.globals[id].body_mut().expect("a call is in a body").set_operand(call, 0, target.into());
         }
-        module.replace_constants(&replacements);
+        self.callees.clear();
+        let addresses = std::mem::take(&mut self.addresses);
+        module.replace_constants(&addresses);
+        !calls.is_empty() || !addresses.is_empty()
     }
 }
 
@@ -144,32 +172,32 @@ fn is_worth_a_thunk(module: &Module, id: GlobalId) -> bool {
         && global.body().is_some_and(|body| body.all_insts().nth(THUNK_SIZE).is_some())
 }
 
-/// The function whose body stays. If the linker may replace each member, that is a new one.
-fn keeper(module: &mut Module, session: &mut Session, members: &[GlobalId], can_be_thunk: bool) -> Option<GlobalId> {
-    let is_final = |&id: &GlobalId| {
-        let global = &module.globals[id];
-        !global.linkage.is_weak_for_linker() && global.comdat.is_none() && !is_interposable(module, id)
-    };
-    let best = members.iter().copied().filter(is_final).min_by_key(|&id| module.globals[id].linkage.is_local());
-    if best.is_some() || !can_be_thunk {
-        return best;
-    }
-    let model = module.globals[members[0]].clone();
-    let space = module.ctx.address_space(module.ctx.constant_type(model.address))?;
-    let name = [model.name(), b".merged"].concat();
-    let new = module.add_global(&name, model.value_type, space, GlobalKind::Function(model.function()?.clone()));
+/// A home for the body of functions that the linker may each replace.
+fn private_copy(module: &mut Module, session: &mut Session, id: GlobalId) -> GlobalId {
+    let model = module.globals[id].clone();
+    let space = module.ctx.address_space(module.ctx.constant_type(model.address)).expect("an address is a pointer");
+    let new = module.add_global(b"", model.value_type, space, model.kind.clone());
+    module.globals.swap_places(id, new);
     let global = &mut module.globals[new];
     (global.linkage, global.section, global.align) = (Linkage::Private, model.section, model.align);
-    global.attachments.clone_from(&model.attachments);
+    (global.unnamed_addr, global.attachments) = (model.unnamed_addr, model.attachments);
     // Its calls to itself are to stay in it, and not to go through a member that may vanish or be replaced.
-    if !is_interposable(module, members[0]) {
+    if !is_interposable(module, id) {
         Func::open(module, session, new, |f| {
             for call in f.all_insts().filter(|&inst| f.callee(inst) == Some(model.address.into())).collect::<Vec<_>>() {
                 f.body.set_operand(call, 0, f.module.globals[new].address.into());
             }
         });
     }
-    Some(new)
+    new
+}
+
+fn make_alias(module: &mut Module, id: GlobalId, target: GlobalId) {
+    module.globals[target].align = module.globals[target].align.max(module.globals[id].align);
+    let address = module.globals[target].address;
+    let global = &mut module.globals[id];
+    (global.kind, global.align, global.section) = (GlobalKind::Alias(address), None, None);
+    global.attachments.clear();
 }
 
 fn make_thunk(module: &mut Module, session: &mut Session, id: GlobalId, target: GlobalId) {
