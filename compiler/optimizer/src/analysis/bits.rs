@@ -99,6 +99,11 @@ impl Place<'_> {
         match value {
             Value::Const(_) => self.find_bits(value, depth),
             _ if self.is_somewhere() => Some(self.bits_by_conditions(value, self.find_bits(value, depth)?)),
+            _ if self.is_opaque(value)
+                && let width @ 1..=128 = self.width(value) =>
+            {
+                Some(Bits::nothing(width))
+            }
             Value::Inst(inst) if depth > 1 && self.is_general() => {
                 N::remembered(self.func(), (inst, depth), || self.find_bits(value, depth))
             }

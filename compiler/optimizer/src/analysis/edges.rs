@@ -3,8 +3,10 @@
 use super::range::Range;
 use crate::prelude::*;
 
-/// How many dominators up the conditions that guard a block are looked for.
+/// How many of the tests of a value before a block are looked at.
 const MAX_GUARDS: usize = 24;
+/// About how many values one branch is taken to test.
+const MAX_SUBJECTS: usize = 16;
 /// The most edges into a block whose ranges are joined.
 const MAX_MERGED: usize = 4;
 /// How many instructions before a query an `llvm.assume` is looked for.
@@ -53,27 +55,57 @@ impl Func<'_> {
     }
 }
 
-/// How many of a value's users could lead to a branch that says something of it, as far as a glance tells.
-fn count_tests(f: &Func, value: Value) -> usize {
-    let mut count = usize::from(f.width(value) == 1);
-    for (index, user) in f.users(value).enumerate() {
-        match f[user].op {
-            _ if index == 8 => return count + 1,
-            Op::ICmp(_)
-            | Op::Switch
-            | Op::Binary(Add | And | Or | LShr | AShr | URem)
-            | Op::Cast(Trunc | ZExt | SExt) => count += 1,
-            Op::Call(_) if f.intrinsic(user).is_some() => count += 1,
-            _ => {}
+/// Adds the values that a condition may say something of.
+fn collect_subjects(f: &Func, condition: Value, subjects: &mut List<Value>) {
+    if subjects.len() >= MAX_SUBJECTS || condition.as_const().is_some() || subjects.contains(&condition) {
+        return;
+    }
+    subjects.push(condition);
+    let mut add = |value: Value| {
+        if value.as_const().is_none() && !subjects.contains(&value) {
+            subjects.push(value);
+        }
+    };
+    match f.shape(condition) {
+        Shape::ICmp(_, a, b) | Shape::FCmp(_, a, b) => {
+            for compared in [a, b] {
+                add(compared);
+                if let Shape::Binary(_, x, _) | Shape::Cast(_, x) | Shape::Intrinsic(_, x, _) = f.shape(compared) {
+                    add(x);
+                }
+            }
+        }
+        Shape::Cast(Trunc, x) => add(x),
+        Shape::Binary(And | Or | Xor, a, b) if f.width(condition) == 1 => {
+            collect_subjects(f, a, subjects);
+            collect_subjects(f, b, subjects);
+        }
+        Shape::Select(a, b, c) if f.width(condition) == 1 => {
+            for part in [a, b, c] {
+                collect_subjects(f, part, subjects);
+            }
+        }
+        _ => {
+            if let Some((_, _, x, _)) = f.as_checked_part(condition, 1) {
+                add(x);
+            }
         }
     }
-    count
+}
+
+/// The branches that test one value.
+#[derive(Default)]
+struct Tests {
+    count: u32,
+    /// Those of their targets that have no other way in, in the preorder of the dominator tree.
+    entered: List<Block>,
 }
 
 /// Value ranges at the places of a function, from the edges that dominate them.
 pub(crate) struct EdgeRanges<'a> {
     cfg: &'a Cfg,
     pub(crate) dominators: &'a DominatorTree,
+    tests: FxHashMap<Value, Tests>,
     /// Whether there may be calls of `llvm.assume` or `llvm.experimental.guard`.
     has_assumptions: bool,
 }
@@ -81,26 +113,55 @@ pub(crate) struct EdgeRanges<'a> {
 impl<'a> EdgeRanges<'a> {
     pub(crate) fn new(f: &Func, cfg: &'a Cfg, dominators: &'a DominatorTree) -> Self {
         let has_assumptions = f.session.has_assumptions || f.module.globals.find("llvm.experimental.guard").is_some();
-        EdgeRanges { cfg, dominators, has_assumptions }
+        let mut tests: FxHashMap<Value, Tests> = FxHashMap::default();
+        for &from in dominators.preorder() {
+            let end = f.end(from);
+            if !matches!(f[end].op, Op::Br | Op::Switch) || f.operands(end).len() < 3 || f.is_long(end) {
+                continue;
+            }
+            let mut subjects = List::new();
+            collect_subjects(f, f.operand(end, 0), &mut subjects);
+            // Nothing else can ask about a value with one use.
+            for subject in subjects.into_iter().filter(|&subject| !f.has_one_use(subject)) {
+                let tests = tests.entry(subject).or_default();
+                tests.count += 1;
+                tests.entered.extend(f.targets(end).filter(|&to| cfg.predecessors(to).len() == 1));
+            }
+        }
+        for tests in tests.values_mut() {
+            tests.entered.sort_by_key(|&block| dominators.position(block));
+        }
+        EdgeRanges { cfg, dominators, tests, has_assumptions }
     }
 
     pub(crate) fn is_reachable(&self, block: Block) -> bool {
         self.dominators.contains(block)
     }
 
-    fn dominating(&self, block: Block) -> impl Iterator<Item = Block> {
-        std::iter::successors(Some(block), |&block| self.dominators.parent(block)).take(MAX_GUARDS)
+    /// The edges that every path to a block takes and whose conditions speak of a value, nearest first.
+    pub(crate) fn guards(&self, value: Value, block: Block) -> impl Iterator<Item = (Block, Block)> {
+        let entered = self.tests.get(&value).map_or(&[][..], |tests| &tests.entered);
+        let earlier = entered.partition_point(|&to| self.dominators.position(to) <= self.dominators.position(block));
+        let dominating =
+            entered[..earlier].iter().rev().take(MAX_GUARDS).filter(move |&&to| self.dominators.dominates(to, block));
+        dominating.map(|&to| (self.cfg.predecessors(to)[0], to))
     }
 
-    /// The nearest edges that every path to a block takes.
-    pub(crate) fn guards(&self, block: Block) -> impl Iterator<Item = (Block, Block)> {
-        let chain = self.dominating(block);
-        chain.filter_map(|block| if let &[only] = self.cfg.predecessors(block) { Some((only, block)) } else { None })
+    /// The truth of a condition throughout a block, if one branch above decides it.
+    pub(crate) fn truth_in(&self, f: &Func, condition: Value, block: Block) -> Option<bool> {
+        let mut subjects = List::new();
+        collect_subjects(f, condition, &mut subjects);
+        let edges = subjects.into_iter().flat_map(|subject| self.guards(subject, block));
+        edges
+            .filter_map(|(from, to)| f.edge_condition(from, to))
+            .find_map(|(guard, truth)| f.implied(guard, truth, condition))
     }
 
     /// The range of a value just before an instruction.
     pub(crate) fn at(&self, f: &Func, value: Value, inst: Inst) -> Option<Range> {
-        if value.as_const().is_some() {
+        if value.as_const().is_some()
+            || (f.is_opaque(value) && !self.has_assumptions && !self.tests.contains_key(&value))
+        {
             return f.range(value);
         }
         let range = self.within(f, value, inst, 2)?;
@@ -117,12 +178,7 @@ impl<'a> EdgeRanges<'a> {
             })
         };
         let (a, b) = address(a).zip(address(b)).unwrap_or((a, b));
-        let is_tested =
-            f.users(b).take(8).any(|user| matches!(f[user].op, Op::ICmp(_)) && f.operands(user).contains(&a));
-        if !is_tested {
-            return None;
-        }
-        let mut guards = self.guards(f.parent(inst)).filter_map(|(from, to)| f.edge_condition(from, to));
+        let mut guards = self.guards(a, f.parent(inst)).filter_map(|(from, to)| f.edge_condition(from, to));
         let is_zero = guards.find_map(|(guard, truth)| f.implied_comparison(guard, truth, (Eq, a, b)))?;
         Range::satisfying(if is_zero { Eq } else { Ne }, &Int::zero(f.width(value)))
     }
@@ -173,22 +229,14 @@ impl<'a> EdgeRanges<'a> {
             }
             _ => f.range_from_operands(value, |operand| self.within(f, operand, at, depth - 1))?,
         };
-        let tests = count_tests(f, value);
-        if tests == 0 {
-            return Some(range);
-        }
-        let (home, mut may_merge) = (f.home(value), tests > 1 && depth == 2);
-        for block in self.dominating(f.parent(at)).take_while(|&block| Some(block) != home) {
-            let allowed = match *self.cfg.predecessors(block) {
-                [only] => f.range_by_edge(value, only, block, &|bound| f.range(bound)),
-                // Each way into the nearest merge may have its own test.
-                ref all if may_merge && (2..=MAX_MERGED).contains(&all.len()) => {
-                    may_merge = false;
-                    self.merged(f, value, all, block)
-                }
-                _ => None,
-            };
+        for (from, to) in self.guards(value, f.parent(at)) {
+            let allowed = f.range_by_edge(value, from, to, &|bound| f.range(bound));
             range = allowed.map_or(range, |allowed| range.intersect(allowed));
+        }
+        if depth == 2
+            && let Some(allowed) = self.at_nearest_merge(f, value, f.parent(at))
+        {
+            range = range.intersect(allowed);
         }
         if self.has_assumptions {
             for (condition, truth) in f.at(at).conditions(value) {
@@ -199,7 +247,14 @@ impl<'a> EdgeRanges<'a> {
         Some(range)
     }
 
-    fn merged(&self, f: &Func, value: Value, predecessors: &[Block], block: Block) -> Option<Range> {
+    /// What holds on all ways into the nearest block above that has several, since each may have its own test.
+    fn at_nearest_merge(&self, f: &Func, value: Value, block: Block) -> Option<Range> {
+        self.tests.get(&value).filter(|tests| tests.count > 1)?;
+        let above = std::iter::successors(Some(block), |&block| self.dominators.parent(block)).take(MAX_MERGED);
+        let block = above
+            .take_while(|&block| Some(block) != f.home(value))
+            .find(|&block| self.cfg.predecessors(block).len() > 1)?;
+        let predecessors = Some(self.cfg.predecessors(block)).filter(|all| all.len() <= MAX_MERGED)?;
         let mut all = Range::full(f.width(value))?.nothing();
         // A value that is older than a loop comes round it unchanged.
         for &from in

@@ -43,7 +43,7 @@ impl Place<'_> {
     }
 
     /// Whether an instruction that has just run would have been undefined for a zero.
-    pub(super) fn is_required_non_zero(self, value: Value) -> bool {
+    pub(crate) fn is_required_non_zero(self, value: Value) -> bool {
         let requires = |used: flint_ir::Use| match self[used.user].op {
             Op::Binary(op) => op.is_division() && used.index == 1,
             Op::Load(access) => !access.volatile && !self.null_is_valid(value),

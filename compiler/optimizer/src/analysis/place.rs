@@ -9,11 +9,12 @@ use super::known::Bits;
 use crate::prelude::*;
 
 /// How many uses are looked at to find the conditions on one value.
-const MAX_USES: u32 = 12;
+const MAX_USES: u32 = 10;
 /// The same where there may be assumptions.
 const MAX_USES_WITH_ASSUMPTIONS: u32 = 48;
 /// How many uses of blocks are looked at to see that all paths to a place take an edge.
-const MAX_EDGES: u32 = 24;
+const MAX_EDGES: u32 = 10;
+const MAX_EDGES_WITH_ASSUMPTIONS: u32 = 32;
 /// How many instructions may lie between a place and an assumption in its block.
 const MAX_DISTANCE: usize = 64;
 
@@ -67,32 +68,35 @@ impl Func<'_> {
         Place { f: self, inst: None, levels: 0, steady_levels: 0, lane: None }
     }
 
-    /// Whether every path to a block passes an edge for which `is_barrier` holds, as far as a short walk shows.
-    fn is_only_reached_through(&self, block: Block, origin: Block, is_barrier: impl Fn(Block, Block) -> bool) -> bool {
-        let mut seen: SmallVec<[Block; 16]> = smallvec![block];
-        let (mut next, mut budget) = (0, MAX_EDGES);
+    /// The successors of `origin` through which the paths to a block last leave it, if a short walk shows that all paths
+    /// come from there.
+    fn exits_toward(&self, origin: Block, block: Block) -> Option<List<Block>> {
+        let (mut seen, mut exits): (SmallVec<[Block; 16]>, _) = (smallvec![block], List::new());
+        let (mut next, mut budget) =
+            (0, if self.session.has_assumptions { MAX_EDGES_WITH_ASSUMPTIONS } else { MAX_EDGES });
         while let Some(&to) = seen.get(next) {
             next += 1;
             let mut has_predecessor = false;
             for user in self.users(to) {
                 budget -= 1;
                 if budget == 0 {
-                    return false;
-                }
-                let Some(from) = self.block_of(user).filter(|_| self[user].op != Op::Phi) else { continue };
-                has_predecessor = true;
-                if is_barrier(from, to) || seen.contains(&from) {
+                    return None;
+                } else if matches!(self[user].op, Op::Phi) {
                     continue;
-                } else if from == origin {
-                    return false;
                 }
-                seen.push(from);
+                let from = self.block_of(user)?;
+                has_predecessor = true;
+                if from == origin {
+                    exits.push(to);
+                } else if !seen.contains(&from) {
+                    seen.push(from);
+                }
             }
             if !has_predecessor {
-                return false;
+                return None;
             }
         }
-        true
+        Some(exits)
     }
 
     /// Whether `part` is among the values that a condition is computed from.
@@ -179,7 +183,7 @@ impl<'a> Place<'a> {
         }
         match self.shape(value) {
             _ if !self.conditions(value).is_empty() => true,
-            _ if matches!(value, Value::Arg(_)) && self.is_pointer(value) => self.is_required_non_zero(value),
+
             Shape::Binary(_, a, _) | Shape::Cast(_, a) | Shape::Intrinsic(_, a, _) => !self.conditions(a).is_empty(),
             _ => false,
         }
@@ -190,7 +194,7 @@ impl<'a> Place<'a> {
         let Some(inst) = self.inst else { return false };
         let (Some(block), Some(home)) = (self.block_of(inst), self.block_of(other)) else { return false };
         if block != home {
-            return home == self.entry() || self.is_only_reached_through(block, home, |from, _| from == home);
+            return home == self.entry() || self.exits_toward(home, block).is_some();
         }
         let earlier = std::iter::successors(self.previous_inst(inst), |&inst| self.previous_inst(inst));
         earlier.take(MAX_DISTANCE).any(|earlier| earlier == other)
@@ -211,14 +215,11 @@ impl<'a> Place<'a> {
     /// The truth that the condition of a branch has here.
     fn branch_outcome(self, branch: Inst) -> Option<bool> {
         let (block, origin) = (self.block_of(self.inst?)?, self.block_of(branch)?);
-        let (_, then, otherwise) = self.conditional_branch(origin)?;
-        if block == origin || then == otherwise {
+        if block == origin {
             return None;
         }
-        [true, false].into_iter().find(|&truth| {
-            let target = if truth { then } else { otherwise };
-            self.is_only_reached_through(block, origin, |from, to| from == origin && to == target)
-        })
+        let [exit] = self.exits_toward(origin, block)?[..] else { return None };
+        Some(self.operand(branch, 1) == exit.into())
     }
 
     /// The conditions that hold here and that a value, or something simple made of it, is part of.
@@ -323,10 +324,15 @@ impl<'a> Place<'a> {
 
     /// The values whose conditions may decide a comparison of these two.
     fn subjects(self, a: Value, b: Value) -> List<Value> {
-        match self.shape(a) {
-            Shape::Binary(_, x, _) | Shape::Cast(_, x) => smallvec![a, b, x],
-            _ => smallvec![a, b],
+        let mut subjects: List<Value> = smallvec![a, b];
+        if let Shape::Binary(_, x, _) | Shape::Cast(_, x) = self.shape(a) {
+            subjects.push(x);
         }
+
+        subjects.retain(|subject| {
+            subject.as_const().is_none() && self.uses(*subject).any(|used| Some(used.user) != self.inst)
+        });
+        subjects
     }
 
     /// Adds to the known bits of a value what the conditions here say.

@@ -266,6 +266,10 @@ impl<N: Number> Run<N> {
                 result = result.narrowed(self.span(low.max(min), high.min(max)));
             }
         }
+        // With both flags, a factor above one leaves no room for a negative partner.
+        if op == Mul && flags.contains(Flags::NUW | Flags::NSW) && self.hull(true).0.max(other.hull(true).0) > N::ONE {
+            result = result.narrowed(self.span(N::ZERO, self.limits(true).1));
+        }
         result
     }
 

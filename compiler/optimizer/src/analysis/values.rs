@@ -73,6 +73,15 @@ impl Func<'_> {
         }
     }
 
+    /// Whether an integer is a parameter or is loaded, with no promise of its range. Most that are compared are.
+    pub(crate) fn is_opaque(&self, value: Value) -> bool {
+        match value {
+            Value::Arg(_) => !self.value_has(value, AttrKind::Range),
+            Value::Inst(inst) => matches!(self[inst].op, Op::Load(_)) && self.attachment(inst, MdKind::RANGE).is_none(),
+            _ => false,
+        }
+    }
+
     /// The range that an attribute or metadata promises.
     pub(crate) fn declared_range(&self, value: Value) -> Option<Range> {
         self.declared_run(value)
@@ -176,11 +185,17 @@ impl Place<'_> {
 
     /// The same with bounds of the caller's choice.
     pub(crate) fn run<N: Bound>(self, value: Value) -> Option<Run<N>> {
+        if !self.is_somewhere() && self.is_opaque(value) {
+            return Run::full(self.width(value));
+        }
         let range = self.run_within(value, RANGE_DEPTH)?;
         Some(if range.is_single() { range } else { range.narrowed(N::by_bits(self, value)?) })
     }
 
     fn run_within<N: Bound>(self, value: Value, depth: u32) -> Option<Run<N>> {
+        if !self.is_somewhere() && self.is_opaque(value) {
+            return Run::full(self.width(value));
+        }
         let find = || {
             self.range_from_operands(value, |operand| match depth {
                 0 if operand.as_const().is_none() => Run::full(self.width(operand)),

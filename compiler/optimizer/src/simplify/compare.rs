@@ -122,6 +122,9 @@ pub(super) fn decide(f: &Func, predicate: IntPredicate, a: Value, b: Value, site
         return Some(holds_if_equal(predicate));
     }
     let mut place = site.place(f);
+    if site.at.is_none() && f.width(a) > 0 && f.is_opaque(a) && (b.as_const().is_some() || f.is_opaque(b)) {
+        return at_limit(f, predicate, b);
+    }
     if uses_a_value_twice(f, a) {
         place = place.deciding();
     }
@@ -130,7 +133,7 @@ pub(super) fn decide(f: &Func, predicate: IntPredicate, a: Value, b: Value, site
     } else if f.width(a) == 0 {
         return pointers::compare(place, predicate, a, b);
     } else if let Some(outcome) =
-        place.compare_ranges(predicate, a, b).or_else(|| against_limit(place, predicate, a, b))
+        place.compare_ranges(predicate, a, b).or_else(|| against_constant(place, predicate, a, b))
     {
         return Some(outcome);
     } else if predicate.is_equality() && are_unequal(place, a, b) {
@@ -177,24 +180,30 @@ fn are_unequal(place: Place, a: Value, b: Value) -> bool {
     is_missed || place.are_unequal(a, b)
 }
 
-/// Comparisons with the least or greatest number, and those that only zero would change.
-fn against_limit(place: Place, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
+/// Comparisons with the least or greatest number, which hold whatever the other operand is.
+fn at_limit(f: &Func, predicate: IntPredicate, bound: Value) -> Option<bool> {
+    let is_limit = match predicate {
+        Ult | Uge => f.is_zero(bound),
+        Ugt | Ule => f.is_all_ones(bound),
+        Slt | Sge => f.is_int(bound, Int::is_signed_min),
+        Sgt | Sle => f.is_int(bound, Int::is_signed_max),
+        Eq | Ne => false,
+    };
+    is_limit.then_some(holds_if_equal(predicate))
+}
+
+/// The comparisons with a constant that ranges miss, such as those that only a zero would change.
+fn against_constant(place: Place, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
     b.as_const()?;
-    if predicate.is_signed()
-        && let Some(outcome) = by_signed_sum(place, predicate, a, b)
-    {
+    if let Some(outcome) = at_limit(&place, predicate, b).or_else(|| by_signed_sum(place, predicate, a, b)) {
         return Some(outcome);
     }
-    let is_above_zero = match strict(if holds_if_equal(predicate) { predicate.inverse() } else { predicate }) {
-        Ult if place.is_zero(b) => return Some(holds_if_equal(predicate)),
-        Ugt if place.is_all_ones(b) => return Some(holds_if_equal(predicate)),
-        Slt if place.is_int(b, Int::is_signed_min) => return Some(holds_if_equal(predicate)),
-        Sgt if place.is_int(b, Int::is_signed_max) => return Some(holds_if_equal(predicate)),
-        Ugt => place.is_zero(b),
-        Ult => place.is_one(b),
-        Sgt => place.is_zero(b) && place.is_non_negative(a),
-        Slt => place.is_one(b) && place.width(b) > 1 && place.is_non_negative(a),
-        _ => false,
+    let is_above_zero = match predicate {
+        Ugt | Ule => place.is_zero(b),
+        Ult | Uge => place.is_one(b),
+        Sgt | Sle => place.is_zero(b) && place.is_non_negative(a),
+        Slt | Sge => place.is_one(b) && place.width(b) > 1 && place.is_non_negative(a),
+        Eq | Ne => false,
     };
     let if_greater = predicate.holds_for(std::cmp::Ordering::Greater);
     (is_above_zero && place.is_non_zero(a)).then_some(if_greater)
@@ -202,7 +211,8 @@ fn against_limit(place: Place, predicate: IntPredicate, a: Value, b: Value) -> O
 
 /// A sum with both flags has two ranges, and the smaller need not be the one that suits a signed comparison.
 fn by_signed_sum(place: Place, predicate: IntPredicate, a: Value, b: Value) -> Option<bool> {
-    let (_, step) = place.with_constant(a, Add).filter(|_| place.has(a, Flags::NSW | Flags::NUW))?;
+    let (_, step) =
+        place.with_constant(a, Add).filter(|_| predicate.is_signed() && place.has(a, Flags::NSW | Flags::NUW))?;
     let sums = Range::full(step.width())?.binary(Add, Flags::NSW, Range::single(&step)?);
     sums.compare(predicate, place.range(b)?)
 }

@@ -81,6 +81,7 @@ pub(crate) fn simplify(f: &mut Func, inst: Inst) -> Option<Value> {
             let site = Site { at: Some(inst).filter(|&inst| depends_on_place(f, inst)), depth: MAX_RECURSION };
             dispatch(f, op, Query { flags: f[inst].flags, ty, operands: &f.operand_list(inst), site })
                 .or_else(|| rules::apply(f, inst, rules::Kind::Simplification))
+                .or_else(|| if site.at.is_none() { decided_by_branch(f, inst) } else { None })
         }
     };
     // Only unreachable code can be equal to itself.
@@ -92,13 +93,30 @@ pub(crate) fn simplify(f: &mut Func, inst: Inst) -> Option<Value> {
 fn depends_on_place(f: &Func, inst: Inst) -> bool {
     let is_sensitive = match f.shape(inst) {
         Shape::Select(..) => return true,
-        Shape::ICmp(..) | Shape::FCmp(..) | Shape::Binary(UDiv | SDiv | URem | SRem, ..) => true,
+        Shape::FCmp(..) | Shape::Binary(UDiv | SDiv | URem | SRem, ..) => true,
         Shape::Binary(Sub | Xor | And | Or, a, b) if is_tested_for_equality(f, a, b) => return true,
-        Shape::Binary(..) => f.session.has_assumptions,
+        Shape::Binary(..) | Shape::ICmp(..) => f.session.has_assumptions,
         Shape::Intrinsic(intrinsic, ..) => intrinsic.has_attr(AttrKind::Speculatable),
         _ => return f[inst].op == Op::Freeze,
     };
     is_sensitive && f.operands(inst).iter().any(|&operand| f.at(inst).has_conditions(operand))
+}
+
+/// The outcome of a comparison that follows from one branch above it, which is much cheaper to see than all that the
+/// branches say of its operands.
+fn decided_by_branch(f: &mut Func, inst: Inst) -> Option<Value> {
+    let Shape::ICmp(predicate, a, b) = f.shape(inst) else { return None };
+    let place = f.at(inst);
+    let mut outcome = place.outcome_of((predicate, a, b));
+    if outcome.is_none()
+        && predicate.is_equality()
+        && matches!(a, Value::Arg(_))
+        && f.is_zero(b)
+        && place.is_required_non_zero(a)
+    {
+        outcome = Some(predicate == Ne);
+    }
+    Some(f.constant_like(inst, outcome?))
 }
 
 fn is_tested_for_equality(f: &Func, a: Value, b: Value) -> bool {

@@ -30,7 +30,7 @@ fn every_operation_covers_its_results() {
             assert!(members(a).all(|x| counts.contains(&Int::new(WIDTH, count(&x).into()))), "{intrinsic:?} {a:?}");
         }
         let operators = BinaryOp::ALL.iter().filter(|op| !op.is_float());
-        for (&op, flags) in operators.flat_map(|op| [(op, Flags::NSW), (op, !Flags::NSW)]) {
+        for (&op, flags) in operators.flat_map(|op| [(op, Flags::NSW), (op, !Flags::NSW), (op, Flags::all())]) {
             let flags = op.allowed_flags() & flags;
             let (plain, flagged, proven) =
                 (a.binary(op, Flags::empty(), b), a.binary(op, flags, b), a.wrap_flags(op, b));

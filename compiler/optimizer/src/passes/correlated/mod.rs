@@ -72,11 +72,8 @@ pub(super) fn with_range(ctx: &mut Context, set: AttrSet, mut range: Range) -> A
 
 /// The truth of a condition at an instruction.
 fn decide(f: &Func, ranges: &EdgeRanges, condition: Value, at: Inst) -> Option<bool> {
-    if !f.is_vector(condition) {
-        let mut guards = ranges.guards(f.parent(at)).filter_map(|(from, to)| f.edge_condition(from, to));
-        if let Some(outcome) = guards.find_map(|(guard, truth)| f.implied(guard, truth, condition)) {
-            return Some(outcome);
-        }
+    if let Some(outcome) = ranges.truth_in(f, condition, f.parent(at)) {
+        return Some(outcome);
     }
     let Shape::ICmp(predicate, a, b) = f.shape(condition) else { return None };
     if f.is_pointer(a) {
@@ -173,7 +170,8 @@ fn common_value(f: &Func, ranges: &EdgeRanges, phi: Inst) -> Option<Value> {
             comparison == Some((Eq, value, input))
         };
         input == value
-            || (input.as_const().is_some() && (compares((from, block)) || ranges.guards(from).take(2).any(compares)))
+            || (input.as_const().is_some()
+                && (compares((from, block)) || ranges.guards(value, from).take(2).any(compares)))
     };
     // An address that equals a constant need not point where that does.
     let has_other_address = f.is_pointer(phi) && f.incoming(phi).any(|(input, _)| input != value && !f.is_zero(input));

@@ -25,6 +25,8 @@ const MAX_SWEEPS: usize = 4;
 pub(crate) fn run(f: &mut Func) {
     // Finding the value for a far use crosses all the blocks between, so that is rationed.
     let mut fuel = 32 * f.blocks().count() + 256;
+    // Later sweeps look only at the blocks next to a change.
+    let mut is_settled = SideTable::<Block, bool>::new();
     for _ in 0..MAX_SWEEPS {
         let (mut headers, mut changed) = (loop_headers(f), false);
         for &block in f.cfg().reverse_postorder() {
@@ -38,8 +40,20 @@ pub(crate) fn run(f: &mut Func) {
             if headers.contains(&lower) {
                 headers.insert(block);
             }
-            changed |= fuel > 0 && visit(f, block, &headers, &mut fuel);
-            changed |= f.contains_block(block) && blocks::bypass(f, block, &headers);
+            let is_stale = !std::mem::replace(&mut is_settled[block], true) || lower != block;
+            let successors: List<Block> = if is_stale { f.successors(block).collect() } else { List::new() };
+            if is_stale && fuel > 0 && visit(f, block, &headers, &mut fuel) {
+                changed = true;
+                for touched in successors.into_iter().chain([block]) {
+                    is_settled[touched] = false;
+                }
+            }
+            if f.contains_block(block)
+                && let Some(target) = f.jump_target(block)
+                && blocks::bypass(f, block, &headers)
+            {
+                is_settled[target] = false;
+            }
         }
         if !changed {
             return;

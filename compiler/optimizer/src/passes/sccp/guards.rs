@@ -30,6 +30,7 @@ pub(super) struct Guard {
 #[derive(Default)]
 pub(super) struct Guards {
     by_value: FxHashMap<Value, List<Guard>>,
+    is_guarded: SideTable<Inst, bool>,
     /// The values that each one bounds.
     bounded: FxHashMap<Value, List<Value>>,
     dominators: Option<Rc<DominatorTree>>,
@@ -81,6 +82,9 @@ impl Guards {
         if value.as_const().is_some() || f.has_one_use(value) || is_useless {
             return;
         }
+        if let Some(inst) = value.as_inst() {
+            self.is_guarded[inst] = true;
+        }
         let guards = self.by_value.entry(value).or_default();
         if guards.len() < MAX_GUARDS {
             guards.push(guard);
@@ -93,8 +97,13 @@ impl Guards {
         }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.by_value.is_empty()
+    /// Whether a value may have guards. It is quicker than asking for them.
+    pub(super) fn may_cover(&self, value: Value) -> bool {
+        match value {
+            Value::Inst(inst) => self.is_guarded[inst],
+            Value::Arg(_) => !self.by_value.is_empty(),
+            _ => false,
+        }
     }
 
     /// The guards that hold at a use.

@@ -12,7 +12,15 @@ pub(super) fn declared(f: &Func, value: Value) -> Fact {
     if !f.is_pointer(value) {
         return f.declared_range(value).map_or(Fact::Anything, Fact::within);
     }
-    if f.is_non_null(value) { Fact::NonNull } else { Fact::Anything }
+    let is_marked = match f.op(value) {
+        Some(Op::Load(_)) => value.as_inst().is_some_and(|load| f.attachment(load, MdKind::NONNULL).is_some()),
+        Some(Op::Alloca { .. }) => !f.null_is_valid(value),
+        _ => {
+            f.value_has(value, AttrKind::NonNull)
+                || (f.value_has(value, AttrKind::Dereferenceable) && !f.null_is_valid(value))
+        }
+    };
+    if is_marked { Fact::NonNull } else { Fact::Anything }
 }
 
 /// What is known of an argument once the attributes of its parameter have made poison of any other value.
@@ -82,6 +90,9 @@ pub(super) fn evaluate(f: &mut Func, inst: Inst, facts: &[Fact]) -> Fact {
         if !starts_undefined || facts.contains(&Fact::Unreached) {
             return Fact::Unreached;
         }
+    }
+    if matches!(op, Op::Load(_)) && facts[0].constant().is_none() {
+        return declared(f, inst.into());
     }
     let operands = with_constants(f, inst, facts);
     let folded = match (op, &operands[..]) {

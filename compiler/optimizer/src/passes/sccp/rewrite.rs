@@ -68,14 +68,15 @@ fn loads_known_place(f: &Func, channels: &Channels, inst: Inst) -> bool {
 /// Puts in the operands that are constant only here.
 fn use_guarded_constants(f: &mut Func, solver: &Solver, channels: &Channels, inst: Inst) {
     let returns_tail_call = f[inst].op == Op::Ret && f.previous_inst(inst).is_some_and(|call| f.is_must_tail(call));
-    if solver.guards.is_empty() || returns_tail_call {
+    if returns_tail_call {
         return;
     }
     for index in 0..f.operands(inst).len() {
         let value = f.operand(inst, index);
 
-        let is_unknown = matches!(solver.fact(f, channels, value, None), Fact::Range { .. } | Fact::Anything);
-        if is_unknown && let Fact::Constant(constant) = solver.operand(f, channels, inst, index, None) {
+        if solver.guards.may_cover(value)
+            && let Fact::Constant(constant) = solver.operand(f, channels, inst, index, None)
+        {
             f.body.set_operand(inst, index, constant.into());
         }
     }

@@ -93,7 +93,7 @@ impl Solver {
     pub(super) fn fact_at(&self, f: &Func, channels: &Channels, used: Use) -> Fact {
         let value = f.operand(used.user, used.index);
         let mut fact = self.fact(f, channels, value, None);
-        if self.guards.is_empty() || !matches!(fact, Fact::Range { .. } | Fact::Anything) {
+        if !self.guards.may_cover(value) || !matches!(fact, Fact::Range { .. } | Fact::Anything) {
             return fact;
         }
         for guard in self.guards.at(f, used) {
