@@ -106,6 +106,7 @@ pub(crate) const ANALYSES: &[&str] = &[
     "block-freq",
     "domfrontier",
     "domtree",
+    "globals-aa",
     "iv-users",
     "loops",
     "memdep",

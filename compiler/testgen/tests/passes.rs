@@ -40,6 +40,11 @@ fn every_pass_keeps_the_meaning_in_any_order() {
             "internalize<preserve-gv=main>",
             "simple-loop-unswitch<nontrivial>",
             "simplifycfg<switch-to-lookup>",
+            [
+                "loop-unroll<runtime;multi-exit;epilog;count=2;full-unroll-max=0>",
+                "loop-unroll<runtime;partial;no-epilog;max-count=2;full-unroll-max=0>",
+                "loop-unroll<peel-count=1;full-unroll-max=0>",
+            ][seed as usize % 3],
         ]);
         passes.push("simplifycfg<hoist-common-insts;sink-common-insts;switch-range-to-icmp>");
         fastrand::Rng::with_seed(seed).shuffle(&mut passes);

@@ -5,7 +5,7 @@ declare i1 @more()
 
 ; CHECK-LABEL: @at_once(
 ; CHECK-NEXT: entry:
-; CHECK-NEXT: br i1 %c, label %loop{{.*}}, label %early
+; CHECK-NEXT: br i1 %c, label %entry.split, label %early
 ; CHECK-NOT: %c
 define i32 @at_once(i1 %c) {
 entry:
@@ -24,7 +24,7 @@ out:
 ; The call might not return, so the condition is frozen.
 ; CHECK-LABEL: @after_a_call(
 ; CHECK: %c.fr = freeze i1 %c
-; CHECK-NEXT: br i1 %c.fr, label %loop.us
+; CHECK-NEXT: br i1 %c.fr, label %entry.split.us
 ; CHECK-NOT: %c
 define i32 @after_a_call(i1 %c) {
 entry:

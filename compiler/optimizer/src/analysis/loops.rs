@@ -1,5 +1,7 @@
 //! Natural loops and how they nest.
 
+use std::cell::Cell;
+
 use crate::prelude::*;
 
 /// Only this many levels of a nest count as loops, from the inside, since each level's passes read all that is in it.
@@ -19,11 +21,13 @@ pub(crate) struct Loop {
 pub(crate) struct Loops {
     pub(crate) all: Vec<Loop>,
     innermost: SideTable<Block, Option<u32>>,
+    /// Whether `loop-simplify` has done what it can for this graph.
+    pub(crate) is_simplified: Cell<bool>,
 }
 
 impl Loops {
     pub(crate) fn new(cfg: &Cfg, dominators: &DominatorTree) -> Loops {
-        let mut loops = Loops { all: Vec::new(), innermost: SideTable::new() };
+        let mut loops = Loops { all: Vec::new(), innermost: SideTable::new(), is_simplified: Cell::new(false) };
         // The header of a larger loop that each block has been found to be in.
         let mut absorbed = SideTable::<Block, Option<Block>>::new();
         let mut heights = SideTable::<Block, u32>::new();

@@ -35,11 +35,11 @@ pub(super) fn restore(f: &mut Func) -> (Rc<DominatorTree>, Rc<Loops>) {
 fn close(f: &mut Func, dominators: &DominatorTree, loops: &Loops) {
     for id in loops.ids() {
         let (mut border, mut leaving) = (None, Vec::new());
-        for &block in &loops.all[id].blocks {
-            let leaves = |&inst: &Inst| {
-                f.uses(inst).any(|used| f.use_block(used) != block && !loops.contains(id, f.use_block(used)))
-            };
-            leaving.extend(f.insts_reversed(block).filter(leaves));
+        // What leaves an inner loop has been through a phi, which is in this loop or outside it.
+        for &block in loops.all[id].blocks.iter().filter(|&&block| loops.innermost(block) == Some(id)) {
+            let is_outside = |other: Block| other != block && !loops.contains(id, other);
+            leaving
+                .extend(f.insts_reversed(block).filter(|&inst| f.uses(inst).any(|used| is_outside(f.use_block(used)))));
         }
         for inst in leaving {
             border.get_or_insert_with(|| Border::new(f, dominators, loops, id)).close(f, inst);

@@ -165,6 +165,7 @@ fn delete(f: &mut Func, loops: &Loops, id: usize, fate: Fate) {
             f.body.set_operands(phi, &[value, preheader.into()]);
         }
         f.replace_operand(jump, loops.all[id].header, exit);
+        super::records::end_variables(f, &loops.all[id].blocks, exit);
     } else {
         f.before(jump).emit(Op::Unreachable, Type::VOID, &[]);
         f.body.erase(jump);

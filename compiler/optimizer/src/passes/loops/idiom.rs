@@ -279,10 +279,11 @@ impl<'e, 'a, 'm> Sweep<'e, 'a, 'm> {
     fn retire(&mut self, call: Inst, writes: &[Inst], accesses: &[Inst]) {
         let f = &mut *self.e.f;
         f.copy_metadata(call, writes[0], &[MdKind::DBG]);
-        // A tag with a size, which has a fourth field, is about one element.
-        let tag = f.attachment(accesses[0], MdKind::TBAA).filter(|&tag| f.ctx().md_fields(tag).len() <= 3);
-        if accesses.iter().all(|&inst| f.attachment(inst, MdKind::TBAA) == tag) {
-            f.body.set_attachment(call, MdKind::TBAA, tag);
+        super::share_alias_tags(f, call, accesses);
+        // A scope may last one round. A type tag with a size, which has a fourth field, is about one element.
+        let tag = f.attachment(call, MdKind::TBAA).filter(|&tag| f.ctx().md_fields(tag).len() <= 3);
+        for (kind, node) in [(MdKind::TBAA, tag), (MdKind::ALIAS_SCOPE, None), (MdKind::NOALIAS, None)] {
+            f.body.set_attachment(call, kind, node);
         }
         self.accesses.retain(|inst| !writes.contains(inst));
         self.replaced.extend(writes);

@@ -1,6 +1,6 @@
 //! `loop-rotate`: moves the test at the top of a loop to its bottom, and guards the loop with a copy of it.
 
-use super::{canonical, simplify};
+use super::{canonical, records, simplify};
 use crate::analysis::loops::Loops;
 use crate::facts::scopes::Scopes;
 use crate::ir::clone::ValueMap;
@@ -121,9 +121,11 @@ fn rotate(f: &mut Func, loops: &Loops, id: usize, is_forced: bool) -> Option<Rot
         }
     }
     split_scopes(f, &work, first_copy, body);
+    let guard = f.previous_inst(jump).expect("the branch has been copied");
     f.body.erase(jump);
     f.forget_edge(preheader, header);
     [body, exit].into_iter().for_each(|target| f.copy_edge(header, preheader, target));
+    let mut joined = FxHashMap::default();
     for inst in f.insts(header).collect::<Vec<_>>() {
         let outside: List<_> = f.uses(inst).filter(|&used| f.use_block(used) != header).collect();
         let mut variable =
@@ -132,11 +134,15 @@ fn rotate(f: &mut Func, loops: &Loops, id: usize, is_forced: bool) -> Option<Rot
             // The new header dominates the rest of the loop, so there is no need to walk back to it.
             if loops.contains(id, f.use_block(used)) {
                 let value = variable.at_end(f, body);
+                joined.insert(Value::from(inst), value);
                 f.body.set_operand(used.user, used.index, value);
             } else {
                 variable.rewrite(f, used);
             }
         }
+    }
+    if f.has_debug_records() {
+        update_records(f, &loops.all[id].blocks, body, guard, &map, &joined);
     }
     f.copy_metadata(f.end(header), f.end(latch), &[MdKind::LOOP]);
     f.body.set_attachment(f.end(latch), MdKind::LOOP, None);
@@ -149,6 +155,42 @@ fn rotate(f: &mut Func, loops: &Loops, id: usize, is_forced: bool) -> Option<Rot
         f.replace_terminator(preheader, Some(body));
     }
     Some(Rotation { guard: preheader, latch: header, header: body, exit, exiting })
+}
+
+/// Gives the guard the debug records of the old header, and has those of the other blocks name the phis that join the
+/// two, where there are such.
+fn update_records(
+    f: &mut Func,
+    blocks: &[Block],
+    body: Block,
+    guard: Inst,
+    map: &ValueMap,
+    joined: &FxHashMap<Value, Value>,
+) {
+    let (header, own) = (blocks[0], records::of_block(f, blocks[0]));
+    let in_body = |f: &mut Func, value: Value| match joined.get(&value) {
+        Some(&phi) => phi,
+        None if f.home(value) == Some(header) => f.poison(f.ty(value)),
+        None => value,
+    };
+    for &block in &blocks[1..] {
+        records::remap_block(f, block, &in_body);
+    }
+    let first = f.insertion_point(body).expect("a branch does not lead to an exception pad");
+    let later = f.body.take_debug_records(first);
+    for record in &own {
+        records::add_copy(f, record, guard, &|_, value| map.get(value));
+        if f.meta(record.operands[0])
+            .values()
+            .iter()
+            .any(|value| joined.contains_key(value) && f.as_phi(*value).is_some())
+        {
+            records::add_copy(f, record, first, &in_body);
+        }
+    }
+    for record in later {
+        f.body.add_debug_record(first, record);
+    }
 }
 
 /// The header's code will belong to the round after that of the code above it, so the scopes that it declares

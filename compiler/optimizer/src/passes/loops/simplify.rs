@@ -17,7 +17,7 @@ pub(crate) fn run(f: &mut Func) {
 
 /// With `is_closed`, a new exit gets the phis that keep its loop in closed form.
 pub(super) fn simplify(f: &mut Func, is_closed: bool) -> (Rc<DominatorTree>, Rc<Loops>) {
-    if f.loops().all.is_empty() {
+    if f.loops().all.is_empty() || f.loops().is_simplified.get() {
         return (f.dominators(), f.loops());
     }
     cut_dead_entries(f);
@@ -44,6 +44,7 @@ pub(super) fn simplify(f: &mut Func, is_closed: bool) -> (Rc<DominatorTree>, Rc<
     for _ in before..f.block_count() {
         f.count(BLOCKS);
     }
+    f.loops().is_simplified.set(true);
     (f.dominators(), f.loops())
 }
 

@@ -63,6 +63,11 @@ impl Counters<'_, '_, '_> {
         {
             return None;
         }
+        let is_arithmetic =
+            matches!(e.f[inst].op, Op::Binary(_) | Op::Cast(_) | Op::Gep(_)) || e.f.parent(inst) == self.header;
+        if !self.options.searches_conditions && !is_arithmetic {
+            return None;
+        }
         let is_usable = |expr: &Expr| e.is_invariant(*expr, self.id) && e.can_expand(*expr, self.outside());
         // If this exit is the one that is taken, its own count is that of the loop.
         let by_this_exit = || {

@@ -51,7 +51,8 @@ pub(crate) struct Options {
     rewrites_tests: bool,
     /// Whether the exit that a loop without effects will take is found before it.
     predicates_loops: bool,
-    /// Whether the conditions above and in a loop are searched for proofs, which takes most of the time.
+    /// Whether the conditions above and in a loop are searched for proofs, and more than plain counters and their
+    /// arithmetic is analysed. That takes most of the time.
     searches_conditions: bool,
     exit_values: ExitValues,
     /// How many instructions may be added for one value.
@@ -148,6 +149,9 @@ impl<'e, 'a, 'm> Counters<'e, 'a, 'm> {
     }
 
     fn run(&mut self) {
+        if !self.options.searches_conditions && !self.e.f.phis(self.header).any(|phi| self.increment(phi).is_some()) {
+            return;
+        }
         self.replace_float_counters();
         self.simplify_and_widen();
         self.e.refuel();
@@ -164,7 +168,9 @@ impl<'e, 'a, 'm> Counters<'e, 'a, 'm> {
             self.rewrite_exit_tests();
         }
         self.sweep();
-        self.sink_unused_invariants();
+        if self.options.searches_conditions || self.expander.is_used() {
+            self.sink_unused_invariants();
+        }
         self.use_first_values();
         self.erase_dead_counters();
     }
@@ -230,6 +236,12 @@ impl<'e, 'a, 'm> Counters<'e, 'a, 'm> {
     fn merge_equal_counters(&mut self) {
         let mut phis = self.e.f.phi_list(self.header);
         phis.retain(|phi| self.e.f.width(*phi) > 0 && self.e.is_analysable((*phi).into()) && !self.e.f.is_unused(*phi));
+        if !self.options.searches_conditions {
+            phis.retain(|phi| self.increment(*phi).is_some());
+            if phis.len() < 2 {
+                return;
+            }
+        }
         phis.sort_by_key(|&phi| std::cmp::Reverse(self.e.f.width(phi)));
         let mut kept = List::<Inst>::new();
         for phi in phis {

@@ -15,7 +15,9 @@ const MAX_USERS: usize = 512;
 impl Counters<'_, '_, '_> {
     /// Returns the widest type that the counter is extended to.
     pub(super) fn simplify_users(&mut self, phi: Inst) -> Option<Wish> {
-        if !self.e.is_analysable(phi.into()) || (!self.options.searches_conditions && self.increment(phi).is_none()) {
+        if !self.e.is_analysable(phi.into())
+            || (!self.options.searches_conditions && (self.e.f.is_pointer(phi) || self.increment(phi).is_none()))
+        {
             return None;
         }
         let (mut pending, mut seen, mut wish) = (Vec::new(), FxHashSet::default(), None);
@@ -48,7 +50,11 @@ impl Counters<'_, '_, '_> {
     }
 
     fn queue_users(&self, operand: Inst, seen: &mut FxHashSet<Inst>, pending: &mut Vec<(Inst, Inst)>) {
-        for user in self.e.f.users(operand).take(MAX_USERS) {
+        let may_gain = |&user: &Inst| {
+            self.options.searches_conditions
+                || matches!(self.e.f[user].op, Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::Call(_))
+        };
+        for user in self.e.f.users(operand).take(MAX_USERS).filter(may_gain) {
             if user != operand && seen.len() < MAX_USERS && self.contains(user) && seen.insert(user) {
                 pending.push((user, operand));
             }
@@ -278,9 +284,12 @@ impl Counters<'_, '_, '_> {
         let Shape::Binary(op, a, b) = f.shape(inst) else { return false };
         let (old, mut flags) = (f[inst].flags, f[inst].flags);
         if matches!(op, Add | Sub | Mul) {
-            let block = self.options.searches_conditions.then(|| f.parent(inst));
+            let fits = |signed| match self.options.searches_conditions {
+                true => e.never_wraps(op, signed, [e.of(a), e.of(b)], Some(f.parent(inst))),
+                false => e.range(e.of(a), signed).never_wraps(op, &e.range(e.of(b), signed), signed),
+            };
             for signed in [false, true] {
-                if !old.contains(no_wrap(signed)) && e.never_wraps(op, signed, [e.of(a), e.of(b)], block) {
+                if !old.contains(no_wrap(signed)) && fits(signed) {
                     flags |= no_wrap(signed);
                 }
             }

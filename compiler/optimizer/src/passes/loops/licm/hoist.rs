@@ -1,6 +1,7 @@
 //! Moves what does not change in a loop to its preheader.
 
 use super::Motion;
+use crate::analysis::alias::Location;
 use crate::prelude::*;
 
 const HOISTED: Stat = Stat("licm", "Number of instructions hoisted out of loop");
@@ -60,8 +61,21 @@ impl Motion<'_> {
             Some(Intrinsic::Guard) => {
                 reach == Reach::First && self.all_accesses(f, |other| other == inst || !f.may_write(other))
             }
+            Some(Intrinsic::InvariantStart) => {
+                let leaves_alone = |other| {
+                    !f.may_write(other)
+                        || self.aliases.effect_on(f, other, &Location::of_argument(f, inst, 1)).is_empty()
+                };
+                reach >= Reach::Certain
+                    && f.is_unused(inst)
+                    && self.all_accesses(f, |other| other == inst || leaves_alone(other))
+            }
             _ if reach >= needed => self.is_stable(f, inst) || self.is_repeated_write(f, inst),
-            _ => self.options.speculates && f.is_speculatable(inst) && self.is_stable(f, inst),
+            _ => {
+                self.options.speculates
+                    && (f.is_speculatable(inst) || self.can_load_early(f, inst))
+                    && self.is_stable(f, inst)
+            }
         };
         if may_move {
             f.body.place(inst, Position::Before(f.end(self.preheader)));
@@ -74,14 +88,29 @@ impl Motion<'_> {
         may_move
     }
 
-    /// Whether an instruction writes the same in each round, and the loop reads that only afterwards and never changes it.
+    /// Whether a load is safe in the preheader, by what is known there of a pointer that may be null.
+    fn can_load_early(&self, f: &Func, inst: Inst) -> bool {
+        let Op::Load(access) = f[inst].op else { return false };
+        let pointer = f.operand(inst, 0);
+        let (base, offset, _) = f.strip_offsets(pointer);
+        let bytes = f.value_number(base, AttrKind::DereferenceableOrNull, MdKind::DEREFERENCEABLE_OR_NULL);
+        let (Some(bytes), Ok(offset), Some(size)) = (bytes, u64::try_from(offset), f.fixed_size(f[inst].ty)) else {
+            return false;
+        };
+        let is_checked = [AttrKind::SanitizeAddress, AttrKind::SanitizeThread, AttrKind::SanitizeHwAddress]
+            .iter()
+            .any(|&kind| f.is_marked(kind));
+        offset.saturating_add(size) <= bytes
+            && !is_checked
+            && f.known_align(pointer) >= access.align
+            && f.at(f.end(self.preheader)).is_non_zero(base)
+    }
+
+    /// Whether an instruction writes the same in each round, to memory that nothing else in the loop touches.
     fn is_repeated_write(&self, f: &Func, inst: Inst) -> bool {
-        let is_later_read = |other| !f.may_write(other) && self.comes_before(f, inst, other);
         match f[inst].op {
             Op::Store(access) if is_unordered(access) => self.location(f, inst).is_some_and(|location| {
-                self.all_accesses(f, |other| {
-                    other == inst || is_later_read(other) || self.aliases.effect_on(f, other, &location).is_empty()
-                })
+                self.all_accesses(f, |other| other == inst || self.aliases.effect_on(f, other, &location).is_empty())
             }),
             Op::Call(_)
                 if f.memory_effect(inst) == ModRef::WRITE && !f.may_throw(inst) && f.is_mergeable_call(inst) =>
@@ -90,7 +119,7 @@ impl Motion<'_> {
                 f.intrinsic(inst).is_none()
                     && !f.is_pointer(inst)
                     && !self.brief_scopes.are_on(f, inst)
-                    && self.all_accesses(f, |other| other == inst || is_later_read(other) || is_apart(other))
+                    && self.all_accesses(f, |other| other == inst || is_apart(other))
             }
             _ => false,
         }

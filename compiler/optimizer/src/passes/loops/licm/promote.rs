@@ -2,8 +2,9 @@
 
 use super::Motion;
 use crate::analysis::alias::Tags;
-use crate::ir::ALIAS_KINDS;
+use crate::ir::locations;
 use crate::ir::ssa::SsaVariable;
+use crate::passes::loops::share_alias_tags;
 use crate::prelude::*;
 
 const PROMOTED: Stat = Stat("licm", "Number of load and store promotions");
@@ -54,19 +55,30 @@ impl Motion<'_> {
         }
         let precedes_exits =
             |inst| self.border.exits.iter().all(|&exit| self.dominators.dominates(f.parent(inst), exit));
-        let always_stores =
-            members.iter().any(|&inst| is_store(f, inst) && (certain.contains(&inst) || precedes_exits(inst)));
+        let sure_store = members
+            .iter()
+            .copied()
+            .find(|&inst| is_store(f, inst) && (certain.contains(&inst) || precedes_exits(inst)));
+        let always_stores = sure_store.is_some();
         let certain = || members.iter().copied().filter(|inst| certain.contains(inst));
 
         // The tags of an access that may never run say nothing of what else is at its address.
-        let mut location = self.location(f, members[0])?;
-        let same_tags = members.iter().all(|&inst| self.location(f, inst).is_some_and(|own| own.tags == location.tags));
-        if !same_tags || !(always_stores || certain().next().is_some()) {
+        let witness = sure_store.or_else(|| certain().next());
+        let mut location = self.location(f, witness.unwrap_or(members[0]))?;
+        if witness.is_none() {
             location.tags = Tags::default();
         }
+        // A store with other tags may meet accesses that the witness is told apart from.
+        let is_told_apart = |member: Inst, other: Inst| {
+            self.location(f, member)
+                .is_some_and(|own| own.tags == location.tags || self.aliases.effect_on(f, other, &own).is_empty())
+        };
         let mut is_read = false;
         for &other in &others {
-            let effect = self.aliases.effect_on(f, other, &location);
+            let mut effect = self.aliases.effect_on(f, other, &location);
+            if effect.is_empty() && witness.is_some() && !members.iter().all(|&member| is_told_apart(member, other)) {
+                effect = f.memory_effect(other);
+            }
             if effect.contains(ModRef::WRITE) {
                 return None;
             }
@@ -95,9 +107,9 @@ impl Motion<'_> {
         let may_load = certain().next().is_some() || f.can_load(pointer, ty, align);
         let has_load = members.iter().any(|&inst| !is_store(f, inst));
         // The first load finds the memory as it was, which may be of another type unless a load was certain.
-        let tags_hold = [same_tags && always_stores, same_tags && certain().any(|inst| !is_store(f, inst))];
+        let tags_hold = [always_stores, certain().any(|inst| !is_store(f, inst))];
         let access = Access { align, ..model };
-        (may_load && (moves_stores || has_load) && !f.is_zero(pointer)).then_some(Group {
+        (may_load && (moves_stores || has_load)).then_some(Group {
             pointer,
             ty,
             members,
@@ -119,19 +131,21 @@ impl Motion<'_> {
         let last = members[members.len() - 1];
         let model = if is_store(f, last) { f.operand(last, 0) } else { last.into() };
         let mut variable = SsaVariable::new(ty, f.name(model), definitions.chain([(self.preheader, initial.into())]));
+        let mut location = f.attachment(stores[0], MdKind::DBG);
+        for &store in &stores[1..] {
+            location = location
+                .zip(f.attachment(store, MdKind::DBG))
+                .and_then(|(a, b)| locations::merged(&mut f.module.ctx, a, b));
+        }
         let mut added = List::new();
         for &exit in self.border.exits.iter().filter(|_| moves_stores) {
             let (value, first) = (variable.at_start(f, exit), f.insertion_point(exit).expect("the exits have room"));
             let store = f.before(first).store(value, pointer, access);
-            f.body.set_attachment(
-                store,
-                MdKind::DBG,
-                f.attachment(stores[0], MdKind::DBG).filter(|_| stores.len() == 1),
-            );
+            f.body.set_attachment(store, MdKind::DBG, location);
             added.push(store);
         }
         for &inst in added.iter().filter(|_| tags_hold[0]).chain(Some(&initial).filter(|_| tags_hold[1])) {
-            f.copy_metadata(inst, members[0], &ALIAS_KINDS);
+            share_alias_tags(f, inst, members);
             self.brief_scopes.leave(f, inst);
         }
 

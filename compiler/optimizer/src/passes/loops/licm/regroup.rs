@@ -1,6 +1,7 @@
 //! Regroups an operation whose operands partly change, so that those which do not meet before the loop.
 
 use super::Motion;
+use crate::passes::loops::records;
 use crate::prelude::*;
 
 const REGROUPED: Stat = Stat("licm", "Number of expressions regrouped to hoist a part");
@@ -23,6 +24,15 @@ impl Motion<'_> {
         };
         let Some(value) = replacement else { return false };
         f.body.replace_all_uses(inst, value);
+        for operand in f
+            .operand_list(inst)
+            .into_iter()
+            .filter(|&operand| f.has_one_use(operand))
+            .filter_map(Value::as_inst)
+            .collect::<List<_>>()
+        {
+            records::salvage(f, operand);
+        }
         f.erase_with_operands(inst);
         f.count(REGROUPED);
         true
@@ -179,6 +189,7 @@ impl Motion<'_> {
         f.named(moved, "invariant.op");
         f.body.set_operands(test, &[varying, moved]);
         (f.body[test].op, f.body[test].flags) = (Op::ICmp(predicate), Flags::empty());
+        records::salvage(f, side.as_inst()?);
         f.erase_if_dead([side]);
         f.count(REGROUPED);
         Some(())

@@ -2,6 +2,7 @@
 
 use super::Motion;
 use crate::analysis::loops::Loops;
+use crate::ir::locations;
 use crate::passes::loops::simplify;
 use crate::prelude::*;
 
@@ -70,15 +71,26 @@ impl Motion<'_> {
             || (matches!(f[inst].op, Op::Load(access) if access.is_plain()) && self.all_accesses(f, is_earlier))
     }
 
+    fn copy_into(&self, f: &mut Func, inst: Inst, exit: Block) -> Inst {
+        let (copy, first) = (f.clone_inst(inst), f.insertion_point(exit).expect("the exits have room"));
+        f.body.place(copy, Position::Before(first));
+        self.brief_scopes.leave(f, copy);
+        f.name_copy(copy, inst, ".le");
+        // Its line would make a debugger step back into the loop. A call needs a scope, in case it is inlined.
+        let location = f.attachment(copy, MdKind::DBG).filter(|_| f[copy].op.call().is_some());
+        let location = location.and_then(|location| locations::without_line(&mut f.module.ctx, location));
+        f.body.set_attachment(copy, MdKind::DBG, location);
+        f.count(SUNK);
+        copy
+    }
+
     fn sink_one(&self, f: &mut Func, inst: Inst) {
         let operands = f.operand_list(inst);
+        let mut copies = FxHashMap::default();
         for phi in distinct(f.users(inst)) {
-            let (copy, first) = (f.clone_inst(inst), f.insertion_point(f.parent(phi)).unwrap_or(phi));
-            f.body.place(copy, Position::Before(first));
-            self.brief_scopes.leave(f, copy);
-            f.name_copy(copy, inst, ".le");
+            let exit = f.parent(phi);
+            let copy = *copies.entry(exit).or_insert_with(|| self.copy_into(f, inst, exit));
             f.replace(phi, copy.into());
-            f.count(SUNK);
         }
         f.body.erase(inst);
         for operand in operands.into_iter().filter_map(Value::as_inst) {

@@ -30,8 +30,7 @@ const MAX_LEVELS: usize = 5;
 impl FunctionPass for Options {
     fn run(&self, f: &mut Func) {
         let loops = f.loops();
-        let is_asked = |id| loops.header_predecessors(f, id, true).into_iter().any(|latch| policy::is_forced(f, latch));
-        if self.is_only_forced && !loops.ids().any(is_asked) {
+        if self.is_selective() && !loops.ids().any(|id| policy::has_chance(f, &loops, id, self)) {
             return;
         }
         let mut unseen: Option<FxHashSet<Block>> = None;

@@ -82,6 +82,12 @@ impl Options {
         }
     }
 
+    /// Whether most loops can be passed over at a glance, as in the standard pipelines.
+    pub(super) fn is_selective(&self) -> bool {
+        self.is_only_forced
+            || (self.is_only_full && !self.allows_peeling && !self.allows_upper_bound && self.count.is_none())
+    }
+
     /// Those of `loop-unroll-full`.
     pub(crate) fn only_full(settings: &Settings) -> Options {
         Options { is_only_full: true, level_thresholds: [settings.unroll_threshold; 2], ..Options::new() }

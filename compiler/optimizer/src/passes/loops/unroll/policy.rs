@@ -3,6 +3,7 @@
 use super::copies::{ExitFacts, Unrolling};
 use super::{Options, cost, peel_count};
 use crate::analysis::evolution::{Evolution, Expr};
+use crate::analysis::loops::Loops;
 use crate::passes::loops::hints;
 use crate::prelude::*;
 
@@ -10,6 +11,8 @@ use crate::prelude::*;
 const LATCH_SIZE: u64 = 2;
 /// How many copies a loop gets whose count is known only at run time.
 const RUNTIME_COPIES: u64 = 8;
+/// How many phis [`has_chance`] looks at.
+const MAX_STARTS: usize = 64;
 const PARTIAL_THRESHOLD: u64 = 150;
 /// No flag or hint makes a loop larger than this.
 const MAX_SIZE: u64 = 1 << 18;
@@ -62,10 +65,36 @@ enum Choice {
 }
 
 /// Whether the hints of a loop ask for unrolling.
-pub(super) fn is_forced(f: &Func, latch: Block) -> bool {
+fn is_forced(f: &Func, latch: Block) -> bool {
     ["llvm.loop.unroll.count", "llvm.loop.unroll.enable", "llvm.loop.unroll.full"]
         .iter()
         .any(|name| hints::has(f, latch, name))
+}
+
+/// Whether [selective](Options::is_selective) options may unroll a loop: a hint asks for it, or an exit compares with a
+/// bound that is a constant away from the start of a phi.
+pub(super) fn has_chance(f: &Func, loops: &Loops, id: usize, options: &Options) -> bool {
+    if loops.header_predecessors(f, id, true).into_iter().any(|latch| is_forced(f, latch)) {
+        return true;
+    } else if options.is_only_forced || !(options.allows_nests || loops.all[id].is_innermost) {
+        return false;
+    }
+    let origin = |value: Value| match value {
+        _ if f.is_pointer(value) => Some(f.strip_offsets(value).0),
+        Value::Const(_) => None,
+        _ => Some(f.with_constant(value, Add).map_or(value, |sum| sum.0)),
+    };
+    let edges = f.phis(loops.all[id].header).flat_map(|phi| f.incoming(phi));
+    let starts: List<_> =
+        edges.filter(|edge| !loops.contains(id, edge.1)).map(|edge| origin(edge.0)).take(MAX_STARTS).collect();
+    loops.exiting_blocks(f, id).into_iter().filter_map(|block| f.conditional_branch(block)).any(|branch| {
+        match f.shape(branch.0) {
+            Shape::ICmp(_, a, b) => {
+                [a, b].into_iter().any(|side| loops.is_invariant(f, id, side) && starts.contains(&origin(side)))
+            }
+            _ => f.logical(branch.0).is_some() && starts.contains(&None),
+        }
+    })
 }
 
 fn trips_of(count: Option<Int>) -> Option<u64> {
@@ -73,6 +102,9 @@ fn trips_of(count: Option<Int>) -> Option<u64> {
 }
 
 pub(super) fn plan(e: &mut Evolution, id: usize, options: &Options) -> Option<Plan> {
+    if options.is_selective() && !has_chance(e.f, &e.loops, id, options) {
+        return None;
+    }
     let mut policy = Policy::new(e, id, options)?;
     let (copies, at_run_time) = match policy.choose(e)? {
         Choice::Peel(plan) => return Some(plan),
@@ -134,10 +166,6 @@ impl<'a> Policy<'a> {
         }
         let trips = exiting.iter().filter_map(|&block| trips_of(e.int(e.exit_limit(id, block).exact?))).min();
         let is_wanted = is_forced || options.count.is_some();
-        // The standard pipelines come this far for most loops, and no further.
-        if trips.is_none() && options.is_only_full && !options.allows_peeling && !is_wanted && !e.is_max_or_zero(id) {
-            return None;
-        }
         let (size, is_convergent) = cost::size(f, loops, id)?;
         let is_small = f.is_marked(AttrKind::OptSize) || f.is_marked(AttrKind::MinSize);
         let usual = |threshold| if is_small && !is_forced { options.optsize_threshold } else { threshold };

@@ -25,6 +25,9 @@ pub(crate) fn run(f: &mut Func) {
     if is_unwanted.iter().any(|&kind| f.is_marked(kind)) || !has_vector_registers(f) {
         return;
     }
+    if !f.loops().all.iter().any(|found| found.blocks.len() == 1) {
+        return;
+    }
     let (dominators, loops) = super::canonical::prepare(f);
     let (aliases, mut e) = (Aliases::default(), Evolution::new(f, &dominators, &loops));
     // The analysis ends with the first new block, so all that it gives is built before.
