@@ -57,26 +57,32 @@ impl Func<'_> {
 
     /// The orders that two floats can be in if a condition has this truth.
     fn float_orders(&self, condition: Value, truth: bool, a: Value, b: Value) -> Option<u8> {
+        let mut orders = FloatPredicate::True as u8;
+        let bound = self.float(b).filter(|_| !self.may_flush_denormals());
         if let Shape::FCmp(known, x, y) = self.shape(condition) {
             let known = if truth { known } else { known.inverse() };
             if (x, y) == (a, b) || (y, x) == (a, b) {
                 return Some(if x == a { known } else { known.swapped() } as u8);
             } else if x == a
-                && !self.may_flush_denormals()
-                && let (Some(first), Some(second)) = (self.float(y), self.float(b))
+                && let (Some(first), Some(second)) = (self.float(y), bound)
             {
                 // Only beyond the first constant, as seen from the second, is the order certain.
-                let (toward, away) = match first.compare(&second)? {
-                    std::cmp::Ordering::Less => (order::GREATER, order::LESS),
-                    std::cmp::Ordering::Greater => (order::LESS, order::GREATER),
-                    std::cmp::Ordering::Equal => return Some(known as u8),
+                let beyond =
+                    |toward: u8, away: u8| if known as u8 & toward != 0 { orders } else { away | order::UNORDERED };
+                orders = match first.compare(&second)? {
+                    std::cmp::Ordering::Less => beyond(order::GREATER, order::LESS),
+                    std::cmp::Ordering::Greater => beyond(order::LESS, order::GREATER),
+                    std::cmp::Ordering::Equal => known as u8,
                 };
-                let numbers = if known as u8 & toward != 0 { !order::UNORDERED } else { away };
-                return Some(known as u8 & order::UNORDERED | numbers & FloatPredicate::Ord as u8);
             }
         }
-        let bound = self.float(b).filter(|_| !self.may_flush_denormals())?;
-        Some(orders_with_constant(self.anywhere().classes_given(a, condition, truth) & class::ALL, bound))
+        let classes = |value| self.anywhere().classes_given(value, condition, truth) & class::ALL;
+        if let Some(bound) = bound {
+            return Some(orders & orders_with_constant(classes(a), bound));
+        }
+        let is_number = |value| classes(value) & class::NAN == 0;
+        let are_numbers = |x, y| is_number(x) && (is_number(y) || self.float_classes(y) & class::NAN == 0);
+        (are_numbers(a, b) || are_numbers(b, a)).then_some(FloatPredicate::Ord as u8)
     }
 
     /// Lists a condition and the simpler ones whose truth follows from its own.
@@ -201,6 +207,14 @@ impl Func<'_> {
             let range = match self.shape(a) {
                 Shape::Binary(op, x, y) if x == value || (y == value && matches!(op, And | Or)) => {
                     operand_range(op, self.flags(a), self.int(y), allowed()?)
+                }
+                Shape::Binary(Sub, start, x)
+                    if x == value
+                        && let Some(start) = self.int(start) =>
+                {
+                    let (start, full) = (Run::<N>::single(&start)?, Run::full(self.width(x))?);
+                    let results = allowed()?.narrowed(start.binary(Sub, self.flags(a), full));
+                    Some(start.binary(Sub, Flags::empty(), results))
                 }
                 // So many set bits are at least that many low ones, and at most that many high ones.
                 Shape::Intrinsic(Intrinsic::Ctpop, x, _) if x == value => {

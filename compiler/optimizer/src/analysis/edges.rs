@@ -121,8 +121,10 @@ impl<'a> EdgeRanges<'a> {
             }
             let mut subjects = List::new();
             collect_subjects(f, f.operand(end, 0), &mut subjects);
-            // Nothing else can ask about a value with one use.
-            for subject in subjects.into_iter().filter(|&subject| !f.has_one_use(subject)) {
+            // Nothing else can ask about a value with one use, unless that is checked arithmetic with two results.
+            let is_shared =
+                |&subject: &Value| f.single_use(subject).is_none_or(|used| f[used.user].op.call().is_some());
+            for subject in subjects.into_iter().filter(is_shared) {
                 let tests = tests.entry(subject).or_default();
                 tests.count += 1;
                 tests.entered.extend(f.targets(end).filter(|&to| cfg.predecessors(to).len() == 1));

@@ -9,7 +9,7 @@ use super::known::Bits;
 use crate::prelude::*;
 
 /// How many uses are looked at to find the conditions on one value.
-const MAX_USES: u32 = 10;
+const MAX_USES: u32 = 12;
 /// The same where there may be assumptions.
 const MAX_USES_WITH_ASSUMPTIONS: u32 = 48;
 /// How many uses of blocks are looked at to see that all paths to a place take an edge.

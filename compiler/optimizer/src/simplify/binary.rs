@@ -12,7 +12,7 @@ pub(super) fn simplify(f: &mut Func, op: BinaryOp, flags: Flags, a: Value, b: Va
     } else if f.is_poison(a) || f.is_poison(b) {
         return Some(f.poison(ty));
     }
-    let (a, b) = if op.is_commutative() && a.as_const().is_some() { (b, a) } else { (a, b) };
+    let (a, b) = if op.is_commutative() && a.as_const().is_some() && !f.is_immediate(b) { (b, a) } else { (a, b) };
     let found = match op {
         Add => add(f, flags, a, b, site),
         Sub => subtract(f, flags, a, b, site),

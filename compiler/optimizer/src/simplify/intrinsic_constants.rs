@@ -209,6 +209,9 @@ fn of_scalars(ctx: &mut Context, intrinsic: Intrinsic, ty: Type, args: &[Constan
         (I::MinNum | I::MaxNum, [Scalar::Float(a), Scalar::Float(b)]) if a.is_signaling() || b.is_signaling() => {
             return None;
         }
+        (I::Log | I::Log2 | I::Log10, [Scalar::Float(x)]) if x.to_f64() < 0.0 && !x.is_infinite() => {
+            return Some(ctx.float(Float::nan(x.kind())));
+        }
         (I::Frexp, [Scalar::Float(x)]) => {
             let ((fraction, exponent), exponent_type) = (x.split_exponent(), ctx.element_type(ty, 1)?);
             [ctx.float(fraction), ctx.int_of(exponent_type, exponent.into())]
@@ -236,7 +239,8 @@ fn of_scalars(ctx: &mut Context, intrinsic: Intrinsic, ty: Type, args: &[Constan
 /// Whether a result lies outside a function's domain, where libraries differ.
 fn depends_on_host(intrinsic: Intrinsic, argument: &Scalar, result: &Scalar) -> bool {
     let (Scalar::Float(x), Scalar::Float(result)) = (argument, result) else { return false };
-    is_transcendental(intrinsic) && (x.is_infinite() || result.is_nan())
+    let overflows_double = result.is_infinite() && x.to_f64().abs() > f64::from(f64::MAX_EXP);
+    is_transcendental(intrinsic) && (x.is_infinite() || result.is_nan() || overflows_double)
 }
 
 /// The value of an intrinsic with a poison or `undef` argument.
@@ -246,11 +250,10 @@ pub(super) fn with_undefined(f: &mut Func, intrinsic: Intrinsic, ty: Type, args:
     let spreads_poison = is_lane_wise(intrinsic) || reduction_step(intrinsic).is_some();
     let number = match intrinsic {
         I::MinNum | I::MaxNum | I::Minimum | I::Maximum | I::MinimumNum | I::MaximumNum => return Some(other),
-        I::Fshl | I::Fshr if f.is_undef(args[2]) && !f.is_poison(args[2]) => {
-            return Some(args[usize::from(intrinsic == I::Fshr)]);
-        }
+
         _ if args.iter().any(|&arg| f.is_poison(arg)) && spreads_poison => return Some(f.poison(ty)),
         I::Bswap | I::BitReverse => return Some(args[0]),
+        I::Fshl | I::Fshr if f.is_undef(args[2]) => return Some(args[usize::from(intrinsic == I::Fshr)]),
         I::Fshl | I::Fshr if f.is_undef(args[0]) && f.is_undef(args[1]) => return Some(f.undef(ty)),
         I::Ctlz | I::Cttz if f.is_one(args[1]) => return Some(f.poison(ty)),
         I::SMax | I::SMin | I::UMax | I::UMin | I::UAddSat | I::SAddSat | I::USubSat | I::SSubSat

@@ -91,7 +91,7 @@ pub(super) fn evaluate(f: &mut Func, inst: Inst, facts: &[Fact]) -> Fact {
             return Fact::Unreached;
         }
     }
-    if matches!(op, Op::Load(_)) && facts[0].constant().is_none() {
+    if matches!(op, Op::Load(_)) && facts[0].constant().is_none() && f.attachment(inst, MdKind::RANGE).is_none() {
         return declared(f, inst.into());
     }
     let operands = with_constants(f, inst, facts);

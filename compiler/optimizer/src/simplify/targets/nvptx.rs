@@ -104,9 +104,9 @@ impl Operation {
         Some(f.constant(ty, result))
     }
 
-    /// The result of arithmetic, unless it is a NaN, whose bits the hardware chooses.
+    /// The result of arithmetic, unless it is out of the normal range, where the hardware has ways of its own.
     fn finished(self, result: Float) -> Option<Float> {
-        if result.is_nan() { None } else { Some(self.flushed(result)) }
+        if result.is_nan() || result.is_infinite() || result.is_denormal() { None } else { Some(result) }
     }
 
     /// Conversions saturate. A NaN gives zero from `float` to 32 bits, and otherwise only the top bit.
@@ -143,13 +143,15 @@ impl Operation {
     fn unary(self, x: Float) -> Option<Float> {
         let number = |value| Float::from_f64(x.kind(), value);
         match self.kind {
-            Kind::Saturate if x.is_nan() || x.is_negative() => Some(number(0.0)),
+            _ if x.is_nan() || x.is_infinite() => None,
+            Kind::Saturate if x.is_negative() => Some(number(0.0)),
             Kind::Saturate => Some(if x.to_f64() > 1.0 { number(1.0) } else { x }),
             Kind::Reciprocal if !x.is_zero() => {
                 self.finished(number(1.0).rounded_binary(FDiv, &x, self.rounding?)?.value)
             }
-            Kind::Whole(rounding) => self.finished(x.round(rounding)),
-            Kind::Absolute => self.finished(x.abs()),
+            Kind::Whole(rounding) => Some(x.round(rounding)),
+            Kind::Absolute => Some(x.abs()),
+            Kind::SquareRoot if x.is_negative() => None,
             Kind::SquareRoot if self.rounding.is_none_or(|rounding| rounding == Rounding::NearestEven) => {
                 self.finished(number(x.to_f64().sqrt()))
             }
