@@ -367,6 +367,13 @@ impl Place<'_> {
                 _ => {}
             }
         }
+        // A remainder by the phi is less than it.
+        if let &[a, _, b, _] = self.operands(phi) {
+            let divides = |next| self.operands_of(next, URem).is_some_and(|operands| operands.1 == phi.into());
+            if let Some((start, _)) = [(a, b), (b, a)].into_iter().find(|&(_, next)| divides(next)) {
+                return of(start, depth.min(2)).map(|start| start.at_most(start.possible()));
+            }
+        }
         let mut all: Option<Bits<N>> = None;
         for (value, from) in self.incoming(phi) {
             let Some(value) = self.fresh_input(phi, value) else { continue };
