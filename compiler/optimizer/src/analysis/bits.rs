@@ -330,65 +330,6 @@ impl Place<'_> {
         })
     }
 
-    fn bits_of_phi<N: Word>(self, phi: Inst, depth: u32) -> Option<Bits<N>> {
-        // The conditions here speak of this round of a loop, and the operands may be of the last.
-        let of = |value, depth| self.anywhere().bits::<N>(value, depth);
-        if let Some(recurrence) = self.as_recurrence(phi) {
-            let (start, op) = (of(recurrence.start, depth.min(2))?, recurrence.op);
-            let leading = N::low_mask(start.width - start.sign_bits());
-            match op {
-                Shl => return Some(start.multiple_of(start.trailing_zeros())),
-                LShr | UDiv | URem => return Some(start.at_most(start.possible())),
-                AShr => return Some(start.only(!leading)),
-                Add | Sub | Mul if start.is_unknown() => return None,
-                Add | Sub | Mul => {
-                    // It keeps the low bits that no step reaches, and without wrapping perhaps its sign.
-                    let step = of(recurrence.step, depth.min(2))?;
-                    let (low, sign) = match op {
-                        Add => (start.only(N::low_mask(step.trailing_zeros())), start.shared_sign(step)),
-                        Sub => (start.only(N::low_mask(step.trailing_zeros())), start.shared_sign(step.inverted())),
-                        _ => {
-                            let sign = start.shared_sign(step);
-                            (start.multiple_of(start.trailing_zeros()), sign.with(sign.zeros, N::ZERO))
-                        }
-                    };
-                    return Some(if self.has(recurrence.next, Flags::NSW) { low.and_also(sign) } else { low });
-                }
-                And => {
-                    return Some(
-                        start.common(of(recurrence.step, depth.min(2))?).and_also(start.with(start.zeros, N::ZERO)),
-                    );
-                }
-                Or => {
-                    return Some(
-                        start.common(of(recurrence.step, depth.min(2))?).and_also(start.with(N::ZERO, start.ones)),
-                    );
-                }
-                _ => {}
-            }
-        }
-        // A remainder by the phi is less than it.
-        if let &[a, _, b, _] = self.operands(phi) {
-            let divides = |next| self.operands_of(next, URem).is_some_and(|operands| operands.1 == phi.into());
-            if let Some((start, _)) = [(a, b), (b, a)].into_iter().find(|&(_, next)| divides(next)) {
-                return of(start, depth.min(2)).map(|start| start.at_most(start.possible()));
-            }
-        }
-        let mut all: Option<Bits<N>> = None;
-        for (value, from) in self.incoming(phi) {
-            let Some(value) = self.fresh_input(phi, value) else { continue };
-            let mut known = of(value, depth.min(1))?;
-            if let Some((condition, truth)) = self.edge_condition(from, self.parent(phi)) {
-                known = self.bits_given(value, known, condition, truth);
-            }
-            all = Some(all.map_or(known, |all| all.common(known)));
-            if all.is_some_and(Bits::is_unknown) {
-                break;
-            }
-        }
-        all
-    }
-
     /// How many of the top bits are known to equal the sign bit, itself included.
     pub(crate) fn sign_bits(self, value: Value) -> u32 {
         let known = with_word!(self.width(value), N => self.bits::<N>(value, MAX_DEPTH).map_or(1, Bits::sign_bits));

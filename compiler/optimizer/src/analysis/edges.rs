@@ -251,7 +251,9 @@ impl<'a> EdgeRanges<'a> {
 
     /// What holds on all ways into the nearest block above that has several, since each may have its own test.
     fn at_nearest_merge(&self, f: &Func, value: Value, block: Block) -> Option<Range> {
-        self.tests.get(&value).filter(|tests| tests.count > 1)?;
+        if !self.has_assumptions && self.tests.get(&value).is_none_or(|tests| tests.count < 2) {
+            return None;
+        }
         let above = std::iter::successors(Some(block), |&block| self.dominators.parent(block)).take(MAX_MERGED);
         let block = above
             .take_while(|&block| Some(block) != f.home(value))

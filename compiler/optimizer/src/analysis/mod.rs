@@ -25,6 +25,7 @@ pub(crate) mod number;
 pub(crate) mod objects;
 mod offsets;
 mod order;
+mod path_bits;
 pub(crate) mod place;
 mod poison;
 mod powers;

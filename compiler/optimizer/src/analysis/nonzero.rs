@@ -87,7 +87,7 @@ impl Place<'_> {
             Shape::Cast(BitCast, source) => {
                 self.width(source) > 0
                     && self.width(value) > 0
-                    && self.width(value) % self.width(source) == 0
+                    && self.width(value).is_multiple_of(self.width(source))
                     && of_all_lanes(source)
             }
             Shape::Binary(Or, a, b) | Shape::Intrinsic(I::UMax | I::UAddSat, a, b) => {

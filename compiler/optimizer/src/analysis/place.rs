@@ -3,9 +3,7 @@
 //! Conditions are found from the users of the value, and whether one holds at the place by a short walk back along
 //! the edges. So nothing is kept, and a pass may ask while it changes the control flow.
 
-use super::bits::Word;
 use super::conditions::Comparison;
-use super::known::Bits;
 use crate::prelude::*;
 
 /// How many uses are looked at to find the conditions on one value.
@@ -333,95 +331,5 @@ impl<'a> Place<'a> {
             subject.as_const().is_none() && self.uses(*subject).any(|used| Some(used.user) != self.inst)
         });
         subjects
-    }
-
-    /// Adds to the known bits of a value what the conditions here say.
-    pub(super) fn bits_by_conditions<N: Word>(self, value: Value, mut known: Bits<N>) -> Bits<N> {
-        for (condition, truth) in self.conditions(value) {
-            known = self.bits_given(value, known, condition, truth);
-        }
-        self.assumes_bundle(value, "align", |inputs| {
-            let zeros = |input: &Value| self.int(*input).map_or(0, |int| int.trailing_zeros());
-            if inputs.first().is_some_and(|&align| self.is_int(align, Int::is_power_of_two)) {
-                known = known.and_also(known.multiple_of(inputs.iter().map(zeros).min().unwrap_or(0)));
-            }
-            false
-        });
-        known
-    }
-
-    /// Adds to the known bits of a value what follows from a condition having this truth.
-    pub(super) fn bits_given<N: Word>(
-        self,
-        value: Value,
-        mut known: Bits<N>,
-        condition: Value,
-        truth: bool,
-    ) -> Bits<N> {
-        if value.as_const().is_some() {
-            return known;
-        }
-        let mut facts = List::new();
-        self.unpack_condition(condition, truth, &mut facts);
-        for (fact, truth) in facts {
-            let (predicate, a, b) = match self.shape(fact) {
-                Shape::ICmp(predicate, a, b) => (if truth { predicate } else { predicate.inverse() }, a, b),
-                shape => {
-                    if fact == value || shape == Shape::Cast(Trunc, value) {
-                        known = known.and_also(Bits::exactly(known.width, N::from(truth.into())).only(N::ONE));
-                    }
-                    continue;
-                }
-            };
-            let (predicate, a, b) = if b == value { (predicate.swapped(), b, a) } else { (predicate, a, b) };
-            if (a == value || b.as_const().is_some())
-                && let Some(learnt) = self.bits_from_comparison(value, known, predicate, a, b)
-            {
-                known = known.and_also(learnt);
-            }
-        }
-        known
-    }
-
-    /// What `a predicate b` says of `value`, which is `a` or an operand of it.
-    fn bits_from_comparison<N: Word>(
-        self,
-        value: Value,
-        known: Bits<N>,
-        predicate: IntPredicate,
-        a: Value,
-        b: Value,
-    ) -> Option<Bits<N>> {
-        let of = |value| self.anywhere().bits::<N>(value, 0);
-        let is_subject = |x| x == value || (self.source_of(x, PtrToInt) == Some(value) && self.width(x) == known.width);
-        if is_subject(a) {
-            return Some(of(b)?.allowed_by(predicate));
-        }
-        let Shape::Binary(op, x, y) = self.shape(a) else { return None };
-        let y = match is_subject(x) {
-            true => y,
-            false if op.is_commutative() && is_subject(y) => x,
-            false => return None,
-        };
-        let (other, mut result) = (of(y)?, of(b)?.allowed_by(predicate));
-        if predicate == Ne && op == And && self.is_zero(b) && self.is_int(y, Int::is_power_of_two) {
-            result = other;
-        }
-        Some(match op {
-            And => known.with(result.zeros & other.ones, result.ones),
-            Or => known.with(result.zeros, result.ones & other.zeros),
-            Xor => result.binary(Xor, Flags::empty(), other),
-            Add if self.has(a, Flags::NUW) => result.at_most(result.possible()),
-            Add => result.binary(Sub, Flags::empty(), other),
-            Shl => {
-                let count = self.shift_amount(y)?;
-                known.with(result.zeros >> count, result.ones >> count)
-            }
-            LShr | AShr => {
-                let count = self.shift_amount(y)?;
-                known.with(result.zeros << count, result.ones << count)
-            }
-            _ => return None,
-        })
     }
 }

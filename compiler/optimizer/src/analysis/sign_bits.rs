@@ -35,8 +35,10 @@ impl Place<'_> {
             Shape::Cast(ZExt, source) => width - self.width(source),
             Shape::Cast(Trunc, source) => of(source).saturating_sub(self.width(source) - width),
             // A lane that is all copies of its sign may be cut anywhere.
-            Shape::Cast(BitCast, source) if self.width(source).is_multiple_of(width.max(1)) => {
-                if of(source) == self.width(source) { width } else { 1 }
+            Shape::Cast(BitCast, source)
+                if self.width(source).is_multiple_of(width.max(1)) && of(source) == self.width(source) =>
+            {
+                width
             }
             Shape::Binary(AShr, a, count) => of(a) + self.shift_amount(count).unwrap_or(0),
             Shape::Binary(LShr, _, count) => self.shift_amount(count).unwrap_or(0),

@@ -12,9 +12,7 @@ pub(super) fn simplify(f: &mut Func, flags: Flags, condition: Value, a: Value, b
         return Some(if b.as_const().is_some() { b } else { a });
     } else if f.is_one(condition) || a == b || f.is_poison(b) {
         return Some(a);
-    } else if f.is_zero(condition) || f.is_poison(a) {
-        return Some(b);
-    } else if f.is_undef(a) && f.poison_implies_poison(b, condition) {
+    } else if f.is_zero(condition) || f.is_poison(a) || (f.is_undef(a) && f.poison_implies_poison(b, condition)) {
         return Some(b);
     } else if f.is_undef(b) && f.poison_implies_poison(a, condition) {
         return Some(a);
