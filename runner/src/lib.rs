@@ -4,7 +4,10 @@
 //!
 //! The modules are layers. From the top: `commands`, `cli`, the four siblings `suite`, `run`, `report` and `worker`, then
 //! `settings` and `store`, `model` and `sys`. Each imports only from those under it.
-#![cfg_attr(not(feature = "remote"), allow(dead_code, reason = "the lower layers also serve the farm"))]
+#![cfg_attr(
+    not(all(feature = "compiler", feature = "remote", target_os = "linux")),
+    allow(dead_code, reason = "the lower layers also serve features and systems that are left out")
+)]
 
 mod cli;
 mod commands;

@@ -10,6 +10,7 @@ mod launcher;
 mod lint;
 mod manual;
 mod merge;
+#[cfg(feature = "compiler")]
 mod reduce;
 mod run;
 mod show;
@@ -45,7 +46,10 @@ fn main(arguments: &[OsString]) -> Result<u8> {
         (None, None) => run::main(&cli.run),
         (Some(Command::Bisect(options)), _) if options.passes => bisect_passes::main(options),
         (Some(Command::Bisect(options)), _) => bisect::main(options),
+        #[cfg(feature = "compiler")]
         (Some(Command::Reduce(options)), _) => reduce::main(options),
+        #[cfg(not(feature = "compiler"))]
+        (Some(Command::Reduce(_)), _) => bail!(crate::model::tool::NO_COMPILER),
         (Some(Command::Lint { inputs, fix, messages, setup }), _) => lint::main(inputs, *fix, messages, setup),
         (Some(Command::Merge(options)), _) => merge::main(options),
         (Some(Command::Init { launcher: Some(launcher), from: Some(original), .. }), _) => {

@@ -1,6 +1,5 @@
 //! The names of the built-in commands, and sets of them.
 
-use flint_compiler::Tool as CompilerTool;
 use flint_filecheck::GrepSyntax;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +24,27 @@ pub enum Tool {
     True,
     False,
     Colon,
+}
+
+/// The stack of a thread that runs one of the compiler's tools.
+pub const COMPILER_STACK: usize = 64 << 20;
+
+/// What a build without the compiler says when it is needed.
+#[cfg(not(feature = "compiler"))]
+pub const NO_COMPILER: &str = "this lit was built without the feature 'compiler'";
+
+/// One of the compiler's tools. Every build knows the names, so that a config means the same in each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CompilerTool {
+    Opt,
+    Llc,
+    Lli,
+    LlvmAs,
+    LlvmDis,
+    LlvmLink,
+    LlvmReduce,
+    VerifyUseListOrder,
+    Refines,
 }
 
 /// A command that changes the shell itself.

@@ -12,7 +12,9 @@ use super::script::{RunLine, Script, ScriptError, Step, TestPaths};
 use super::shell::hook::StageHook;
 use super::shell::syntax::Sequence;
 use super::shell::{self, LineReport, Shell, StageReport, bash};
-use super::{explain, lint, update, verify};
+#[cfg(feature = "compiler")]
+use super::verify;
+use super::{explain, lint, update};
 use crate::model::config::{Config, Syntax};
 use crate::model::failure::{Failure, FailureKind};
 use crate::model::job::{Job, Mode};
@@ -77,6 +79,24 @@ pub struct Attempt<'a> {
     journal: &'a Journal,
 }
 
+#[cfg(not(feature = "compiler"))]
+impl Attempt<'_> {
+    /// Runs the script once, with `hook` watching its commands. A test that is to be verified has no verdict.
+    pub fn make(&self, hook: Option<Arc<dyn StageHook>>) -> (Outcome, Trace) {
+        if self.config.verify {
+            let reason = format!("cannot verify: {}\n", crate::model::tool::NO_COMPILER);
+            return (Outcome::with_message(Code::Unresolved, reason), Trace::default());
+        }
+        self.make_unverified(hook)
+    }
+
+    /// The same. Without `refines`, nothing finds a counterexample.
+    pub fn make_verified(&self, hook: Option<Arc<dyn StageHook>>) -> (Outcome, Trace) {
+        self.make(hook)
+    }
+}
+
+#[cfg(feature = "compiler")]
 impl Attempt<'_> {
     /// Runs the script once, with `hook` watching its commands.
     pub fn make(&self, hook: Option<Arc<dyn StageHook>>) -> (Outcome, Trace) {
@@ -98,8 +118,10 @@ impl Attempt<'_> {
         verify::conclude(&watcher, &self.job.source(), &trace, &mut outcome);
         (outcome, trace)
     }
+}
 
-    /// The same, whatever the config says of verification.
+impl Attempt<'_> {
+    /// Runs the script once, whatever the config says of verification.
     pub fn make_unverified(&self, hook: Option<Arc<dyn StageHook>>) -> (Outcome, Trace) {
         let mut trace = Trace::default();
         let outcome = self.try_make(hook, &mut trace).unwrap_or_else(|error| {

@@ -13,6 +13,7 @@ mod serve;
 pub mod shell;
 pub mod tools;
 mod update;
+#[cfg(feature = "compiler")]
 mod verify;
 
 pub use serve::serve;

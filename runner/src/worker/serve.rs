@@ -11,6 +11,7 @@ use super::{execute, googletest};
 use crate::model::config::{Config, Inheritance};
 use crate::model::job::{Job, Task};
 use crate::model::protocol::{Abandoned, Reply, Request};
+use crate::model::tool::COMPILER_STACK;
 use crate::sys::mailbox::Mailbox;
 use crate::sys::observe::functions;
 use crate::sys::{self, resources};
@@ -31,13 +32,11 @@ pub fn serve() -> Result<u8> {
     }));
 
     let mailbox = Mailbox::new(channel.try_clone()?);
-    std::thread::Builder::new().name("test".into()).stack_size(flint_compiler::STACK_SIZE + (1 << 20)).spawn(
-        move || {
-            if let Err(error) = take_jobs(mailbox, &journal) {
-                journal.abandon(format!("{error:#}"));
-            }
-        },
-    )?;
+    std::thread::Builder::new().name("test".into()).stack_size(COMPILER_STACK + (1 << 20)).spawn(move || {
+        if let Err(error) = take_jobs(mailbox, &journal) {
+            journal.abandon(format!("{error:#}"));
+        }
+    })?;
     // If the parent is killed outright, no one else is left to end a test that hangs.
     sys::wait_for_hangup(&channel)?;
     sys::end_own_tree()

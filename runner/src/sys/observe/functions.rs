@@ -19,7 +19,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 
 use object::{Object, ObjectSegment, ObjectSymbol};
 
-use super::{Entries, FindEntries, unobserved};
+use super::seccomp::unobserved;
+use super::{Entries, FindEntries};
 use crate::sys::maps;
 use crate::sys::ptrace::{self, Change, Register, Tracee};
 use crate::sys::stamp::Stamp;

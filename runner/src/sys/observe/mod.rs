@@ -26,7 +26,7 @@ use log::Log;
 #[cfg(feature = "remote")]
 pub use log::MOST_LINKS;
 pub use log::Territory;
-pub use seccomp::{CARETAKER_NAME, take_care, unobserved};
+pub use seccomp::{CARETAKER_NAME, take_care};
 
 /// What a call does with a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -14,7 +14,7 @@ use anyhow::{Result, anyhow};
 use super::stage::{Input, Output, Program, Stage};
 use super::{Shell, StageReport, builtin, external};
 use crate::model::config::Syntax;
-use crate::model::tool::Tool;
+use crate::model::tool::{COMPILER_STACK, Tool};
 use crate::sys;
 use crate::sys::limits::{CAPTURED_OUTPUT, LEFTOVER_GRACE, REDIRECTED_OUTPUT};
 use crate::sys::stamp::Stamp;
@@ -91,7 +91,7 @@ pub fn run(stages: &[Stage], shell: &Shell<'_>) -> Result<Vec<StageReport>> {
                 run_stage(stage, streams, is_last, shell)
             };
             let stack = match stage.program {
-                Program::Builtin(Tool::Compiler(_)) => flint_compiler::STACK_SIZE,
+                Program::Builtin(Tool::Compiler(_)) => COMPILER_STACK,
                 _ if stage.process().is_some() => 1 << 20,
                 _ => 8 << 20,
             };

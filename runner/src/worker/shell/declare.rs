@@ -5,10 +5,8 @@
 
 use std::ffi::OsStr;
 
-use flint_compiler::Tool as CompilerTool;
-
 use super::stage::{Program, Stage};
-use crate::model::tool::Tool;
+use crate::model::tool::{CompilerTool, Tool};
 use crate::sys;
 use crate::sys::observe::{self, Use};
 

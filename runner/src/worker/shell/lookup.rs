@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::Shell;
 use super::stage::{Program, Stage};
 use crate::model::config::Syntax;
-use crate::model::tool::Tool;
+use crate::model::tool::{CompilerTool, Tool};
 use crate::sys;
 use crate::sys::environment::{self, Environment};
 use crate::worker::tools::{STANDARD_INPUT, Wrapper};
@@ -52,6 +52,12 @@ fn peel(stage: &mut Stage, shell: &Shell<'_>) -> Result<Program> {
                 }
                 used
             }
+            // This stops the test, so that a `not` cannot make a pass of it.
+            #[cfg(not(feature = "compiler"))]
+            Program::Builtin(tool @ Tool::Compiler(_)) => {
+                let (name, absent) = (tool.name(), crate::model::tool::NO_COMPILER);
+                anyhow::bail!("{name}: {absent}; set compiler = \"path\" to run the one on PATH");
+            }
             Program::Builtin(tool) if needs_a_process(tool, stage, shell) => {
                 return if tool.has_link() { Ok(Program::External(shell.job.lit())) } else { external(stage, shell) };
             }
@@ -79,7 +85,7 @@ fn needs_a_process(tool: Tool, stage: &Stage, shell: &Shell<'_>) -> bool {
         Tool::Diff if shell.config.syntax == Syntax::Sh => streams.any(|word| word != STANDARD_INPUT),
         Tool::Printf => is_limited,
         // Its own test must get the stage's environment.
-        Tool::Compiler(flint_compiler::Tool::LlvmReduce) => true,
+        Tool::Compiler(CompilerTool::LlvmReduce) => true,
         _ => tool.opens_arguments() && (is_watched || is_limited || streams.next().is_some()),
     }
 }

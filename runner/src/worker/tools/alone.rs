@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Context as _, Result, anyhow};
 
 use super::{Context, Dialect, Lacks, Wrapper};
-use crate::model::tool::Tool;
+use crate::model::tool::{COMPILER_STACK, Tool};
 use crate::sys::environment::{self, NOTES_VARIABLE};
 use crate::sys::{self, Status};
 
@@ -81,7 +81,7 @@ fn on_own_streams(arguments: &[OsString], tool: impl FnOnce(Context<'_>) -> Resu
 /// A panic counts as a crash, so that `not` does not take it for an expected error.
 fn on_deep_stack(call: impl FnOnce() -> Result<Status> + Send) -> Result<Status> {
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(flint_compiler::STACK_SIZE).spawn_scoped(scope, call)?;
+        let thread = std::thread::Builder::new().stack_size(COMPILER_STACK).spawn_scoped(scope, call)?;
         thread.join().unwrap_or(Ok(Status::ABORTED))
     })
 }

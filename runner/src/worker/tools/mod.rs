@@ -1,6 +1,8 @@
 //! The built-in tools. Each is a function of a [`Context`], so it runs the same in a worker and as a process.
 
 pub mod alone;
+#[cfg(feature = "compiler")]
+mod compiler;
 mod diff;
 mod echo;
 mod files;
@@ -15,7 +17,6 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
-use flint_compiler::Tool as CompilerTool;
 
 pub use diff::{ignores_cr as diff_ignores_cr, operands as diff_operands};
 pub use split_file::parts as split_file_parts;
@@ -71,7 +72,10 @@ impl Tool {
     /// Runs the tool to its end.
     pub fn run(self, mut context: Context<'_>) -> Result<Status, Lacks> {
         let outcome = match self {
-            Tool::Compiler(tool) => return Ok(run_compiler(tool, context)),
+            #[cfg(feature = "compiler")]
+            Tool::Compiler(tool) => return Ok(compiler::run(tool, context)),
+            #[cfg(not(feature = "compiler"))]
+            Tool::Compiler(_) => Err(anyhow::anyhow!(crate::model::tool::NO_COMPILER)),
             Tool::FileCheck => return Ok(run_filecheck(context)),
             Tool::Grep(syntax) => {
                 return flint_filecheck::run_grep(syntax, context.for_matching())
@@ -103,27 +107,6 @@ impl Tool {
 
 fn run_filecheck(context: Context<'_>) -> Status {
     Status::Code(flint_filecheck::run_filecheck(context.for_matching()))
-}
-
-fn run_compiler(tool: CompilerTool, context: Context<'_>) -> Status {
-    let mut sink = io::sink();
-    if tool == CompilerTool::LlvmReduce && context.is_alone {
-        crate::sys::catch_interrupts();
-    }
-    let invocation = flint_compiler::Invocation {
-        args: context.arguments,
-        directory: context.directory,
-        stdin: context.stdin,
-        stdout: context.stdout,
-        stderr: context.stderr,
-        notes: context.drop_notes.then_some(&mut sink),
-        threads: if context.is_alone { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 },
-    };
-    match tool.run_in_environment(invocation, &|| crate::sys::interrupt().is_some(), context.variable) {
-        flint_compiler::Exit::Code(1) if let Some(code) = crate::sys::interrupt() => Status::Code(code),
-        flint_compiler::Exit::Code(code) => Status::Code(code),
-        flint_compiler::Exit::Abort => Status::ABORTED,
-    }
 }
 
 impl<'a> Context<'a> {
