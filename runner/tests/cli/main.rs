@@ -6,6 +6,7 @@ mod bisect;
 mod cache;
 mod ci;
 mod config;
+mod examples;
 mod failures;
 mod files;
 mod flags;
