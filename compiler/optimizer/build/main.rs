@@ -95,10 +95,11 @@ fn tables(rules: &[Rule]) -> String {
         });
         let first = add_terms(&[rule.pattern.clone(), rule.condition.clone(), rule.result.clone()], &mut terms);
         let [near, far] = [1, 2].map(|depth| classes_at(&rule.pattern, depth));
-        let (end, reuses) = (name + rule.name.len(), rule.reuses_operation);
+        let (end, reuses, spreads) = (name + rule.name.len(), rule.reuses_operation, rule.spreads_poison);
         writeln!(
             rows,
-            "Rule {{ name: ({name}, {end}), needs: [0{near}, 0{far}], first: {first}, reuses_operation: {reuses} }},"
+            "Rule {{ name: ({name}, {end}), needs: [0{near}, 0{far}], first: {first}, \
+             reuses_operation: {reuses}, spreads_poison: {spreads} }},"
         )
         .unwrap();
     }

@@ -16,6 +16,15 @@ pub struct Node {
 }
 
 impl Node {
+    /// Whether this condition holds only if a value is not `undef`.
+    fn requires_steady(&self, slot: usize) -> bool {
+        match self.head.as_str() {
+            "Test(Test::Both)" => self.operands.iter().any(|part| part.requires_steady(slot)),
+            "Test(Test::Defined)" | "Test(Test::Steady)" => self.operands[0].head == format!("Value({slot})"),
+            _ => false,
+        }
+    }
+
     fn mentions(&self, word: &str) -> bool {
         self.head.contains(word) || self.operands.iter().any(|operand| operand.mentions(word))
     }
@@ -27,11 +36,13 @@ pub struct Rule {
     pub condition: Node,
     pub result: Node,
     pub reuses_operation: bool,
+    pub spreads_poison: bool,
 }
 
 struct Name<'a> {
     word: &'a str,
     is_operation: bool,
+    is_frozen: bool,
     /// How often it stands in the pattern and in the result.
     uses: [usize; 2],
 }
@@ -58,7 +69,7 @@ fn literal(head: impl Into<String>) -> Node {
 }
 
 pub fn rule(name: &str, text: &str) -> Result<Rule, String> {
-    let root = Name { word: "root", is_operation: true, uses: [1, 0] };
+    let root = Name { word: "root", is_operation: true, is_frozen: false, uses: [1, 0] };
     let mut parser = Parser { tokens: Tokens::new(text), names: vec![root], part: Part::Pattern };
     let pattern = parser.expression(0)?;
     parser.tokens.expect("=>")?;
@@ -71,14 +82,17 @@ pub fn rule(name: &str, text: &str) -> Result<Rule, String> {
     } else if !pattern.head.starts_with("Operation") {
         return Err("a pattern must be an operation".into());
     }
-    for name in &parser.names {
+    for (slot, name) in parser.names.iter().enumerate() {
         // Each use of `undef` may see another value, so one more use could give a result that none gave before.
-        if name.word.starts_with(char::is_lowercase) && name.uses[1] > name.uses[0] {
+        if name.word.starts_with(char::is_lowercase) && name.uses[1] > name.uses[0] && !condition.requires_steady(slot)
+        {
             return Err(format!("the result uses `{}` more often than the pattern does", name.word));
         }
     }
     let reuses_operation = parser.names.iter().any(|name| name.is_operation && name.uses[1] > 0);
-    Ok(Rule { name: name.into(), pattern, condition, result, reuses_operation })
+    let hides_poison = ["Select", "Freeze"].iter().any(|word| pattern.mentions(word));
+    let spreads_poison = !hides_poison && !["Div", "Rem"].iter().any(|word| result.mentions(word));
+    Ok(Rule { name: name.into(), pattern, condition, result, reuses_operation, spreads_poison })
 }
 
 impl<'a> Parser<'a> {
@@ -104,7 +118,7 @@ impl<'a> Parser<'a> {
         } else if self.names.len() == SLOTS {
             return Err("too many names".into());
         }
-        self.names.push(Name { word, is_operation: false, uses: [0, 0] });
+        self.names.push(Name { word, is_operation: false, is_frozen: false, uses: [0, 0] });
         Ok(self.names.len() - 1)
     }
 
@@ -167,6 +181,25 @@ impl<'a> Parser<'a> {
         Ok(operands)
     }
 
+    /// The operands of a select in a result. Only one choice is taken, so their uses do not add up.
+    fn choices(&mut self) -> Result<Vec<Node>, String> {
+        let condition = self.expression(0)?;
+        self.tokens.expect(",")?;
+        let before: Vec<usize> = self.names.iter().map(|name| name.uses[1]).collect();
+        let first = self.expression(0)?;
+        self.tokens.expect(",")?;
+        let mut with_first = Vec::new();
+        for (name, before) in self.names.iter_mut().zip(before) {
+            with_first.push(std::mem::replace(&mut name.uses[1], before));
+        }
+        let second = self.expression(0)?;
+        self.tokens.expect(")")?;
+        for (name, uses) in self.names.iter_mut().zip(with_first) {
+            name.uses[1] = name.uses[1].max(uses);
+        }
+        Ok(vec![condition, first, second])
+    }
+
     /// `name@*(word flags predicate operands)`, of which only the word and the operands are always there.
     fn operation(&mut self) -> Result<Node, String> {
         let mut fields = String::new();
@@ -186,7 +219,17 @@ impl<'a> Parser<'a> {
         if word == "icmp" || word == "fcmp" {
             fields += &self.predicate(word)?;
         }
-        let mut operands = self.operands()?;
+        let earlier: Vec<usize> = self.names.iter().map(|name| name.uses[1]).collect();
+        let mut operands =
+            if word == "select" && self.part == Part::Result { self.choices()? } else { self.operands()? };
+        if word == "freeze" && self.part == Part::Result {
+            // Equal parts of a result are built once, so all the `freeze`s of a value are one use of it.
+            for (name, earlier) in self.names.iter_mut().zip(earlier) {
+                if name.uses[1] > earlier && std::mem::replace(&mut name.is_frozen, true) {
+                    name.uses[1] = earlier;
+                }
+            }
+        }
         let (word, implied) = match word {
             "not" => ("xor", Some((1, "Number(-1)"))),
             "neg" => ("sub", Some((0, "Number(0)"))),

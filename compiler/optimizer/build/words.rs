@@ -3,14 +3,14 @@
 const BINARY: &str = "Add Sub Mul UDiv SDiv URem SRem Shl LShr AShr And Or Xor FAdd FSub FMul FDiv FRem";
 const CASTS: &str = "Trunc ZExt SExt BitCast SiToFp UiToFp FpToSi FpToUi FpExt FpTrunc";
 const INTRINSICS: &str = "Abs SMin SMax UMin UMax SCmp UCmp Ctpop Ctlz Cttz Bswap BitReverse Fshl Fshr UAddSat SAddSat \
-    USubSat SSubSat Fabs CopySign Sqrt Fma FMulAdd MinNum MaxNum Minimum Maximum Floor Ceil Round Rint Cos Sin Pow";
+    USubSat SSubSat Fabs CopySign Sqrt Fma FMulAdd MinNum MaxNum Minimum Maximum Floor Ceil Round Rint Cos Sin Tan Pow Exp Exp2 UShlSat SShlSat";
 const OTHERS: &str = "ICmp FCmp Select FNeg Freeze";
 const INT_PREDICATES: &str = "Eq Ne Ult Ule Ugt Uge Slt Sle Sgt Sge";
 const FLOAT_PREDICATES: &str = "Oeq Ogt Oge Olt Ole One Ord Uno Ueq Ugt Uge Ult Ule Une";
 const FLAGS: &str = "NUW NSW EXACT DISJOINT NNEG SAMESIGN REASSOC NNAN NINF NSZ ARCP CONTRACT AFN FAST";
-const FUNCTIONS: &str = "Width Sext Log2 Ctz Clz Popcount LowBits HighBits SwapBytes";
-const TESTS: &str = "Pow2 Pow2OrZero Mask NonNegative Negative Defined Disjoint Bool Variable Once Invertible \
-    NeverNan Opposite Odd Comparison";
+const FUNCTIONS: &str = "Width Sext Log2 Ctz Clz Popcount LowBits HighBits SwapBytes ReverseBits";
+const TESTS: &str = "Pow2 Pow2OrZero Mask NonZero NonNegative Negative Defined Steady Disjoint Distinct Bool Variable Once Invertible \
+    NeverNan Finite Opposite Odd Comparison";
 
 /// Infix operators, from the loosest to the tightest.
 pub const LEVELS: [&[(&str, &str)]; 9] = [

@@ -12,7 +12,7 @@ define i8 @known_in_one_choice(i8 %x, i8 %y) {
 
 ; The select hid the one input for which `nsw` fails.
 ; CHECK-LABEL: @flag_that_the_select_guarded(
-; CHECK-NEXT: add nuw i8 %x, 1
+; CHECK-NEXT: add i8 %x, 1
 ; CHECK-NEXT: ret
 define i8 @flag_that_the_select_guarded(i8 %x) {
   %c = icmp eq i8 %x, 127

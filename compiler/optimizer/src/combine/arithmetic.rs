@@ -1,5 +1,6 @@
 //! `add`, `sub`, `mul`, divisions and remainders.
 
+use super::{inversion, negation};
 use crate::prelude::*;
 use crate::simplify::simplify_binary;
 
@@ -18,8 +19,9 @@ pub(super) fn associate(f: &mut Func, inst: Inst, op: BinaryOp, a: Value, b: Val
     }
     let (y, second) =
         f.operands_of(b, op).filter(|inner| f.is_immediate(inner.1) && f.has_one_use(a) && f.has_one_use(b))?;
-    let (variables, constants) = (f.binary(op, x, y), f.binary(op, first, second));
-    Some(f.binary(op, variables, constants))
+    let kept = f.flags(inst) & f.flags(a) & f.flags(b) & if op == Add { Flags::NUW } else { Flags::DISJOINT };
+    let (variables, constants) = (f.flagged(op, kept, x, y), f.binary(op, first, second));
+    Some(f.flagged(op, kept, variables, constants))
 }
 
 /// `(x * y) + (x * z)` is `x * (y + z)`, and likewise for other operators that distribute.
@@ -46,14 +48,13 @@ pub(super) fn factor(f: &mut Func, op: BinaryOp, a: Value, b: Value) -> Option<V
 pub(super) fn visit(f: &mut Func, inst: Inst, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
     match op {
         Add => extend_sign(f, a, b).or_else(|| add(f, a, b)).or_else(|| add(f, b, a)),
-        Sub => subtract(f, a, b),
-        Mul => round_down(f, a, b).or_else(|| round_down(f, b, a)),
+        Sub => subtract(f, inst, a, b),
+        Mul => round_down(f, a, b)
+            .or_else(|| round_down(f, b, a))
+            .or_else(|| times_negative_power(f, a, b))
+            .or_else(|| times_chosen_power(f, inst)),
         _ => divide(f, op, f[inst].flags, a, b),
     }
-}
-
-fn boolean_of(f: &Func, value: Value, extension: CastOp) -> Option<Value> {
-    f.source_of(value, extension).filter(|&bit| f.width(bit) == 1)
 }
 
 /// Flipping the top bit of a narrower number and subtracting it extends the sign.
@@ -80,42 +81,30 @@ fn add(f: &mut Func, a: Value, b: Value) -> Option<Value> {
     })
 }
 
-/// The negative of a value, if that takes no more instructions than the value does.
-fn negated(f: &mut Func, value: Value) -> Option<Value> {
-    let (ty, top) = (f.ty(value), f.width(value) - 1);
-    Some(match f.shape(value) {
-        _ if f.is_immediate(value) => f.neg(value),
-        _ if let Some(x) = f.neg_of(value) => x,
-        _ if let Some(x) = f.not_of(value) => f.binary(Add, x, 1),
-        _ if let Some(bit) = boolean_of(f, value, ZExt) => f.cast(SExt, bit, ty),
-        _ if let Some(bit) = boolean_of(f, value, SExt) => f.cast(ZExt, bit, ty),
-        Shape::Binary(op @ (LShr | AShr), x, count) if f.shift_amount(count) == Some(top) => {
-            f.binary(if op == LShr { AShr } else { LShr }, x, count)
-        }
-        _ if !f.has_one_use(value) => return None,
-        Shape::Binary(Sub, x, y) => f.binary(Sub, y, x),
-        Shape::Binary(Mul, x, factor) if let Some(factor) = f.int(factor) => f.binary(Mul, x, factor.neg()),
-        Shape::Binary(SDiv, x, divisor)
-            if let Some(divisor) = f.int(divisor).filter(|d| !d.is_signed_min() && !d.is_one()) =>
-        {
-            f.flagged(SDiv, f.flags(value), x, divisor.neg())
-        }
-        _ => return None,
-    })
+fn subtract(f: &mut Func, inst: Inst, a: Value, b: Value) -> Option<Value> {
+    let (is_negation, is_nsw) = (f.is_zero(a), f.has(inst, Flags::NSW));
+    let address = |value: Value| f.source_of(f.source_of(value, Trunc).unwrap_or(value), PtrToInt);
+    if let Some((p, q)) = address(a).zip(address(b)) {
+        return super::addresses::distance(f, p, q, f.ty(a));
+    } else if a.as_const().is_none()
+        && let Some((x, y)) = inversion::both(f, a, b)
+    {
+        return Some(f.binary(Sub, y, x));
+    } else if let Some(negative) = negation::negated(f, b, is_negation, is_negation && is_nsw) {
+        return Some(if is_negation { negative } else { f.binary(Add, negative, a) });
+    }
+    // Nothing is borrowed from a mask that covers the other operand.
+    f.int(a).filter(|mask| mask.count_ones() == mask.active_bits() && f.has_zeros(b, &mask.not()))?;
+    Some(f.binary(Xor, b, a))
 }
 
-fn subtract(f: &mut Func, a: Value, b: Value) -> Option<Value> {
-    Some(match (f.shape(a), f.shape(b)) {
-        (Shape::Cast(PtrToInt, p), Shape::Cast(PtrToInt, q)) => {
-            return super::memory::pointer_distance(f, p, q, f.ty(a));
-        }
-        _ if let Some(negative) = negated(f, b) => f.binary(Add, negative, a),
-        // Nothing is borrowed from a mask that covers the other operand.
-        _ if f.int(a).is_some_and(|mask| mask.count_ones() == mask.active_bits() && f.has_zeros(b, &mask.not())) => {
-            f.binary(Xor, b, a)
-        }
-        _ => return None,
-    })
+/// `x * -2^n` is `-x << n`, if `x` can absorb the negation.
+fn times_negative_power(f: &mut Func, a: Value, b: Value) -> Option<Value> {
+    if !f.is_int(b, |factor| factor.neg().is_power_of_two()) || !f.has_one_use(a) {
+        return None;
+    }
+    let (negative, power) = (negation::negated(f, a, true, false)?, f.neg(b));
+    Some(f.binary(Mul, negative, power))
 }
 
 /// A quotient times its divisor is the dividend less the remainder.
@@ -129,24 +118,48 @@ fn round_down(f: &mut Func, a: Value, b: Value) -> Option<Value> {
     Some(f.binary(Sub, x, remainder))
 }
 
-/// The exponent of a power of two, if it is at hand.
-fn exponent_of(f: &mut Func, value: Value) -> Option<Value> {
-    let log =
-        |f: &Func, value| f.int(value).filter(Int::is_power_of_two).map(|power| i64::from(power.trailing_zeros()));
+/// Whether a value that is not zero is a power of two whose exponent is at hand.
+fn has_exponent(f: &Func, value: Value, depth: u32) -> bool {
+    let of = |operand| has_exponent(f, operand, depth - 1);
     match f.shape(value) {
-        Shape::Binary(Shl, base, count) => log(f, base).map(|base| f.binary(Add, count, base)),
-        Shape::Select(condition, a, b) => {
-            let (a, b) = log(f, a).zip(log(f, b))?;
-            let a = f.constant_like(value, a);
-            Some(f.select(condition, a, b))
-        }
-        _ => log(f, value).map(|exponent| f.constant_like(value, exponent)),
+        _ if let Some(int) = f.int(value) => int.is_power_of_two(),
+        _ if depth == 0 => false,
+        Shape::Binary(Shl, base, _) | Shape::Cast(ZExt, base) => of(base),
+        Shape::Select(_, a, b) => of(a) && of(b),
+        _ => false,
     }
+}
+
+fn exponent_of(f: &mut Func, value: Value) -> Value {
+    match f.shape(value) {
+        _ if let Some(power) = f.int(value) => f.constant_like(value, i64::from(power.trailing_zeros())),
+        Shape::Binary(_, base, count) => {
+            let base = exponent_of(f, base);
+            f.simplified(Add, count, base)
+        }
+        Shape::Cast(_, narrow) => {
+            let narrow = exponent_of(f, narrow);
+            f.cast(ZExt, narrow, f.ty(value))
+        }
+        Shape::Select(condition, a, b) => {
+            let (a, b) = (exponent_of(f, a), exponent_of(f, b));
+            f.select(condition, a, b)
+        }
+        _ => unreachable!("it has no exponent"),
+    }
+}
+
+/// Whether a constant vector has a lane that is zero or may be.
+fn has_zero_lane(f: &Func, value: Value) -> bool {
+    let (Value::Const(constant), ctx) = (value, f.ctx()) else { return false };
+    let ConstantKind::Aggregate(lanes) = ctx.constant(constant) else { return false };
+    lanes.iter().any(|&lane| ctx.is_zero(lane) || ctx.is_undef_or_poison(lane))
 }
 
 fn divide(f: &mut Func, op: BinaryOp, flags: Flags, a: Value, b: Value) -> Option<Value> {
     let (signed, ty, divisor) = (matches!(op, SDiv | SRem), f.ty(a), f.int(b));
     Some(match (op, f.shape(b)) {
+        _ if has_zero_lane(f, b) => f.poison(ty),
         // The divisor cannot be zero, so the select picks its other choice.
         (_, Shape::Select(_, x, y)) if f.is_zero(x) || f.is_zero(y) => {
             f.flagged(op, flags, a, if f.is_zero(x) { y } else { x })
@@ -158,8 +171,22 @@ fn divide(f: &mut Func, op: BinaryOp, flags: Flags, a: Value, b: Value) -> Optio
                 false => f.binary(op, x, first.mul(&second)),
             }
         }
-        (UDiv, _) if let Some(exponent) = exponent_of(f, b) => f.flagged(LShr, flags, a, exponent),
-        (URem, _) if f.is_power_of_two(b, true) => {
+        (UDiv, _) if has_exponent(f, b, 4) => {
+            let exponent = exponent_of(f, b);
+            f.flagged(LShr, flags, a, exponent)
+        }
+        (UDiv, _) if f.here(&[b]).is_power_of_two(b, true) => {
+            let exponent = f.call_intrinsic(Intrinsic::Cttz, ty, &[b, Constant::TRUE.into()]);
+            f.flagged(LShr, flags, a, exponent)
+        }
+        (SRem, _)
+            if divisor.as_ref().is_some_and(|d| {
+                d.is_power_of_two() && f.has_zeros(a, &Int::low_bits(d.width(), d.trailing_zeros()))
+            }) =>
+        {
+            f.zero(ty)
+        }
+        (URem, _) if f.here(&[b]).is_power_of_two(b, true) => {
             let mask = f.binary(Add, b, -1);
             f.binary(And, a, mask)
         }
@@ -182,7 +209,11 @@ fn divide(f: &mut Func, op: BinaryOp, flags: Flags, a: Value, b: Value) -> Optio
         (SRem, _) if let Some(negative) = divisor.clone().filter(|d| d.is_negative() && !d.is_signed_min()) => {
             f.binary(SRem, a, negative.neg())
         }
-        _ if signed && f.is_non_negative(a) && f.is_non_negative(b) => {
+        // The least number, as a divisor, gives the same either way.
+        _ if signed
+            && f.here(&[a]).is_non_negative(a)
+            && (f.here(&[b]).is_non_negative(b) || f.is_power_of_two(b, true)) =>
+        {
             f.flagged(if op == SDiv { UDiv } else { URem }, flags, a, b)
         }
         (UDiv | URem, _) if let Some(x) = f.source_of(a, ZExt).filter(|_| f.has_one_use(a)) => {
@@ -192,4 +223,14 @@ fn divide(f: &mut Func, op: BinaryOp, flags: Flags, a: Value, b: Value) -> Optio
         }
         _ => return None,
     })
+}
+
+/// A product with a choice of powers of two is a shift.
+fn times_chosen_power(f: &mut Func, inst: Inst) -> Option<Value> {
+    let is_choice = |&(power, _): &(Value, Value)| {
+        f.op(power) == Some(Op::Select) && f.has_one_use(power) && has_exponent(f, power, 1)
+    };
+    let (power, x) = f.both_orders(inst.into(), Mul).find(is_choice)?;
+    let exponent = exponent_of(f, power);
+    Some(f.flagged(Shl, f[inst].flags & Flags::NUW, x, exponent))
 }

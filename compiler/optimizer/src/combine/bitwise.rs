@@ -1,41 +1,21 @@
-//! `and`, `or` and `xor`, of numbers and of comparisons.
+//! `and`, `or` and `xor`.
 
 use super::casts::narrowed;
-use crate::analysis::range::Range;
-use crate::ir::order_bits;
+use super::{bit_origins, conditions, inversion};
 use crate::prelude::*;
 use crate::simplify::{LEAF_TABLES, truth_table};
 
 pub(super) fn visit(f: &mut Func, inst: Inst, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
-    let inverse = (op == Xor && f.is_all_ones(b)).then(|| invert(f, a)).flatten();
+    let inverse = if op == Xor && f.is_all_ones(b) { inversion::not(f, a) } else { None };
     inverse
         .or_else(|| with_constant(f, op, a, b))
         .or_else(|| by_truth_table(f, inst))
-        .or_else(|| merge_comparisons(f, op, a, b))
+        .or_else(|| if f.width(a) == 1 { conditions::merge(f, op, a, b, false) } else { None })
+        .or_else(|| inversion::turn_logic_round(f, inst))
         .or_else(|| through_common_operation(f, op, a, b))
         .or_else(|| one_order(f, op, a, b))
         .or_else(|| one_order(f, op, b, a))
-        .or_else(|| (op == Or).then(|| byte_swap(f, inst.into()))?)
-}
-
-/// `~value`, if that takes no more instructions than the value does.
-fn invert(f: &mut Func, value: Value) -> Option<Value> {
-    let free = |f: &Func, x| {
-        f.not_of(x).is_some() || f.is_immediate(x) || (f.has_one_use(x) && matches!(f.shape(x), Shape::ICmp(..)))
-    };
-    Some(match f.shape(value) {
-        _ if let Some(x) = f.not_of(value) => x,
-        _ if f.is_immediate(value) => f.not(value),
-        Shape::Binary(AShr, x, count) if let Some(x) = f.not_of(x) => f.binary(AShr, x, count),
-        _ if !f.has_one_use(value) => return None,
-        Shape::ICmp(predicate, x, y) => f.icmp(predicate.inverse(), x, y),
-        Shape::FCmp(predicate, x, y) => f.fcmp(predicate.inverse(), f.flags(value), x, y),
-        Shape::Binary(op @ (And | Or), x, y) if (free(f, x) && free(f, y)) || f.not_of(x).or(f.not_of(y)).is_some() => {
-            let (x, y) = (f.not(x), f.not(y));
-            f.binary(if op == And { Or } else { And }, x, y)
-        }
-        _ => return None,
-    })
+        .or_else(|| if op == Or { bit_origins::reversal(f, inst.into()) } else { None })
 }
 
 fn with_constant(f: &mut Func, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
@@ -94,8 +74,9 @@ fn by_truth_table(f: &mut Func, inst: Inst) -> Option<Value> {
     })?;
     let is_flat = f.operands(inst).iter().all(|operand| leaves.contains(operand));
     let needed = 1 + u32::from(not_result || not_first);
-    (needed < size || (needed == 1 && !is_flat)).then_some(())?;
-    leaves.iter().all(|leaf| leaf.as_const().is_none()).then_some(())?;
+    if (needed >= size && (needed > 1 || is_flat)) || leaves.iter().any(|leaf| leaf.as_const().is_some()) {
+        return None;
+    }
     let first = if not_first { f.not(leaves[x]) } else { leaves[x] };
     let value = f.binary(op, first, leaves[y]);
     Some(if not_result { f.not(value) } else { value })
@@ -103,9 +84,25 @@ fn by_truth_table(f: &mut Func, inst: Inst) -> Option<Value> {
 
 /// Both operands are the same cast or shift, which can be done once, afterwards.
 fn through_common_operation(f: &mut Func, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
-    (f.has_one_use(a) || f.has_one_use(b)).then_some(())?;
+    if !f.has_one_use(a) && !f.has_one_use(b) {
+        return None;
+    }
     match (f.shape(a), f.shape(b)) {
         (Shape::Cast(cast @ (ZExt | SExt), x), Shape::Cast(other, y)) if cast == other && f.ty(x) == f.ty(y) => {
+            let inner = f.binary(op, x, y);
+            Some(f.cast(cast, inner, f.ty(a)))
+        }
+        (Shape::Cast(BitCast, x), Shape::Cast(BitCast, y))
+            if f.ty(x) == f.ty(y) && f.width(x) > 0 && f.width(a).is_multiple_of(f.width(x)) =>
+        {
+            let inner = f.binary(op, x, y);
+            Some(f.cast(BitCast, inner, f.ty(a)))
+        }
+        (Shape::Cast(cast @ (ZExt | SExt), x), Shape::Cast(other, y))
+            if cast == other && f.has_one_use(a) && f.has_one_use(b) =>
+        {
+            let wider = if f.width(x) > f.width(y) { f.ty(x) } else { f.ty(y) };
+            let (x, y) = (f.cast(cast, x, wider), f.cast(cast, y, wider));
             let inner = f.binary(op, x, y);
             Some(f.cast(cast, inner, f.ty(a)))
         }
@@ -134,119 +131,5 @@ fn one_order(f: &mut Func, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
             _ => return None,
         },
         _ => return None,
-    })
-}
-
-/// For each byte of a value, the byte of `source` that it is, or `None` if it is zero.
-fn byte_origins(f: &Func, value: Value, source: &mut Option<Value>, depth: u32) -> Option<List<Option<usize>>> {
-    let count = f.width(value) as usize / 8;
-    let mut of = |operand| byte_origins(f, operand, source, depth.checked_sub(1)?);
-    match f.shape(value) {
-        Shape::Binary(Or, a, b) => {
-            of(a)?.into_iter().zip(of(b)?).map(|(a, b)| a.zip(b).is_none().then_some(a.or(b))).collect()
-        }
-        Shape::Binary(op @ (Shl | LShr), a, amount) => {
-            let (bytes, by) = (of(a)?, f.shift_amount(amount).filter(|bits| bits % 8 == 0)? as usize / 8);
-            Some(
-                (0..count)
-                    .map(|at| bytes.get(if op == Shl { at.wrapping_sub(by) } else { at + by }).copied().flatten())
-                    .collect(),
-            )
-        }
-        Shape::Binary(And, a, mask) => of(a)?
-            .into_iter()
-            .zip(f.int(mask)?.to_le_bytes())
-            .map(|(byte, mask)| matches!(mask, 0 | 255).then_some(byte.filter(|_| mask != 0)))
-            .collect(),
-        Shape::Intrinsic(Intrinsic::Fshl, a, b) if a == b => {
-            let (bytes, by) =
-                (of(a)?, f.shift_amount(f.call_args(value.as_inst()?)[2]).filter(|bits| bits % 8 == 0)? as usize / 8);
-            Some((0..count).map(|at| bytes[(at + count - by) % count]).collect())
-        }
-        _ => (*source.get_or_insert(value) == value).then(|| (0..count).map(Some).collect()),
-    }
-}
-
-fn byte_swap(f: &mut Func, value: Value) -> Option<Value> {
-    let mut source = None;
-    let bytes = byte_origins(f, Some(value).filter(|_| matches!(f.width(value), 16 | 32 | 64))?, &mut source, 8)?;
-    let reversed = bytes.iter().rev().enumerate().all(|(at, &byte)| byte == Some(at));
-    source.filter(|_| reversed).map(|source| f.call_intrinsic(Intrinsic::Bswap, f.ty(value), &[source]))
-}
-
-/// The value that a comparison with a constant tests, and the range in which it holds.
-fn tested_range(f: &Func, condition: Value) -> Option<(Value, Range)> {
-    let Shape::ICmp(predicate, x, bound) = f.shape(condition) else { return None };
-    let range = Range::satisfying(predicate, &f.int(bound)?)?;
-    Some(f.with_constant(x, Add).map_or((x, range), |(x, offset)| (x, range.shifted_by(&offset.neg()))))
-}
-
-/// The shortest test of whether a value is in a range.
-pub(super) fn range_test(f: &mut Func, value: Value, range: Range) -> Value {
-    let Some((offset, predicate, bound)) = range.as_comparison() else {
-        let ty = f.condition_type(value);
-        return f.constant(ty, range.is_full());
-    };
-    let value = if offset.is_zero() { value } else { f.binary(Add, value, offset) };
-    f.icmp(predicate, value, bound)
-}
-
-/// Two comparisons of the same values as one. That is also right for the short-circuit forms of `and` and `or`.
-pub(super) fn merge_same_operands(f: &mut Func, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
-    match (f.shape(a), f.shape(b)) {
-        (Shape::FCmp(p, x, y), Shape::FCmp(q, z, w)) if [(x, y), (y, x)].contains(&(z, w)) => {
-            let bits = crate::simplify::combine_tables(op, p as u8, if z == x { q } else { q.swapped() } as u8);
-            Some(f.fcmp(FloatPredicate::ALL[usize::from(bits)], f.flags(a) & f.flags(b), x, y))
-        }
-        (Shape::ICmp(p, x, y), Shape::ICmp(q, z, w))
-            if [(x, y), (y, x)].contains(&(z, w))
-                && (p.is_signed() == q.is_signed() || p.is_equality() || q.is_equality()) =>
-        {
-            let (bits, signed) = (
-                crate::simplify::combine_tables(op, order_bits(p), order_bits(if z == x { q } else { q.swapped() })),
-                p.is_signed() || q.is_signed(),
-            );
-            let found = IntPredicate::ALL
-                .iter()
-                .find(|&&r| order_bits(r) == bits && (r.is_equality() || r.is_signed() == signed));
-            Some(match found {
-                Some(&predicate) => f.icmp(predicate, x, y),
-                None => f.constant_like(a, bits != 0),
-            })
-        }
-        _ => {
-            let ((x, first), (y, second)) = tested_range(f, a).zip(tested_range(f, b)).filter(|_| op != Xor)?;
-            let range = if op == And {
-                first.exact_intersection(second)?
-            } else {
-                first.complement().exact_intersection(second.complement())?.complement()
-            };
-            (x == y).then(|| range_test(f, x, range))
-        }
-    }
-}
-
-fn merge_comparisons(f: &mut Func, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
-    merge_same_operands(f, op, a, b).or_else(|| match (f.shape(a), f.shape(b)) {
-        (Shape::FCmp(p, x, c), Shape::FCmp(q, y, d)) if p == q && f.ty(x) == f.ty(y) => {
-            let only_nans = [c, d].iter().all(|&other| f.is_float(other, |float| !float.is_nan()));
-            (only_nans && [(And, FloatPredicate::Ord), (Or, FloatPredicate::Uno)].contains(&(op, p)))
-                .then(|| f.fcmp(p, Flags::empty(), x, y))
-        }
-        // Two tests for zero, or of a sign, are one test of the bits of both.
-        (Shape::ICmp(p, x, c), Shape::ICmp(q, y, d))
-            if (p, c) == (q, d) && f.width(x) > 0 && f.has_one_use(a) && f.has_one_use(b) =>
-        {
-            let inner = match (op, p) {
-                (And, Eq) | (Or, Ne | Slt) if f.is_zero(c) => Or,
-                (And | Xor, Slt) if f.is_zero(c) => op,
-                (And, Sgt) if f.is_all_ones(c) => Or,
-                (And, Ult) if f.is_int(c, Int::is_power_of_two) => Or,
-                _ => return None,
-            };
-            let both = f.binary(inner, x, y);
-            Some(f.icmp(p, both, c))
-        }
-        _ => None,
     })
 }

@@ -1,6 +1,6 @@
 //! Calls: to intrinsics, to the C library, and to functions with another type than the call's.
 
-use super::{erased, library, memory, overflow, with_operand};
+use super::{intrinsics, library, objects, promises};
 use crate::prelude::*;
 
 use Intrinsic as I;
@@ -12,13 +12,16 @@ pub(super) fn visit(f: &mut Func, inst: Inst) -> Option<Value> {
     {
         return Some(argument);
     }
-    match (f.intrinsic(inst), f[inst].op) {
-        (Some(intrinsic), Op::Call(_)) => memory::block_write(f, inst).or_else(|| visit_intrinsic(f, inst, intrinsic)),
+    let specific = match (f.intrinsic(inst), f[inst].op) {
+        (Some(intrinsic), Op::Call(_)) => intrinsics::visit(f, inst, intrinsic),
         (None, Op::Call(_)) if f.is_must_tail(inst) => None,
-        (None, Op::Call(_)) if f.is_allocation(inst) => memory::remove_unread_object(f, inst),
-        (None, Op::Call(_)) if let Some(library) = f.library(inst) => visit_library(f, inst, library),
+        (None, Op::Call(_)) if f.is_allocation(inst) || library::is_new(f, inst) => objects::remove_unread(f, inst),
+        (None, Op::Call(_)) => {
+            as_intrinsic(f, inst).or_else(|| library::visit(f, inst)).or_else(|| match_callee_type(f, inst))
+        }
         _ => match_callee_type(f, inst),
-    }
+    };
+    specific.or_else(|| promises::visit(f, inst))
 }
 
 /// Calls a function by its own type, if the call differs only in a result that it ignores or in being variadic.
@@ -38,83 +41,28 @@ fn match_callee_type(f: &mut Func, inst: Inst) -> Option<Value> {
     Some(inst.into())
 }
 
-fn visit_library(f: &mut Func, inst: Inst, library: Library) -> Option<Value> {
-    let (ty, args) = (f[inst].ty, List::from(f.call_args(inst)));
+/// A function of the library that an intrinsic or a constant stands for.
+fn as_intrinsic(f: &mut Func, inst: Inst) -> Option<Value> {
+    let (library, ty, args) = (f.library(inst)?, f[inst].ty, List::from(f.call_args(inst)));
     let value = match library {
-        Library::ExactMath(intrinsic) => f.call_intrinsic(intrinsic, ty, &args),
+        Library::ExactMath(intrinsic) => {
+            // The library does not say which of two zeros is the lesser.
+            let is_extreme = matches!(intrinsic, I::MinNum | I::MaxNum);
+            let flags = if is_extreme { f[inst].flags | Flags::NSZ } else { f[inst].flags };
+            let value = f.call_intrinsic(intrinsic, ty, &args);
+            if let Some(call) = value.as_inst() {
+                f.body[call].flags = flags;
+                f.body[call].op.call_mut()?.tail = f[inst].op.call()?.tail;
+            }
+            value
+        }
         Library::Abs if f.ty(args[0]) == ty => f.call_intrinsic(I::Abs, ty, &[args[0], Constant::TRUE.into()]),
-        Library::Block(intrinsic) if f.ty(args[0]) == ty => {
+        Library::Block(intrinsic) if f.ty(args[0]) == ty && f.width(args[2]) != f.index_width(args[0]) => {
             let source = if intrinsic == I::Memset { f.cast(Trunc, args[1], Type::I8) } else { args[1] };
             f.call_intrinsic(intrinsic, Type::VOID, &[args[0], source, args[2], Constant::FALSE.into()]);
             args[0]
         }
-        Library::Strcmp | Library::Memcmp
-            if args[0] == args[1] || args.get(2).is_some_and(|&length| f.is_zero(length)) =>
-        {
-            f.zero(ty)
-        }
-        _ if let Some(constant) =
-            crate::simplify::fold_constants(f, f[inst].op, Flags::empty(), ty, &f.operand_list(inst)) =>
-        {
-            constant
-        }
-        Library::Math(I::Pow) => library::power(f, inst, args[0], args[1], f.may_write(inst))?,
-        _ => return library::strings(f, inst, library),
+        _ => crate::simplify::fold_constants(f, f[inst].op, Flags::empty(), ty, &f.operand_list(inst))?,
     };
-    if value.as_inst().is_some() && f.name(value).is_empty() && value != args[0] {
-        f.body.take_name(value, inst);
-    }
-    f.body.replace_all_uses(inst, value);
-    erased(f, inst)
-}
-
-fn visit_intrinsic(f: &mut Func, inst: Inst, intrinsic: Intrinsic) -> Option<Value> {
-    let Shape::Intrinsic(_, a, b) = f.shape(inst) else { return None };
-    let ty = f[inst].ty;
-    Some(match (intrinsic, f.shape(a)) {
-        (I::Expect | I::ExpectWithProbability, _) if a.as_const().is_some() => a,
-        (I::Pow, _) => library::power(f, inst, a, b, false)?,
-        (I::Ctlz | I::Cttz, _) if f.is_zero(b) && f.is_non_zero(a) => {
-            return with_operand(f, inst, 2, Constant::TRUE.into());
-        }
-        (I::Ctlz | I::Cttz | I::Ctpop, _) => {
-            let known = f.known(a)?;
-            let count = |bits: u128| match (Int::from_u128(known.width, bits), intrinsic) {
-                (bits, I::Ctlz) => bits.leading_zeros(),
-                (bits, I::Cttz) => bits.trailing_zeros(),
-                (bits, _) => bits.count_ones(),
-            };
-            let counts = [count(known.ones), count(known.possible())];
-            if counts[0] == counts[1] {
-                return Some(f.constant(ty, i64::from(counts[0])));
-            } else if let Some(choice) = super::choices::push_into_choices(f, inst) {
-                return Some(choice);
-            } else if known.width == 1 || f.value_attribute(inst.into(), AttrKind::Range).is_some() {
-                return None;
-            }
-            let bounds = (counts[0].min(counts[1]), counts[0].max(counts[1]) + 1);
-            let range = (Int::new(known.width, bounds.0.into()), Int::new(known.width, bounds.1.into()));
-            f.edit_call_attributes(inst, |ctx, data| {
-                data.ret = ctx.with_attr(data.ret, Attribute::Ranges(AttrKind::Range, Box::new([range])));
-            });
-            inst.into()
-        }
-        (I::SMax | I::SMin | I::UMax | I::UMin, Shape::Intrinsic(inner, x, bound))
-            if inner == intrinsic && f.is_immediate(bound) && f.is_immediate(b) =>
-        {
-            let bound = f.call_intrinsic(intrinsic, ty, &[bound, b]);
-            f.call_intrinsic(intrinsic, ty, &[x, bound])
-        }
-        (I::StackRestore, _) => {
-            // Nothing was allocated since the save, or nothing can be used before the next restore or the return.
-            let later = std::iter::successors(f.next_inst(inst), |&inst| f.next_inst(inst));
-            let next = { later }
-                .find(|&next| f[next].op.is_terminator() || f.is_alloca(next.into()) || f[next].op.call().is_some())?;
-            let is_idle =
-                f.previous_inst(inst).map(Value::from) == Some(a) && f.intrinsic(a.as_inst()?) == Some(I::StackSave);
-            return (is_idle || f[next].op == Op::Ret || f.intrinsic(next) == Some(I::StackRestore))
-                .then(|| erased(f, inst))?;
-        }
-        _ => return overflow::visit(f, inst, intrinsic, a, b),
-    })
+    library::replaced(f, inst, value)
 }

@@ -1,12 +1,17 @@
 //! `icmp` with a constant. Most rules carry the range in which it holds back through one operation.
 
-use super::bitwise::range_test;
+use super::conditions::range_test;
 use super::demanded;
 use crate::analysis::bits::low_mask;
 use crate::analysis::range::Range;
 use crate::prelude::*;
 
 pub(super) fn visit(f: &mut Func, inst: Inst, predicate: IntPredicate, a: Value, bound: Int) -> Option<Value> {
+    if f.source_of(a, Trunc).is_some()
+        && let Some(wide) = super::fields::before_truncation(f, inst)
+    {
+        return Some(wide);
+    }
     let by_range = Range::satisfying(predicate, &bound).and_then(|range| through_range(f, predicate, &bound, a, range));
     by_range.or_else(|| predicate.is_equality().then(|| equality(f, predicate, a, &bound))?).or_else(|| {
         // Only the bits above the trailing zeros of a bound decide "less than", and only the top one a sign test.
@@ -56,10 +61,27 @@ fn through_range(f: &mut Func, predicate: IntPredicate, bound: &Int, a: Value, r
                 f.range(by).filter(|by| by.size() == 1)?.hull(signed).0
             };
             let ((low, high), (min, max)) = (range.hull(signed), range.limits(signed));
-            (divisor > 0 && (f.has_one_use(a) || predicate != Eq)).then_some(())?;
+            if divisor <= 0 || (!f.has_one_use(a) && (predicate == Eq || op == AShr)) {
+                return None;
+            }
             let first = low.checked_mul(divisor)? - if op == SDiv && low <= 0 { divisor - 1 } else { 0 };
             let last = high.checked_mul(divisor)?.checked_add(if op == SDiv && high < 0 { 0 } else { divisor - 1 })?;
             (x, range.span(first.max(min), last.min(max)))
+        }
+        Shape::Binary(op @ (Shl | LShr | AShr), base, count) if let Some(base) = f.int(base) => {
+            return by_count(f, range, (op, f.flags(a), base), count);
+        }
+        // Once it has stopped at its limit, a saturating sum or difference is in the range or not as that limit is.
+        Shape::Intrinsic(intrinsic @ (Intrinsic::UAddSat | Intrinsic::USubSat), x, step) if f.has_one_use(a) => {
+            let (step, top) = (i128::from(f.int(step)?.to_u64()?), range.limits(false).1);
+            let (moving, stopped, limit, shift) = match intrinsic {
+                Intrinsic::UAddSat => (range.span(0, top - step), range.span(top - step, top), top, -step),
+                _ => (range.span(step, top), range.span(0, step), 0, step),
+            };
+            let number = |number: i128| Int::from_u128(bound.width(), number as u128);
+            let exact = range.shifted_by(&number(shift)).exact_intersection(moving)?;
+            let with_limit = || Some(exact.complement().exact_intersection(stopped.complement())?.complement());
+            (x, if range.contains(&number(limit)) { with_limit()? } else { exact })
         }
         Shape::Binary(UDiv | SDiv, ..) if predicate == Ne => {
             let equal = through_range(f, Eq, bound, a, range.complement())?;
@@ -83,15 +105,45 @@ fn through_range(f: &mut Func, predicate: IntPredicate, bound: &Int, a: Value, r
     Some(range_test(f, x, inner))
 }
 
+/// A constant that is shifted by a variable is in a range for some counts, which may be a range too.
+fn by_count(f: &mut Func, range: Range, (op, flags, base): (BinaryOp, Flags, Int), count: Value) -> Option<Value> {
+    let width = base.width();
+    let shifted = |by: u32| flint_ir::eval::int_binary(op, flags, &base, &Int::new(width, by.into())).ok();
+    let outcomes: Vec<bool> = (0..width).map_while(shifted).map(|value| range.contains(&value)).collect();
+    let runs: List<&[bool]> = outcomes.chunk_by(|a, b| a == b).collect();
+    let (truth, first) = (*outcomes.first()?, runs[0].len() as i64);
+    let (predicate, bound) = match runs[..] {
+        [_] => {
+            let ty = f.condition_type(count);
+            return Some(f.constant(ty, truth));
+        }
+        [[_], _] => (if truth { Eq } else { Ne }, 0),
+        [_, [_]] | [_, [_], _] => (if truth { Ne } else { Eq }, first),
+        [_, _] => (if truth { Ult } else { Uge }, first),
+        _ => return None,
+    };
+    Some(f.icmp(predicate, count, bound))
+}
+
 fn equality(f: &mut Func, predicate: IntPredicate, a: Value, bound: &Int) -> Option<Value> {
     let (width, is_zero) = (bound.width(), bound.is_zero());
     Some(match f.shape(a) {
+        _ if is_zero && let Some(test) = super::shift_amounts::zero_test(f, predicate, a) => test,
         Shape::Binary(Shl | Mul, x, by)
             if is_zero && f.flags(a).intersects(Flags::NUW | Flags::NSW) && f.is_non_zero(by) =>
         {
             f.icmp(predicate, x, 0)
         }
         _ if !f.has_one_use(a) => return None,
+        _ if let Some(test) = super::float_classes::of_bits(f, predicate == Eq, a, bound) => test,
+        Shape::Binary(Or, ..) if is_zero && let Some(pairs) = differences(f, a) => {
+            let mut all = f.icmp(predicate, pairs[0].0, pairs[0].1);
+            for &(x, y) in &pairs[1..] {
+                let test = f.icmp(predicate, x, y);
+                all = f.binary(if predicate == Eq { And } else { Or }, all, test);
+            }
+            all
+        }
         Shape::Binary(And, x, mask) if let Some(mask) = f.int(mask) => return masked(f, predicate, x, &mask, bound),
         Shape::Binary(Shl, x, by)
             if let Some(count) = f.shift_amount(by).filter(|&count| count <= bound.trailing_zeros()) =>
@@ -124,4 +176,18 @@ fn masked(f: &mut Func, predicate: IntPredicate, x: Value, mask: &Int, bound: &I
         .filter(|shift| f.has_one_use(x) && shift.1 <= mask.leading_zeros().min(bound.leading_zeros()))?;
     let kept = f.binary(And, y, mask.shl(count));
     Some(f.icmp(predicate, kept, bound.shl(count)))
+}
+
+/// The operands of the differences that a tree of `or`s gathers, if it has nothing else.
+fn differences(f: &Func, value: Value) -> Option<List<(Value, Value)>> {
+    let (mut pairs, mut pending): (List<_>, List<Value>) = (List::new(), smallvec![value]);
+    while let Some(part) = pending.pop() {
+        match f.shape(part) {
+            _ if !f.has_one_use(part) || pairs.len() + pending.len() > 16 => return None,
+            Shape::Binary(Or, a, b) => pending.extend([b, a]),
+            Shape::Binary(Xor | Sub, a, b) => pairs.push((a, b)),
+            _ => return None,
+        }
+    }
+    Some(pairs)
 }

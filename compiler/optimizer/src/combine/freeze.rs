@@ -9,9 +9,21 @@ pub(super) fn visit(f: &mut Func, inst: Inst) -> Option<Value> {
         let all_ones = f.users(inst).all(|user| f[user].op == Op::Binary(Or));
         return Some(f.constant_like(value, -i64::from(all_ones)));
     }
+    if let Some(constant) = value.as_const().filter(|_| f.is_immediate(value) && f.is_vector(value)) {
+        let (ty, mut lanes) = (f.ty(value), f.module.ctx.elements(constant)?);
+        let zero = f.zero(f.ctx().scalar_type(ty)).as_const()?;
+        let filler = lanes.iter().copied().find(|&lane| !f.ctx().is_undef_or_poison(lane)).unwrap_or(zero);
+        for lane in lanes.iter_mut().filter(|lane| f.ctx().is_undef_or_poison(**lane)) {
+            *lane = filler;
+        }
+        return Some(f.module.ctx.aggregate(ty, &lanes).into());
+    } else if f.is_undef(value) && !f.ctx().is_aggregate(f.ty(value)) {
+        return Some(f.zero(f.ty(value)));
+    }
     let source = value.as_inst().filter(|&source| f.has_one_use(source) && !f.can_make_poison(source))?;
     let op = f[source].op;
-    let is_plain = matches!(op, Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) | Op::FNeg);
+    let is_plain =
+        matches!(op, Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) | Op::FNeg | Op::Select | Op::Gep(_));
     let mut operands = f.operand_list(source);
     let doubtful: List<Value> = operands.iter().copied().filter(|&operand| !f.is_well_defined(operand)).collect();
     if !is_plain || doubtful.iter().any(|&operand| operand != doubtful[0] || operand.as_const().is_some()) {

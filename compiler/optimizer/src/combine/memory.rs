@@ -1,7 +1,6 @@
-//! `alloca`, `load`, `store` and `getelementptr`.
+//! Loads and stores.
 
-use super::{erased, with_operand};
-use crate::analysis::address::Address;
+use super::{aggregates, erased, with_operand};
 use crate::analysis::alias::Aliases;
 use crate::analysis::memory::{Dependence, LoadQuery, Source};
 use crate::ir::ALIAS_KINDS;
@@ -10,62 +9,25 @@ use crate::prelude::*;
 /// How many instructions back a load or store looks.
 const SCAN_BUDGET: u32 = 8;
 
-pub(super) fn visit(f: &mut Func, inst: Inst) -> Option<Value> {
-    match f[inst].op {
-        Op::Load(access) if is_unordered(access) => load(f, inst, access),
-        Op::Store(access) if is_unordered(access) => store(f, inst),
-        Op::Gep(source) => address(f, inst, source),
-        Op::Alloca { ty, align, .. } => remove_unread_object(f, inst).or_else(|| {
-            let count = f.int(f.operand(inst, 0)).filter(|count| !count.is_one())?.to_u64()?;
-            let (array, one) =
-                (f.fixed_size(ty).map(|_| f.module.ctx.array_type(ty, count))?, f.constant(Type::I32, 1));
-            (f[inst].op == Op::alloca(ty, align)).then(|| f.emit(Op::alloca(array, align), f[inst].ty, &[one]).into())
-        }),
-        _ => None,
-    }
+/// What stays true of an access when its type changes.
+const UNTYPED_KINDS: [MdKind; 7] = [
+    MdKind::TBAA,
+    MdKind::ALIAS_SCOPE,
+    MdKind::NOALIAS,
+    MdKind::NONTEMPORAL,
+    MdKind::INVARIANT_LOAD,
+    MdKind::ACCESS_GROUP,
+    MdKind::PARALLEL_LOOP_ACCESS,
+];
+
+/// Whether a value is in memory as the bits that a `bitcast` sees, and an atomic access could have its type.
+fn is_plain_data(f: &Func, ty: Type, access: Access) -> bool {
+    let lane = f.ctx().scalar_type(ty);
+    let is_number = f.ctx().is_int(lane) || f.ctx().is_float(lane);
+    is_number && (access.is_plain() || lane == ty) && f.ctx().float_kind(lane) != Some(flint_ir::FloatKind::PpcFp128)
 }
 
-/// Removes a fresh object that is only written, freed and compared with null, with all of that.
-pub(super) fn remove_unread_object(f: &mut Func, object: Inst) -> Option<Value> {
-    let (mut users, mut pending): (List<Inst>, List<Inst>) = (List::new(), smallvec![object]);
-    while let Some(pointer) = pending.pop() {
-        for used in f.uses(pointer) {
-            let user = used.user;
-            match f[user].op {
-                Op::Gep(_)
-                    if f.has(user, Flags::INBOUNDS) || f.users(user).all(|next| !matches!(f[next].op, Op::ICmp(_))) =>
-                {
-                    pending.push(user)
-                }
-                Op::Store(access) if used.index == 1 && !access.volatile => {}
-                Op::ICmp(Eq | Ne)
-                    if pointer == object
-                        && f.is_zero(f.operand(user, 1))
-                        && !f.null_is_valid(pointer.into())
-                        && !f.may_refuse_alignment(object) => {}
-                Op::Call(_) if f.is_lifetime_marker(user) => {}
-                Op::Call(_)
-                    if f.freed_pointer(user) == Some(pointer.into())
-                        && f.is_unused(user)
-                        && (f.is_alloca(object.into()) || f.allocator_family(user) == f.allocator_family(object)) => {}
-                Op::Call(_) if used.index == 1 && f.as_block_write(user).is_some_and(|write| !write.volatile) => {}
-                _ => return None,
-            }
-            users.push(user);
-        }
-    }
-    let inputs: Vec<Value> = users.iter().flat_map(|&user| f.operand_list(user)).collect();
-    for user in users {
-        match f[user].op {
-            Op::ICmp(predicate) => f.replace(user, Constant::bool(predicate == Ne).into()),
-            _ => f.discard(user),
-        }
-    }
-    f.erase_if_dead(inputs);
-    erased(f, object)
-}
-
-fn load(f: &mut Func, inst: Inst, access: Access) -> Option<Value> {
+pub(super) fn load(f: &mut Func, inst: Inst, access: Access) -> Option<Value> {
     let (pointer, ty, aliases) = (f.operand(inst, 0), f[inst].ty, Aliases::default());
     if f.is_undef(pointer) || (f.is_zero(pointer) && !f.null_is_valid(pointer)) {
         return Some(f.poison(ty));
@@ -79,12 +41,28 @@ fn load(f: &mut Func, inst: Inst, access: Access) -> Option<Value> {
         Dependence::Found(source @ Source::Fill(Value::Const(_))) => return Some(source.materialize(f, ty)),
         _ => {}
     }
+    if let Some(cast) = f.single_use(inst).map(|used| used.user).filter(|&user| f[user].op == Op::Cast(BitCast))
+        && is_plain_data(f, ty, access)
+        && is_plain_data(f, f[cast].ty, access)
+    {
+        // A value that is only looked at as another type is loaded as that.
+        let retyped = f.load(f[cast].ty, pointer, access);
+        f.copy_metadata(retyped, inst, &UNTYPED_KINDS);
+        f.body.take_name(retyped, inst);
+        f.replace(cast, retyped.into());
+        return erased(f, inst);
+    } else if let Some(whole) = aggregates::split_access(f, inst, access) {
+        return Some(whole);
+    }
     let Shape::Select(condition, a, b) = f.shape(pointer) else { return None };
     if let Some((_, other)) = [(a, b), (b, a)].into_iter().find(|&(null, _)| f.is_zero(null) && !f.null_is_valid(null))
     {
         return with_operand(f, inst, 0, other);
     }
-    (f.has_one_use(pointer) && f.can_load(a, ty, access.align) && f.can_load(b, ty, access.align)).then_some(())?;
+    let is_safe = |choice| f.is_speculatable_load(choice, ty, access) || was_just_accessed(f, inst, choice, access);
+    if !f.has_one_use(pointer) || !is_safe(a) || !is_safe(b) {
+        return None;
+    }
     let [a, b] = [a, b].map(|choice| {
         let loaded = f.load(ty, choice, access);
         f.named_after(loaded, choice, ".val")
@@ -92,13 +70,63 @@ fn load(f: &mut Func, inst: Inst, access: Access) -> Option<Value> {
     Some(f.select(condition, a, b))
 }
 
-fn store(f: &mut Func, inst: Inst) -> Option<Value> {
+/// Whether an access like this load's went through a pointer just before, with no call between that could free it.
+fn was_just_accessed(f: &Func, load: Inst, pointer: Value, access: Access) -> bool {
+    let earlier = std::iter::successors(f.previous_inst(load), |&inst| f.previous_inst(inst));
+    let mut recent =
+        earlier.take(SCAN_BUDGET as usize).take_while(|&inst| f[inst].op.call().is_none() || !f.may_write(inst));
+    recent.any(|inst| {
+        let is_as_strict = f[inst].op.access().is_some_and(|other| !other.volatile && other.align >= access.align);
+        is_as_strict && f.accessed(inst) == Some((pointer, f[load].ty))
+    })
+}
+
+pub(super) fn store(f: &mut Func, inst: Inst, access: Access) -> Option<Value> {
     let (value, pointer) = (f.operand(inst, 0), f.operand(inst, 1));
-    if f.is_undef(pointer) || f.is_zero(pointer) {
+    if f.is_zero(pointer) && !f.null_is_valid(pointer) && !f.is_poison(value) {
+        // The store stays, since it marks the place as unreachable.
+        let poison = f.poison(f.ty(value));
+        return with_operand(f, inst, 0, poison);
+    } else if f.is_undef(pointer) || f.is_zero(pointer) {
         return None;
     } else if f.is_undef(value) {
         return erased(f, inst);
+    } else if let Some(source) = f.source_of(value, BitCast)
+        && is_plain_data(f, f.ty(source), access)
+        && is_plain_data(f, f.ty(value), access)
+    {
+        return with_operand(f, inst, 0, source);
     }
+    aggregates::split_access(f, inst, access).or_else(|| repeated_store(f, inst)).or_else(|| merge_stores(f, inst))
+}
+
+/// Two blocks that end by storing to one place, and then meet, store once they have met.
+fn merge_stores(f: &mut Func, inst: Inst) -> Option<Value> {
+    f.next_inst(inst).filter(|&next| f[next].op == Op::Br)?;
+    let (block, pointer) = (f.parent(inst), f.operand(inst, 1));
+    let join = f.jump_target(block).filter(|&join| f.users(join).nth(8).is_none())?;
+    let [first, second] = f.predecessors(join).collect::<List<_>>()[..] else { return None };
+    let other_block = if first == block { second } else { first };
+    if [block, other_block].contains(&join) || f.jump_target(other_block) != Some(join) || f.home(pointer) == Some(join)
+    {
+        return None;
+    }
+    let other = f.previous_inst(f.end(other_block))?;
+    if f[other].op != f[inst].op || f.accessed(other) != f.accessed(inst) {
+        return None;
+    }
+    let (place, values) = (f.insertion_point(join)?, [f.operand(inst, 0), f.operand(other, 0)]);
+    let merged = f.phi(join, f.ty(values[0]), [(values[1], other_block), (values[0], block)]);
+    let merged = f.named(merged, "storemerge");
+    f.merge_promises(inst, other, Change::Merge);
+    f.body.erase(other);
+    f.body.place(inst, Position::Before(place));
+    with_operand(f, inst, 0, merged)
+}
+
+/// A store that overwrites the one before it, or writes back what was just loaded.
+fn repeated_store(f: &mut Func, inst: Inst) -> Option<Value> {
+    let value = f.operand(inst, 0);
     let earlier =
         std::iter::successors(f.previous_inst(inst), |&inst| f.previous_inst(inst)).take(SCAN_BUDGET as usize);
     let last = { earlier }.find(|&earlier| f.touches_memory(earlier) || f.may_throw(earlier))?;
@@ -111,46 +139,6 @@ fn store(f: &mut Func, inst: Inst) -> Option<Value> {
         _ => return None,
     }
     Some(inst.into())
-}
-
-/// Constant offsets become one number of bytes, and indices get the width of an offset.
-fn address(f: &mut Func, inst: Inst, source: Type) -> Option<Value> {
-    let (base, flags, ty) = (Some(f.operand(inst, 0)).filter(|_| f.is_pointer(inst))?, f[inst].flags, f[inst].ty);
-    let (index_type, indices) = (f.module.ctx.index_type(ty), List::from(&f.operands(inst)[1..]));
-    if let Some(offset) = f.gep_offset(source, &indices).filter(|_| f.index_width(base) <= 64) {
-        let (root, inner, inner_flags) = f.strip_offsets(base);
-        let keeps_flags = root == base || (flags & inner_flags).contains(Flags::INBOUNDS);
-        let mut merged = if keeps_flags { flags & inner_flags } else { Flags::empty() };
-        if merged.contains(Flags::NUSW) && offset.wrapping_add(inner) >= 0 {
-            merged |= Flags::NUW;
-        }
-        let is_canonical = root == base && source == Type::I8 && merged == flags && f.ty(indices[0]) == index_type;
-        return (!is_canonical).then(|| f.offset_pointer(merged, root, offset.wrapping_add(inner)));
-    }
-    if let (true, Some(element)) =
-        (indices.len() > 1 && f.is_zero(indices[0]) && !f.ctx().is_struct(source), f.ctx().element_type(source, 0))
-    {
-        return (!f.ctx().is_vector(source))
-            .then(|| f.compute(Op::Gep(element), flags, ty, &[&[base], &indices[1..]].concat()));
-    }
-    let position =
-        (0..indices.len()).find(|&at| indices[at].as_const().is_none() && f.ty(indices[at]) != index_type)?;
-    let resized = f.resize(SExt, indices[position], index_type);
-    with_operand(f, inst, position + 1, resized)
-}
-
-/// The difference of two pointers with one base, as arithmetic on their indices.
-pub(super) fn pointer_distance(f: &mut Func, a: Value, b: Value, ty: Type) -> Option<Value> {
-    (f.is_pointer(a) && f.ty(a) == f.ty(b) && f.type_width(ty) == f.index_width(a)).then_some(())?;
-    let (first, second) = (Address::of(f, a), Address::of(f, b));
-    let difference =
-        Some(first.minus(&second)).filter(|difference| first.base == second.base && difference.terms.len() <= 1)?;
-    let offset = f.constant(ty, difference.offset);
-    Some(difference.terms.iter().fold(offset, |sum, &(index, scale)| {
-        let index = f.resize(if index.signed { SExt } else { ZExt }, index.value, ty);
-        let term = f.binary(Mul, index, scale);
-        f.binary(Add, term, sum)
-    }))
 }
 
 /// A copy or fill of one machine word becomes a store.

@@ -5,23 +5,43 @@
 //! returns the instruction itself if it changed that in place, and `None`, having changed nothing, if it does not
 //! apply. No rule may undo another.
 
+mod addresses;
+mod aggregates;
 mod arithmetic;
+mod atomics;
+mod bit_origins;
 mod bitwise;
+mod branches;
 mod calls;
 mod casts;
 mod choices;
 mod compare;
 mod compare_constant;
+mod conditions;
 mod demanded;
 mod driver;
 mod equalities;
+mod fields;
+mod flag_tables;
 mod float;
+mod float_algebra;
+mod float_classes;
+mod float_selects;
 mod freeze;
+mod intrinsics;
+mod inversion;
+mod joins;
 mod library;
 mod memory;
+mod negation;
+mod objects;
 mod overflow;
+mod phis;
+mod promises;
+mod selects;
+mod shift_amounts;
 mod shifts;
-mod shuffles;
+mod tables;
 mod vectors;
 
 pub(crate) use driver::Options;
@@ -30,7 +50,7 @@ pub(crate) use driver::run;
 
 use crate::prelude::*;
 use crate::rules;
-use crate::simplify::{MAX_FOLDED_WIDTH, fold_constants, simplify};
+use crate::simplify::{MAX_FOLDED_WIDTH, fold_constants, simplify, simplify_operation};
 
 fn visit(f: &mut Func, inst: Inst) -> Option<Value> {
     fold_constant_addresses(f, inst);
@@ -52,23 +72,55 @@ fn visit(f: &mut Func, inst: Inst) -> Option<Value> {
         Op::FNeg => float::negation(f, inst),
         Op::Cast(op) => casts::visit(f, inst, op),
         Op::ICmp(predicate) => compare::visit(f, inst, predicate),
-        Op::FCmp(predicate) => float::compare(f, inst, predicate),
-        Op::Select => choices::select(f, inst),
-        Op::Phi => choices::phi(f, inst),
-        Op::Br | Op::Switch => choices::branch(f, inst),
-        Op::Alloca { .. } | Op::Load(_) | Op::Store(_) | Op::Gep(_) => memory::visit(f, inst),
+        Op::FCmp(predicate) => float::compare(f, inst, predicate).or_else(|| tables::compare(f, inst)),
+        Op::Select => selects::visit(f, inst),
+        Op::Phi => return phis::visit(f, inst),
+        Op::Br => return branches::branch(f, inst),
+        Op::Switch => return branches::switch(f, inst),
+        Op::Unreachable => return branches::unreachable(f, inst),
+        Op::Alloca { ty, align, .. } => return objects::slot(f, inst, ty, align),
+        Op::Load(access) if is_unordered(access) => return memory::load(f, inst, access),
+        Op::Store(access) if is_unordered(access) => return memory::store(f, inst, access),
+        Op::AtomicRmw(op, access) => return atomics::update(f, inst, op, access),
+        Op::Fence(..) => return atomics::fence(f, inst),
+        Op::Gep(source) => addresses::visit(f, inst, source),
         Op::Call(_) | Op::Invoke(_) => calls::visit(f, inst),
         Op::Freeze => freeze::visit(f, inst),
-        _ => vectors::visit(f, inst),
+        Op::ExtractElement | Op::InsertElement | Op::ShuffleVector(_) => return vectors::visit(f, inst),
+        Op::ExtractValue(path) => return aggregates::extraction(f, inst, path),
+        Op::InsertValue(_) => return aggregates::insertion(f, inst),
+        _ => return None,
     };
-    specific.or_else(|| choices::push_into_choices(f, inst)).or_else(|| shuffles::operation_of_shuffles(f, inst))
+    specific
+        .or_else(|| choices::push_into_choices(f, inst))
+        .or_else(|| if f.is_vector(inst) { vectors::operation_of_shuffles(f, inst) } else { None })
+        .or_else(|| with_twin_operands(f, inst))
+}
+
+/// Two operands that are computed alike are one, if that makes the instruction fold.
+fn with_twin_operands(f: &mut Func, inst: Inst) -> Option<Value> {
+    let (&[.., Value::Inst(a), Value::Inst(b)], op) = (f.operands(inst), f[inst].op) else { return None };
+    let is_operator = matches!(op, Op::Binary(_) | Op::ICmp(_) | Op::Select);
+    if !is_operator
+        || !f.are_identical(a, b)
+        || a == b
+        || f[a].flags != f[b].flags
+        || f[a].op == Op::Freeze
+        || !f.is_pure(a)
+    {
+        return None;
+    }
+    let mut operands = f.operand_list(inst);
+    *operands.last_mut()? = a.into();
+    let is_alike = f.attachments(a).iter().all(|attached| attached.0 == MdKind::DBG);
+    simplify_operation(f, op, f[inst].flags, f[inst].ty, &operands).filter(|_| is_alike)
 }
 
 fn integer_binary(f: &mut Func, inst: Inst, op: BinaryOp) -> Option<Value> {
     let (a, b) = (f.operand(inst, 0), f.operand(inst, 1));
     let specific = arithmetic::associate(f, inst, op, a, b).or_else(|| demanded::visit(f, inst)).or_else(|| match op {
         And | Or | Xor => bitwise::visit(f, inst, op, a, b),
-        Shl | LShr | AShr => shifts::visit(f, inst, op, a, b),
+        Shl | LShr | AShr => shifts::visit(f, inst, op, a, b).or_else(|| shift_amounts::visit(f, inst, op, a, b)),
         _ => arithmetic::visit(f, inst, op, a, b),
     });
     specific.or_else(|| arithmetic::factor(f, op, a, b)).or_else(|| infer_flags(f, inst, op, a, b))
@@ -77,20 +129,39 @@ fn integer_binary(f: &mut Func, inst: Inst, op: BinaryOp) -> Option<Value> {
 fn infer_flags(f: &mut Func, inst: Inst, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
     let proven = match op {
         _ if f.has(inst, op.allowed_flags()) => return None,
-        Add | Sub | Mul | Shl => f.provable_wrap_flags(op, a, b),
+        Add | Sub | Mul | Shl => f.here(&[a, b]).provable_wrap_flags(op, a, b),
         Or if f.are_disjoint(a, b) => Flags::DISJOINT,
-        LShr | AShr if f.has_zeros(a, &Int::low_bits(f.width(a), f.shift_amount(b)?)) => Flags::EXACT,
+        LShr | AShr if loses_no_bits(f, a, b) => Flags::EXACT,
+        UDiv | SDiv
+            if f.int(b).is_some_and(|by| {
+                by.abs().is_power_of_two() && f.has_zeros(a, &Int::low_bits(by.width(), by.trailing_zeros()))
+            }) =>
+        {
+            Flags::EXACT
+        }
         _ => return None,
     };
     add_flags(f, inst, proven)
 }
 
+/// Whether a shift to the right drops only zeros.
+fn loses_no_bits(f: &Func, value: Value, count: Value) -> bool {
+    let is_own_count = matches!(f.shape(count), Shape::Intrinsic(Intrinsic::Cttz, counted, _) if counted == value);
+    if is_own_count || f.operands_of(value, Shl).is_some_and(|shift| shift.1 == count) {
+        return true;
+    }
+    let most =
+        f.shift_amount(count).or_else(|| Some(f.known(count)?.possible().min(u128::from(f.width(value) - 1)) as u32));
+    most.is_some_and(|most| f.has_zeros(value, &Int::low_bits(f.width(value), most)))
+}
+
 /// Gives an instruction flags, if it lacks any of them.
 fn add_flags(f: &mut Func, inst: Inst, flags: Flags) -> Option<Value> {
-    (!f.has(inst, flags)).then(|| {
-        f.body[inst].flags |= flags;
-        inst.into()
-    })
+    if f.has(inst, flags) {
+        return None;
+    }
+    f.body[inst].flags |= flags;
+    Some(inst.into())
 }
 
 /// Changes one operand in place.

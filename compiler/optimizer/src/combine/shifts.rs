@@ -3,7 +3,7 @@
 use crate::prelude::*;
 
 pub(super) fn visit(f: &mut Func, inst: Inst, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
-    if op == AShr && f.is_non_negative(a) {
+    if op == AShr && f.here(&[a]).is_non_negative(a) {
         return Some(f.flagged(LShr, f[inst].flags, a, b));
     }
     let (count, width, ty) = (f.shift_amount(b)?, f.width(a), f.ty(a));

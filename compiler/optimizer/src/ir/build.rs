@@ -1,5 +1,6 @@
 //! Makes constants, and instructions at a cursor. Operations on constants fold instead.
 
+use crate::analysis::place::Place;
 use crate::prelude::*;
 
 /// An operand that may be a bare number, which then takes the type of the other operand.
@@ -72,6 +73,13 @@ impl Func<'_> {
     pub(crate) fn before(&mut self, inst: Inst) -> &mut Self {
         self.cursor = (Position::Before(inst), self.attachment(inst, MdKind::DBG));
         self
+    }
+
+    /// Answers questions about these values for the place of the cursor, if any condition there speaks of them.
+    pub(crate) fn here(&self, values: &[Value]) -> Place<'_> {
+        let Position::Before(inst) = self.cursor.0 else { return self.anywhere() };
+        let place = self.at(inst);
+        if values.iter().any(|&value| place.has_conditions(value)) { place } else { self.anywhere() }
     }
 
     /// Builds at the end of an unfinished block from now on.

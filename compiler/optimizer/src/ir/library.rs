@@ -45,6 +45,7 @@ fn math(name: &[u8]) -> Option<(Library, &'static str)> {
         b"ceil" => (ExactMath(I::Ceil), "ff"),
         b"trunc" => (ExactMath(I::Trunc), "ff"),
         b"round" => (ExactMath(I::Round), "ff"),
+        b"roundeven" => (ExactMath(I::RoundEven), "ff"),
         b"rint" => (ExactMath(I::Rint), "ff"),
         b"nearbyint" => (ExactMath(I::NearbyInt), "ff"),
         b"copysign" => (ExactMath(I::CopySign), "fff"),
@@ -85,27 +86,36 @@ impl Func<'_> {
             _ => ty == Type::VOID,
         };
         let typed = !variadic && params.len() + 1 == signature.len() && global.value_type == call.ty;
-        let site = ctx.attr_list_data(call.attrs).function;
-        let barred = |kind| ctx.has_attr(site, kind) || super::calls::function_has(self.module, id, kind);
-        let own = super::calls::attributes_of(self.module, self.id).function;
-        let disabled = ["no-builtins", &format!("no-builtin-{}", global.name().escape_ascii())]
-            .iter()
-            .any(|key| ctx.attr_string(own, key).is_some());
-        let allowed =
-            self.knowledge().builtins && !disabled && !barred(AttrKind::NoBuiltin) && !barred(AttrKind::StrictFp);
         let types = std::iter::once(&ret).chain(params);
-        (allowed && typed && !global.linkage.is_local() && types.zip(signature.bytes()).all(fits)).then_some(library)
+        (typed && types.zip(signature.bytes()).all(fits) && self.may_be_builtin(call, id)).then_some(library)
+    }
+
+    /// Whether a call of this kind may be taken to mean the library's function of its callee's name.
+    pub(crate) fn may_be_builtin(&self, call: &flint_ir::Call, callee: GlobalId) -> bool {
+        let (global, site) = (&self.module.globals[callee], self.ctx().attr_list_data(call.attrs).function);
+        let has = |kind| self.ctx().has_attr(site, kind) || super::calls::function_has(self.module, callee, kind);
+        let is_barred = has(AttrKind::StrictFp) || (has(AttrKind::NoBuiltin) && !has(AttrKind::Builtin));
+        !is_barred && !global.linkage.is_local() && !self.is_builtin_disabled(global.name())
+    }
+
+    /// Whether this function was told that a name is not the library's.
+    pub(crate) fn is_builtin_disabled(&self, name: &[u8]) -> bool {
+        let own = super::calls::attributes_of(self.module, self.id).function;
+        let forbids = |attribute: &Attribute| match *attribute {
+            Attribute::String(key, _) => match self.ctx().text(key).strip_prefix(b"no-builtin") {
+                Some([b'-', rest @ ..]) => rest == name,
+                rest => rest == Some(b"s"),
+            },
+            _ => false,
+        };
+        !self.knowledge().builtins || self.ctx().attrs(own).iter().any(forbids)
     }
 
     /// Whether `llvm.memset` or its kin may replace other code here. It may become a call of the library's function,
     /// which must exist and must not be this very one.
     pub(crate) fn may_introduce(&self, intrinsic: Intrinsic) -> bool {
-        let own = super::calls::attributes_of(self.module, self.id).function;
-        let is_disabled = ["no-builtins", &format!("no-builtin-{}", intrinsic.name())]
-            .iter()
-            .any(|key| self.ctx().attr_string(own, key).is_some());
         let is_library = matches!(lookup(self.module.globals[self.id].name()), Some((Library::Block(_), _)));
-        self.knowledge().builtins && !is_disabled && !is_library
+        !is_library && !self.is_builtin_disabled(intrinsic.name().as_bytes())
     }
 
     pub(crate) fn library(&self, inst: Inst) -> Option<Library> {

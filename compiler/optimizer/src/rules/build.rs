@@ -45,7 +45,9 @@ impl Match {
         let mut lanes = Vec::new();
         for lane in 0..self.lane_count(f) {
             let number = self.number(f, term, width, Some(self.whole_lane(f, lane)?))?;
-            lanes.push(f.module.ctx.int(number));
+            let is_poison = self.rule.spreads_poison && self.has_poison_in(f, term, lane);
+            let element = f.ctx().scalar_type(ty);
+            lanes.push(if is_poison { f.module.ctx.poison(element) } else { f.module.ctx.int(number) });
         }
         if lanes.iter().all(|&lane| lane == lanes[0]) {
             return Some(f.module.ctx.splat(ty, lanes[0]).into());
@@ -92,7 +94,7 @@ impl Match {
         let op = match class {
             Class::Binary(op) => {
                 if !operation.proven.is_empty()
-                    && !f.provable_wrap_flags(op, operands[0], operands[1]).contains(operation.proven)
+                    && !f.here(&operands).provable_wrap_flags(op, operands[0], operands[1]).contains(operation.proven)
                 {
                     return None;
                 }
@@ -120,14 +122,29 @@ impl Match {
                 let call = f.call_intrinsic(intrinsic, ty, &operands);
                 if let Some(inst) = call.as_inst().filter(|_| !operands.contains(&call)) {
                     f.body[inst].flags = self.flags_for(f, operation, class, ty);
-                    let model = self.call.filter(|&model| f.intrinsic(model) == Some(intrinsic));
+                    let mut models = [self.value(0).as_inst(), self.call].into_iter().flatten();
+                    let model = models.find(|&model| f.intrinsic(model) == Some(intrinsic));
                     f.body[inst].op.call_mut()?.tail = model.and_then(|model| f[model].op.call()?.tail);
                 }
                 return Some(call);
             }
             Class::Constant => unreachable!("a constant is no operation"),
         };
-        Some(f.compute(op, self.flags_for(f, operation, class, ty), ty, &operands))
+        let flags = self.flags_for(f, operation, class, ty);
+        // A part that the result names twice is built once.
+        let is_same = |&inst: &Inst| {
+            (f[inst].op, f[inst].flags, f[inst].ty) == (op, flags, ty) && f.operands(inst) == &operands[..]
+        };
+        if let Some(built) = (self.first_new..f.inst_count()).map(Inst::new).find(is_same) {
+            return Some(built.into());
+        }
+        let value = f.compute(op, flags, ty, &operands);
+        // The weights of a select speak of its condition.
+        let model = self.select.filter(|&model| op == Op::Select && f.operand(model, 0) == operands[0]);
+        if let Some((select, model)) = value.as_inst().zip(model) {
+            f.copy_metadata(select, model, &[MdKind::PROF, MdKind::UNPREDICTABLE]);
+        }
+        Some(value)
     }
 
     fn flags_for(&self, f: &Func, operation: &Operation, class: Class, ty: Type) -> Flags {

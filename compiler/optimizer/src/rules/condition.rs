@@ -4,6 +4,7 @@ use flint_ir::eval;
 
 use super::matcher::Match;
 use super::term::{Head, Term, Test};
+use crate::analysis::place::Place;
 use crate::prelude::*;
 
 /// The width in which a condition without constants, which speaks only of widths, is computed.
@@ -31,11 +32,14 @@ impl Match {
             (Test::Compare(predicate), _) => eval::int_compare(predicate, &number(0)?, &number(1)?),
             (Test::Holds(op, flags), _) => eval::int_binary(op, flags, &number(0)?, &number(1)?).is_ok(),
             (Test::Disjoint, Head::Value(slot)) => f.are_disjoint(self.value(slot), self.named(&operands[1])?),
+            (Test::Distinct, Head::Value(slot)) => self.value(slot) != self.named(&operands[1])?,
             (Test::Opposite, Head::FloatConstant(slot)) => {
                 let (first, second) = (f.float(self.value(slot))?, f.float(self.named(&operands[1])?)?);
                 !first.is_nan() && !first.is_zero() && first.neg() == second
             }
-            (_, Head::Value(slot) | Head::FloatConstant(slot)) => is_known(f, test, self.value(slot)),
+            (_, Head::Value(slot) | Head::FloatConstant(slot)) => {
+                is_known(f.at(self.value(0).as_inst()), test, self.value(slot))
+            }
             (Test::Pow2, _) => number(0)?.is_power_of_two(),
             (Test::Mask, _) => number(0).map(|int| !int.is_zero() && int.count_ones() == int.active_bits())?,
             _ => unreachable!("{} asks this of a number", self.rule.name()),
@@ -44,20 +48,22 @@ impl Match {
 }
 
 /// Whether analysis shows something of a value.
-fn is_known(f: &Func, test: Test, value: Value) -> bool {
+fn is_known(f: Place, test: Test, value: Value) -> bool {
     let (is_integer, float) = (f.width(value) > 0, f.float(value));
     match test {
         Test::Has(flags) => f.has(value, flags),
         Test::Pow2 => is_integer && f.is_power_of_two(value, false),
         Test::Pow2OrZero => is_integer && f.is_power_of_two(value, true),
-        Test::Mask => is_low_mask(f, value),
-        Test::NonNegative => float.map_or(is_integer && f.is_non_negative(value), |float| !float.is_negative()),
-        Test::Negative => match float {
-            Some(float) => float.is_negative(),
-            None => is_integer && f.known(value).is_some_and(|known| known.is_negative()),
-        },
+        Test::Mask => is_low_mask(f.func(), value),
+        Test::NonZero => is_integer && f.is_non_zero(value),
+        Test::NonNegative if is_integer => f.is_non_negative(value),
+        Test::NonNegative => f.float_sign(value) == Some(false),
+        Test::Negative if is_integer => f.is_negative(value),
+        Test::Negative => f.float_sign(value) == Some(true),
         Test::Defined => f.is_well_defined(value),
+        Test::Steady => f.is_never_undef(value),
         Test::NeverNan => float.map_or(f.has(value, Flags::NNAN), |float| !float.is_nan()),
+        Test::Finite => float.is_some_and(|float| !float.is_nan() && !float.is_infinite()),
         Test::Bool => f.width(value) == 1,
         Test::Variable => value.as_const().is_none(),
         Test::Once => f.has_one_use(value),
@@ -80,6 +86,6 @@ fn is_low_mask(f: &Func, value: Value) -> bool {
         Shape::Binary(Xor, high, ones) => {
             is_all_ones(ones) && f.operands_of(high, Shl).is_some_and(|(x, _)| is_all_ones(x))
         }
-        _ => f.int(value).is_some_and(|int| int.count_ones() == int.active_bits()),
+        _ => f.is_well_defined(value) && f.is_int(value, |int| int.count_ones() == int.active_bits()),
     }
 }

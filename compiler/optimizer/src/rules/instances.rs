@@ -148,7 +148,12 @@ impl Writer<'_> {
         let promise = if self.rng.u32(..8) == 0 { " noundef" } else { "" };
         self.params.push(format!("{ty}{promise} {name}"));
         if scalar.is_float {
-            return if self.rng.u32(..6) == 0 { self.emit(&format!("fneg nnan {ty} {name}")) } else { name };
+            return match self.rng.u32(..12) {
+                0 | 1 => self.emit(&format!("fneg nnan {ty} {name}")),
+                2 => self.emit(&format!("call {ty} @llvm.fabs({ty} {name})")),
+                3 => self.real(scalar, -2.0),
+                _ => name,
+            };
         }
         let number = self.number(scalar.width);
         let [constant, one, ones] = [number, 1, -1].map(|number| self.splat(scalar, number));

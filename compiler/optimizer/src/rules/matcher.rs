@@ -14,6 +14,10 @@ pub(super) struct Match {
     pub(super) missing: Flags,
     /// The last call that matched.
     pub(super) call: Option<Inst>,
+    /// The first select that matched.
+    pub(super) select: Option<Inst>,
+    /// The number of the first instruction that the result is made of.
+    pub(super) first_new: usize,
 }
 
 /// A list of terms, each with the value that it has yet to match.
@@ -29,7 +33,15 @@ struct Goal<'a> {
 impl Match {
     /// The first way in which the pattern fits and the condition holds.
     pub(super) fn find(f: &Func, root: Inst, rule: &'static Rule) -> Option<Match> {
-        let mut start = Match { rule, slots: [None; SLOTS], comparison: None, missing: Flags::empty(), call: None };
+        let mut start = Match {
+            rule,
+            slots: [None; SLOTS],
+            comparison: None,
+            missing: Flags::empty(),
+            call: None,
+            select: None,
+            first_new: f.inst_count(),
+        };
         start.slots[0] = Some(root.into());
         start.solve(f, Some(&Goal { term: rule.pattern(), value: root.into(), is_negated: false, rest: None }))
     }
@@ -91,7 +103,15 @@ impl Match {
             return None;
         }
         if matches!(class, Class::Intrinsic(_)) {
+            // A range that a select guarded may not hold where the call is used without it.
+            let is_exposed = operation.name.is_some() && !self.rule.spreads_poison;
+            let own = f.call_attributes(inst).next().map(|data| data.ret);
+            if is_exposed && own.is_some_and(|own| f.ctx().has_attr(own, AttrKind::Range)) {
+                return None;
+            }
             self.call = Some(inst);
+        } else if class == Class::Select {
+            self.select.get_or_insert(inst);
         }
         self.missing |= class.allowed_flags(f.ctx().takes_fast_math(ty)) - f[inst].flags;
         let op = if goal.is_negated { inverse(f[inst].op) } else { f[inst].op };

@@ -40,6 +40,15 @@ impl Match {
         agrees.then_some(stand_in)
     }
 
+    /// Whether a calculation names a constant that is poison in a lane.
+    pub(super) fn has_poison_in(&self, f: &Func, term: &Term, lane: usize) -> bool {
+        let Head::Constant(slot) = term.head else {
+            return term.operands().iter().any(|operand| self.has_poison_in(f, operand, lane));
+        };
+        let lanes = self.value(slot).as_const().map(|constant| f.ctx().constant(constant).operands());
+        lanes.and_then(|lanes| lanes.get(lane)).is_some_and(|&part| f.ctx().is_poison(part))
+    }
+
     fn constant(&self, f: &Func, slot: u8, lane: Option<usize>) -> Option<Int> {
         let constant = self.value(slot).as_const()?;
         match f.ctx().constant(constant) {
@@ -80,6 +89,7 @@ impl Match {
             Head::Function(Function::Popcount) => count(own()?.count_ones()),
             Head::Function(Function::LowBits) => Some(Int::low_bits(width, bits()?)),
             Head::Function(Function::HighBits) => Some(Int::high_bits(width, bits()?)),
+            Head::Function(Function::ReverseBits) => Some(operand(0)?.reverse_bits()),
             Head::Function(Function::SwapBytes) if width.is_multiple_of(16) => Some(operand(0)?.swap_bytes()),
             _ => None,
         }

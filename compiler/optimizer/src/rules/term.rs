@@ -38,6 +38,8 @@ pub(super) struct Rule {
     first: u16,
     /// Whether the result keeps an instruction that the pattern looked into.
     pub(super) reuses_operation: bool,
+    /// Whether a lane of poison in a constant is certain to be one in the root, and is harmless in the result.
+    pub(super) spreads_poison: bool,
 }
 
 impl Rule {
@@ -226,7 +228,7 @@ impl Class {
             Class::FCmp | Class::FNeg => true,
             Class::Intrinsic(I::Abs | I::SMin | I::SMax | I::UMin | I::UMax | I::SCmp | I::UCmp) => false,
             Class::Intrinsic(I::Ctpop | I::Ctlz | I::Cttz | I::Bswap | I::BitReverse | I::Fshl | I::Fshr) => false,
-            Class::Intrinsic(I::UAddSat | I::SAddSat | I::USubSat | I::SSubSat) => false,
+            Class::Intrinsic(I::UAddSat | I::SAddSat | I::USubSat | I::SSubSat | I::UShlSat | I::SShlSat) => false,
             Class::Intrinsic(_) => true,
         })
     }
@@ -298,6 +300,7 @@ pub(super) enum Function {
     LowBits,
     HighBits,
     SwapBytes,
+    ReverseBits,
 }
 
 /// A part of a condition.
@@ -313,15 +316,19 @@ pub(super) enum Test {
     Pow2,
     Pow2OrZero,
     Mask,
+    NonZero,
     NonNegative,
     Negative,
     Defined,
+    Steady,
     Disjoint,
+    Distinct,
     Bool,
     Variable,
     Once,
     Invertible,
     NeverNan,
+    Finite,
     Opposite,
     Odd,
     Comparison,
