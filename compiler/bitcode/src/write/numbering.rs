@@ -2,8 +2,8 @@
 
 use flint_ir::debug_info::FieldName;
 use flint_ir::{
-    AttrList, AttrListData, AttrSet, Block, Body, ConstExpr, Constant, ConstantKind, Context, Flags, GlobalId,
-    GlobalKind, IndexList, Inst, MdKind, Metadata, MetadataKind, Module, Op, SideTable, Symbol, Type, Value,
+    AttrList, AttrListData, AttrSet, Attribute, Block, Body, ConstExpr, Constant, ConstantKind, Context, Flags,
+    GlobalId, GlobalKind, IndexList, Inst, MdKind, Metadata, MetadataKind, Module, Op, SideTable, Symbol, Type, Value,
 };
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -34,6 +34,15 @@ pub(super) struct Numbering {
     /// Whether a splat that bitcode must spell out lane by lane is too long for that.
     pub has_huge_splat: bool,
     seen_metadata: SideTable<Metadata, bool>,
+    /// The types that globals and instructions have or name.
+    stated_types: Ordered<Type>,
+}
+
+fn type_in(op: Op) -> Option<Type> {
+    match op {
+        Op::Gep(ty) | Op::Alloca { ty, .. } => Some(ty),
+        _ => op.call().map(|call| call.ty),
+    }
 }
 
 pub(super) fn block_places(body: &Body) -> SideTable<Block, u64> {
@@ -54,6 +63,7 @@ impl Numbering {
             numbering.values.insert(global.address);
         }
         for (_, global) in globals.iter() {
+            numbering.stated_types.insert(global.value_type);
             global.constants().for_each(|constant| numbering.constant(ctx, constant));
             global.attachments.iter().for_each(|&(_, node)| numbering.node(ctx, node));
             let attrs = match &global.kind {
@@ -81,9 +91,26 @@ impl Numbering {
         numbering
     }
 
+    /// Numbers the types by their first use, since the order of their handles depends on how the module was read.
     fn all_types(&mut self, ctx: &Context) {
+        let mut used = std::mem::take(&mut self.stated_types);
+        for &constant in &self.values {
+            used.insert(ctx.constant_type(constant));
+            match ctx.constant(constant) {
+                ConstantKind::InlineAsm(asm) => _ = used.insert(asm.ty),
+                ConstantKind::Expr(expr) => used.extend(type_in(expr.op)),
+                _ => {}
+            }
+        }
+        for set in self.attr_lists.iter().flat_map(|&list| ctx.attr_list_data(list).sets()) {
+            for attribute in ctx.attrs(set) {
+                if let Attribute::Type(_, ty) = *attribute {
+                    used.insert(ty);
+                }
+            }
+        }
         let mut entered: SideTable<Type, bool> = SideTable::new();
-        let mut pending: Vec<Type> = (0..ctx.type_count()).rev().map(Type::new).collect();
+        let mut pending: Vec<Type> = used.into_iter().rev().chain([Type::METADATA, Type::LABEL]).collect();
         while let Some(&ty) = pending.last() {
             if std::mem::replace(&mut entered[ty], true) {
                 self.types.extend(pending.pop());
@@ -105,6 +132,8 @@ impl Numbering {
             parts.unwrap_or_else(|| vec![node]).into_iter().for_each(|node| self.node(ctx, node));
         }
         let op = body[inst].op;
+        self.stated_types.insert(body[inst].ty);
+        self.stated_types.extend(type_in(op));
         self.scopes.extend(op.access().map(|access| access.scope));
         match op {
             Op::ShuffleVector(mask) => self.mask(ctx, mask, body[inst].ty),
