@@ -133,7 +133,8 @@ impl<'a> Session<'a> {
     /// Reads a module from text or bitcode, upgrades it and, if asked, verifies it.
     pub fn load(&mut self, path: &Path, options: &Options, verify: bool) -> Result<Module> {
         let (bytes, name) = (self.read(path)?, display_name(path));
-        let options = Options { allow_incomplete: self.common.allows_incomplete, ..options.clone() };
+        let options =
+            Options { allow_incomplete: self.common.allows_incomplete, threads: self.io.threads, ..options.clone() };
         let Loaded { mut module, notes } = parse(&bytes, &name, &options)?;
         for note in notes {
             self.note(&format!("{note} in {name}"));

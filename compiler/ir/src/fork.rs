@@ -67,6 +67,15 @@ impl Fork {
 
     /// Lends a function its body while `work` runs. That may change this function and add globals, but no others.
     pub fn edit(&mut self, id: GlobalId, body: Body, work: impl FnOnce(&mut Module)) -> Branch {
+        let finish = |module: &mut Module| {
+            work(module);
+            true
+        };
+        self.try_edit(id, body, finish).expect("the work was finished")
+    }
+
+    /// The same for work that says whether it was finished. If not, the fork is of no more use.
+    pub fn try_edit(&mut self, id: GlobalId, body: Body, work: impl FnOnce(&mut Module) -> bool) -> Option<Branch> {
         let module = &mut self.module;
         let original = module.globals[id].function().expect("only a function has a body").clone();
         let ctx = &module.ctx;
@@ -76,14 +85,16 @@ impl Fork {
         let unbranched = (ctx.structs.len(), ctx.custom_md_kinds.len());
 
         *module.globals[id].body_mut().expect("the function is defined") = body;
-        work(module);
+        if !work(module) {
+            return None;
+        }
 
         let function = std::mem::replace(module.globals[id].function_mut().expect("it is still one"), original);
         let ctx = &mut module.ctx;
         assert_eq!((ctx.structs.len(), ctx.custom_md_kinds.len()), unbranched, "a fork gets no new names");
         ctx.struct_layouts.truncate(types);
         ctx.attr_kinds.truncate(attr_sets);
-        Branch {
+        Some(Branch {
             id,
             function,
             symbols: take_tail(&mut ctx.symbols, symbols),
@@ -95,7 +106,7 @@ impl Fork {
             globals: Tail { start: globals.count, items: module.globals.take_since(globals) },
             constants: take_tail(&mut ctx.constants, constants),
             metadata: Tail { start: metadata, items: ctx.take_metadata_since(metadata) },
-        }
+        })
     }
 }
 

@@ -175,6 +175,13 @@ impl<'a> Lexer<'a> {
         matches!(self.source[self.position..], [b',', ..] | [b' ', b'%' | b'@' | b'0'..=b'9' | b'-', ..])
     }
 
+    /// Moves past the next occurrence of some text, if there is one.
+    pub fn skip_past(&mut self, text: &[u8]) -> bool {
+        let found = memchr::memmem::find(&self.source[self.position..], text);
+        self.position += found.map_or(0, |distance| distance + text.len());
+        found.is_some()
+    }
+
     /// How many lines there are before the next that starts a top-level entity or closes a body.
     pub fn lines_of_body(&self) -> usize {
         let rest = &self.source[self.position..];

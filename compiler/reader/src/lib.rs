@@ -15,6 +15,7 @@ use flint_ir::{DataLayout, Module};
 
 use crate::dialect::Era;
 pub use crate::error::ReadError;
+use crate::parser::Manner;
 
 /// How deeply types, constants and metadata may nest.
 pub const MAX_NESTING: usize = 2000;
@@ -32,6 +33,8 @@ pub struct Options {
     pub default_triple: Option<String>,
     /// Drops what refers to metadata that is not defined, where that is possible.
     pub allow_incomplete: bool,
+    /// How many threads may read. The result is the same for any number.
+    pub threads: usize,
 }
 
 impl Options {
@@ -67,13 +70,17 @@ pub fn read(text: &[u8], name: &str, options: &Options) -> Result<Loaded, ReadEr
         return Err(ReadError::new(name, b"", 0, "the file is UTF-16; save it as UTF-8".into()));
     }
     let survey = dialect::survey(text);
-    let mut result = parser::parse(text, name, options, &survey, false);
+    let mut in_parallel = None;
+    if options.threads > 1 && survey.era == Era::Opaque && parser::parallel::suits(text) {
+        in_parallel = parser::parse(text, name, options, &survey, Manner::InParallel).ok();
+    }
+    let mut result = in_parallel.map_or_else(|| parser::parse(text, name, options, &survey, Manner::InOrder), Ok);
     // Up to LLVM 2.9, structs with equal members were one type. Nothing but a type mismatch gives that away.
     if let Err(nominal) = &result
         && survey.era == Era::Classic
         && !survey.type_definitions.is_empty()
     {
-        match parser::parse(text, name, options, &survey, true) {
+        match parser::parse(text, name, options, &survey, Manner::Structural) {
             Err(structural) if structural.at <= nominal.at => {}
             structural => result = structural,
         }

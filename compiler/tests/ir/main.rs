@@ -7,6 +7,7 @@ mod reducer;
 mod round_trips;
 mod surroundings;
 mod table;
+mod threads;
 mod values;
 mod verifier;
 
@@ -17,7 +18,11 @@ use flint_compiler::{Exit, Invocation, STACK_SIZE, Tool};
 use flint_testgen::switches::rounds;
 
 /// A tool's output, or its errors if it fails.
-fn run(tool: Tool, args: &[&str], mut input: &[u8]) -> Result<Vec<u8>, String> {
+fn run(tool: Tool, args: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
+    run_on(1, tool, args, input)
+}
+
+fn run_on(threads: usize, tool: Tool, args: &[&str], mut input: &[u8]) -> Result<Vec<u8>, String> {
     let args: Vec<OsString> = args.iter().map(OsString::from).collect();
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let directory = Path::new(".");
@@ -28,7 +33,7 @@ fn run(tool: Tool, args: &[&str], mut input: &[u8]) -> Result<Vec<u8>, String> {
         stdout: &mut stdout,
         stderr: &mut stderr,
         notes: None,
-        threads: 1,
+        threads,
     });
     if exit == Exit::Code(0) { Ok(stdout) } else { Err(String::from_utf8_lossy(&stderr).into_owned()) }
 }

@@ -38,6 +38,18 @@ impl AttributeGroups {
             self.references.push((global, call, groups));
         }
     }
+
+    pub fn reference_count(&self) -> usize {
+        self.references.len()
+    }
+
+    pub fn truncate_references(&mut self, count: usize) {
+        self.references.truncate(count);
+    }
+
+    pub fn take_references(&mut self, other: AttributeGroups) {
+        self.references.extend(other.references);
+    }
 }
 
 /// The limit on memory access that a function attribute of LLVM 15 and before stands for.

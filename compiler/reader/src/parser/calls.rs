@@ -135,6 +135,7 @@ impl Parser<'_> {
         let Some(pointee) = self.pointee(written)?.filter(|&pointee| self.ctx().is_function(pointee)) else {
             return Ok(returning);
         };
+        ensure(self.threads == 1, self.at(), "what this means depends on the bodies before it")?;
         let declared = if let Callee::Value(value) = callee { self.module.as_global(*value) } else { None };
         Ok(match declared.map(|id| self.module.globals[id].value_type) {
             _ if self.check_arguments(pointee, args, 0).is_err() => returning,

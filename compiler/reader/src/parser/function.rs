@@ -8,6 +8,7 @@ use crate::dialect::Era;
 use crate::error::{Result, ensure, fail};
 use crate::lexer::{Id, Kind};
 
+#[derive(Clone)]
 pub(super) struct Parameter<'a> {
     pub at: usize,
     pub ty: Type,
@@ -23,7 +24,8 @@ impl<'a> Parser<'a> {
         let mut variadic = false;
         while !(params.is_empty() && self.is(b')')) {
             if self.token.kind == Kind::Ellipsis {
-                variadic = (true, self.advance()).0;
+                self.advance();
+                variadic = true;
                 break;
             }
             let (at, written) = (self.at(), self.written_type()?);
@@ -77,6 +79,10 @@ impl<'a> Parser<'a> {
             return Ok(());
         }
         while self.global_attachment(id)? {}
+        if self.threads > 1 { self.defer_body(id, params) } else { self.function_body(id, params) }
+    }
+
+    pub(super) fn function_body(&mut self, id: GlobalId, params: Vec<Parameter<'a>>) -> Result<()> {
         self.body = Body::new(&params.iter().map(|param| param.ty).collect::<Vec<_>>());
         self.body.reserve(self.lexer.lines_of_body());
         (self.function, self.locals.owner) = (Some(id), Some(id));

@@ -9,10 +9,16 @@ use crate::dialect::Era;
 use crate::error::{Result, ensure, fail};
 use crate::lexer::Kind;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct MetadataTable {
     /// Each numbered node, and where it was first used until it is defined.
     numbered: FxHashMap<u32, (Metadata, Option<usize>)>,
+}
+
+impl MetadataTable {
+    pub fn count(&self) -> usize {
+        self.numbered.len()
+    }
 }
 
 impl Parser<'_> {

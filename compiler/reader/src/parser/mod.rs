@@ -13,6 +13,7 @@ mod instructions;
 mod locals;
 mod memory;
 mod metadata;
+pub(crate) mod parallel;
 mod symbols;
 mod top_level;
 mod types;
@@ -62,16 +63,22 @@ struct Parser<'a> {
     function: Option<GlobalId>,
     body: Body,
     locals: Locals<'a>,
+    /// With more than one, bodies are read last.
+    threads: usize,
+    deferred: Vec<parallel::Deferred<'a>>,
 }
 
-/// Parses a module. With `structural`, structs with equal members are one type.
-pub(crate) fn parse(
-    text: &[u8],
-    name: &str,
-    options: &Options,
-    survey: &Survey<'_>,
-    structural: bool,
-) -> Result<Loaded> {
+/// How a file is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Manner {
+    InOrder,
+    /// The same, and structs with equal members are one type.
+    Structural,
+    /// An error may then be false.
+    InParallel,
+}
+
+pub(crate) fn parse(text: &[u8], name: &str, options: &Options, survey: &Survey<'_>, manner: Manner) -> Result<Loaded> {
     let mut lexer = Lexer::new(text);
     let mut parser = Parser {
         token: lexer.next(),
@@ -88,7 +95,7 @@ pub(crate) fn parse(
         last_cast_target: None,
         module: Module { id: name.to_owned(), source_filename: name.into(), ..Module::default() },
         notes: Vec::new(),
-        types: TypeTable::new(&survey.type_definitions, structural),
+        types: TypeTable::new(&survey.type_definitions, manner == Manner::Structural),
         symbols: Symbols::default(),
         addresses: BlockAddresses::default(),
         groups: AttributeGroups::default(),
@@ -96,6 +103,8 @@ pub(crate) fn parse(
         function: None,
         body: Body::default(),
         locals: Locals::default(),
+        threads: if manner == Manner::InParallel { options.threads } else { 1 },
+        deferred: Vec::new(),
     };
     match parser.module(options) {
         Err(_) if parser.token.kind == Kind::Error && !parser.token.word.is_empty() => parser.fail(parser.token.word),
@@ -104,6 +113,24 @@ pub(crate) fn parse(
 }
 
 impl<'a> Parser<'a> {
+    /// A parser that knows the same names, for reading bodies into a copy of the module.
+    fn without_module(&self) -> Parser<'a> {
+        Parser {
+            lexer: self.lexer.clone(),
+            module: Module::default(),
+            notes: Vec::new(),
+            types: self.types.clone(),
+            symbols: self.symbols.clone(),
+            addresses: BlockAddresses::default(),
+            groups: AttributeGroups::default(),
+            metadata: self.metadata.clone(),
+            body: Body::default(),
+            locals: Locals::default(),
+            deferred: Vec::new(),
+            ..*self
+        }
+    }
+
     fn ctx(&self) -> &Context {
         &self.module.ctx
     }

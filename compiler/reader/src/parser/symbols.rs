@@ -7,7 +7,7 @@ use super::Parser;
 use crate::error::{Result, ensure, fail};
 use crate::lexer::Id;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Symbols<'a> {
     globals: FxHashMap<Id<'a>, GlobalId>,
     /// Where each global that is not yet defined was first named.

@@ -17,6 +17,9 @@ impl Parser<'_> {
         while self.token.kind != Kind::End {
             self.entity(options)?;
         }
+        if self.threads > 1 {
+            self.read_deferred_bodies()?;
+        }
         self.finish_attribute_groups();
         self.finish_types()?;
         self.finish_block_addresses()?;
@@ -67,6 +70,7 @@ impl Parser<'_> {
                     },
                 )?;
                 if sigil == b'%' {
+                    ensure(self.deferred.is_empty(), token.at, "a body may have used this type before it was defined")?;
                     self.type_definition(Some(token.id()), token.at)
                 } else {
                     self.variable_or_alias(Some(token.id()), token.at)

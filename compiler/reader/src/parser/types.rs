@@ -29,6 +29,7 @@ impl From<Type> for Written {
     }
 }
 
+#[derive(Clone)]
 struct NamedType<'a> {
     id: Id<'a>,
     meaning: Option<Written>,
@@ -41,6 +42,7 @@ struct NamedType<'a> {
     used_while_reading: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct TypeTable<'a> {
     indices: FxHashMap<Id<'a>, usize>,
     named: Vec<NamedType<'a>>,
@@ -58,6 +60,10 @@ impl<'a> TypeTable<'a> {
             table.named[index].start.get_or_insert(*start);
         }
         table
+    }
+
+    pub fn count(&self) -> usize {
+        self.named.len()
     }
 
     fn index(&mut self, id: Id<'a>, first_use: usize) -> usize {
