@@ -11,8 +11,10 @@
 //! Nothing is computed until it is asked for. While an [`Evolution`] has answers, its function may gain instructions
 //! but must lose none, and must keep its loops: [`Evolution::forget_all`] ends that.
 
+mod availability;
 mod casts;
 mod counts;
+mod differences;
 mod exits;
 mod expand;
 mod expr;

@@ -24,7 +24,7 @@ pub(super) fn simplify(f: &mut Func, is_closed: bool) -> (Rc<DominatorTree>, Rc<
     let before = f.block_count();
     for round in 0..MAX_NESTED_LATCHES {
         let (mut loops, mut has_split) = (f.loops(), false);
-        for id in loops.inside_out(&f.cfg()) {
+        for id in loops.ids() {
             leave_on_undef(f, &loops, id);
             add_preheader(f, &mut loops, id);
             add_exits(f, &mut loops, id, is_closed);

@@ -112,14 +112,15 @@ impl Counters<'_, '_, '_> {
             && (!e.f.is_pointer(phi) || self.is_tested(exit, next) || self.faults_by(exit, next));
         let tested = if tests_next { next } else { phi };
         let (affine, width) = (e.affine(e.of(phi))?, e.width(e.of(phi)));
-        let is_narrowed = !e.is_pointer(affine.expr) && !(e.is_constant(affine.start) && e.is_constant(count));
-        let counter = if is_narrowed { e.truncate(affine.expr, e.width(count)) } else { affine.expr };
+        let stays_wide = e.is_pointer(affine.expr) || (e.is_constant(affine.start) && e.is_constant(count));
+        let counter = if stays_wide { affine.expr } else { e.truncate(affine.expr, e.width(count)) };
         let last = e.in_round(if tests_next { e.in_next_round(counter) } else { counter }, count)?;
         if !e.can_expand(last, outside) {
             return None;
         }
         // The increment may have wrapped unnoticed in the last round.
-        if !e.f.is_pointer(next) && !(tests_next && self.is_tested(exit, next)) {
+        let was_noticed = tests_next && self.is_tested(exit, next);
+        if !e.f.is_pointer(next) && !was_noticed {
             let proven = self.proven_flags(next);
             self.e.f.body[next].flags &= proven;
         }
