@@ -16,16 +16,16 @@ const X86: &str = "-mtriple=x86_64-linux-gnu";
 const ARM: &str = "-mtriple=armv7-linux-gnueabihf";
 const I386: &str = "-mtriple=i686-linux-gnu";
 const AARCH64: &str = "-mtriple=aarch64-linux-gnu";
-const JOBS: [(&str, Tool, [&str; 2]); 9] = [
-    ("opt -O2", Tool::Opt, ["-O2", "-S"]),
-    ("x86-64 -O0", Tool::Llc, ["-O0", X86]),
-    ("x86-64 -O2", Tool::Llc, ["-O2", X86]),
-    ("ARM -O0", Tool::Llc, ["-O0", ARM]),
-    ("ARM -O2", Tool::Llc, ["-O2", ARM]),
-    ("i386 -O0", Tool::Llc, ["-O0", I386]),
-    ("i386 -O2", Tool::Llc, ["-O2", I386]),
-    ("AArch64 -O0", Tool::Llc, ["-O0", AARCH64]),
-    ("AArch64 -O2", Tool::Llc, ["-O2", AARCH64]),
+const JOBS: [(&str, Tool, &[&str]); 9] = [
+    ("opt -O2", Tool::Opt, &["-O2", "-S", X86]),
+    ("x86-64 -O0", Tool::Llc, &["-O0", X86]),
+    ("x86-64 -O2", Tool::Llc, &["-O2", X86]),
+    ("ARM -O0", Tool::Llc, &["-O0", ARM]),
+    ("ARM -O2", Tool::Llc, &["-O2", ARM]),
+    ("i386 -O0", Tool::Llc, &["-O0", I386]),
+    ("i386 -O2", Tool::Llc, &["-O2", I386]),
+    ("AArch64 -O0", Tool::Llc, &["-O0", AARCH64]),
+    ("AArch64 -O2", Tool::Llc, &["-O2", AARCH64]),
 ];
 
 /// Seconds and kilobytes, or the ratios of two such pairs.
@@ -35,7 +35,7 @@ type Cost = [f64; 2];
 fn measure(job: usize, shape: Shape, size: u32) {
     let ((_, tool, args), module) = (JOBS[job], shape.module(size));
     let start = cpu_time::ProcessTime::now();
-    flint_testgen::tool::run(tool, &args, &module);
+    flint_testgen::tool::run(tool, args, &module);
     let seconds = start.elapsed().as_secs_f64();
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak = status.split_whitespace().skip_while(|&word| word != "VmHWM:").nth(1);
