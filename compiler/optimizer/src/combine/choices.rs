@@ -52,10 +52,9 @@ fn with_constants(f: &mut Func, inst: Inst, choice: Value) -> Option<Value> {
         Op::Call(call) => call.attrs == flint_ir::AttrList::EMPTY,
         // A select that compares values of its own type is best left in that type.
         Op::Cast(BitCast | AddrSpaceCast | PtrToInt | IntToPtr) | Op::Gep(_) => false,
-        Op::Cast(_) => match f.shape(condition) {
-            Shape::ICmp(_, x, _) | Shape::FCmp(_, x, _) if f.ty(x) == f.ty(choice) => false,
-            _ => true,
-        },
+        Op::Cast(_) => {
+            !matches!(f.shape(condition), Shape::ICmp(_, x, _) | Shape::FCmp(_, x, _) if f.ty(x) == f.ty(choice))
+        }
         _ => true,
     };
     let may_compute =

@@ -60,7 +60,8 @@ fn extreme(f: &mut Func, inst: Inst, predicate: IntPredicate, a: Value, bound: V
 fn same_sign(f: &mut Func, inst: Inst, predicate: IntPredicate, a: Value, b: Value) -> Option<Value> {
     if predicate.is_equality() || (f.has(inst, Flags::SAMESIGN) && !predicate.is_signed()) {
         return None;
-    } else if ![b, a].iter().all(|&side| f.here(&[side]).is_non_negative(side)) {
+    }
+    if ![b, a].iter().all(|&side| f.here(&[side]).is_non_negative(side)) {
         return None;
     }
     f.body[inst].op = Op::ICmp(unsigned(predicate));

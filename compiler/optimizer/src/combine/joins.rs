@@ -57,7 +57,8 @@ pub(super) fn push_into_edges(f: &mut Func, inst: Inst) -> Option<Value> {
     };
     if !f.users(phi).all(|user| user == inst) || !operands.iter().all(fits) || (op == Op::Select && !is_select) {
         return None;
-    } else if matches!(op, Op::Cast(Trunc | ZExt | SExt)) && !super::casts::is_good_change(f, f[phi].ty, ty) {
+    }
+    if matches!(op, Op::Cast(Trunc | ZExt | SExt)) && !super::casts::is_good_change(f, f[phi].ty, ty) {
         return None;
     }
     let is_constant = |&operand: &Value| {

@@ -52,7 +52,7 @@ fn copy_of_constant(f: &mut Func, slot: Inst, align: Align) -> Option<Value> {
                     // The callee could tell the two apart by their addresses.
                     let is_hidden = f.param_attribute(user, index, AttrKind::Captures) == Some(&Attribute::NO_CAPTURE);
                     let only_reads = !effects.contains(ModRef::WRITE) || !f.may_write(user);
-                    if !f.param_has(user, index, AttrKind::ByVal) && !(is_hidden && only_reads) {
+                    if !(f.param_has(user, index, AttrKind::ByVal) || (is_hidden && only_reads)) {
                         return None;
                     }
                 }

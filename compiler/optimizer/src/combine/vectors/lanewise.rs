@@ -142,7 +142,8 @@ fn unshuffled(f: &mut Func, model: &Shuffle, constant: Constant, is_divisor: boo
     for (&lane, constant) in model.mask.iter().zip(f.module.ctx.elements(constant)?) {
         if lane < model.length && *lanes[lane as usize].get_or_insert(constant) != constant {
             return None;
-        } else if lane >= model.length && f.ctx().is_undef_or_poison(constant) && is_divisor {
+        }
+        if lane >= model.length && f.ctx().is_undef_or_poison(constant) && is_divisor {
             return None;
         }
     }
