@@ -288,6 +288,8 @@ impl Settings {
         }
         if self.has_old_flags {
             pipeline.preset("dse", "no-partial-store-merging");
+            pipeline.preset("sccp", "eager-undef");
+            pipeline.preset("ipsccp", "eager-undef");
         }
         for (pass, parameter) in &self.presets {
             pipeline.preset(pass, parameter);

@@ -19,13 +19,19 @@ use crate::ir::calls::{edit_attributes, is_exact_definition};
 use crate::pass::ModulePass;
 use crate::prelude::*;
 
-/// The options of `ipsccp`.
-pub(crate) struct Options;
+/// The options of `sccp` and `ipsccp`.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Options {
+    /// Whether to treat `undef` as the releases before poison did: compute with it at once, and return it where no
+    /// caller needs the result.
+    eager_undef: bool,
+}
 
 impl Tunable for Options {
     fn set(&mut self, parameter: Parameter) -> Option<()> {
         match parameter.name {
             "func-spec" => parameter.only(false)?,
+            "eager-undef" => self.eager_undef = parameter.switch()?,
             _ => return None,
         }
         Some(())
@@ -34,12 +40,22 @@ impl Tunable for Options {
 
 impl ModulePass for Options {
     fn run(&self, module: &mut Module, session: &mut Session) {
-        run_on_module(module, session);
+        run_on_module(module, session, *self);
+    }
+}
+
+impl FunctionPass for Options {
+    fn run(&self, f: &mut Func) {
+        run_on_function(f, *self);
     }
 }
 
 pub(crate) fn run(f: &mut Func) {
-    let (mut solver, mut channels) = (Solver::default(), Channels::default());
+    run_on_function(f, Options::default());
+}
+
+fn run_on_function(f: &mut Func, options: Options) {
+    let (mut solver, mut channels) = (Solver::new(options), Channels::default());
     solver.solve(f, &mut channels, [Cause::Called].into_iter());
     while solver.is_waiting() {
         solver.stop_waiting(f);
@@ -72,10 +88,10 @@ fn described(ctx: &mut Context, set: AttrSet, fact: Fact) -> AttrSet {
     }
 }
 
-pub(crate) fn run_on_module(module: &mut Module, session: &mut Session) {
+fn run_on_module(module: &mut Module, session: &mut Session, options: Options) {
     let functions: Vec<GlobalId> = module.globals.bodies().map(|(id, _)| id).collect();
     let mut channels = Channels::open(module);
-    let solvers = solve_all(module, session, &functions, &mut channels);
+    let solvers = solve_all(module, session, &functions, &mut channels, options);
     // No caller needs the result of a private function once all have the constant.
     let mut unneeded: FxHashSet<GlobalId> =
         channels.private.keys().copied().filter(|&id| has_constant_result(module, &channels, id)).collect();
@@ -100,7 +116,7 @@ pub(crate) fn run_on_module(module: &mut Module, session: &mut Session) {
     }
     if !widened.is_empty() || !unneeded.is_empty() {
         for &id in &functions {
-            Func::open(module, session, id, |f| correct_calls(f, &widened, &unneeded));
+            Func::open(module, session, id, |f| correct_calls(f, &widened, &unneeded, options));
         }
     }
     // A variable whose every load was replaced is not needed.
@@ -116,8 +132,9 @@ fn solve_all(
     session: &mut Session,
     functions: &[GlobalId],
     channels: &mut Channels,
+    options: Options,
 ) -> FxHashMap<GlobalId, Solver> {
-    let mut solvers: FxHashMap<GlobalId, Solver> = functions.iter().map(|&id| (id, Solver::default())).collect();
+    let mut solvers: FxHashMap<GlobalId, Solver> = functions.iter().map(|&id| (id, Solver::new(options))).collect();
     let public = functions.iter().filter(|id| !channels.private.contains_key(id));
     channels.awakened = public.map(|&id| (id, Cause::Called)).collect();
     let mut waiting = Vec::new();
@@ -195,7 +212,7 @@ fn forget_result(ctx: &mut Context, data: &mut AttrListData) {
 }
 
 /// Corrects the calls of functions that now reach memory directly, or return poison, and makes this one do the latter.
-fn correct_calls(f: &mut Func, widened: &FxHashSet<GlobalId>, unneeded: &FxHashSet<GlobalId>) {
+fn correct_calls(f: &mut Func, widened: &FxHashSet<GlobalId>, unneeded: &FxHashSet<GlobalId>, options: Options) {
     let is_unneeded = unneeded.contains(&f.id);
     if is_unneeded {
         edit_attributes(f.module, f.id, forget_result);
@@ -209,8 +226,9 @@ fn correct_calls(f: &mut Func, widened: &FxHashSet<GlobalId>, unneeded: &FxHashS
                 f.edit_call_attributes(inst, forget_result);
             }
         } else if is_unneeded && f[inst].op == Op::Ret && !f.is_undef(f.operand(inst, 0)) {
-            let poison = f.poison(f.ty(f.operand(inst, 0)));
-            f.body.set_operand(inst, 0, poison);
+            let ty = f.ty(f.operand(inst, 0));
+            let nothing = if options.eager_undef { f.undef(ty) } else { f.poison(ty) };
+            f.body.set_operand(inst, 0, nothing);
         }
     }
 }

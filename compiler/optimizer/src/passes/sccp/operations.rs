@@ -80,6 +80,15 @@ fn with_constants(f: &Func, inst: Inst, facts: &[Fact]) -> List<Value> {
     f.operands(inst).iter().zip(facts).map(|(&operand, fact)| fact.constant().map_or(operand, Value::from)).collect()
 }
 
+/// The constant that an operation on `undef` may be taken to give.
+pub(super) fn with_undef(f: &mut Func, inst: Inst, facts: &[Fact]) -> Option<Fact> {
+    if facts.contains(&Fact::Unreached) || !facts.iter().any(|fact| fact.is_pending(f.ctx())) {
+        return None;
+    }
+    let operands = with_constants(f, inst, facts);
+    simplify_operation(f, f[inst].op, f[inst].flags, f[inst].ty, &operands)?.as_const().map(Fact::Constant)
+}
+
 pub(super) fn evaluate(f: &mut Func, inst: Inst, facts: &[Fact]) -> Fact {
     let (op, flags, ty) = (f[inst].op, f[inst].flags, f[inst].ty);
     if matches!((op, facts), (Op::Load(_), &[Fact::Constant(address)]) if f.is_undef(address.into())) {

@@ -5,7 +5,7 @@ use flint_ir::Use;
 use super::channels::{Cause, Channel, Channels, Part, parts_of, type_of_part};
 use super::guards::Guards;
 use super::lattice::Fact;
-use super::operations;
+use super::{Options, operations};
 use crate::analysis::range::Range;
 use crate::ir::worklist::Worklist;
 use crate::prelude::*;
@@ -26,9 +26,14 @@ pub(super) struct Solver {
     pending: Worklist,
     /// Instructions that were reached, and had nothing but `undef` to compute with.
     waiting: Vec<Inst>,
+    options: Options,
 }
 
 impl Solver {
+    pub(super) fn new(options: Options) -> Solver {
+        Solver { options, ..Solver::default() }
+    }
+
     /// Goes on until nothing more changes.
     pub(super) fn solve(&mut self, f: &mut Func, channels: &mut Channels, causes: impl Iterator<Item = Cause>) {
         for cause in causes {
@@ -226,6 +231,11 @@ impl Solver {
                     (0..f.operands(inst).len()).map(|index| self.whole_operand(f, channels, inst, index)).collect();
                 match part {
                     Some(field) => operations::field(f, inst, &facts, field),
+                    None if self.options.eager_undef
+                        && let Some(fact) = operations::with_undef(f, inst, &facts) =>
+                    {
+                        fact
+                    }
                     None => operations::evaluate(f, inst, &facts),
                 }
             }
