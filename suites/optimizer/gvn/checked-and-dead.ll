@@ -38,3 +38,15 @@ join:
   %value = phi i32 [ %a, %never ], [ %b, %always ]
   ret i32 %value
 }
+
+; CHECK-LABEL: @least(
+; CHECK: select i1 %less, i32 %a, i32 %b
+; CHECK-NOT: load
+define i32 @least(ptr %p, ptr %q) {
+  %a = load i32, ptr %p
+  %b = load i32, ptr %q
+  %less = icmp slt i32 %a, %b
+  %chosen = select i1 %less, ptr %p, ptr %q
+  %least = load i32, ptr %chosen
+  ret i32 %least
+}

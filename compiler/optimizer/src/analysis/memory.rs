@@ -97,6 +97,13 @@ impl<'a> LoadQuery<'a> {
         Some(LoadQuery { aliases, location, object, ty, atomic: false, invariant: false, stored_type, budget })
     }
 
+    /// The same search, as if the load had another address.
+    pub(crate) fn through(mut self, f: &Func, pointer: Value) -> Self {
+        self.location.address = Address::of(f, pointer);
+        self.object = f.underlying_object(self.location.address.base);
+        self
+    }
+
     /// Whether the search has used up its budget.
     pub(crate) fn is_exhausted(&self) -> bool {
         self.budget == 0

@@ -29,7 +29,6 @@ impl Tunable for Options {
     fn set(&mut self, parameter: Parameter) -> Option<()> {
         match parameter.name {
             "memssa" => self.asks_aliases = parameter.switch()?,
-
             _ => return None,
         }
         Some(())
@@ -56,6 +55,10 @@ struct Walk<'a> {
     /// The last load or store of each address and type, and read-only calls, with their generation.
     memory: ScopedMap<(Value, Type), (Inst, u32)>,
     calls: ScopedMap<Expression, (Inst, u32)>,
+    /// How many bytes at an address never change, and from which generation on.
+    invariants: ScopedMap<Value, (u64, u32)>,
+    /// The first operand that held each piece of metadata, which stands for the others in a key.
+    modes: FxHashMap<Metadata, Value>,
     /// The latest store, if nothing can have read it.
     last_store: Option<Inst>,
 }
@@ -73,6 +76,8 @@ fn run(f: &mut Func, options: &Options) {
         conditions: ScopedMap::with_capacity(dominators.preorder().len() / 2),
         memory: ScopedMap::with_capacity(dominators.preorder().len()),
         calls: ScopedMap::with_capacity(0),
+        invariants: ScopedMap::with_capacity(0),
+        modes: FxHashMap::default(),
         changes: f.changes(),
         last_store: None,
     };
@@ -136,10 +141,8 @@ impl Walk<'_> {
         }
         match (f[inst].op, f.shape(inst)) {
             (_, Shape::Intrinsic(Intrinsic::Assume, condition, _)) => return self.learn(f, condition, true),
-            _ if matches!(
-                f.intrinsic(inst),
-                Some(Intrinsic::SideEffect | Intrinsic::NoAliasScopeDecl | Intrinsic::Pseudoprobe)
-            ) =>
+            _ if let Some(intrinsic) = f.intrinsic(inst)
+                && self.visit_intrinsic(f, inst, intrinsic) =>
             {
                 return;
             }
@@ -154,6 +157,9 @@ impl Walk<'_> {
                     None => self.calls.insert(key, self.block, (inst, self.generation)),
                 }
             }
+            (Op::Call(_), _) if f.memory_effect(inst) == ModRef::WRITE && f.intrinsic(inst).is_none() => {
+                return self.visit_writing_call(f, inst);
+            }
             _ => {}
         }
         if f.touches_memory(inst) || f.may_throw(inst) {
@@ -167,8 +173,53 @@ impl Walk<'_> {
         }
     }
 
+    /// Deals with an intrinsic that is marked as writing although no load could tell, and says whether this is one.
+    fn visit_intrinsic(&mut self, f: &mut Func, call: Inst, intrinsic: Intrinsic) -> bool {
+        match intrinsic {
+            Intrinsic::SideEffect | Intrinsic::NoAliasScopeDecl | Intrinsic::Pseudoprobe => {}
+            // Without a use of the result, nothing ends the promise.
+            Intrinsic::InvariantStart if f.is_unused(call) => {
+                let &[size, pointer] = f.call_args(call) else { unreachable!("the verifier checks the signature") };
+                if self.invariants.get(&pointer, self.block, self.dominators).is_none() {
+                    let size = f.int(size).and_then(|size| size.to_u64()).unwrap_or(0);
+                    self.invariants.insert(pointer, self.block, (size, self.generation));
+                }
+            }
+            _ if has_fixed_float_environment(f, call) => {
+                let mut operands = f.operand_list(call);
+                for operand in &mut operands {
+                    if let Some(mode) = f.as_metadata(*operand) {
+                        *operand = *self.modes.entry(mode).or_insert(*operand);
+                    }
+                }
+                self.reuse_or_remember(f, call, Expression::new(f, f[call].op, f[call].ty, operands));
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// A call that reads nothing writes the same each time.
+    fn visit_writing_call(&mut self, f: &mut Func, call: Inst) {
+        let key = Expression::of(f, call);
+        if let Some((earlier, generation)) = self.calls.get(&key, self.block, self.dominators)
+            && generation == self.generation
+            && (f.is_mergeable_call(call) || is_repeatable_check(f, call))
+        {
+            return reuse(f, call, earlier.into(), REUSED);
+        }
+        if !f.always_continues(call) {
+            self.last_store = None;
+        }
+        self.clobber();
+        self.calls.insert(key, self.block, (call, self.generation));
+    }
+
     fn visit_pure(&mut self, f: &mut Func, inst: Inst) {
-        let key = Expression::of(f, inst);
+        self.reuse_or_remember(f, inst, Expression::of(f, inst));
+    }
+
+    fn reuse_or_remember(&mut self, f: &mut Func, inst: Inst, key: Expression) {
         match self.values.get(&key, self.block, self.dominators) {
             Some(earlier) => reuse(f, inst, earlier, REUSED),
             None => self.values.insert(key, self.block, inst.into()),
@@ -181,6 +232,10 @@ impl Walk<'_> {
         let is_atomic =
             |inst: Inst| f[inst].op.access().is_some_and(|access| access.ordering != flint_ir::Ordering::NotAtomic);
         let invariant = [inst, earlier].iter().any(|&load| f.attachment(load, MdKind::INVARIANT_LOAD).is_some());
+        let (pointer, ty) = f.accessed(inst)?;
+        let frozen = self.invariants.get(&pointer, self.block, self.dominators);
+        let invariant =
+            invariant || frozen.is_some_and(|(size, since)| since <= generation && f.fixed_size(ty).is_some_and(|own| own <= size));
         let unchanged =
             generation == self.generation || invariant || self.aliases.is_constant(f, &Location::of(f, inst)?);
         (f.is_live(earlier) && unchanged && is_atomic(earlier) >= is_atomic(inst))
@@ -219,6 +274,12 @@ impl Walk<'_> {
         self.clobber();
         self.memory.insert((f.operand(store, 1), f.ty(f.operand(store, 0))), self.block, (store, self.generation));
     }
+}
+
+/// Whether a call is to a constrained intrinsic that depends on its arguments alone, and whose exceptions may be lost.
+fn has_fixed_float_environment(f: &Func, call: Inst) -> bool {
+    let mut modes = f.call_args(call).iter().rev().map_while(|&arg| f.ctx().md_as_string(f.as_metadata(arg)?));
+    matches!(modes.next(), Some(b"fpexcept.ignore" | b"fpexcept.maytrap")) && modes.next() != Some(b"round.dynamic")
 }
 
 /// A call without a result, which can only fail to return. If it has returned once, it will again.

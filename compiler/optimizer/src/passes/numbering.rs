@@ -30,7 +30,14 @@ impl Expression {
         {
             return Expression::new(f, Op::Binary(op), f[inst].ty, smallvec![a, b]);
         }
-        Expression::new(f, f[inst].op, f[inst].ty, f.operand_list(inst))
+        let mut operands = f.operand_list(inst);
+        // It names two pointers by their places in a list, which may hold one twice.
+        if f.intrinsic(inst) == Some(Intrinsic::GcRelocate)
+            && let Some(pointers) = f.relocated_pointers(f.ctx(), inst)
+        {
+            operands[2..4].copy_from_slice(&pointers);
+        }
+        Expression::new(f, f[inst].op, f[inst].ty, operands)
     }
 
     pub(super) fn new(f: &Func, mut op: Op, ty: Type, mut operands: List<Value>) -> Expression {

@@ -4,6 +4,7 @@ mod partial;
 
 use crate::analysis::alias::{Aliases, Location, Size};
 use crate::analysis::memory::{Dependence, LoadQuery, Source};
+use crate::ir::calls::BlockWrite;
 use crate::prelude::*;
 
 const DEAD: Stat = Stat("dse", "Number of stores deleted");
@@ -55,7 +56,7 @@ fn run(f: &mut Func, options: &Options) {
     let writes: Vec<Inst> =
         f.all_insts().filter(|&inst| dse.dominators.contains(f.parent(inst)) && f.may_write(inst)).collect();
     // Later stores go first, since the loads that die with one may have kept an earlier one alive.
-    for inst in writes.into_iter().rev() {
+    for &inst in writes.iter().rev() {
         if !f.is_live(inst) {
             continue;
         }
@@ -71,16 +72,17 @@ fn run(f: &mut Func, options: &Options) {
                     partial::shorten(f, inst, needed);
                     continue;
                 }
-                None => {
-                    if options.merges_stores {
-                        partial::merge_into_earlier(f, &dse.aliases, inst, &location);
-                    }
-                    continue;
-                }
+                None => continue,
             }
         };
         f.erase_with_operands(inst);
         f.count(stat);
+    }
+    // Earlier stores go first, so that none is left between a later one and the wide one.
+    for inst in writes {
+        if options.merges_stores && f.is_live(inst) {
+            partial::merge_into_earlier(f, &dse.aliases, inst);
+        }
     }
 }
 
@@ -104,6 +106,16 @@ fn written(f: &Func, inst: Inst) -> Option<Location> {
         }
         _ => None,
     }
+}
+
+/// The same as [`Func::as_block_write`], and for one whose elements are atomic.
+fn block_write(f: &Func, inst: Inst) -> Option<BlockWrite> {
+    if !is_atomic_block_write(f, inst) {
+        return f.as_block_write(inst);
+    }
+    let &[target, source, length, _] = f.call_args(inst) else { return None };
+    let size = f.int(length).and_then(|length| length.to_u64());
+    Some(BlockWrite { target, source, copies: f.is_pointer(source), length, size, volatile: false })
 }
 
 fn is_atomic_block_write(f: &Func, inst: Inst) -> bool {
@@ -195,7 +207,7 @@ impl Eliminator {
         let dies_on_unwind = dies_on_return || f.value_has(object, AttrKind::DeadOnUnwind);
         let dies_on_return = dies_on_return || f.value_has(object, AttrKind::DeadOnReturn);
         let size = location.size.exact().filter(|&size| size <= 128);
-        let length = f.as_block_write(write).map(|write| write.length);
+        let length = block_write(f, write).map(|write| write.length);
         let inputs: List<Value> = location.address.inputs().chain([object]).chain(length).collect();
         // Each path carries a bit for each byte that is still to be overwritten.
         let (all, mut needed) = (size.map_or(!0, |size| crate::analysis::bits::low_mask(size as u32)), 0);

@@ -11,7 +11,7 @@ const SCAN_BUDGET: usize = 16;
 /// Leaves out the ends of a `memset` or `memcpy` that nothing needs, in steps of its alignment.
 /// `needed` has a bit for each byte.
 pub(super) fn shorten(f: &mut Func, inst: Inst, needed: u128) {
-    let Some(write) = f.as_block_write(inst) else { return };
+    let Some(write) = super::block_write(f, inst) else { return };
     let (Some(size), align) = (write.size, f.param_align(inst, 0)) else { return };
     let end = align.round_up(u64::from(128 - needed.leading_zeros())).min(size);
     // Moving the start of a copy would cost a second address.
@@ -22,7 +22,8 @@ pub(super) fn shorten(f: &mut Func, inst: Inst, needed: u128) {
     let length = f.constant_like(write.length, (end - start) as i64);
     f.body.set_operand(inst, 3, length);
     if start > 0 {
-        let target = f.before(inst).offset_pointer(Flags::INBOUNDS, write.target, start as i64);
+        let (offset, ty) = (f.constant_like(write.length, start as i64), f.ty(write.target));
+        let target = f.before(inst).compute(Op::Gep(Type::I8), Flags::INBOUNDS, ty, &[write.target, offset]);
         f.substitute_operand(inst, 1, target);
         f.set_param_align(inst, 0, align);
     }
@@ -30,13 +31,14 @@ pub(super) fn shorten(f: &mut Func, inst: Inst, needed: u128) {
 }
 
 /// Puts a constant into a wider one that was stored around the same place just before.
-pub(super) fn merge_into_earlier(f: &mut Func, aliases: &Aliases, store: Inst, location: &Location) {
+pub(super) fn merge_into_earlier(f: &mut Func, aliases: &Aliases, store: Inst) {
     let constant_of = |f: &Func, inst: Inst| {
         let is_plain = matches!(f[inst].op, Op::Store(access) if access.is_plain());
         let value = f.operands(inst).first().copied().filter(|&value| is_plain && !f.is_vector(value))?;
         f.int(value).filter(|_| f.is_bit_container(f.ty(value))).map(|_| value)
     };
     let Some(part) = constant_of(f, store) else { return };
+    let location = &Location::of(f, store).expect("a store has a location");
     let mut earlier = std::iter::successors(f.previous_inst(store), |&inst| f.previous_inst(inst)).take(SCAN_BUDGET);
     let is_in_the_way = |&inst: &Inst| {
         !f.always_continues(inst) || (f.touches_memory(inst) && !aliases.effect_on(f, inst, location).is_empty())

@@ -13,7 +13,25 @@ const MOVED: Stat = Stat("gvn", "Number of loads PRE'd");
 type Ends = Vec<(Block, Option<Source>)>;
 
 impl Gvn {
+    /// `*(c ? p : q)` is `c ? *p : *q`, where both have been loaded or stored in the block.
+    fn choose_between_values(&mut self, f: &mut Func, load: Inst) -> Option<()> {
+        let Shape::Select(condition, first, second) = f.shape(f.operand(load, 0)) else { return None };
+        let mut sources = List::new();
+        for pointer in [first, second] {
+            let mut query = LoadQuery::new(f, &self.aliases, load, self.searches.budget())?.through(f, pointer);
+            let Dependence::Found(source) = query.scan(f, f.previous_inst(load)) else { return None };
+            sources.push(source);
+        }
+        let [first, second] = [sources[0], sources[1]].map(|source| take_over(f.before(load), source, load));
+        let chosen = f.select(condition, first, second);
+        self.replace(f, load, chosen, LOADS);
+        Some(())
+    }
+
     pub(super) fn visit_load(&mut self, f: &mut Func, load: Inst) {
+        if self.choose_between_values(f, load).is_some() {
+            return;
+        }
         let Some(mut query) = LoadQuery::new(f, &self.aliases, load, self.searches.budget()) else { return };
         let (block, ty, address) = (f.parent(load), f[load].ty, query.location.address.clone());
         if f.is_unused(load) {
