@@ -22,3 +22,12 @@ define i32 @may_be_poison(i32 %x) {
   %a = freeze i32 %x
   ret i32 %a
 }
+
+; The select hides a poison %v, and the plain `or` does not.
+; CHECK-LABEL: @or_behind_its_own_condition(
+; CHECK: select i1 %c
+define i1 @or_behind_its_own_condition(i1 %c, i1 %v) {
+  %either = or i1 %c, %v
+  %result = select i1 %c, i1 true, i1 %either
+  ret i1 %result
+}

@@ -121,9 +121,12 @@ pub(crate) struct Aliases {
     redeclared_scopes: OnceCell<Scopes>,
     /// Whether accesses with two type tags may alias.
     tag_pairs: RefCell<FxHashMap<(Metadata, Metadata), bool>>,
-    /// What each access touches, with the pointer that it had then. Absent unless [`Self::remembering`].
-    locations: Option<RefCell<FxHashMap<Inst, (Value, Rc<Location>)>>>,
+    /// Absent unless [`Self::remembering`].
+    locations: Option<RefCell<Locations>>,
 }
+
+/// What each access touches, with the pointer that it had then.
+type Locations = FxHashMap<Inst, (Value, Rc<Location>)>;
 
 impl Aliases {
     /// For a pass that looks at each access many times. It may replace values only by equal ones, and must call

@@ -234,8 +234,9 @@ impl Walk<'_> {
         let invariant = [inst, earlier].iter().any(|&load| f.attachment(load, MdKind::INVARIANT_LOAD).is_some());
         let (pointer, ty) = f.accessed(inst)?;
         let frozen = self.invariants.get(&pointer, self.block, self.dominators);
-        let invariant =
-            invariant || frozen.is_some_and(|(size, since)| since <= generation && f.fixed_size(ty).is_some_and(|own| own <= size));
+        let invariant = invariant
+            || frozen
+                .is_some_and(|(size, since)| since <= generation && f.fixed_size(ty).is_some_and(|own| own <= size));
         let unchanged =
             generation == self.generation || invariant || self.aliases.is_constant(f, &Location::of(f, inst)?);
         (f.is_live(earlier) && unchanged && is_atomic(earlier) >= is_atomic(inst))

@@ -88,7 +88,8 @@ fn logical(f: &mut Func, condition: Value, a: Value, b: Value) -> Option<Value> 
     };
     let needed = op == And;
     // c && x is x if x implies c, and cannot be poison where c hides it.
-    let is_hidden_first = f.logical(other).is_some_and(|(inner, first, _)| inner == op && first == condition);
+    let is_hidden_first = f.op(other) == Some(Op::Select)
+        && f.logical(other).is_some_and(|(inner, first, _)| inner == op && first == condition);
     match f.implied(other, needed, condition) {
         Some(outcome) if outcome != needed => return Some(f.constant_like(a, !needed)),
         Some(_) if is_hidden_first || f.poison_implies_poison(other, condition) => return Some(other),
