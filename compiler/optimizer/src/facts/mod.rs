@@ -5,6 +5,7 @@
 //! pass decides that for itself: it names the [`Change`] through a method here, and [`table`] says what survives.
 
 pub(crate) mod inlining;
+mod joins;
 pub(crate) mod scopes;
 mod table;
 

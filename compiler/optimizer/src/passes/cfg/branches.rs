@@ -4,9 +4,6 @@ use super::{Options, common_code, selects, switches};
 use crate::ir::clone::ValueMap;
 use crate::prelude::*;
 
-/// The most instructions that are copied to thread an edge.
-const MAX_THREADED: usize = 10;
-
 pub(super) fn simplify(f: &mut Func, block: Block, headers: &FxHashSet<Block>, options: &Options) -> bool {
     switches::fold_into_predecessor(f, block)
         || switches::from_comparison_chain(f, block)
@@ -14,7 +11,7 @@ pub(super) fn simplify(f: &mut Func, block: Block, headers: &FxHashSet<Block>, o
         || merge_into_predecessor(f, block, options)
         || common_code::hoist(f, block, options)
         || selects::speculate_arm(f, block, options)
-        || (!headers.contains(&block) && thread(f, block))
+        || (!headers.contains(&block) && thread(f, block, options))
 }
 
 /// Resolves a branch whose condition follows from those just above it.
@@ -30,7 +27,7 @@ fn is_self_contained(f: &Func, block: Block, inst: Inst) -> bool {
 }
 
 /// Sends a predecessor for which the condition is known straight to the target, through a copy of the block.
-fn thread(f: &mut Func, block: Block) -> bool {
+fn thread(f: &mut Func, block: Block, options: &Options) -> bool {
     let Some((condition, then, otherwise)) = f.conditional_branch(block) else { return false };
     let known = |from: Block| {
         let tested =
@@ -51,7 +48,7 @@ fn thread(f: &mut Func, block: Block) -> bool {
             && is_self_contained(f, block, inst)
             && !matches!(f[inst].op, Op::Alloca { .. })
     };
-    let small = f.insts(block).filter(|&inst| f[inst].op != Op::Phi).nth(MAX_THREADED).is_none();
+    let small = f.insts(block).filter(|&inst| f[inst].op != Op::Phi).nth(options.thread_budget as usize).is_none();
     if !small || f.is_exception_pad(block) || !f.insts(block).all(copyable) {
         return false;
     }
@@ -61,16 +58,32 @@ fn thread(f: &mut Func, block: Block) -> bool {
     let edge = f.split_edges(&threaded, block, f.derived_name(target, ".critedge"));
     let (jump, mut map) = (f.end(edge), ValueMap::default());
     for inst in f.insts(block).filter(|&inst| inst != f.end(block)).collect::<List<_>>() {
+        copy_records(f, inst, jump, &map);
         match f.as_phi(inst.into()).and_then(|phi| f.incoming_from(phi, edge)) {
             Some(value) => map.insert(inst, value),
             None => f.copy_simplified(inst, Position::Before(jump), &mut map, ".c"),
         }
     }
+    copy_records(f, f.end(block), jump, &map);
     redirect(f, edge, block, target, &map);
     f.forget_edge_and_fold(edge, block);
     f.body.place_block(edge, Some(target));
     f.try_merge_up(edge);
     true
+}
+
+/// Repeats the debug records of one instruction before another, with mapped values.
+fn copy_records(f: &mut Func, from: Inst, to: Inst, map: &ValueMap) {
+    for mut record in f.debug_records(from).to_vec() {
+        for operand in &mut record.operands {
+            let mut meta = f.meta(*operand).clone();
+            for value in meta.values_mut() {
+                *value = map.get(*value);
+            }
+            *operand = f.body.add_meta(meta);
+        }
+        f.body.add_debug_record(to, record);
+    }
 }
 
 /// Points the edge from `from` to `block` at a successor of that, whose phis get the mapped values.
@@ -107,19 +120,19 @@ fn merge_conditions(f: &mut Func, above: Block, block: Block, options: &Options)
     let differing: List<Inst> =
         f.phis(common).filter(|&phi| f.incoming_from(phi, above) != f.incoming_from(phi, block)).collect();
     let affordable = extra <= options.bonus_instructions.min(6) as usize && (differing.is_empty() || work.is_empty());
-    if !affordable || !work.iter().all(movable) {
+    if !affordable || !work.iter().all(movable) || selects::nearly_always_takes(f, above_end, common) {
         return false;
     }
-    let mut map = ValueMap::default();
-    let only_path = f.single_predecessor(block).is_some();
-    for inst in work {
-        let copy = f.clone_inst(inst);
-        f.body.place(copy, Position::Before(above_end));
-        f.map_operands(copy, |operand| map.get(operand));
-        f.prepare_to_speculate(copy);
-        f.body.take_name(copy, inst);
-        f.name_copy(inst, copy, if only_path { ".dead" } else { ".old" });
-        map.insert(inst, copy);
+    // Each predecessor that shares a target would get a copy of the work.
+    let shares_target = |&from: &Block| {
+        f.conditional_branch(from).is_some()
+            && f.successors(from)
+                .any(|to| (to == then || to == otherwise) && !selects::nearly_always_takes(f, f.end(from), to))
+    };
+    if extra > 0
+        && extra * f.predecessors(block).take(8).filter(shares_target).count() > options.bonus_instructions as usize
+    {
+        return false;
     }
     f.before(above_end);
     for phi in differing {
@@ -131,8 +144,26 @@ fn merge_conditions(f: &mut Func, above: Block, block: Block, options: &Options)
     }
     let mut first = first;
     if (above_then == common) != (op == Or) {
-        first = invert(f, first);
+        let inverse = invert(f, first);
+        if let Some(inverse) = inverse.as_inst().filter(|_| inverse != first) {
+            f.copy_metadata(inverse, end, &[MdKind::ANNOTATION]);
+        }
+        first = inverse;
         f.swap_choices(above_end);
+    }
+    let mut map = ValueMap::default();
+    let only_path = f.single_predecessor(block).is_some();
+    for inst in work {
+        let copy = f.clone_inst(inst);
+        f.body.place(copy, Position::Before(above_end));
+        f.map_operands(copy, |operand| map.get(operand));
+        f.prepare_to_speculate(copy);
+        if f.attachment(inst, MdKind::DBG) == f.attachment(above_end, MdKind::DBG) {
+            f.copy_metadata(copy, inst, &[MdKind::DBG]);
+        }
+        f.body.take_name(copy, inst);
+        f.name_copy(inst, copy, if only_path { ".dead" } else { ".old" });
+        map.insert(inst, copy);
     }
     let weights = merged_weights(f.branch_weights(above_end), f.branch_weights(end), op);
     let merged = f.short_circuit(op, first, map.get(second));

@@ -107,7 +107,14 @@ fn simplify_block(f: &mut Func, block: Block, headers: &FxHashSet<Block>, option
         f.erase_blocks(&[block]);
         return changes;
     }
-    let changed = f.fold_terminator(block) | merge_equal_phis(f, block) | unreachable::cut_undefined_edge(f, block);
+    let mut changed = fold_terminator(f, block) | merge_equal_phis(f, block);
+    // All go before any is threaded or made a select, which would hide it.
+    for _ in 0..8 {
+        if !unreachable::cut_undefined_edge(f, block) {
+            break;
+        }
+        changed = true;
+    }
     if f.try_merge_up(block)
         || (options.sinks_common && common_code::sink(f, block))
         || selects::flatten_join(f, block, options)
@@ -122,9 +129,23 @@ fn simplify_block(f: &mut Func, block: Block, headers: &FxHashSet<Block>, option
             Op::Br => branches::simplify(f, block, headers, options),
             Op::Switch => switches::simplify(f, block, options),
             Op::Unreachable => unreachable::spread(f, block),
+            Op::CleanupRet => pads::simplify_cleanup(f, block),
             Op::Resume => pads::drop_empty_cleanup(f, block),
             _ => false,
         }
+}
+
+/// Folds a terminator. Of two edges to one block, phis keep the later, as in LLVM.
+fn fold_terminator(f: &mut Func, block: Block) -> bool {
+    if let Some((_, target, _)) = f.conditional_branch(block).filter(|branch| branch.1 == branch.2) {
+        for phi in f.phi_list(target).into_iter().filter(|&phi| !f.is_long(phi)).collect::<List<_>>() {
+            let first = f.incoming(phi).position(|edge| edge.1 == block).expect("a phi has each edge");
+            let value = f.operand(phi, 2 * first);
+            f.body.remove_operands(phi, 2 * first, 2);
+            f.body.push_operands(phi, &[value, block.into()]);
+        }
+    }
+    f.fold_terminator(block)
 }
 
 /// Replaces each phi of a block that is the same as an earlier one.
@@ -164,6 +185,32 @@ fn merge_returns(f: &mut Func) {
     }
 }
 
+/// Gives the phis and the predecessors of an otherwise empty block to a successor that has none of its own.
+fn merge_down(f: &mut Func, block: Block, target: Block) {
+    for phi in f.phi_list(block).into_iter().rev() {
+        f.body.place(phi, Position::Start(target));
+    }
+    for from in f.distinct_predecessors(block).into_iter().rev() {
+        f.replace_operand(f.end(from), block, target);
+    }
+    if f.name(target).is_empty() {
+        f.body.take_name(target, block);
+    }
+    f.body.erase_block(block);
+}
+
+/// A value that can stand for each of two.
+fn common_value(f: &Func, a: Value, b: Value) -> Option<Value> {
+    let yields = |weak, strong| f.is_poison(weak) || (f.is_undef(weak) && f.int(strong).is_some());
+    if a == b || yields(b, a) {
+        Some(a)
+    } else if yields(a, b) {
+        Some(b)
+    } else {
+        None
+    }
+}
+
 /// Sends the predecessors of a block that holds only phis and a jump straight to its target.
 fn bypass(f: &mut Func, block: Block, headers: &FxHashSet<Block>, options: &Options) -> bool {
     let (end, Some(target)) = (f.end(block), f.jump_target(block)) else { return false };
@@ -178,23 +225,47 @@ fn bypass(f: &mut Func, block: Block, headers: &FxHashSet<Block>, options: &Opti
     };
     let agrees = |from: Block| {
         let through = |phi| f.incoming_from(phi, block).map(|value| f.value_on_edge(value, from, block));
-        f.phis(target).all(|phi| f.incoming_from(phi, from).is_none_or(|direct| through(phi) == Some(direct)))
+        f.phis(target).all(|phi| {
+            f.incoming_from(phi, from)
+                .is_none_or(|direct| through(phi).is_some_and(|value| common_value(f, direct, value).is_some()))
+        })
     };
     let hint = f.attachment(end, MdKind::LOOP);
     let can_take = |from| {
         f.has_plain_exit(from) && agrees(from) && (hint.is_none() || f.attachment(f.end(from), MdKind::LOOP).is_none())
     };
-    if (shapes_loop && options.keeps_loops)
-        || !f.phis(block).all(feeds_target)
-        || !predecessors.iter().copied().all(can_take)
+    if shapes_loop && options.keeps_loops {
+        return false;
+    }
+    let has_own_phis = |block| f.phis(block).next().is_some();
+    if has_own_phis(block)
+        && !has_own_phis(target)
+        && f.single_predecessor(target).is_some()
+        && hint.is_none()
+        && !f.has_debug_records()
+        && !headers.contains(&block)
+        && predecessors.iter().all(|&from| f.has_plain_exit(from))
     {
+        merge_down(f, block, target);
+        return true;
+    }
+    if !f.phis(block).all(feeds_target) || !predecessors.iter().copied().all(can_take) {
         return false;
     }
     for phi in f.phi_list(target) {
         let Some(value) = f.incoming_from(phi, block) else { continue };
         let inner = f.as_phi(value).filter(|&inner| f.parent(inner) == block);
-        let edges: List<_> =
+        let mut edges: List<_> =
             inner.map_or(predecessors.iter().map(|&from| (value, from)).collect(), |inner| f.incoming(inner).collect());
+        for (value, from) in &mut edges {
+            let Some(direct) = f.incoming_from(phi, *from).filter(|direct| direct != value) else { continue };
+            *value = common_value(f, direct, *value).expect("the edges agree");
+            for index in (0..f.operands(phi).len()).step_by(2) {
+                if f.operand(phi, index + 1) == (*from).into() {
+                    f.body.set_operand(phi, index, *value);
+                }
+            }
+        }
         f.body
             .push_operands(phi, &edges.into_iter().flat_map(|(value, from)| [value, from.into()]).collect::<List<_>>());
     }

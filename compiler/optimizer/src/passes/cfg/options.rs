@@ -20,6 +20,10 @@ pub(crate) struct Options {
     pub(super) select_budget: u32,
     /// The same for one arm that rejoins the other.
     pub(super) arm_budget: u32,
+    /// How many differing instructions are passed over in search of one to hoist.
+    pub(super) skip_limit: u32,
+    /// The most instructions that are copied to thread an edge.
+    pub(super) thread_budget: u32,
 }
 
 impl Options {
@@ -33,6 +37,8 @@ impl Options {
             bonus_instructions: settings.bonus_instructions,
             select_budget: settings.select_budget,
             arm_budget: 2,
+            skip_limit: 20,
+            thread_budget: 10,
         }
     }
 }
@@ -47,6 +53,8 @@ impl Tunable for Options {
             "keep-loops" => self.keeps_loops = parameter.switch()?,
             "bonus-inst-threshold" => self.bonus_instructions = parameter.value()?,
             "phi-node-folding-threshold" => self.arm_budget = parameter.value()?,
+            "hoist-common-skip-limit" => self.skip_limit = parameter.value()?,
+            "max-small-block-size" => self.thread_budget = parameter.value()?,
             "forward-switch-cond" => parameter.only(false)?,
             _ => return None,
         }

@@ -56,7 +56,7 @@ pub(super) fn simplify(f: &mut Func, block: Block, options: &Options) -> bool {
         range.is_none_or(|range| range.contains(case))
             && known.is_none_or(|known| bits & known.zeros == 0 && !bits & known.ones == 0)
     };
-    f.retain_cases(switch, |f, case, target| default != target.into() && f.is_int(case.into(), is_possible))
+    drop_cases(f, switch, |f, case, target| default != target.into() && f.is_int(case.into(), is_possible))
         || drop_dead_default(f, block, known)
         || to_branch(f, block, options)
         || fold_into_predecessor(f, block)
@@ -65,7 +65,20 @@ pub(super) fn simplify(f: &mut Func, block: Block, options: &Options) -> bool {
         || (options.makes_tables && super::tables::from_switch(f, block).is_some())
 }
 
-fn is_dead_end(f: &Func, block: Block) -> bool {
+/// Drops the cases that fail `keep`. In a short switch they go first to last, which leaves the order that LLVM does.
+fn drop_cases(f: &mut Func, switch: Inst, keep: impl Fn(&Func, Constant, Block) -> bool) -> bool {
+    let default = f.operand(switch, 1);
+    if f.is_long(switch) || f.cases(switch).any(|case| default == case.1.into()) {
+        return f.retain_cases(switch, |f, case, target| keep(f, case, target));
+    }
+    let dropped: List<_> = f.cases(switch).filter(|&(case, target)| !keep(f, case, target)).collect();
+    for &(dead, _) in &dropped {
+        f.retain_cases(switch, |_, case, _| case != dead);
+    }
+    !dropped.is_empty()
+}
+
+pub(super) fn is_dead_end(f: &Func, block: Block) -> bool {
     f.first_inst(block).is_some_and(|first| f[first].op == Op::Unreachable)
 }
 
@@ -148,6 +161,34 @@ fn decide(f: &mut Func, block: Block, inner: &Dispatch, outer: &Dispatch) -> boo
     true
 }
 
+/// The weights of a block's dispatch, the default's first. They are equal if it has none.
+fn weights_of(f: &Func, block: Block, dispatch: &Dispatch) -> Vec<u64> {
+    let (end, count) = (f.end(block), dispatch.cases.len() + 1);
+    let mut weights = f.branch_weights(end).filter(|weights| weights.len() == count).unwrap_or(vec![1; count]);
+    if f[end].op == Op::Br && f.operand(end, 1) != dispatch.default.into() {
+        weights.reverse();
+    }
+    weights
+}
+
+/// The weights of the switch that `above` ends in once it has absorbed the dispatch of `block`.
+fn merged_weights(f: &Func, above: Block, outer: &Dispatch, block: Block, inner: &Dispatch) -> Vec<u64> {
+    let (mut weights, below) = (weights_of(f, above, outer), weights_of(f, block, inner));
+    if outer.default != block {
+        return weights;
+    }
+    let is_new = |case: Constant| outer.cases.iter().all(|own| own.0 != case);
+    let added: Vec<u64> =
+        inner.cases.iter().zip(&below[1..]).filter(|(case, _)| is_new(case.0)).map(|(_, &weight)| weight).collect();
+    let (entering, total) = (weights[0], below[0] + added.iter().sum::<u64>());
+    for weight in &mut weights {
+        *weight = weight.saturating_mul(total);
+    }
+    weights[0] = entering.saturating_mul(below[0]);
+    weights.extend(added.iter().map(|weight| weight.saturating_mul(entering)));
+    weights
+}
+
 /// Uses a predecessor that dispatches on the same value: to decide this block's dispatch, or to absorb it.
 pub(super) fn fold_into_predecessor(f: &mut Func, block: Block) -> bool {
     let subject = |block| match (f[f.end(block)].op, f.operands(f.end(block))) {
@@ -174,9 +215,10 @@ pub(super) fn fold_into_predecessor(f: &mut Func, block: Block) -> bool {
             to != block && f.phis(to).all(|phi| f.incoming_from(phi, above) == f.incoming_from(phi, block))
         };
         let has_weights = [end, f.end(above)].iter().any(|&inst| f.attachment(inst, MdKind::PROF).is_some());
-        if !is_bare || has_weights || !shared.iter().all(agrees) {
+        if !is_bare || !shared.iter().all(agrees) {
             continue;
         }
+        let weights = if has_weights { Some(merged_weights(f, above, &outer, block, &inner)) } else { None };
         if outer.default == block {
             let added: Vec<_> =
                 inner.cases.iter().filter(|case| outer.cases.iter().all(|own| own.0 != case.0)).collect();
@@ -186,6 +228,7 @@ pub(super) fn fold_into_predecessor(f: &mut Func, block: Block) -> bool {
         outer.cases.iter_mut().filter(|case| case.1 == block).for_each(|case| case.1 = inner.target(case.0));
         new.iter().for_each(|&to| f.copy_edge(block, above, to));
         outer.install(f, above, new);
+        f.set_branch_weights(f.end(above), weights);
         return true;
     }
     false

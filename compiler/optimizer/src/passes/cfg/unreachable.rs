@@ -17,7 +17,7 @@ pub(super) fn prune(f: &mut Func, blocks: &[Block]) -> bool {
         }
         let end = f.end(block);
         if matches!(f[end].op, Op::Invoke(_)) && f.call_has(end, AttrKind::NoUnwind) && !asynchronous {
-            f.invoke_to_call(end);
+            super::pads::drop_unwind_edge(f, end);
             f.erase_if_dead([end.into()]);
         }
         cut_normal_edge(f, block);
@@ -35,7 +35,7 @@ fn cut_normal_edge(f: &mut Func, block: Block) {
     }
     let normal = f.targets(end).next().expect("an invoke has two targets");
     if f.first_inst(normal).is_some_and(|first| f[first].op != Op::Unreachable) {
-        let stop = f.new_block(f.derived_name(block, ".cont"), Some(normal));
+        let stop = f.new_block(f.derived_name(normal, ".unreachable"), Some(normal));
         f.at_end(stop).emit(Op::Unreachable, Type::VOID, &[]);
         f.replace_operand(end, normal, stop);
         f.forget_edge_and_fold(block, normal);
@@ -56,48 +56,76 @@ fn first_dead(f: &Func, inst: Inst) -> Option<Inst> {
         (_, Shape::Intrinsic(Intrinsic::Assume, condition, _)) => {
             (f.is_zero(condition) || f.is_undef(condition)).then_some(inst)
         }
+        (Op::Call(_), Shape::Intrinsic(Intrinsic::Guard, condition, _)) if f.is_zero(condition) => f.next_inst(inst),
         (Op::Call(_) | Op::Invoke(_), _) if is_invalid_address(f, f.operand(inst, 0)) => Some(inst),
         (Op::Call(_), _) if f.call_has(inst, AttrKind::NoReturn) && !f.is_must_tail(inst) => f.next_inst(inst),
         _ => None,
     }
 }
 
-/// Removes an edge on which a phi takes a null or undefined value that the block is then certain to misuse.
-pub(super) fn cut_undefined_edge(f: &mut Func, block: Block) -> bool {
-    let misused = |phi: Inst, value: Value| {
-        let is_misuse = |inst: Inst| {
-            let as_address =
-                f.accessed(inst).is_some_and(|a| a.0 == phi.into() && f[inst].op.access().is_some_and(|a| !a.volatile));
-            let as_divisor =
-                matches!(f.shape(inst), Shape::Binary(op, _, divisor) if op.is_division() && divisor == phi.into());
-            let is_refused = |has: &dyn Fn(AttrKind) -> bool| {
-                has(AttrKind::NoUndef) && (f.is_undef(value) || (f.is_pointer(value) && has(AttrKind::NonNull)))
-            };
-            let as_result = matches!((f[inst].op, f.operands(inst)), (Op::Ret, &[result]) if result == phi.into())
-                && is_refused(&|kind| f.ctx().has_attr(attributes_of(f.module, f.id).ret, kind));
-            let as_argument = f
-                .call_args(inst)
-                .iter()
-                .enumerate()
-                .any(|(index, &arg)| arg == phi.into() && is_refused(&|kind| f.param_has(inst, index, kind)));
-            as_divisor
-                || as_result
-                || as_argument
-                || ((as_address || f.callee(inst) == Some(phi.into())) && is_invalid_address(f, value))
-        };
-        let mut certain = f
-            .insts(block)
-            .take(32)
-            .scan(true, |reached, inst| std::mem::replace(reached, f.always_continues(inst)).then_some(inst));
-        (f.is_zero(value) || f.is_undef(value)) && certain.any(is_misuse)
+/// Whether a value is null or undefined, and the block of a phi is certain to misuse the phi if it has that value.
+pub(super) fn is_misused(f: &Func, phi: Inst, value: Value) -> bool {
+    if !f.is_zero(value) && !f.is_undef(value) {
+        return false;
+    }
+    // An offset from null points to no object, and if it is `inbounds` it is null or poison.
+    let offsets = |pointer: Value| {
+        let is_offset = |&gep: &Inst| matches!(f[gep].op, Op::Gep(_)) && f.operand(gep, 0) == phi.into();
+        pointer.as_inst().filter(is_offset).filter(|&gep| f.is_pointer(gep) && !f.null_is_valid(value))
     };
+    let is_refused = |operand: Value, has: &dyn Fn(AttrKind) -> bool| {
+        let refuses_null = || f.is_pointer(value) && has(AttrKind::NonNull);
+        if operand == phi.into() {
+            return has(AttrKind::NoUndef) && (f.is_undef(value) || refuses_null());
+        }
+        offsets(operand).is_some_and(|gep| f.has(gep, Flags::INBOUNDS)) && has(AttrKind::NoUndef) && refuses_null()
+    };
+    let is_misuse = |inst: Inst| match (f[inst].op, f.operands(inst)) {
+        (Op::Binary(op), &[_, divisor]) => op.is_division() && divisor == phi.into(),
+        (Op::Ret, &[result]) => is_refused(result, &|kind| f.ctx().has_attr(attributes_of(f.module, f.id).ret, kind)),
+        (op, _) if op.call().is_some() => {
+            let mut args = f.call_args(inst).iter().enumerate();
+            (f.callee(inst) == Some(phi.into()) && is_invalid_address(f, value))
+                || args.any(|(index, &arg)| is_refused(arg, &|kind| f.param_has(inst, index, kind)))
+        }
+        (op, _) => {
+            f.accessed(inst).is_some_and(|(pointer, _)| pointer == phi.into() || offsets(pointer).is_some())
+                && op.access().is_some_and(|access| !access.volatile)
+                && is_invalid_address(f, value)
+        }
+    };
+    for inst in f.insts(f.parent(phi)).take(32) {
+        if is_misuse(inst) {
+            return true;
+        } else if !f.always_continues(inst) {
+            break;
+        }
+    }
+    false
+}
+
+/// Removes an edge on which a phi takes a value that the block is then certain to misuse.
+pub(super) fn cut_undefined_edge(f: &mut Func, block: Block) -> bool {
     let is_used_here =
         |&phi: &Inst| f.users(phi).take(32).any(|user| f.parent(user) == block && !matches!(f[user].op, Op::ICmp(_)));
     let edge = f
         .phis(block)
         .filter(is_used_here)
-        .find_map(|phi| f.incoming(phi).take(8).find(|&(value, _)| misused(phi, value)));
-    edge.is_some_and(|(_, from)| cut_edge(f, from, block))
+        .find_map(|phi| f.incoming(phi).take(8).find(|&(value, _)| is_misused(f, phi, value)));
+    let Some((_, from)) = edge else { return false };
+    let end = f.end(from);
+    let is_default = f[end].op == Op::Switch && f.operand(end, 1) == block.into();
+    if is_default {
+        let stop = f.new_block("unreachable", Some(block));
+        f.at_end(stop).emit(Op::Unreachable, Type::VOID, &[]);
+        f.body.set_operand(end, 1, stop.into());
+        f.forget_edge(from, block);
+    }
+    let changed = cut_edge(f, from, block) || is_default;
+    if changed && f.single_predecessor(block).is_some() {
+        f.fold_trivial_phis(block);
+    }
+    changed
 }
 
 /// Changes `from` so that it no longer leads to `block`, if its terminator allows.
@@ -123,7 +151,7 @@ fn cut_edge(f: &mut Func, from: Block, block: Block) -> bool {
         Op::Invoke(_) if f.targets(end).next() != Some(block) => {
             // An exception that the pad does not take still passes through.
             let never_throws = !f.may_throw(end);
-            f.invoke_to_call(end);
+            super::pads::drop_unwind_edge(f, end);
             if never_throws {
                 f.mark_nounwind(end);
             }
