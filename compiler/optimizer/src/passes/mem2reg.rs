@@ -3,8 +3,11 @@
 use flint_ir::DebugRecord;
 
 use crate::analysis::frontiers::frontiers;
+use crate::ir::locations::{self, declared_bits, expression};
 use crate::prelude::*;
 
+/// `DW_OP_deref`
+const OP_DEREF: u64 = 0x06;
 const PROMOTED: Stat = Stat("mem2reg", "Number of alloca's promoted");
 const PHIS: Stat = Stat("mem2reg", "Number of PHI nodes inserted");
 
@@ -22,7 +25,8 @@ pub(crate) fn run(f: &mut Func) {
 /// A use that says something about an object without touching it, and can be dropped with it.
 fn is_marker(f: &Func, user: Inst) -> bool {
     let is_alias = matches!(f[user].op, Op::Cast(BitCast | AddrSpaceCast) | Op::Gep(_));
-    f.is_lifetime_marker(user) || (is_alias && f.users(user).all(|user| f.is_lifetime_marker(user)))
+    let only_describes = |inst| f.is_lifetime_marker(inst) || f.intrinsic(inst) == Some(Intrinsic::Assume);
+    only_describes(user) || (is_alias && f.users(user).all(only_describes))
 }
 
 /// The type that every access to an `alloca` has, if it can be promoted.
@@ -66,6 +70,8 @@ struct Slot {
     alloca: Inst,
     /// Its value at the point that the walk has reached.
     value: Value,
+    /// The source location of the store that gave it that value.
+    location: Option<Metadata>,
     declarations: Vec<DebugRecord>,
     phis: Vec<Inst>,
 }
@@ -85,7 +91,7 @@ pub(crate) fn promote(f: &mut Func, allocas: &[Inst]) {
     for &alloca in allocas {
         let value = f.undef(slot_type(f, alloca).unwrap_or(Type::I8));
         let declarations = declarations.remove(&alloca.into()).unwrap_or_default();
-        promoter.slots.push(Slot { alloca, value, declarations, phis: Vec::new() });
+        promoter.slots.push(Slot { alloca, value, location: None, declarations, phis: Vec::new() });
         f.count(PROMOTED);
     }
     let cfg = f.cfg();
@@ -93,17 +99,62 @@ pub(crate) fn promote(f: &mut Func, allocas: &[Inst]) {
     promoter.place_phis(f, &cfg, &dominators);
     promoter.rename(f);
     for &alloca in allocas {
-        while let Some(user) = { f.users(alloca).next() } {
-            f.users(user)
-                .filter(|_| is_marker(f, user))
-                .collect::<List<_>>()
-                .into_iter()
-                .for_each(|marker| f.discard(marker));
-            f.discard(user);
-        }
+        drop_users(f, alloca);
     }
     promoter.finish_phis(f, &cfg, &dominators);
     allocas.iter().for_each(|&alloca| f.discard(alloca));
+}
+
+/// Removes what still uses a promoted slot: its markers, and accesses in unreachable code.
+fn drop_users(f: &mut Func, pointer: Inst) {
+    while let Some(used) = { f.uses(pointer).next() } {
+        if f.intrinsic(used.user) == Some(Intrinsic::Assume) {
+            ignore_bundle(f, used);
+            continue;
+        }
+        if is_marker(f, used.user) {
+            drop_users(f, used.user);
+        }
+        f.discard(used.user);
+    }
+}
+
+/// Frees an operand of an assumption, by making its bundle one that says nothing.
+pub(super) fn ignore_bundle(f: &mut Func, used: flint_ir::Use) {
+    let (ignore, poison) = (f.module.ctx.symbol(b"ignore"), f.poison(f.ty(f.operand(used.user, used.index))));
+    let mut start = 1 + f.call_args(used.user).len();
+    let call = f.body[used.user].op.call_mut().expect("an assumption is a call");
+    let mut tags = f.module.ctx.bundle_tags(call.bundles).to_vec();
+    for (tag, count) in &mut tags {
+        if (start..start + *count as usize).contains(&used.index) {
+            *tag = ignore;
+        }
+        start += *count as usize;
+    }
+    f.module.ctx.set_bundles(call, &tags);
+    f.body.set_operand(used.user, used.index, poison);
+}
+
+impl Slot {
+    /// Records that its variables have a new value, or an unknown one where the value is not the whole variable.
+    fn describe(&self, f: &mut Func, value: Value, inst: Inst) {
+        for record in &self.declarations {
+            let is_whole = match (declared_bits(f, record), expression(f, record)) {
+                (Some((bits, _)), _) => {
+                    f.fixed_size(f.ty(value)).is_none_or(|_| 8 * f.ctx().size_of(f.ty(value)) >= bits.end - bits.start)
+                }
+                (None, []) => f.int(f.operand(self.alloca, 0)).is_some_and(|count| count.is_one()),
+                // What follows a dereference computes an address, and would be taken to compute the value.
+                (None, [first, _, ..]) => first.int() != OP_DEREF,
+                (None, [_]) => true,
+            };
+            // Where paths join, the stores on them have already said that it is unknown.
+            if is_whole || f.operands(inst).get(1) == Some(&self.alloca.into()) {
+                let value = if is_whole { value } else { f.poison(f.ty(value)) };
+                f.describe_value(record, value, inst);
+            }
+        }
+    }
 }
 
 impl Promoter {
@@ -144,24 +195,32 @@ impl Promoter {
     /// Walks the edges depth first, which also gives phis the order of operands that LLVM's have.
     fn rename(&mut self, f: &mut Func) {
         let mut visited = SideTable::filled(f.block_count(), false);
-        let mut undo: Vec<(usize, Value)> = Vec::new();
+        let mut undo: Vec<(usize, Value, Option<Metadata>)> = Vec::new();
         let mut edges = vec![(f.entry(), f.entry(), 0)];
         while let Some((from, block, mark)) = edges.pop() {
-            undo.drain(mark..).rev().for_each(|(slot, value)| self.slots[slot].value = value);
+            for (slot, value, location) in undo.drain(mark..).rev() {
+                (self.slots[slot].value, self.slots[slot].location) = (value, location);
+            }
             let first_visit = !std::mem::replace(&mut visited[block], true);
             let mut next = f.first_inst(block);
             while let Some(inst) = next.filter(|&inst| first_visit || f[inst].op == Op::Phi) {
                 next = f.next_inst(inst);
-                let (slot, value) = match (f[inst].op, self.slot_of[inst], self.accessed(f, inst)) {
+                let (slot, value, location) = match (f[inst].op, self.slot_of[inst], self.accessed(f, inst)) {
                     (Op::Phi, Some(slot), _) => {
                         f.body.push_operands(inst, &[self.slots[slot].value, from.into()]);
-                        (slot, inst.into())
+                        let mut location = self.slots[slot].location;
+                        if !first_visit && location != f.attachment(inst, MdKind::DBG) {
+                            let both = location.zip(f.attachment(inst, MdKind::DBG));
+                            location = both.and_then(|(a, b)| locations::merged(&mut f.module.ctx, a, b));
+                        }
+                        f.body.set_attachment(inst, MdKind::DBG, location);
+                        (slot, inst.into(), location)
                     }
                     (Op::Store(_), _, Some(slot)) => {
-                        let value = f.operand(inst, 0);
-                        self.slots[slot].declarations.iter().for_each(|record| f.describe_value(record, value, inst));
+                        let (value, location) = (f.operand(inst, 0), f.attachment(inst, MdKind::DBG));
+                        self.slots[slot].describe(f, value, inst);
                         f.body.erase(inst);
-                        (slot, value)
+                        (slot, value, location)
                     }
                     (Op::Load(_), _, Some(slot)) => {
                         keep_promises(f, inst, self.slots[slot].value);
@@ -170,7 +229,8 @@ impl Promoter {
                     }
                     _ => continue,
                 };
-                undo.push((slot, std::mem::replace(&mut self.slots[slot].value, value)));
+                undo.push((slot, self.slots[slot].value, self.slots[slot].location));
+                (self.slots[slot].value, self.slots[slot].location) = (value, location);
             }
             if first_visit {
                 edges.extend(f.successors(block).rev().map(|successor| (block, successor, undo.len())));
@@ -202,7 +262,7 @@ impl Promoter {
                     f.body.push_operands(phi, &[poison, from.into()]);
                 }
                 if let Some(first) = f.insertion_point(block).filter(|_| !slot.declarations.is_empty()) {
-                    slot.declarations.iter().for_each(|record| f.describe_value(record, phi.into(), first));
+                    slot.describe(f, phi.into(), first);
                 }
                 pending.push(phi);
                 f.count(PHIS);

@@ -1,5 +1,6 @@
 //! `sroa`: cuts an `alloca` into the pieces that are accessed on their own, and promotes those that it can.
 
+mod debug;
 mod prepare;
 mod rewrite;
 mod slices;
@@ -35,7 +36,7 @@ fn run(f: &mut Func) {
     for _ in 0..MAX_ROUNDS {
         let mut pending: Vec<Inst> =
             f.insts(f.entry()).filter(|&inst| f.is_static_alloca(inst) && !done.contains(&inst)).collect();
-        let mut changed = false;
+        let (mut changed, mut splits) = (false, debug::Splits::default());
         while let Some(alloca) = pending.pop() {
             let is_scalar = matches!(f[alloca].op, Op::Alloca { ty, .. } if !f.ctx().is_aggregate(ty));
             if !f.is_live(alloca) || (is_scalar && mem2reg::is_promotable(f, alloca)) {
@@ -46,9 +47,14 @@ fn run(f: &mut Func) {
                 f.count(REPLACED);
                 let (pieces, split) = rewrite::run(f, alloca, &layout);
                 changed |= split;
+                if f.has_debug_records() && pieces != [alloca] {
+                    let stretches = layout.pieces.iter().map(|piece| piece.bytes.clone());
+                    splits.insert(alloca.into(), pieces.iter().copied().zip(stretches).collect());
+                }
                 done.extend(pieces.into_iter().filter(|_| !split));
             }
         }
+        debug::redeclare(f, &splits);
         let promotable: Vec<Inst> = f.insts(f.entry()).filter(|&inst| mem2reg::is_promotable(f, inst)).collect();
         if !promotable.is_empty() {
             mem2reg::promote(f, &promotable);

@@ -7,6 +7,9 @@ const MAX_LEAVES: usize = 256;
 /// The most members at all levels. Empty structs hold no scalar, and can be exponentially many.
 const MAX_MEMBERS: usize = 4 * MAX_LEAVES;
 
+/// The metadata of an access that is also true of each part of it.
+pub(super) const PART_KINDS: [MdKind; 4] = [MdKind::TBAA, MdKind::ALIAS_SCOPE, MdKind::NOALIAS, MdKind::ACCESS_GROUP];
+
 pub(super) fn run(f: &mut Func, alloca: Inst) {
     let (mut pending, mut seen) = (vec![alloca], FxHashSet::default());
     while let Some(pointer) = pending.pop() {
@@ -60,22 +63,42 @@ fn split_aggregate(f: &mut Func, inst: Inst, align: Align) {
     };
     let Some(leaves) = leaves(f.ctx(), ty) else { return };
     let stored = (f[inst].ty == Type::VOID).then(|| f.operand(inst, 0));
-    let mut loaded = f.poison(ty);
+    let (mut loaded, mut parts) = (f.poison(ty), Vec::new());
     for (path, offset, leaf) in leaves {
         let prefix: String = path.iter().fold(".fca".into(), |text, index| format!("{text}.{index}"));
+        let indices: Vec<Value> =
+            [0].iter().chain(&path).map(|&index| f.constant(Type::I32, i64::from(index))).collect();
         let (model, path) = (stored.unwrap_or(inst.into()), f.module.ctx.index_list(&path));
         let access = Access::plain(align.at_offset(offset));
-        let address = f.before(inst).offset_pointer(Flags::INBOUNDS, pointer, offset as i64);
-        if let Some(stored) = stored {
-            let part = f.compute(Op::ExtractValue(path), Flags::empty(), leaf, &[stored]);
+        f.before(inst);
+        let part = stored.map(|stored| f.compute(Op::ExtractValue(path), Flags::empty(), leaf, &[stored]));
+        let address = f.compute(Op::Gep(ty), Flags::INBOUNDS, f.ty(pointer), &[&[pointer], &indices[..]].concat());
+        f.named_after(address, model, &format!("{prefix}.gep"));
+        if let Some(part) = part {
             f.named_after(part, model, &format!("{prefix}.extract"));
-            f.store(part, address, access);
+            let store = f.store(part, address, access);
+            f.copy_metadata(store, inst, &PART_KINDS);
         } else {
             let part = f.load(leaf, address, access);
+            f.copy_metadata(part, inst, &PART_KINDS);
+            parts.push(part);
             let part = f.named_after(part, model, &format!("{prefix}.load"));
             loaded = f.compute(Op::InsertValue(path), Flags::empty(), ty, &[loaded, part]);
             f.named_after(loaded, model, &format!("{prefix}.insert"));
         }
+    }
+    // What is only kept alive for a debugger can be kept a part at a time.
+    for fake in f
+        .users(inst)
+        .filter(|&user| f.intrinsic(user) == Some(Intrinsic::FakeUse) && f.call_args(user).len() == 1)
+        .collect::<List<_>>()
+    {
+        for &part in &parts {
+            let copy = f.clone_inst(fake);
+            f.body.place(copy, Position::Before(fake));
+            f.substitute_operand(copy, 1, part.into());
+        }
+        f.body.erase(fake);
     }
     f.replace(inst, loaded);
 }
@@ -93,7 +116,8 @@ fn speculate_loads(f: &mut Func, choice: Inst) {
             && pointers.iter().all(|&pointer| f.can_load(pointer, f[load].ty, access.align))
     };
     let has_room = !is_phi || f.incoming(choice).all(|(_, from)| matches!(f[f.end(from)].op, Op::Br | Op::Switch));
-    if !has_room || !loads.iter().all(is_safe) {
+    let is_checked = is_phi && (f.is_marked(AttrKind::SanitizeAddress) || f.is_marked(AttrKind::SanitizeHwAddress));
+    if !has_room || is_checked || !loads.iter().all(is_safe) {
         return;
     }
     for load in loads {

@@ -34,6 +34,10 @@ pub(super) fn run(f: &mut Func, alloca: Inst, layout: &Layout) -> (Vec<Inst>, bo
     let homes: Vec<Home> = homes.collect();
     copy_lifetimes(f, layout, &homes);
     let mut pointers = vec![alloca.into()];
+    for &used in &layout.assumed {
+        pointers.push(f.operand(used.user, used.index));
+        crate::passes::mem2reg::ignore_bundle(f, used);
+    }
     for &inst in &layout.dead {
         pointers.extend(f.operands(inst));
         f.discard(inst);
@@ -73,7 +77,13 @@ fn rewrite(f: &mut Func, slice: &Slice, homes: &[Home]) {
         f.body.set_operand(inst, slice.operand, pointer);
         match &mut f.body[inst].op {
             Op::Load(access) | Op::Store(access) => access.align = align,
-            _ => f.set_param_align(inst, slice.operand - 1, align),
+            _ => {
+                f.set_param_align(inst, slice.operand - 1, align);
+                if f.as_block_write(inst).is_some_and(|write| write.copies) {
+                    let other = 2 - slice.operand;
+                    f.set_param_align(inst, other, f.param_align(inst, other));
+                }
+            }
         }
         return;
     }
@@ -128,15 +138,38 @@ fn rewrite_block_write(f: &mut Func, slice: &Slice, home: &Home, bytes: Range<u6
         None => f.repeat_byte(write.source, ty),
         Some((pointer, align)) if ours == 0 => {
             let load = f.load(ty, pointer, Access::plain(align));
+            describe_part(f, load, inst, offset, length);
             f.named_after(load, home.alloca, ".copyload")
         }
         Some((pointer, align)) => {
             let value = home.read(f, bytes, ty);
-            f.store(value, pointer, Access::plain(align));
+            let store = f.store(value, pointer, Access::plain(align));
+            describe_part(f, store, inst, offset, length);
             return;
         }
     };
     home.write(f, bytes, value);
+}
+
+/// Gives an access that does a part of a copy the copy's alias metadata, and the type tag of the field that it is.
+fn describe_part(f: &mut Func, part: Inst, copy: Inst, offset: u64, length: u64) {
+    f.copy_metadata(part, copy, &super::prepare::PART_KINDS);
+    let Some(fields) = f.attachment(copy, MdKind::TBAA_STRUCT) else { return };
+    let number = |field: flint_ir::Field| f.ctx().md_as_int(field.md()?)?.to_u64();
+    let mut rows = f.ctx().md_fields(fields).as_chunks::<3>().0.iter();
+    // The members of a union overlap, and no one tag speaks for them all.
+    let overlaps = |&&[start, size, _]: &&[flint_ir::Field; 3]| {
+        number(start)
+            .zip(number(size))
+            .is_none_or(|(start, size)| start < offset + length && offset < start.saturating_add(size))
+    };
+    if let (Some(&[start, size, tag]), None) = (rows.find(overlaps), rows.find(overlaps))
+        && (number(start), number(size)) == (Some(offset), Some(length))
+        && let Some(tag) =
+            tag.md().filter(|&tag| f.ctx().md_operand(tag, 0).is_some_and(|base| f.ctx().md_node(base).is_some()))
+    {
+        f.body.set_attachment(part, MdKind::TBAA, Some(tag));
+    }
 }
 
 impl Home<'_> {

@@ -36,12 +36,14 @@ pub(super) struct Layout {
     pub(super) pieces: Vec<Piece>,
     /// Lifetime markers, and accesses that are empty or out of bounds. None is left on the old `alloca`.
     pub(super) dead: Vec<Inst>,
+    /// The operands of assumptions that point into it.
+    pub(super) assumed: Vec<flint_ir::Use>,
 }
 
 pub(super) fn analyze(f: &mut Func, alloca: Inst) -> Option<Layout> {
     let Op::Alloca { ty, swifterror: false, .. } = f[alloca].op else { return None };
     let size = f.object_size(alloca.into()).filter(|&size| size < 1 << 32)?;
-    let mut layout = Layout { slices: Vec::new(), pieces: Vec::new(), dead: Vec::new() };
+    let mut layout = Layout { slices: Vec::new(), pieces: Vec::new(), dead: Vec::new(), assumed: Vec::new() };
     let mut pending = vec![(alloca, 0_i64)];
     while let Some((pointer, offset)) = pending.pop() {
         for used in f.uses(pointer) {
@@ -50,6 +52,7 @@ pub(super) fn analyze(f: &mut Func, alloca: Inst) -> Option<Layout> {
                     pending.push((used.user, offset.checked_add(f.gep_offset(source, &f.operands(used.user)[1..])?)?));
                 }
                 Op::Cast(BitCast) if f.is_pointer(used.user) => pending.push((used.user, offset)),
+                _ if f.intrinsic(used.user) == Some(Intrinsic::Assume) => layout.assumed.push(used),
                 _ if f.is_lifetime_marker(used.user) || f.is_dead(used.user) => layout.dead.push(used.user),
                 _ => match slice_of(f, used, offset as u64)? {
                     slice if slice.bytes.is_empty() || slice.bytes.start >= size => layout.dead.push(used.user),
