@@ -8,7 +8,7 @@
 ; CHECK-NEXT: br i1 {{.*}}, !llvm.loop [[LOOP:![0-9]+]]
 ; CHECK: [[INNER]] = !DILocation(line: 2, scope: !{{[0-9]+}}, inlinedAt: [[SITE]])
 ; CHECK: [[SITE]] = distinct !DILocation(line: 7,
-; CHECK: [[LOOP]] = distinct !{[[LOOP]], !{{[0-9]+}}}
+; CHECK: [[LOOP]] = distinct !{[[LOOP]], !{{[0-9]+}}, !{{[0-9]+}}}
 
 declare void @effect()
 

@@ -10,6 +10,8 @@ use crate::prelude::*;
 /// The levels of stack protection, weakest first.
 const PROTECTORS: [AttrKind; 3] = [AttrKind::Ssp, AttrKind::SspStrong, AttrKind::SspReq];
 
+const VECTOR_WIDTH: &str = "min-legal-vector-width";
+
 /// The attributes of a set that follow a rule. A string attribute whose value is `"false"` is as good as absent.
 fn following(ctx: &Context, set: AttrSet, rule: Inlining) -> impl Iterator<Item = &Attribute> {
     ctx.attrs(set).iter().filter(move |attribute| {
@@ -61,9 +63,15 @@ fn passes_wide_vectors(f: &Func, function: GlobalId) -> bool {
     })
 }
 
+/// The value of a string attribute of a function, if it is a number.
+pub(crate) fn number(module: &Module, function: GlobalId, key: &str) -> Option<u64> {
+    str::from_utf8(module.ctx.attr_string(attributes_of(module, function).function, key)?).ok()?.parse().ok()
+}
+
 /// Makes the caller's attributes true of the callee's code too.
 pub(crate) fn merge(f: &mut Func, callee: GlobalId) {
     let theirs = attributes_of(f.module, callee).function;
+    let widths = [f.id, callee].map(|id| number(f.module, id, VECTOR_WIDTH));
     edit_attributes(f.module, f.id, |ctx, data| {
         let ours = data.function;
         let mut merged = ctx.attrs(ours).to_vec();
@@ -81,6 +89,12 @@ pub(crate) fn merge(f: &mut Func, callee: GlobalId) {
                 Some(_) => {}
                 None => merged.push(gained.clone()),
             }
+        }
+        // A function that does not state its widest vector may have any.
+        if widths[0].is_some_and(|own| widths[1].is_none_or(|needed| needed > own)) {
+            let is_width = |attribute: &Attribute| matches!(attribute, Attribute::String(key, _) if ctx.text(*key) == VECTOR_WIDTH.as_bytes());
+            merged.retain(|attribute| !is_width(attribute));
+            merged.extend(ctx.attrs(theirs).iter().find(|attribute| is_width(attribute)).cloned());
         }
         let level = |set| PROTECTORS.iter().rposition(|&kind| ctx.has_attr(set, kind));
         if let (Some(own), Some(needed)) = (level(ours), level(theirs)) {

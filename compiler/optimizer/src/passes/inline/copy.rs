@@ -5,6 +5,7 @@
 use flint_ir::MetaValue;
 
 use super::{CALL_COST, INSTRUCTION_COST};
+use crate::ir::calls::function_has;
 use crate::ir::clone::ValueMap;
 use crate::prelude::*;
 
@@ -13,12 +14,26 @@ pub(super) struct Copy {
     /// In the callee's order, so the entry is first.
     pub(super) blocks: Vec<Block>,
     pub(super) calls: Vec<Inst>,
+    /// Each instruction of the callee that has a copy, with that.
+    pub(super) pairs: Vec<(Inst, Inst)>,
     /// For each `byval` argument, its position and the `alloca` that the body uses for it.
     pub(super) private_arguments: Vec<(usize, Inst)>,
     /// The alias scopes that held for one whole call of the callee.
     pub(super) undeclared_scopes: Vec<Metadata>,
     /// The bytes that it adds to the caller's frame.
     pub(super) frame_size: u64,
+}
+
+/// What a copy must keep within.
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    /// The greatest cost, or `i64::MAX` if the call must be inlined.
+    pub(super) budget: i64,
+    /// The largest frame that the caller takes, unless the call must be inlined.
+    pub(super) room: u64,
+    pub(super) assembly_cost: u32,
+    /// Whether the callee goes once this call has, so that its code moves and is not repeated.
+    pub(super) is_last_call: bool,
 }
 
 struct Copier<'a> {
@@ -33,8 +48,7 @@ struct Copier<'a> {
     is_unaffected: SideTable<Inst, bool>,
     cost: i64,
     frame_size: u64,
-    /// The largest frame that the caller takes, unless the call must be inlined.
-    room: u64,
+    limits: Limits,
 }
 
 /// Whether an instruction would mean something else in another function.
@@ -42,11 +56,12 @@ fn is_tied_to_function(f: &Func, inst: Inst, callee: GlobalId) -> bool {
     if f[inst].op.call().is_none() {
         return matches!(f[inst].op, Op::CatchSwitch { .. } | Op::CleanupPad | Op::CatchPad | Op::IndirectBr);
     }
-    let tied_intrinsic =
-        matches!(f.intrinsic(inst), Some(Intrinsic::VaStart | Intrinsic::LocalEscape | Intrinsic::Deoptimize));
+    let tied_intrinsic = matches!(f.intrinsic(inst), Some(Intrinsic::VaStart | Intrinsic::LocalEscape));
     // A `musttail` call hands on the variable arguments of the function that it is in.
     let forwards = f.is_must_tail(inst) && f.ctx().signature(f.module.globals[callee].value_type).2;
-    let returns_twice = f.call_has(inst, AttrKind::ReturnsTwice) && !f.is_marked(AttrKind::ReturnsTwice);
+    let returns_twice = f.call_has(inst, AttrKind::ReturnsTwice)
+        && !f.is_marked(AttrKind::ReturnsTwice)
+        && !function_has(f.module, callee, AttrKind::ReturnsTwice);
     tied_intrinsic
         || f.is_coroutine_landmark(inst)
         || forwards
@@ -75,15 +90,28 @@ fn cost_of(f: &Func, inst: Inst) -> i64 {
     }
 }
 
+/// The instructions that a call to inline assembly puts in the function's own section.
+fn assembly_length(f: &Func, call: Inst) -> i64 {
+    let callee = f.callee(call).and_then(Value::as_const).map(|callee| f.ctx().constant(callee));
+    let Some(ConstantKind::InlineAsm(asm)) = callee else { return 0 };
+    let (mut count, mut depth) = (0, 0);
+    for line in asm.template.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii) {
+        depth += i64::from(line.starts_with(b".pushsection")) - i64::from(line.starts_with(b".popsection"));
+        count += i64::from(depth == 0 && !matches!(line, [] | [b'.' | b'#', ..] | [.., b':']));
+    }
+    count
+}
+
 impl Copy {
-    pub(super) fn make(f: &mut Func, call: Inst, callee: GlobalId, budget: i64, room: u64) -> Option<Copy> {
+    pub(super) fn make(f: &mut Func, call: Inst, callee: GlobalId, limits: Limits) -> Option<Copy> {
         let source = std::mem::take(f.module.globals[callee].body_mut()?);
-        let copy = Copy::from_body(f, call, callee, &source, budget, room);
+        let copy = Copy::from_body(f, call, callee, &source, limits);
         *f.module.globals[callee].body_mut()? = source;
         copy
     }
 
-    fn from_body(f: &mut Func, call: Inst, callee: GlobalId, source: &Body, budget: i64, room: u64) -> Option<Copy> {
+    fn from_body(f: &mut Func, call: Inst, callee: GlobalId, source: &Body, limits: Limits) -> Option<Copy> {
+        let budget = limits.budget;
         // Even constant arguments rarely fold a body to a small part of itself, and trying costs the whole budget.
         let has_constants = f.call_args(call).iter().any(|arg| arg.as_const().is_some());
         let most = (budget / if has_constants { 1 } else { 2 }).clamp(100, 1 << 30) as usize;
@@ -101,7 +129,7 @@ impl Copy {
             is_unaffected: SideTable::filled(source.inst_count(), false),
             cost: 0,
             frame_size: 0,
-            room: if budget == i64::MAX { u64::MAX } else { room },
+            limits,
         };
         let mut private_arguments = Vec::new();
         for (index, (parameter, mut arg)) in source.args().zip(f.call_args(call).to_vec()).enumerate() {
@@ -129,7 +157,14 @@ impl Copy {
         private_arguments
             .iter()
             .for_each(|&(index, alloca)| f.body.set_name(alloca, source.name(Value::Arg(index as u32))));
-        Some(Copy { blocks, calls, private_arguments, undeclared_scopes, frame_size: copier.frame_size })
+        Some(Copy {
+            blocks,
+            calls,
+            pairs: copier.copied,
+            private_arguments,
+            undeclared_scopes,
+            frame_size: copier.frame_size,
+        })
     }
 }
 
@@ -198,16 +233,20 @@ impl Copier<'_> {
             }
             self.copied.push((inst, copy));
             self.cost += cost_of(f, copy);
+            if self.limits.assembly_cost > 0 {
+                self.cost += i64::from(self.limits.assembly_cost) * assembly_length(f, copy);
+            }
             if f.is_alloca(copy.into()) {
                 self.add_to_frame(f, copy);
             }
             let is_dynamic =
                 matches!(op, Op::Alloca { .. }) && (block != source.entry() || operands[0].as_const().is_none());
-            let is_copied = f.call_has(copy, AttrKind::NoDuplicate) || is_dynamic;
+            let is_copied = (f.call_has(copy, AttrKind::NoDuplicate) && !self.limits.is_last_call) || is_dynamic;
             let loses_tail = f.is_must_tail(copy) && f.is_must_tail(call);
             if self.cost >= budget
-                || self.frame_size > self.room
+                || (self.frame_size > self.limits.room && budget != i64::MAX)
                 || loses_tail
+                || (op.call().is_some() && f.bundle_inputs(copy).len() + f.bundle_inputs(call).len() > u16::MAX.into())
                 || is_tied_to_function(f, copy, callee)
                 || (is_copied && budget != i64::MAX)
             {
@@ -253,7 +292,7 @@ impl Copier<'_> {
 
     /// Fills the phis and adds names, metadata and debug records. Returns the calls and the undeclared scopes.
     fn finish(&mut self, f: &mut Func, call: Inst) -> (Vec<Inst>, Vec<Metadata>) {
-        let (source, mut renamer) = (self.source, super::debug::Renamer::new(f, call));
+        let (source, mut renamer) = (self.source, super::debug::Renamer::new(f, call, self.frame_size > 0));
         let name = |f: &mut Func, copy: Value, original: Value| match source.name(original) {
             [] => {}
             name => f.body.set_name(copy, [name, b".i"].concat()),
@@ -264,7 +303,11 @@ impl Copier<'_> {
             .for_each(|(copy, block)| name(f, copy, block.into()));
         for &(inst, copy) in &self.copied {
             name(f, copy.into(), inst.into());
+            if source[inst].op == Op::Phi {
+                (f.body[copy].op, f.body[copy].flags) = (Op::Phi, source[inst].flags);
+            }
             renamer.copy_attachments(f, copy, source.attachments(inst));
+            super::splice::pass_on_argument_attributes(f, call, copy, source.call_args(inst));
             for record in source.debug_records(inst) {
                 // A value that was not copied must not be taken for one of the caller's.
                 let mut values = record.operands.iter().flat_map(|&operand| source.meta(operand).values());
@@ -278,7 +321,6 @@ impl Copier<'_> {
                 }
             }
             if let (Op::Phi, Some(block)) = (source[inst].op, source.block_of(inst)) {
-                (f.body[copy].op, f.body[copy].flags) = (Op::Phi, source[inst].flags);
                 let mut left = FxHashMap::default();
                 for (value, from) in source.incoming(inst).filter(|edge| self.edges.contains(&(edge.1, block))) {
                     // A folded switch has fewer edges to the block than it had.

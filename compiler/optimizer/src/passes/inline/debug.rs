@@ -4,6 +4,7 @@ use flint_ir::debug_info::{FieldName, NodeKind};
 use flint_ir::{DebugRecord, MetadataKind, RecordKind};
 
 use crate::facts::scopes::{Renewal, SCOPE_KINDS, members};
+use crate::ir::calls::attributes_of;
 use crate::prelude::*;
 
 pub(super) struct Renamer {
@@ -11,22 +12,46 @@ pub(super) struct Renamer {
     site: Option<Metadata>,
     /// The call's own alias scopes, which hold for all that it did.
     scopes: [(MdKind, Option<Metadata>); 2],
+    /// Whether the caller has no debug information, so that the callee's locations can stay as they are.
+    keeps_locations: bool,
+    /// The call's own location, if the caller wants that on all inlined code.
+    flat_location: Option<Metadata>,
+    /// The call's access groups, which all its accesses are in.
+    groups: Option<Metadata>,
     renamed: FxHashMap<Metadata, Metadata>,
     /// Fresh scopes for the callee's, which tell apart only the accesses of one call.
     pub(super) renewal: Renewal,
 }
 
 impl Renamer {
-    pub(super) fn new(f: &mut Func, call: Inst) -> Renamer {
+    pub(super) fn new(f: &mut Func, call: Inst, has_frame: bool) -> Renamer {
         let node = f.attachment(call, MdKind::DBG).and_then(|location| f.ctx().md_node(location)).cloned();
         let site = node
             .map(|node| f.module.ctx.intern_metadata(MetadataKind::Node(flint_ir::Node { distinct: true, ..node })));
         let scopes = SCOPE_KINDS.map(|kind| (kind, f.attachment(call, kind)));
-        Renamer { site, scopes, renamed: FxHashMap::default(), renewal: Renewal::default() }
+        let keeps_locations = site.is_none() && f.module.globals[f.id].attachment(MdKind::DBG).is_none();
+        let is_flat = |_: &Metadata| {
+            f.ctx().attr_string(attributes_of(f.module, f.id).function, "no-inline-line-tables").is_some()
+        };
+        let flat_location = f.attachment(call, MdKind::DBG).filter(is_flat);
+        // Slots that move to the caller's frame would be shared by the rounds of a parallel loop.
+        let groups = f.attachment(call, MdKind::ACCESS_GROUP).filter(|_| !has_frame);
+        Renamer {
+            site,
+            scopes,
+            keeps_locations,
+            flat_location,
+            groups,
+            renamed: FxHashMap::default(),
+            renewal: Renewal::default(),
+        }
     }
 
-    /// A location of the callee as seen from the caller. Without a location for the call, there is none.
+    /// A location of the callee as seen from the caller.
     fn location(&mut self, ctx: &mut Context, location: Metadata) -> Option<Metadata> {
+        if self.keeps_locations || self.flat_location.is_some() {
+            return self.flat_location.or(Some(location));
+        }
         let chain = std::iter::successors(Some(location), |&inner| ctx.md_node(inner)?.get(FieldName::InlinedAt).md());
         chain.take(1 << 10).collect::<List<_>>().into_iter().rev().try_fold(self.site?, |outer, inner| {
             let mut node = ctx.md_node(inner)?.clone();
@@ -39,11 +64,16 @@ impl Renamer {
         f.body.set_attachments(copy, attachments);
         f.filter_metadata(copy, Change::Clone);
         let own = f.attachment(copy, MdKind::DBG).and_then(|location| self.location(&mut f.module.ctx, location));
+        let flat = self.flat_location.filter(|_| !f.is_alloca(copy.into()));
         let fallback = self.site.filter(|_| f[copy].op.call().is_some());
-        f.body.set_attachment(copy, MdKind::DBG, own.or(fallback));
-        // The locations in a loop's node would name the wrong function.
-        let hints = f.attachment(copy, MdKind::LOOP).and_then(|node| without_locations(&mut f.module.ctx, node));
+        f.body.set_attachment(copy, MdKind::DBG, own.or(flat).or(fallback));
+        let hints = f.attachment(copy, MdKind::LOOP).and_then(|node| self.loop_node(&mut f.module.ctx, node));
         f.body.set_attachment(copy, MdKind::LOOP, hints);
+        if let Some(inherited) = self.groups.filter(|_| f.touches_memory(copy)) {
+            let own = f.attachment(copy, MdKind::ACCESS_GROUP);
+            let groups = own.map_or(inherited, |own| united_groups(&mut f.module.ctx, [own, inherited]));
+            f.body.set_attachment(copy, MdKind::ACCESS_GROUP, Some(groups));
+        }
         self.renewal.rename_in(f, copy, None);
         for (kind, inherited) in self.scopes {
             let Some(inherited) = inherited.filter(|_| f.touches_memory(copy)) else { continue };
@@ -56,24 +86,45 @@ impl Renamer {
 
     pub(super) fn add_record(&mut self, f: &mut Func, copy: Inst, record: DebugRecord) {
         let location = record.location.md().and_then(|location| self.location(&mut f.module.ctx, location));
-        if location.is_some() && record.kind != RecordKind::Assign {
+        if location.is_some() && self.flat_location.is_none() && record.kind != RecordKind::Assign {
             f.body.add_debug_record(copy, DebugRecord { location: location.into(), ..record });
         }
     }
+
+    /// A loop's node with its source locations as seen from the caller, unless nothing is left in it.
+    fn loop_node(&mut self, ctx: &mut Context, node: Metadata) -> Option<Metadata> {
+        let mut copy = ctx.md_node(node)?.clone();
+        let mut fields = Vec::new();
+        for &field in &copy.fields {
+            match field.md().filter(|&part| ctx.md_node_kind(part) == Some(NodeKind::Location)) {
+                Some(location) => fields.extend(self.location(ctx, location).map(flint_ir::Field::Md)),
+                None => fields.push(field),
+            }
+        }
+        if fields[..] == copy.fields[..] {
+            return Some(node);
+        } else if fields.len() <= 1 {
+            return None;
+        }
+        // All latches of one loop must keep sharing a node.
+        Some(*self.renamed.entry(node).or_insert_with(|| {
+            let new = ctx.reserve_metadata();
+            fields[0] = Some(new).into();
+            copy.fields = fields.into();
+            ctx.define_metadata(new, MetadataKind::Node(copy));
+            new
+        }))
+    }
 }
 
-/// A loop's node less its source locations, unless nothing else is in it.
-fn without_locations(ctx: &mut Context, node: Metadata) -> Option<Metadata> {
-    let mut copy = ctx.md_node(node)?.clone();
-    let is_location =
-        |field: &flint_ir::Field| field.md().and_then(|part| ctx.md_node_kind(part)) == Some(NodeKind::Location);
-    let mut fields: Vec<_> = copy.fields.iter().copied().filter(|field| !is_location(field)).collect();
-    if fields.len() == copy.fields.len() || fields.len() <= 1 {
-        return (fields.len() == copy.fields.len()).then_some(node);
+/// A list of the access groups in two nodes, each of which is a group or a list.
+fn united_groups(ctx: &mut Context, nodes: [Metadata; 2]) -> Metadata {
+    let mut groups = Vec::new();
+    for node in nodes {
+        if ctx.md_fields(node).is_empty() {
+            groups.push(node);
+        }
+        groups.extend(members(ctx, node));
     }
-    let new = ctx.reserve_metadata();
-    fields[0] = Some(new).into();
-    copy.fields = fields.into();
-    ctx.define_metadata(new, flint_ir::MetadataKind::Node(copy));
-    Some(new)
+    ctx.md_tuple(&distinct(groups.into_iter()))
 }

@@ -61,6 +61,11 @@ impl Frame {
     /// Moves the callee's fixed `alloca`s to the caller's frame, and copies `byval` arguments at the end of `block`.
     pub(super) fn move_to_caller(f: &mut Func, call: Inst, block: Block, copy: &Copy) -> Frame {
         let first = f.first_inst(f.entry()).expect("a block ends");
+        for unused in
+            f.insts(copy.blocks[0]).filter(|&inst| f.is_alloca(inst.into()) && f.is_unused(inst)).collect::<List<_>>()
+        {
+            f.body.erase(unused);
+        }
         let is_fixed = |&inst: &Inst| f.is_alloca(inst.into()) && f.int(f.operand(inst, 0)).is_some();
         let mut slots: List<Inst> = copy.private_arguments.iter().map(|argument| argument.1).collect();
         slots.extend(f.insts(copy.blocks[0]).filter(is_fixed));

@@ -2,10 +2,14 @@
 
 mod copy;
 mod debug;
+mod deopt;
 mod frames;
+mod noalias;
+mod options;
 mod profile;
 mod splice;
 
+pub(crate) use self::options::Options;
 use super::module::references::References;
 use crate::facts::inlining;
 use crate::ir::calls::{function_has, is_interposable};
@@ -16,9 +20,6 @@ const INLINED: Stat = Stat("inline", "Number of functions inlined");
 /// Costs are in fifths of an instruction, as LLVM's thresholds are.
 pub(super) const INSTRUCTION_COST: i64 = 5;
 pub(super) const CALL_COST: i64 = 25;
-const THRESHOLD: i64 = 225;
-const HINTED_THRESHOLD: i64 = 325;
-const SMALL_THRESHOLD: i64 = 45;
 /// Inlining the last call to a private function removes the function.
 const LAST_CALL_BONUS: i64 = 15_000;
 /// The bonus ends at this depth of inlining, or each function of a long chain would hold all that follow it.
@@ -27,33 +28,6 @@ const MAX_DEPTH: u32 = 16;
 const MAX_FAILURES: u8 = 2;
 /// A caller that has grown to this many instructions takes only calls that cost nothing or must be inlined.
 const MAX_CALLER_SIZE: usize = 400_000;
-
-/// The options of `inline`.
-#[derive(Clone, Copy)]
-pub(crate) struct Options {
-    /// The greatest cost of a call that is inlined, if not the usual one.
-    threshold: Option<i64>,
-    /// Whether only the calls that are marked `alwaysinline` are taken.
-    only_mandatory: bool,
-}
-
-impl Options {
-    pub(crate) fn new(settings: &Settings) -> Options {
-        Options { threshold: settings.inline_threshold, only_mandatory: settings.only_mandatory_inlining }
-    }
-}
-
-impl Tunable for Options {
-    fn set(&mut self, parameter: Parameter) -> Option<()> {
-        match parameter.name {
-            "threshold" => self.threshold = Some(parameter.value()?),
-            "only-mandatory" => self.only_mandatory = parameter.switch()?,
-
-            _ => return None,
-        }
-        Some(())
-    }
-}
 
 /// What inlining knows of the module across functions.
 pub(crate) struct Inliner {
@@ -96,7 +70,7 @@ pub(crate) fn run_mandatory(module: &mut Module, session: &mut Session) {
     let references = References::new(module);
     let mut inliner = Inliner::new(module, &references);
     for group in references.bottom_up(module) {
-        inliner.run(module, session, &group, Options { threshold: None, only_mandatory: true });
+        inliner.run(module, session, &group, Options::MANDATORY);
     }
     inliner.inlined.extend(module.globals.ids().filter(|&id| function_has(module, id, AttrKind::AlwaysInline)));
     inliner.remove_dead_functions(module, session);
@@ -148,6 +122,8 @@ impl Inliner {
             f.all_insts().filter(|&inst| f[inst].op.call().is_some()).map(|call| (call, None)).collect();
         let (mut index, mut continuations, mut copied) = (0, Vec::new(), FxHashSet::default());
         let mut single_calls = None;
+        let max_frame =
+            inlining::number(f.module, f.id, "inline-max-stacksize").unwrap_or(u64::MAX).min(options.max_frame);
         // Splitting a block costs what follows the call, so a long run of calls is taken from its end.
         if pending.len() > 64 {
             pending.reverse();
@@ -171,9 +147,15 @@ impl Inliner {
                 continue;
             }
             let count = f.module.globals[callee].attachment(MdKind::PROF).and_then(|_| profile::call_count(f, call));
-            let Some(copy) = copy::Copy::make(f, call, callee, budget, room.for_one_call()) else {
+            let limits = copy::Limits {
+                budget,
+                room: room.for_one_call().min(max_frame),
+                assembly_cost: options.assembly_cost,
+                is_last_call: self.calls.get(&callee) == Some(&1),
+            };
+            let Some(copy) = copy::Copy::make(f, call, callee, limits) else {
                 // A lack of room in this caller says nothing of others.
-                if room.is_ample() && budget != i64::MAX {
+                if room.is_ample() && max_frame == u64::MAX && budget != i64::MAX {
                     *self.failures.entry(attempt).or_default() += 1;
                 }
                 continue;
@@ -188,6 +170,17 @@ impl Inliner {
                 for &scope in &copy.undeclared_scopes {
                     f.before(call).declare_scope(scope);
                 }
+            }
+            let plan = noalias::Plan::of(f, callee, options.makes_scopes);
+            if let Some(plan) = plan {
+                let is_forced = options.makes_scopes == Some(true);
+                // A declaration hinders passes, and is needed only for a call that can run again.
+                if is_forced || single_calls.get_or_insert_with(|| calls_outside_cycles(f)).contains(&call) {
+                    plan.apply(f, call, callee, &copy.pairs, is_forced);
+                }
+            }
+            if options.assumes_alignment {
+                splice::assume_alignments(f, call, callee);
             }
             history.push((callee, origin));
             for &inner in &copy.calls {
@@ -240,7 +233,7 @@ impl Inliner {
             global.body().is_some() && callee != f.id && compatible && !special && !matches!(f[call].op, Op::CallBr(_));
         if !possible
             || !inlining::keeps_meaning(f, callee)
-            || !f.ctx().bundle_tags(site.bundles).is_empty()
+            || f.bundles(f.ctx(), call).any(|(tag, _)| tag != b"deopt")
             || site_has(AttrKind::NoInline)
             || f.call_has(call, AttrKind::PresplitCoroutine)
         {
@@ -261,16 +254,13 @@ impl Inliner {
             return None;
         }
         let leads_nowhere = f[f.end(f.parent(call))].op == Op::Unreachable;
-        let threshold = match options.threshold {
-            _ if leads_nowhere || f.inst_count() > MAX_CALLER_SIZE => 0,
-            Some(threshold) => threshold,
-            None if f.is_marked(AttrKind::MinSize) => INSTRUCTION_COST,
-            None if f.is_marked(AttrKind::OptSize) || f.call_has(call, AttrKind::Cold) => SMALL_THRESHOLD,
-            None if f.call_has(call, AttrKind::InlineHint) => HINTED_THRESHOLD,
-            None => THRESHOLD,
-        };
+        let threshold =
+            if leads_nowhere || f.inst_count() > MAX_CALLER_SIZE { 0 } else { options.threshold_for(f, call) };
         let is_last = self.calls.get(&callee) == Some(&1) && self.depth(callee) < MAX_DEPTH;
         let bonus = if is_last && !leads_nowhere { LAST_CALL_BONUS } else { 0 };
+        if let Some(cost) = inlining::number(f.module, callee, "function-inline-cost") {
+            return if cost < (threshold + bonus).max(1) as u64 { Some(i64::from(i32::MAX)) } else { None };
+        }
         let saved = CALL_COST + INSTRUCTION_COST * (1 + f.call_args(call).len() as i64);
         let is_straight = global.body()?.blocks().nth(1).is_none();
         Some((threshold + if is_straight { threshold / 2 } else { 0 } + bonus).max(1) + saved)

@@ -18,9 +18,38 @@ pub(super) fn call_count(f: &Func, call: Inst) -> Option<u64> {
     if let Some(&[count]) = f.branch_weights(call).as_deref() {
         return Some(count);
     }
-    let (_, entries) = entry_count(f.module, f.id).filter(|_| f.blocks().nth(MAX_BLOCKS).is_none())?;
+    let (_, entries) = entry_count(f.module, f.id)?;
+    Some(frequency(f, call, entries as f64)?.round() as u64)
+}
+
+/// Whether a call runs in less than one in fifty calls of its function.
+pub(super) fn is_cold(f: &Func, call: Inst) -> bool {
+    frequency(f, call, 50.0).is_some_and(|count| count < 1.0)
+}
+
+/// Whether a call has run as often as the blocks that make up 99% of the module's profile.
+pub(super) fn is_hot(f: &Func, call: Inst) -> bool {
+    let count = f.branch_weights(call).map(|weights| weights.iter().sum()).or_else(|| call_count(f, call));
+    count.zip(least_hot_count(f.module)).is_some_and(|(count, least)| count >= least)
+}
+
+fn least_hot_count(module: &Module) -> Option<u64> {
+    let ctx = &module.ctx;
+    let parts = |node| ctx.md_fields(node).iter().filter_map(|field| field.md());
+    let number = |node, index| ctx.md_as_int(ctx.md_operand(node, index)?)?.to_u64();
+    let is_detail =
+        |&part: &Metadata| ctx.md_operand(part, 0).and_then(|name| ctx.md_as_string(name)) == Some(b"DetailedSummary");
+    let rows = ctx.md_operand(parts(module.flag("ProfileSummary")?).find(is_detail)?, 1)?;
+    number(parts(rows).find(|&row| number(row, 0) >= Some(990_000))?, 1)
+}
+
+/// How often a call runs in so many calls of its function.
+fn frequency(f: &Func, call: Inst, entries: f64) -> Option<f64> {
+    if f.blocks().nth(MAX_BLOCKS).is_some() {
+        return None;
+    }
     let mut counts = SideTable::filled(f.block_count(), 0.0);
-    counts[f.entry()] = entries as f64;
+    counts[f.entry()] = entries;
     for &block in f.cfg().reverse_postorder().iter().take_while(|&&block| block != f.parent(call)) {
         let targets: List<Block> = f.successors(block).collect();
         let weights = f.branch_weights(f.end(block)).filter(|weights| weights.len() == targets.len());
@@ -30,7 +59,7 @@ pub(super) fn call_count(f: &Func, call: Inst) -> Option<u64> {
             counts[target] += share * weight as f64;
         }
     }
-    Some(counts[f.parent(call)].round() as u64)
+    Some(counts[f.parent(call)])
 }
 
 /// Shares the counts of the callee's calls between it and their copies.

@@ -4,6 +4,7 @@ use flint_ir::TailKind;
 
 use super::copy::Copy;
 use super::frames::Frame;
+use crate::analysis::range::Range;
 use crate::prelude::*;
 
 /// Returns the blocks that may now be merged into their predecessors.
@@ -19,23 +20,33 @@ pub(super) fn run(f: &mut Func, call: Inst, callee: GlobalId, mut copy: Copy) ->
     f.replace_operand(f.end(block), continuation, entry);
     let frame = Frame::move_to_caller(f, call, block, &copy);
     adjust_calls(f, call, &copy);
+    super::deopt::prepend_state(f, call, &copy.calls);
     if let Some(unwind) = unwind {
         forward_exceptions(f, continuation, unwind, &mut copy);
     }
 
     let ends = copy.blocks.iter().map(|&block| f.end(block));
-    let returns: Vec<Inst> = ends.filter(|&end| f[end].op == Op::Ret).collect();
+    let mut returns: Vec<Inst> = ends.filter(|&end| f[end].op == Op::Ret).collect();
+    returns.retain(|&end| !super::deopt::leave_caller(f, end));
+    for &end in &returns {
+        pass_on_result_attributes(f, call, end, &copy.calls);
+    }
+    if let [end] = returns[..]
+        && f.parent(end) != entry
+    {
+        let last = f.parent(end);
+        f.body.place_block(last, Some(continuation));
+    }
     let results: Vec<_> = returns.iter().filter_map(|&end| Some((*f.operands(end).first()?, f.parent(end)))).collect();
     let result = match results[..] {
         [] => f.poison(f[call].ty),
-        [(only, _)] => only,
+        [(only, _), ..] if results.iter().all(|result| result.0 == only) => only,
         _ => f.phi(continuation, f[call].ty, results).into(),
     };
-    if returns.len() > 1 {
+    if returns.len() > 1 && f.home(result) == Some(continuation) {
         f.body.take_name(result, call);
     }
     for end in returns {
-        pass_on_result_attributes(f, call, end, &copy.calls);
         frame.release(f, end);
         f.before(end).jump(continuation);
         f.body.erase(end);
@@ -53,24 +64,79 @@ pub(super) fn run(f: &mut Func, call: Inst, callee: GlobalId, mut copy: Copy) ->
 
 /// What a call promises of its result is true of an inner call whose result is certain to be returned.
 fn pass_on_result_attributes(f: &mut Func, call: Inst, end: Inst, inner_calls: &[Inst]) {
-    use AttrKind::{Align, Dereferenceable, DereferenceableOrNull, NoFpClass, NoUndef, NonNull, Range};
+    use AttrKind::{Align, Dereferenceable, DereferenceableOrNull, NoFpClass, NoUndef, NonNull};
     let Some(&Value::Inst(inner)) = f.operands(end).first() else { return };
     let mut before = std::iter::successors(f.previous_inst(end), |&inst| f.previous_inst(inst)).take(8);
     if before.find(|&inst| inst == inner || !f.always_continues(inst)) != Some(inner) || !inner_calls.contains(&inner) {
         return;
     }
-    // Poison that only the caller would have seen must not reach another user, nor become undefined behaviour.
-    let may_poison = f.value_has(call.into(), NoUndef) || (f.has_one_use(inner) && !f.value_has(inner.into(), NoUndef));
     let promised = f.ctx().attr_list_data(f[call].op.call().expect("it is a call").attrs).ret;
+    // Poison that only the caller would have seen must not reach another user, nor become undefined behaviour.
+    let may_poison =
+        f.ctx().has_attr(promised, NoUndef) || (f.has_one_use(inner) && !f.value_has(inner.into(), NoUndef));
     for attribute in f.ctx().attrs(promised).to_vec() {
         let holds = match attribute.kind() {
             Some(Dereferenceable | DereferenceableOrNull | NoUndef) => true,
-            Some(NonNull | Align | Range | NoFpClass) => may_poison,
+            Some(NonNull | Align | AttrKind::Range | NoFpClass) => may_poison,
             _ => false,
         };
-        if holds && attribute.kind().is_some_and(|kind| !f.value_has(inner.into(), kind)) {
+        if holds {
+            let own = attribute.kind().and_then(|kind| f.value_attribute(inner.into(), kind));
+            let attribute = own.map_or(attribute.clone(), |own| both(own, &attribute));
             f.edit_call_attributes(inner, |ctx, data| data.ret = ctx.with_attr(data.ret, attribute));
         }
+    }
+}
+
+/// The strongest attribute that follows from two of one kind together.
+fn both(own: &Attribute, other: &Attribute) -> Attribute {
+    match (own, other) {
+        (&Attribute::Int(kind @ AttrKind::NoFpClass, a), &Attribute::Int(_, b)) => Attribute::Int(kind, a | b),
+        (&Attribute::Int(kind, a), &Attribute::Int(_, b)) => Attribute::Int(kind, a.max(b)),
+        (Attribute::Ranges(kind, a), Attribute::Ranges(_, b)) => {
+            let [x, y] = [&a[0], &b[0]].map(|(low, high)| Range::half_open(low, high).filter(|_| low != high));
+            let Some(common) = x.zip(y).map(|(x, y)| x.intersect(y)) else { return own.clone() };
+            let zero = Int::new(a[0].0.width(), 0);
+            let bounds = if common.is_empty() { Some((zero.clone(), zero)) } else { common.bounds() };
+            bounds.map_or(own.clone(), |bounds| Attribute::Ranges(*kind, Box::new([bounds])))
+        }
+        _ => own.clone(),
+    }
+}
+
+/// What makes an argument of `call` poison does so too where an inner call is given that parameter in `args`.
+pub(super) fn pass_on_argument_attributes(f: &mut Func, call: Inst, inner: Inst, args: &[Value]) {
+    let site = f[call].op.call().expect("it is a call").attrs;
+    for (index, &arg) in args.iter().enumerate() {
+        let Value::Arg(outer) = arg else { continue };
+        for attribute in f.ctx().attrs(f.ctx().attr_list_data(site).param(outer as usize)).to_vec() {
+            let Some(kind @ (AttrKind::NonNull | AttrKind::Range | AttrKind::NoFpClass)) = attribute.kind() else {
+                continue;
+            };
+            if !f.param_has(inner, index, kind) && !f.param_has(call, outer as usize, AttrKind::ByVal) {
+                f.edit_call_attributes(inner, |ctx, data| {
+                    *data.param_mut(index) = ctx.with_attr(data.param(index), attribute)
+                });
+            }
+        }
+    }
+}
+
+/// Keeps what the parameters of the callee say of alignment, as assumptions before the call.
+pub(super) fn assume_alignments(f: &mut Func, call: Inst, callee: GlobalId) {
+    for (index, arg) in f.call_args(call).to_vec().into_iter().enumerate() {
+        let align = f.param_align(call, index);
+        let body = f.module.globals[callee].body().expect("it was copied");
+        let is_used = body.args().nth(index).is_some_and(|parameter| !body.is_unused(parameter));
+        if !is_used || !f.is_pointer(arg) || f.param_has(call, index, AttrKind::ByVal) || f.known_align(arg) >= align {
+            continue;
+        }
+        let assume = f.before(call).call_intrinsic(Intrinsic::Assume, Type::VOID, &[Constant::TRUE.into()]);
+        let assume = assume.as_inst().expect("an assumption does not fold");
+        let (tag, bytes) = (f.module.ctx.symbol(b"align"), f.constant(Type::I64, align.bytes() as i64));
+        f.module.ctx.set_bundles(f.body[assume].op.call_mut().expect("it is a call"), &[(tag, 2)]);
+        f.body.push_operands(assume, &[arg, bytes]);
+        f.session.has_assumptions = true;
     }
 }
 
