@@ -49,6 +49,10 @@ struct Copier<'a> {
     cost: i64,
     frame_size: u64,
     limits: Limits,
+    /// Whether decided branches are folded.
+    prunes: bool,
+    /// Whether a block that was left out has been reached after all, by a second way into a cycle.
+    missed_block: bool,
 }
 
 /// Whether an instruction would mean something else in another function.
@@ -105,12 +109,19 @@ fn assembly_length(f: &Func, call: Inst) -> i64 {
 impl Copy {
     pub(super) fn make(f: &mut Func, call: Inst, callee: GlobalId, limits: Limits) -> Option<Copy> {
         let source = std::mem::take(f.module.globals[callee].body_mut()?);
-        let copy = Copy::from_body(f, call, callee, &source, limits);
+        let copy = Copy::from_body(f, call, callee, &source, limits, true);
         *f.module.globals[callee].body_mut()? = source;
         copy
     }
 
-    fn from_body(f: &mut Func, call: Inst, callee: GlobalId, source: &Body, limits: Limits) -> Option<Copy> {
+    fn from_body(
+        f: &mut Func,
+        call: Inst,
+        callee: GlobalId,
+        source: &Body,
+        limits: Limits,
+        prunes: bool,
+    ) -> Option<Copy> {
         let budget = limits.budget;
         // Even constant arguments rarely fold a body to a small part of itself, and trying costs the whole budget.
         let has_constants = f.call_args(call).iter().any(|arg| arg.as_const().is_some());
@@ -130,6 +141,8 @@ impl Copy {
             cost: 0,
             frame_size: 0,
             limits,
+            prunes,
+            missed_block: false,
         };
         let mut private_arguments = Vec::new();
         for (index, (parameter, mut arg)) in source.args().zip(f.call_args(call).to_vec()).enumerate() {
@@ -149,9 +162,9 @@ impl Copy {
         let order = Cfg::new(source);
         let fits = order.reverse_postorder().iter().all(|&block| copier.copy_block(f, block, call, callee, budget));
         let blocks: Vec<Block> = source.blocks().filter_map(|block| copier.map.find(block)?.as_block()).collect();
-        if !fits {
+        if !fits || copier.missed_block {
             blocks.iter().for_each(|&block| f.body.erase_block(block));
-            return None;
+            return if fits { Copy::from_body(f, call, callee, source, limits, false) } else { None };
         }
         let (calls, undeclared_scopes) = copier.finish(f, call);
         private_arguments
@@ -184,6 +197,7 @@ impl Copier<'_> {
     /// The caller's block for one of the callee's, which is made on first mention.
     fn block(&mut self, f: &mut Func, block: Block) -> Block {
         if self.map.find(block).is_none() {
+            self.missed_block |= self.passed.contains(&block);
             self.map.insert(block, f.body.create_block());
         }
         self.map.block(block)
@@ -192,7 +206,7 @@ impl Copier<'_> {
     /// Copies a block if anything leads to it, and says whether inlining is still possible.
     fn copy_block(&mut self, f: &mut Func, block: Block, call: Inst, callee: GlobalId, budget: i64) -> bool {
         let source = self.source;
-        if block != source.entry() && self.map.find(block).is_none() {
+        if self.missed_block || (block != source.entry() && self.map.find(block).is_none()) {
             self.passed.insert(block);
             return true;
         }
@@ -210,7 +224,7 @@ impl Copier<'_> {
                 };
             }
             if op.is_terminator() {
-                if let Some(target) = self.decided_target(f, inst, &operands) {
+                if let Some(target) = self.decided_target(f, inst, &operands).filter(|_| self.prunes) {
                     (op, operands) = (Op::Br, smallvec![target.into()]);
                 }
                 for operand in &mut operands {
