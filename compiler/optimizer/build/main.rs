@@ -1,4 +1,4 @@
-//! Compiles the identities in `rules/` to the tables that `src/rules` walks. `docs/rules.md` describes the notation.
+//! Compiles the identities in `rules/` to the tables that `src/rules` walks. `docs/internals/rules.md` describes the notation.
 //!
 //! The tables hold indices and no pointers, so that a process that never uses them does not pay to relocate them.
 

@@ -1,7 +1,7 @@
 //! Applies the identities in `rules/`, which the build compiles to tables.
 //!
 //! The class of an instruction picks a list of rules, and the classes of its operands and of theirs rule out most of
-//! those. The rest are matched in order. `docs/rules.md` describes the notation.
+//! those. The rest are matched in order. `docs/internals/rules.md` describes the notation.
 
 mod build;
 mod condition;
