@@ -124,7 +124,8 @@ impl<'a> Machine<'a, '_> {
             site.arguments.push((lanes, ty));
         }
         for (tag, inputs) in body.bundles(ctx, inst) {
-            let mut values = Vec::new();
+            let mut values = if tag == b"deopt" { self.callers_state.clone() } else { Vec::new() };
+            self.spend(values.len() / 4)?;
             for &value in inputs {
                 values.push((self.operand(frame, value)?, body.type_of(ctx, value)));
             }
@@ -253,7 +254,13 @@ impl<'a> Machine<'a, '_> {
         }
         // What the call promises of the callee's use of memory binds it as much as its own attributes do.
         self.enter_limits(site.attrs[0], &arguments);
+        let state = site.bundles.iter().find(|(tag, _)| *tag == b"deopt").map(|(_, state)| state.clone());
+        if state.is_none() && !self.callers_state.is_empty() {
+            self.doubt(Doubt::Other("a call without deopt state inside one with it"));
+        }
+        let outer_state = std::mem::replace(&mut self.callers_state, state.unwrap_or_default());
         let outcome = self.run_function(id, arguments);
+        self.callers_state = outer_state;
         self.limits.pop();
         for copy in copies {
             self.object(copy).life = Life::Freed;

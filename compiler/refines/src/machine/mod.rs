@@ -114,6 +114,8 @@ pub(crate) struct Machine<'a, 'r> {
     function_attrs: AttrSet,
     /// What each active function has promised about its use of memory, outermost first.
     limits: Vec<promises::Limits<'a>>,
+    /// The `deopt` state of the calls that led here, outermost first. That of a call made here is added to it.
+    callers_state: Vec<operations::Typed>,
     aliasing: Aliasing,
     local_count: u32,
     /// How many of its own objects have had each name.
@@ -145,6 +147,7 @@ impl<'a, 'r> Machine<'a, 'r> {
             site: Site { function, inst },
             function_attrs: AttrSet::EMPTY,
             limits: Vec::new(),
+            callers_state: Vec::new(),
             aliasing: Aliasing::default(),
             local_count: 0,
             local_names: FxHashMap::default(),
