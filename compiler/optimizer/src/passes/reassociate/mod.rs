@@ -15,7 +15,7 @@ use pairs::Pairs;
 use tree::Tree;
 
 use crate::prelude::*;
-use crate::simplify::fold_constants;
+use crate::simplify::{MAX_FOLDED_WIDTH, fold_constants};
 
 const CHANGED: Stat = Stat("reassociate", "Number of insts reassociated");
 /// How many second looks a block's instructions get on average.
@@ -168,7 +168,7 @@ impl Pass {
             return;
         } else if f.is_dead(inst) {
             return self.erase(f, inst);
-        } else if !matches!(f[inst].op, Op::Binary(_) | Op::FNeg) {
+        } else if !matches!(f[inst].op, Op::Binary(_) | Op::FNeg) || f.width(inst) > MAX_FOLDED_WIDTH {
             return;
         }
         inst = self.shift_to_product(f, inst).unwrap_or(inst);
