@@ -7,7 +7,7 @@ use std::process::Command;
 /// Whether `lit` succeeds on a suite of one test, and what it prints.
 fn lit(test: &str, flags: &[&str]) -> (bool, String) {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("lit.toml"), "name = 's'\nexec-root = 'out'").unwrap();
+    fs::write(folder.path().join("lit.toml"), "name = 's'\ncompiler = 'builtin'\nexec-root = 'out'").unwrap();
     fs::write(folder.path().join("one.test"), test).unwrap();
     let output =
         Command::new(env!("CARGO_BIN_EXE_lit")).args(flags).arg(folder.path().join("one.test")).output().unwrap();
