@@ -103,12 +103,17 @@ impl Selector<'_> {
     }
 
     fn select_float(&mut self, ty: Ty, result: Reg, condition: Value, taken: Value, other: Value) {
-        if let (_, Some(lir::Inst { op: Op::FloatCompare(FloatCond::Greater), args, .. }), negated) =
+        if let (_, Some(lir::Inst { op: Op::FloatCompare(cond), args: [a, b, _], .. }), negated) =
             self.comparison(condition)
         {
             let (taken, other) = if negated { (other, taken) } else { (taken, other) };
-            if args[..2] == [taken, other] || args[..2] == [other, taken] {
-                return self.scalar(if args[0] == taken { Float::Max } else { Float::Min }, ty, result, taken, other);
+            if cond == FloatCond::Greater && ([a, b] == [taken, other] || [a, b] == [other, taken]) {
+                return self.scalar(if a == taken { Float::Max } else { Float::Min }, ty, result, taken, other);
+            }
+            // A strict comparison has pinned operands, and must not raise the exceptions that making a mask does.
+            if self.lir[a].ty == ty && self.lir[a].op != Op::Pin && self.lir[b].op != Op::Pin {
+                let mask = self.comparison_mask(cond, ty, a, b);
+                return self.blend(ty, result, mask, taken, other);
             }
         }
         let (start, moved, inverted) = self.select_order(taken, other);
@@ -121,6 +126,29 @@ impl Selector<'_> {
             ty,
             &[moved, modify(result, ty)],
         );
+    }
+
+    /// All ones if the comparison holds, and otherwise zero.
+    fn comparison_mask(&mut self, cond: FloatCond, ty: Ty, a: Value, b: Value) -> Reg {
+        let (op, a, b) = match cond {
+            FloatCond::Equal => (Float::Cmpeq, a, b),
+            FloatCond::Greater => (Float::Cmplt, b, a),
+            FloatCond::GreaterEqual => (Float::Cmple, b, a),
+            FloatCond::Unordered => (Float::Cmpunord, a, b),
+        };
+        let (mask, source) = (self.temp(ty), self.read(b, ty));
+        self.copy_value(mask, a);
+        self.emit(Instruction::Scalar(op), ty, &[source, modify(mask, ty)]);
+        mask
+    }
+
+    /// Chooses without a branch, since comparisons of floats tend to follow the data and so are badly predicted.
+    fn blend(&mut self, ty: Ty, result: Reg, mask: Reg, taken: Value, other: Value) {
+        let other = self.read(other, ty);
+        self.copy_value(result, taken);
+        self.emit(Instruction::Packed(Float::Xor), ty, &[other, modify(result, ty)]);
+        self.emit(Instruction::Packed(Float::And), ty, &[read(mask, ty), modify(result, ty)]);
+        self.emit(Instruction::Packed(Float::Xor), ty, &[other, modify(result, ty)]);
     }
 
     pub(super) fn simd(&mut self, op: Simd, lane: Ty, inst: lir::Inst, result: Reg) {
