@@ -17,6 +17,9 @@ pub fn compile<M: Machine>(emitter: &Emitter, id: GlobalId, writer: &mut Writer)
         lir::clean_up(&mut lowered);
     }
     let flow = lir::Flow::new(&lowered, target.optimise);
+    if target.optimise {
+        lir::combine_early(&mut lowered, &flow);
+    }
     dump::step(emitter, id, writer, "lowering", |out| dump::lir(out, &lowered, &flow));
 
     let watched = source.as_ref().map_or(&[][..], debug::Source::watched);

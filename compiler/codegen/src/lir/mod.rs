@@ -8,6 +8,7 @@ mod builder;
 mod cleanup;
 mod flow;
 mod op;
+mod pressure;
 mod simplify;
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ pub use builder::Builder;
 pub use cleanup::clean_up;
 pub use flow::{Flow, LeafLoop};
 pub use op::{Area, Cond, FloatCond, Op, Simd, TlsModel, Ty, Update, X87};
+pub use pressure::combine_early;
 
 use crate::builtins::Step;
 use crate::mir::{Flags, Reg, RegSet, Role};
