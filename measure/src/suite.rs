@@ -123,7 +123,7 @@ impl<'a> Suite<'a> {
                 command.args(["--compiler", "path"]).args(flags);
                 path.push(self.lab.llvm_bin.clone());
             }
-            Runner::Builtin(flags) => _ = command.args(flags),
+            Runner::Builtin(flags) => _ = command.args(["--compiler", "builtin"]).args(flags),
         }
         path.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
         let folder = self.lab.folder("reports")?;
