@@ -33,6 +33,8 @@ pub(super) struct Aliasing {
     scopes: Scopes,
     /// The tag of the store that last wrote each byte, if it had one.
     types: FxHashMap<(ObjectId, i64), Metadata>,
+    /// The tags of the source's loads of each byte.
+    loaded_as: FxHashMap<(ObjectId, i64), smallvec::SmallVec<[Metadata; 1]>>,
     /// The bytes that a load has promised never to change.
     invariant: Vec<(ObjectId, Range<i64>)>,
     /// Whether a store has given bytes another type than an earlier access saw.
@@ -109,6 +111,9 @@ impl Machine<'_, '_> {
         let tag = body.attachment(inst, MdKind::TBAA).filter(|_| body[inst].op.call().is_none());
         if let Some(tag) = tag {
             self.check_type(tag, place.object, offsets.clone(), is_write)?;
+            if self.is_source() {
+                self.check_earlier_loads(tag, place.object, offsets.clone(), is_write);
+            }
         }
         if is_write {
             self.forget_types(place, size)?;
@@ -163,6 +168,24 @@ impl Machine<'_, '_> {
             accepted = stored;
         }
         Ok(())
+    }
+
+    /// A pass may move a load past a store that its tag cannot alias, so a run in which they meet proves nothing.
+    fn check_earlier_loads(&mut self, tag: Metadata, object: ObjectId, offsets: Range<i64>, is_write: bool) {
+        let ctx = self.ctx;
+        let is_apart = |&loaded: &Metadata| {
+            loaded != tag && Tag::of(ctx, loaded).zip(Tag::of(ctx, tag)).is_some_and(|(a, b)| !a.may_alias(ctx, b))
+        };
+        for offset in offsets {
+            if !is_write {
+                let tags = self.aliasing.loaded_as.entry((object, offset)).or_default();
+                if !tags.contains(&tag) {
+                    tags.push(tag);
+                }
+            } else if self.aliasing.loaded_as.get(&(object, offset)).is_some_and(|tags| tags.iter().any(is_apart)) {
+                return self.doubt(Doubt::Other("the order of a load and a store whose type tags cannot alias"));
+            }
+        }
     }
 
     fn check_scopes(&mut self, access: ScopedAccess) -> Step<()> {
