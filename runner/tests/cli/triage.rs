@@ -63,7 +63,7 @@ pub fn red_project() -> Project {
         ("fold/b.t", "RUN: tool assert 8"),
         ("parse/c.t", "RUN: tool parse %s 120"),
         ("parse/d.t", "RUN: tool parse %s 3"),
-        ("parse/e.t", "RUN: tool parse %s 44 2>&1 | grep x"),
+        ("parse/e.t", "RUN: tool parse %s 44 2>&1 | grep nothing"),
         ("parse/f.t", "RUN: tool"),
         ("words.t", "RUN: printf 'a\\n<b>\\nc\\n' | FileCheck %s\nCHECK: a\nCHECK-NEXT: x\nCHECK-NEXT: c"),
     ])
