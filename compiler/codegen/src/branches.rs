@@ -1,7 +1,9 @@
 //! Tidies branches once allocation has shown which blocks hold nothing but a jump.
 
+use rustc_hash::FxHashMap;
+
 use crate::lir::Block;
-use crate::mir::{BlockData, Exit, Flags, Function, Opcode};
+use crate::mir::{BlockData, Exit, Flags, Function, Inst, Opcode};
 
 /// The blocks, by number, that something other than a branch or a jump table refers to.
 pub fn pinned_blocks<T>(function: &Function<T>) -> Vec<bool> {
@@ -45,6 +47,57 @@ pub fn thread_jumps<T>(function: &mut Function<T>) {
         };
     }
     function.jump_tables.iter_mut().flatten().for_each(|block| *block = resolve(&mut forward, *block));
+}
+
+/// Puts a copy of a short block that ends in a computed jump in place of each jump to it.
+///
+/// A front end leads all of an interpreter's `goto *next` through one `indirectbr`. With its own copy, each handler saves a
+/// jump, and the processor learns what follows that handler.
+pub fn repeat_dispatch<T: Copy>(function: &mut Function<T>, is_computed: impl Fn(Block) -> bool) {
+    const MAX_LENGTH: usize = 12;
+    /// The copies for phis may be in a block or two before the jump.
+    const MAX_CHAIN: usize = 3;
+    if function.tables.labels.is_empty() {
+        return;
+    }
+    let is_repeatable = |inst: &Inst<T>| {
+        matches!(inst.opcode, Opcode::Nop | Opcode::Copy | Opcode::Target(_))
+            && function.operands_of(inst).iter().all(|operand| operand.block().is_none())
+    };
+    let mut dispatchers = FxHashMap::default();
+    for block in function.blocks.iter().filter(|block| block.exit == Exit::None && is_computed(block.name)) {
+        if block.insts.len() <= MAX_LENGTH && function.insts_of(block).iter().all(is_repeatable) {
+            dispatchers.insert(block.name, block.insts.clone());
+        }
+    }
+    let repeatable =
+        Vec::from_iter(function.blocks.iter().map(|block| function.insts_of(block).iter().all(is_repeatable)));
+    for _ in 0..MAX_CHAIN {
+        for (block, &is_repeatable) in function.blocks.iter_mut().zip(&repeatable) {
+            let Exit::Jump(next) = block.exit else { continue };
+            let Some(tail) = dispatchers.get(&next) else { continue };
+            let start = function.insts.len() as u32;
+            for run in [&block.insts, tail] {
+                function.insts.extend_from_within(run.start as usize..run.end as usize);
+            }
+            (block.insts, block.exit) = (start..function.insts.len() as u32, Exit::None);
+            if is_repeatable && block.insts.len() <= MAX_LENGTH {
+                dispatchers.insert(block.name, block.insts.clone());
+            }
+        }
+    }
+    let mut is_needed = pinned_blocks(function);
+    for block in &function.blocks {
+        match block.exit {
+            Exit::None => {}
+            Exit::Jump(next) => is_needed[next.index()] = true,
+            Exit::Branch(_, taken, other) => (is_needed[taken.index()], is_needed[other.index()]) = (true, true),
+        }
+    }
+    for block in function.jump_tables.iter().flatten() {
+        is_needed[block.index()] = true;
+    }
+    function.blocks.retain(|block| is_needed[block.name.index()] || !dispatchers.contains_key(&block.name));
 }
 
 /// The conditional and the plain jump that end the block at `place`, given what it can fall into.

@@ -40,6 +40,8 @@ pub fn compile<M: Machine>(emitter: &Emitter, id: GlobalId, writer: &mut Writer)
     branches::thread_jumps(&mut function);
     if target.optimise {
         M::improve(&mut function);
+        let is_computed = |block: lir::Block| matches!(lowered.blocks[block.index()].exit, lir::Exit::Indirect(..));
+        branches::repeat_dispatch(&mut function, is_computed);
     }
     dump::step(emitter, id, writer, "tidying", |out| dump::mir(out, &function));
 
