@@ -447,6 +447,12 @@ impl Op {
         Op::Alloca { ty, align, inalloca: false, swifterror: false }
     }
 
+    /// Whether it is `phi`. Passes ask this so often that the call which `==` makes would show.
+    #[inline]
+    pub fn is_phi(&self) -> bool {
+        matches!(self, Op::Phi)
+    }
+
     /// The keyword in the text format.
     pub fn name(&self) -> &'static str {
         match self {

@@ -178,7 +178,7 @@ impl Body {
         self.join(block, previous, Some(inst));
         self.join(block, Some(inst), next);
         self[inst].block = Some(block);
-        if !self.records.is_empty() && self[inst].op != Op::Phi {
+        if !self.records.is_empty() && !self[inst].op.is_phi() {
             match position {
                 Position::Before(next) => self.move_records(next.into(), inst.into()),
                 _ if next.is_none() => self.move_records(block.into(), inst.into()),

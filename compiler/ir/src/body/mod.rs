@@ -376,7 +376,7 @@ impl Body {
     /// The blocks that may come to this one, once for each edge, newest edge first.
     #[inline]
     pub fn predecessors(&self, block: Block) -> impl Iterator<Item = Block> + Clone {
-        self.users(block).filter(|&user| self[user].op.is_terminator()).filter_map(|user| self[user].block)
+        self.users(block).filter_map(|user| self[user].block.filter(|_| self[user].op.is_terminator()))
     }
 
     /// An instruction's metadata, ordered by kind. The debug location is among it.
@@ -398,6 +398,13 @@ impl Body {
             list.retain(|attachment| attachment.0 != kind);
             list.extend(node.map(|node| (kind, node)));
             self.set_attachments(inst, &list);
+        }
+    }
+
+    /// Replaces each attachment of one kind, without a walk over the instructions. Some may be on none any more.
+    pub fn map_attachments(&mut self, kind: MdKind, mut map: impl FnMut(Metadata) -> Metadata) {
+        for (_, node) in self.attachments.iter_mut().filter(|attachment| attachment.0 == kind) {
+            *node = map(*node);
         }
     }
 

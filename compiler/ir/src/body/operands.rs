@@ -27,6 +27,25 @@ pub struct Use {
     pub index: usize,
 }
 
+/// A walk along a use list, which gives each slot with its user.
+#[derive(Clone)]
+struct Slots<'a> {
+    links: &'a [Link],
+    next: Option<Slot>,
+}
+
+impl Iterator for Slots<'_> {
+    type Item = (Slot, Inst);
+
+    #[inline]
+    fn next(&mut self) -> Option<(Slot, Inst)> {
+        let slot = self.next?;
+        let link = &self.links[slot.index()];
+        self.next = link.next;
+        Some((slot, link.user))
+    }
+}
+
 /// Fills pool slots that hold no operand. It has no use list.
 const VACANT: Value = Value::Const(Constant::FALSE);
 
@@ -139,22 +158,27 @@ impl Body {
     #[inline]
     pub fn uses<V: Into<Value>>(&self, value: V) -> impl Iterator<Item = Use> + Clone + use<'_, V> {
         let first = self.local(value.into()).and_then(|local| local.first_use);
-        std::iter::successors(first, |slot| self.links[slot.index()].next).map(|slot| {
-            let user = self.links[slot.index()].user;
-            Use { user, index: slot.index() - self[user].first_operand as usize }
-        })
+        let slots = Slots { links: &self.links, next: first };
+        slots.map(|(slot, user)| Use { user, index: slot.index() - self[user].first_operand as usize })
     }
 
     /// The instruction of each of [`Body::uses`].
     #[inline]
     pub fn users<V: Into<Value>>(&self, value: V) -> impl Iterator<Item = Inst> + Clone + use<'_, V> {
-        self.uses(value).map(|found| found.user)
+        let first = self.local(value.into()).and_then(|local| local.first_use);
+        Slots { links: &self.links, next: first }.map(|(_, user)| user)
     }
 
     /// Whether a value has no use.
     #[inline]
     pub fn is_unused(&self, value: impl Into<Value>) -> bool {
-        self.uses(value).next().is_none()
+        self.local(value.into()).is_none_or(|local| local.first_use.is_none())
+    }
+
+    /// How many uses an instruction has, where 2 stands for any more. It does not look at the users.
+    #[inline]
+    pub fn uses_up_to_two(&self, inst: Inst) -> usize {
+        self[inst].local.first_use.map_or(0, |slot| 1 + usize::from(self.links[slot.index()].next.is_some()))
     }
 
     /// The use of a value that has exactly one.

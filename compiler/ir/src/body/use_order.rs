@@ -39,7 +39,7 @@ impl Body {
 
     /// The uses that a stated order counts. A phi's mention of a block is not among them.
     pub fn ordered_uses(&self, value: Value) -> impl Iterator<Item = Use> {
-        self.uses(value).filter(move |found| value.as_block().is_none() || self[found.user].op != Op::Phi)
+        self.uses(value).filter(move |found| value.as_block().is_none() || !self[found.user].op.is_phi())
     }
 
     /// Rearranges a value's uses, unless the order is for another number of them.
