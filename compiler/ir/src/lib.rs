@@ -39,6 +39,7 @@ mod op;
 pub mod print;
 mod sizes;
 mod strip;
+mod threads;
 mod triple;
 mod types;
 
@@ -67,5 +68,6 @@ pub use module::{FlagMerge, Globals, Module, NamedMetadata};
 pub use op::{
     Access, BinaryOp, Bundles, Call, CastOp, Flags, FloatPredicate, IntPredicate, Op, Ordering, RmwOp, TailKind,
 };
+pub use threads::side_by_side;
 pub use triple::{Architecture, ArmVariant, Environment, ObjectFormat, System, Triple};
 pub use types::{Type, TypeKind};

@@ -39,8 +39,6 @@ mod report;
 mod tbaa;
 mod vector_variants;
 
-use std::thread::ScopedJoinHandle;
-
 use flint_ir::print::Printer;
 use flint_ir::{AttrList, Body, Constant, Context, GlobalId, Metadata, Module, SideTable, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -86,11 +84,7 @@ pub fn verify_with(module: &Module, options: Options) -> Report {
         verifier.body = &no_body;
         verifier
     };
-    let (mut verifier, others) = std::thread::scope(|scope| {
-        let helpers: Vec<_> = shares[1..].iter().map(|share| scope.spawn(|| check(share))).collect();
-        let join = |helper: ScopedJoinHandle<_>| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        (check(&shares[0]), helpers.into_iter().map(join).collect::<Vec<Verifier>>())
-    });
+    let (mut verifier, others) = flint_ir::side_by_side(|| check(&shares[0]), &shares[1..], |share| check(share));
     // A problem in something shared would be reported by each thread, so one thread makes the report.
     if !others.into_iter().all(|other| verifier.absorb(other)) {
         return verify_with(module, Options { threads: 1, ..options });

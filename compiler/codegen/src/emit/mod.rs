@@ -21,8 +21,6 @@ use crate::symbols::{Symbols, into_bytes, text_of, underlying_global};
 use crate::target::{FileType, Target};
 use crate::{Output, debug};
 
-/// Lowering recurses into constants, which the reader lets nest deeply.
-const WORKER_STACK: usize = 64 << 20;
 /// A thread is not worth starting for fewer IR instructions than this.
 const INSTS_PER_THREAD: usize = 2000;
 
@@ -137,17 +135,9 @@ impl<'a> Emitter<'a> {
             let taken = std::iter::from_fn(|| jobs.get(next.fetch_add(1, Ordering::Relaxed)));
             taken.map(|&(number, (id, _))| (number, self.function(id, number as u32))).collect::<Vec<_>>()
         };
-        let mut done = std::thread::scope(|scope| {
-            let start = |_| std::thread::Builder::new().stack_size(WORKER_STACK).spawn_scoped(scope, work).ok();
-            let workers: Vec<_> = (1..self.target.threads.min(size / INSTS_PER_THREAD)).filter_map(start).collect();
-            let mut done = work();
-            done.extend(
-                workers
-                    .into_iter()
-                    .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
-            );
-            done
-        });
+        let helpers = 1..self.target.threads.min(size / INSTS_PER_THREAD);
+        let (mut done, others) = flint_ir::side_by_side(work, helpers, |_| work());
+        done.extend(others.into_iter().flatten());
         done.sort_by_key(|(number, _)| *number);
         done.into_iter().map(|(_, result)| result).collect()
     }

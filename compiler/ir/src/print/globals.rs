@@ -7,33 +7,33 @@ use crate::{
     Body, ComdatId, Function, Global, GlobalId, GlobalKind, Linkage, Sanitizer, Symbol, TlsModel, Variable, Visibility,
 };
 
+/// A little more than the usual length of an instruction's line.
+const LINE: usize = 64;
+
 impl<'a> Printer<'a> {
     pub(super) fn module(&mut self, threads: usize) {
         let (module, shares) = (self.module, self.module.globals.share_functions(threads));
-        let helper = |share: &[GlobalId], numbers, struct_order| {
+        let (numbers, struct_order) = (self.numbers.clone(), self.struct_order.clone());
+        let print_other = |share: &Vec<GlobalId>| {
+            let (numbers, struct_order) = (numbers.clone(), struct_order.clone());
             let mut printer = Printer { numbers, struct_order, ..Printer::new(module) };
             printer.functions(share);
             printer.out
         };
-        std::thread::scope(|scope| {
-            let start = |share| {
-                let (numbers, struct_order) = (self.numbers.clone(), self.struct_order.clone());
-                scope.spawn(move || helper(share, numbers, struct_order))
-            };
-            let helpers: Vec<_> = shares[1..].iter().map(|share| &share[..]).map(start).collect();
+        let print_first = || {
+            // Room for all of it saves a move when the other parts are added.
+            self.out.reserve(LINE * module.globals.bodies().map(|(_, body)| body.inst_count()).sum::<usize>());
             self.preamble();
             self.functions(&shares[0]);
-            for helper in helpers {
-                self.out.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            }
-        });
+        };
+        for text in crate::side_by_side(print_first, &shares[1..], print_other).1 {
+            self.out.extend_from_slice(&text);
+        }
         self.group_definitions();
         self.metadata_definitions();
     }
 
     fn functions(&mut self, ids: &[GlobalId]) {
-        /// A little more than the usual length of an instruction's line.
-        const LINE: usize = 64;
         let bodies = ids.iter().filter_map(|&id| self.module.globals[id].body());
         self.out.reserve(LINE * bodies.map(Body::inst_count).sum::<usize>());
         ids.iter().for_each(|&id| _ = self.text("\n").global(id));

@@ -18,7 +18,6 @@ const SMALLEST_SHARE: usize = 100_000;
 const BYTES_PER_ENTRY: usize = 16;
 /// Each fork is copied by this thread, so more than these gain nothing.
 const MOST_THREADS: usize = 4;
-const STACK_SIZE: usize = 64 << 20;
 
 /// A body that has been passed over.
 #[derive(Clone)]
@@ -66,21 +65,16 @@ impl<'a> Parser<'a> {
         let shares = split(&bodies, size, (size / share).clamp(1, self.threads.min(MOST_THREADS)));
         let before = self.name_counts();
         let had_own_kinds = before[3] > Module::default().ctx.md_kinds().count();
-        std::thread::scope(|scope| -> Result<()> {
-            let mut others = Vec::new();
-            for &share in &shares[1..] {
-                let (fork, parser) = (Fork::new(&self.module), self.without_module());
-                let thread = std::thread::Builder::new().stack_size(STACK_SIZE);
-                others.push((share, thread.spawn_scoped(scope, move || parser.read_on(fork, share)).ok()));
-            }
-            shares[0].iter().try_for_each(|body| self.read_deferred(body))?;
-            for (share, thread) in others {
-                let done = thread.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-                let count = done.map_or(0, |(parser, branches)| self.adopt(parser, branches));
-                share[count..].iter().try_for_each(|body| self.read_deferred(body))?;
-            }
-            Ok(())
-        })?;
+        let jobs =
+            Vec::from_iter(shares[1..].iter().map(|&share| (self.without_module(), Fork::new(&self.module), share)));
+        let read_first = || shares[0].iter().try_for_each(|body| self.read_deferred(body));
+        let (first, others) =
+            flint_ir::side_by_side(read_first, jobs, |(parser, fork, share)| parser.read_on(fork, share));
+        first?;
+        for (share, (parser, branches)) in shares[1..].iter().zip(others) {
+            let count = self.adopt(parser, branches);
+            share[count..].iter().try_for_each(|body| self.read_deferred(body))?;
+        }
         // Attachments are printed in the order in which their kinds were first met.
         let after = self.name_counts();
         let has_same_order = before[..3] == after[..3] && (before[3] == after[3] || !had_own_kinds);
