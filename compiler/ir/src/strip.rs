@@ -15,7 +15,10 @@ impl Module {
             changed |= global.attachment(MdKind::DBG).is_some();
             global.attachments.retain(|attachment| attachment.0 != MdKind::DBG);
             let Some(body) = global.body_mut() else { continue };
-            let affected = |&inst: &Inst| !body.attachments(inst).is_empty() || !body.debug_records(inst).is_empty();
+            let may_describe =
+                |(kind, _): &(MdKind, _)| [MdKind::DBG, MdKind::DI_ASSIGN_ID, MdKind::LOOP].contains(kind);
+            let affected =
+                |&inst: &Inst| body.attachments(inst).iter().any(may_describe) || !body.debug_records(inst).is_empty();
             for inst in body.all_insts().filter(affected).collect::<Vec<_>>() {
                 changed |= !body.take_debug_records(inst).is_empty() || body.attachment(inst, MdKind::DBG).is_some();
                 body.set_attachment(inst, MdKind::DBG, None);

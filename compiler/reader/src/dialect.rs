@@ -48,8 +48,7 @@ impl Survey<'_> {
 pub(crate) fn survey(text: &[u8]) -> Survey<'_> {
     let mut survey = Survey { era: Era::Classic, typed_pointers: false, type_definitions: Vec::new() };
     let mut lexer = Lexer::new(text);
-    let none = Token { kind: Kind::End, at: 0, text: &[], word: "" };
-    let (mut second_last, mut last, mut next_number) = (none, none, 0);
+    let (mut second_last, mut last, mut next_number) = (Token::NONE, Token::NONE, 0);
     loop {
         let token = lexer.next();
         let follows_equals = last.kind == Kind::Punct(b'=');

@@ -60,6 +60,8 @@ impl std::fmt::Display for Id<'_> {
 }
 
 impl<'a> Token<'a> {
+    pub const NONE: Token<'a> = Token { kind: Kind::End, at: 0, text: &[], word: "" };
+
     /// The text with `\\` and `\XX` replaced.
     #[inline]
     pub fn unescaped(&self) -> Cow<'a, [u8]> {
@@ -119,6 +121,24 @@ fn is_name_byte(byte: u8) -> bool {
     IS_NAME_BYTE[usize::from(byte)]
 }
 
+const ONES: u64 = u64::MAX / 255;
+
+/// The top bit of each of eight bytes that is in a range of ASCII.
+#[inline]
+fn bytes_in(bytes: u64, first: u8, last: u8) -> u64 {
+    let low = bytes & (0x7f * ONES);
+    (low + u64::from(0x80 - first) * ONES) & !(low + u64::from(0x7f - last) * ONES) & !bytes & (0x80 * ONES)
+}
+
+fn digit_bytes(bytes: u64) -> u64 {
+    bytes_in(bytes, b'0', b'9')
+}
+
+/// Letters, digits and `_`.
+fn word_bytes(bytes: u64) -> u64 {
+    bytes_in(bytes | (0x20 * ONES), b'a', b'z') | digit_bytes(bytes) | bytes_in(bytes, b'_', b'_')
+}
+
 #[derive(Clone)]
 pub(crate) struct Lexer<'a> {
     source: &'a [u8],
@@ -145,17 +165,30 @@ impl<'a> Lexer<'a> {
         at
     }
 
+    /// The same for a test of eight bytes at once, so that no branch has to guess the length of a token.
+    #[inline]
+    fn skip_run(&self, mut at: usize, passing: impl Fn(u64) -> u64) -> usize {
+        while let Some(&chunk) = self.source[at..].first_chunk::<8>() {
+            let failing = !passing(u64::from_le_bytes(chunk)) & (0x80 * ONES);
+            if failing != 0 {
+                return at + failing.trailing_zeros() as usize / 8;
+            }
+            at += 8;
+        }
+        self.skip(at, |byte| passing(byte.into()) & 0x80 != 0)
+    }
+
     /// The token at `at` whose text is `text`, followed by `closing` bytes that belong to it.
     #[inline]
-    fn token(&mut self, kind: Kind, at: usize, text: std::ops::Range<usize>, closing: usize) -> Token<'a> {
+    fn token(&mut self, out: &mut Token<'a>, kind: Kind, at: usize, text: std::ops::Range<usize>, closing: usize) {
         self.position = text.end + closing;
-        Token { kind, at, text: &self.source[text], word: "" }
+        *out = Token { kind, at, text: &self.source[text], word: "" };
     }
 
     #[cold]
-    fn error(&mut self, at: usize, message: &'static str) -> Token<'a> {
+    fn error(&mut self, out: &mut Token<'a>, at: usize, message: &'static str) {
         self.position = self.source.len();
-        Token { kind: Kind::Error, at, text: &[], word: message }
+        *out = Token { kind: Kind::Error, at, text: &[], word: message };
     }
 
     /// Whether one space and then a letter or bracket follow, which is cheaper to learn than the next token.
@@ -196,23 +229,31 @@ impl<'a> Lexer<'a> {
         lines.into_iter().flatten().take(1 << 16).take_while(|newline| !ends_body(newline)).count()
     }
 
+    pub fn next(&mut self) -> Token<'a> {
+        let mut token = Token::NONE;
+        self.read(&mut token);
+        token
+    }
+
+    /// Puts the next token where it is wanted. To copy one that has only just been written would stall the processor.
+    ///
     /// Commas and equals signs are a third of all tokens, and are settled without a call.
     #[inline]
-    pub fn next(&mut self) -> Token<'a> {
+    pub fn read(&mut self, out: &mut Token<'a>) {
         let at = self.position + usize::from(self.byte(self.position) == b' ');
         match self.byte(at) {
-            byte @ (b',' | b'=') => self.token(Kind::Punct(byte), at, at..at + 1, 0),
-            _ => self.scan(at),
+            byte @ (b',' | b'=') => self.token(out, Kind::Punct(byte), at, at..at + 1, 0),
+            _ => self.scan(out, at),
         }
     }
 
-    fn scan(&mut self, from: usize) -> Token<'a> {
+    fn scan(&mut self, out: &mut Token<'a>, from: usize) {
         self.position = from;
         loop {
             let at = self.skip(self.position, |byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r' | 0));
             let rest = &self.source[at..];
             return match rest.first() {
-                None => self.token(Kind::End, at, at..at, 0),
+                None => self.token(out, Kind::End, at, at..at, 0),
                 Some(b';') => {
                     self.position = at + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
                     continue;
@@ -222,93 +263,120 @@ impl<'a> Lexer<'a> {
                         self.position = at + length + 4;
                         continue;
                     }
-                    None => self.error(at, "unterminated comment"),
+                    None => self.error(out, at, "unterminated comment"),
                 },
-                Some(b'"') => self.string(at),
-                Some(&sigil @ (b'%' | b'@' | b'#' | b'^' | b'!')) => self.after_sigil(at, sigil),
-                Some(&byte) if is_name_byte(byte) || byte == b'+' => self.bare(at),
-                Some(&byte) if byte.is_ascii_punctuation() => self.token(Kind::Punct(byte), at, at..at + 1, 0),
-                Some(_) => self.error(at, ""),
+                Some(b'"') => self.string(out, at),
+                Some(&sigil @ (b'%' | b'@' | b'#' | b'^' | b'!')) => self.after_sigil(out, at, sigil),
+                Some(&byte) if is_name_byte(byte) || byte == b'+' => self.bare(out, at),
+                Some(&byte) if byte.is_ascii_punctuation() => self.token(out, Kind::Punct(byte), at, at..at + 1, 0),
+                Some(_) => self.error(out, at, ""),
             };
         }
     }
 
-    fn string(&mut self, at: usize) -> Token<'a> {
+    fn string(&mut self, out: &mut Token<'a>, at: usize) {
         match memchr::memchr(b'"', &self.source[at + 1..]).map(|length| at + 1 + length) {
-            None => self.error(at, "end of file in string constant"),
-            Some(end) if self.byte(end + 1) == b':' => self.quoted_name(Kind::Label, at, at + 1..end, 2),
-            Some(end) => self.token(Kind::String, at, at + 1..end, 1),
+            None => self.error(out, at, "end of file in string constant"),
+            Some(end) if self.byte(end + 1) == b':' => self.quoted_name(out, Kind::Label, at, at + 1..end, 2),
+            Some(end) => self.token(out, Kind::String, at, at + 1..end, 1),
         }
     }
 
-    fn quoted_name(&mut self, kind: Kind, at: usize, text: std::ops::Range<usize>, closing: usize) -> Token<'a> {
-        let token = self.token(kind, at, text, closing);
-        if token.unescaped().contains(&0) { self.error(at, "NUL character is not allowed in names") } else { token }
+    fn quoted_name(
+        &mut self,
+        out: &mut Token<'a>,
+        kind: Kind,
+        at: usize,
+        text: std::ops::Range<usize>,
+        closing: usize,
+    ) {
+        self.token(out, kind, at, text, closing);
+        if out.unescaped().contains(&0) {
+            self.error(out, at, "NUL character is not allowed in names");
+        }
     }
 
     #[inline]
-    fn after_sigil(&mut self, at: usize, sigil: u8) -> Token<'a> {
+    fn after_sigil(&mut self, out: &mut Token<'a>, at: usize, sigil: u8) {
         match (sigil, self.byte(at + 1)) {
             (b'%' | b'@' | b'#' | b'^', b'0'..=b'9') => {
-                let token = self.token(Kind::Number(sigil), at, at + 1..self.skip(at + 1, |b| b.is_ascii_digit()), 0);
-                let fits = token.text.len() < 10 || token.digits().is_some_and(|number| number < u32::MAX.into());
-                if fits { token } else { self.error(at, "invalid value number (too large)") }
+                self.token(out, Kind::Number(sigil), at, at + 1..self.skip_run(at + 1, digit_bytes), 0);
+                if out.text.len() >= 10 && out.digits().is_none_or(|number| number >= u32::MAX.into()) {
+                    self.error(out, at, "invalid value number (too large)");
+                }
             }
             (b'%' | b'@' | b'$', b'"') => match memchr::memchr(b'"', &self.source[at + 2..]) {
-                Some(length) => self.quoted_name(Kind::Name(sigil), at, at + 2..at + 2 + length, 1),
-                None => self.error(at, "end of file in global variable name"),
+                Some(length) => self.quoted_name(out, Kind::Name(sigil), at, at + 2..at + 2 + length, 1),
+                None => self.error(out, at, "end of file in global variable name"),
             },
             (b'%' | b'@' | b'$' | b'!', first) if !first.is_ascii_digit() => {
                 match self.skip(at + 1, |byte| is_name_byte(byte) || sigil == b'!' && byte == b'\\') {
-                    end if end == at + 1 => self.token(Kind::Punct(sigil), at, at..end, 0),
-                    end => self.token(Kind::Name(sigil), at, at + 1..end, 0),
+                    end if end == at + 1 => self.token(out, Kind::Punct(sigil), at, at..end, 0),
+                    end => self.token(out, Kind::Name(sigil), at, at + 1..end, 0),
                 }
             }
-            _ => self.token(Kind::Punct(sigil), at, at..at + 1, 0),
+            _ => self.token(out, Kind::Punct(sigil), at, at..at + 1, 0),
         }
     }
 
     /// A label, keyword, comdat name or number.
     #[inline]
-    fn bare(&mut self, at: usize) -> Token<'a> {
-        let word_end = self.skip(at, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    fn bare(&mut self, out: &mut Token<'a>, at: usize) {
+        let word_end = self.skip_run(at, word_bytes);
         let end = self.skip(word_end, is_name_byte);
         if end > at && self.byte(end) == b':' {
             let numbered = self.source[at..end].iter().all(u8::is_ascii_digit);
-            return self.token(if numbered { Kind::NumberedLabel } else { Kind::Label }, at, at..end, 1);
+            return self.token(out, if numbered { Kind::NumberedLabel } else { Kind::Label }, at, at..end, 1);
         }
         match self.source[at..] {
-            [b'$', ..] => self.after_sigil(at, b'$'),
-            [b'.', b'.', b'.', ..] => self.token(Kind::Ellipsis, at, at..at + 3, 0),
-            [b'0', b'x', ..] => self.token(Kind::Float, at, at..word_end, 0),
-            [b'u' | b's', b'0', b'x', ..] => self.token(Kind::Integer, at, at..word_end, 0),
-            [b'0'..=b'9', ..] | [b'-' | b'+', b'0'..=b'9', ..] => self.number(at),
-            [b'.' | b'-' | b'+', ..] => self.error(at, ""),
+            [b'$', ..] => self.after_sigil(out, at, b'$'),
+            [b'.', b'.', b'.', ..] => self.token(out, Kind::Ellipsis, at, at..at + 3, 0),
+            [b'0', b'x', ..] => self.token(out, Kind::Float, at, at..word_end, 0),
+            [b'u' | b's', b'0', b'x', ..] => self.token(out, Kind::Integer, at, at..word_end, 0),
+            [b'0'..=b'9', ..] | [b'-' | b'+', b'0'..=b'9', ..] => self.number(out, at),
+            [b'.' | b'-' | b'+', ..] => self.error(out, at, ""),
             // An integer type ends at its last digit, and `cc` at its first.
-            [b'i', b'0'..=b'9', ..] => self.word(at, self.skip(at + 1, |byte| byte.is_ascii_digit())),
-            [b'c', b'c', b'0'..=b'9', ..] => self.word(at, at + 2),
-            _ => self.word(at, word_end),
+            [b'i', b'0'..=b'9', ..] => self.word(out, at, self.skip_run(at + 1, digit_bytes)),
+            [b'c', b'c', b'0'..=b'9', ..] => self.word(out, at, at + 2),
+            _ => self.word(out, at, word_end),
         }
     }
 
     #[inline]
-    fn word(&mut self, at: usize, end: usize) -> Token<'a> {
-        let token = self.token(Kind::Word, at, at..end, 0);
-        let word = self.valid.and_then(|valid| valid.get(at..end)).or_else(|| std::str::from_utf8(token.text).ok());
-        Token { word: word.unwrap_or(""), ..token }
+    fn word(&mut self, out: &mut Token<'a>, at: usize, end: usize) {
+        self.token(out, Kind::Word, at, at..end, 0);
+        let word = self.valid.and_then(|valid| valid.get(at..end)).or_else(|| std::str::from_utf8(out.text).ok());
+        out.word = word.unwrap_or("");
     }
 
-    fn number(&mut self, at: usize) -> Token<'a> {
-        let digits = |from| self.skip(from, |byte| byte.is_ascii_digit());
+    fn number(&mut self, out: &mut Token<'a>, at: usize) {
+        let digits = |from| self.skip_run(from, digit_bytes);
         let mut end = digits(at + 1);
         if self.byte(end) != b'.' {
-            return if self.byte(at) == b'+' { self.error(at, "") } else { self.token(Kind::Integer, at, at..end, 0) };
+            return if self.byte(at) == b'+' {
+                self.error(out, at, "")
+            } else {
+                self.token(out, Kind::Integer, at, at..end, 0)
+            };
         }
         end = digits(end + 1);
         let exponent = end + 1 + usize::from(matches!(self.byte(end + 1), b'+' | b'-'));
         if matches!(self.byte(end), b'e' | b'E') && self.byte(exponent).is_ascii_digit() {
             end = digits(exponent);
         }
-        self.token(Kind::Float, at, at..end, 0)
+        self.token(out, Kind::Float, at, at..end, 0)
+    }
+}
+
+#[test]
+fn tests_of_eight_bytes_agree_with_those_of_one() {
+    for byte in 0..=u8::MAX {
+        for (place, neighbour) in [(0, 0xff), (3, b'9'), (7, 0), (5, b'z')] {
+            let mut chunk = [neighbour; 8];
+            chunk[place] = byte;
+            let passes = |test: fn(u64) -> u64| test(u64::from_le_bytes(chunk)).to_le_bytes()[place] != 0;
+            assert_eq!(passes(digit_bytes), byte.is_ascii_digit(), "{byte}");
+            assert_eq!(passes(word_bytes), byte.is_ascii_alphanumeric() || byte == b'_', "{byte}");
+        }
     }
 }

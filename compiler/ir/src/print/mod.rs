@@ -142,19 +142,12 @@ impl<'a> Printer<'a> {
         self.numbers.get_or_init(|| ModuleNumbers::new(self.module))
     }
 
-    fn number(&mut self, mut number: u64) -> &mut Self {
+    fn number(&mut self, number: u64) -> &mut Self {
         if number < 10 {
             self.out.push(b'0' + number as u8);
             return self;
         }
-        let mut digits = [0; 20];
-        let mut at = digits.len();
-        while number > 0 {
-            at -= 1;
-            (digits[at], number) = (b'0' + (number % 10) as u8, number / 10);
-        }
-        digits[at..].iter().for_each(|&digit| self.out.push(digit));
-        self
+        self.text(itoa::Buffer::new().format(number))
     }
 
     fn signed(&mut self, number: i64) -> &mut Self {

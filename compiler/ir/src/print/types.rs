@@ -10,6 +10,13 @@ impl Printer<'_> {
     /// Appends a type.
     #[inline]
     pub fn ty(&mut self, ty: Type) -> &mut Self {
+        // A text of a fixed length is copied without a call.
+        match ty {
+            Type::PTR => return self.text("ptr"),
+            Type::I32 => return self.text("i32"),
+            Type::I64 => return self.text("i64"),
+            _ => {}
+        }
         if let Some(text) = &self.type_texts[ty] {
             self.out.extend_from_slice(text);
         } else {

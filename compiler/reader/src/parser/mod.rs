@@ -145,7 +145,9 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn advance(&mut self) -> Token<'a> {
-        std::mem::replace(&mut self.token, self.lexer.next())
+        let passed = self.token;
+        self.lexer.read(&mut self.token);
+        passed
     }
 
     /// Reads a bare string as a local name, which it was up to LLVM 2.9.

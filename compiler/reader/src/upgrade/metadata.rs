@@ -12,11 +12,9 @@ pub(super) fn upgrade_type_tags(module: &mut Module) {
     let mut upgraded: SideTable<Metadata, Option<Metadata>> = SideTable::new();
     for id in module.globals.ids().collect::<Vec<GlobalId>>() {
         let Some(body) = module.globals[id].body_mut() else { continue };
-        let tagged = body.all_insts().filter_map(|inst| Some((inst, body.attachment(inst, MdKind::TBAA)?)));
-        for (inst, tag) in tagged.collect::<Vec<_>>() {
-            let new = *upgraded[tag].get_or_insert_with(|| struct_path_tag(&mut module.ctx, tag));
-            body.set_attachment(inst, MdKind::TBAA, Some(new));
-        }
+        body.map_attachments(MdKind::TBAA, |tag| {
+            *upgraded[tag].get_or_insert_with(|| struct_path_tag(&mut module.ctx, tag))
+        });
     }
 }
 
