@@ -81,11 +81,18 @@ fn classes_at(node: &Node, depth: usize) -> String {
     }
 }
 
+/// Whether a name occurs twice in the two levels below the root of a pattern.
+fn has_near_repeat(pattern: &Node) -> bool {
+    let nodes = pattern.operands.iter().flat_map(|operand| operand.operands.iter().chain([operand]));
+    let names: Vec<&str> = nodes.map(|node| &*node.head).filter(|head| head.starts_with("Value(")).collect();
+    (1..names.len()).any(|at| names[..at].contains(&names[at]))
+}
+
 fn tables(rules: &[Rule]) -> String {
     let (mut terms, mut names, mut rows, mut arms) = (Vec::new(), String::new(), String::new(), String::new());
     let mut start = 0;
     for group in rules.chunk_by(|a, b| key(a) == key(b)) {
-        writeln!(arms, "{} => &RULES[{start}..{}],", key(&group[0]), start + group.len()).unwrap();
+        writeln!(arms, "{} => {start}..{},", key(&group[0]), start + group.len()).unwrap();
         start += group.len();
     }
     for rule in rules {
@@ -95,10 +102,11 @@ fn tables(rules: &[Rule]) -> String {
         });
         let first = add_terms(&[rule.pattern.clone(), rule.condition.clone(), rule.result.clone()], &mut terms);
         let [near, far] = [1, 2].map(|depth| classes_at(&rule.pattern, depth));
+        let repeat = if has_near_repeat(&rule.pattern) { " | REPEAT" } else { "" };
         let (end, reuses, spreads) = (name + rule.name.len(), rule.reuses_operation, rule.spreads_poison);
         writeln!(
             rows,
-            "Rule {{ name: ({name}, {end}), needs: [0{near}, 0{far}], first: {first}, \
+            "Rule {{ name: ({name}, {end}), needs: [0{near}, 0{far}{repeat}], first: {first}, \
              reuses_operation: {reuses}, spreads_poison: {spreads} }},"
         )
         .unwrap();
@@ -107,7 +115,7 @@ fn tables(rules: &[Rule]) -> String {
         "pub(super) static NAMES: &str = {names:?};\n\
          pub(super) static TERMS: [Term; {}] = [\n{}];\n\
          pub(super) static RULES: [Rule; {}] = [\n{rows}];\n\
-         pub(super) fn rules_for(class: Class, kind: Kind) -> &'static [Rule] {{ match (class, kind) {{\n{arms}_ => &[] }} }}\n",
+         pub(super) fn rules_for(class: Class, kind: Kind) -> std::ops::Range<usize> {{ match (class, kind) {{\n{arms}_ => 0..0 }} }}\n",
         terms.len(),
         terms.join(",\n"),
         rules.len()

@@ -33,6 +33,9 @@ struct Goal<'a> {
 impl Match {
     /// The first way in which the pattern fits and the condition holds.
     pub(super) fn find(f: &Func, root: Inst, rule: &'static Rule) -> Option<Match> {
+        if !may_fit(f, rule.pattern(), root.into(), false) {
+            return None;
+        }
         let mut start = Match {
             rule,
             slots: [None; SLOTS],
@@ -154,12 +157,39 @@ impl Match {
     }
 
     fn fits_predicate(&mut self, operation: &Operation, actual: Op) -> bool {
-        let actual = operation.transform(actual);
-        match operation.predicate {
-            Predicate::Int(predicate) => actual == Op::ICmp(predicate),
-            Predicate::Float(predicate) => actual == Op::FCmp(predicate),
-            Predicate::Bound(kind) => kind.contains(actual) && *self.comparison.get_or_insert(actual) == actual,
+        let (is_named, named) = (matches!(operation.predicate, Predicate::Bound(_)), operation.transform(actual));
+        operation.may_compare_by(actual) && (!is_named || *self.comparison.get_or_insert(named) == named)
+    }
+}
+
+/// Whether a value has the form of a term, whatever the names stand for. This is much quicker than a match.
+fn may_fit(f: &Func, term: &Term, value: Value, may_be_negated: bool) -> bool {
+    let operation = match &term.head {
+        Head::Operation(operation) => operation,
+        Head::Value(_) => return true,
+        &Head::Number(number) if let Some(int) = value.as_const().and_then(|constant| f.ctx().as_int(constant)) => {
+            return int.width() > 64 || *int == Int::from_i64(int.width(), number.into());
         }
+        _ => return value.as_const().is_some(),
+    };
+    let Some(inst) = value.as_inst().filter(|_| Class::of(f, value) == Some(operation.class)) else { return false };
+    if !f.has(inst, operation.flags) || (operation.has_one_use && !f.has_one_use(inst)) {
+        return false;
+    }
+    let values = if matches!(operation.class, Class::Intrinsic(_)) { f.call_args(inst) } else { f.operands(inst) };
+    let takes = |op: Op| may_be_negated || !matches!(op, Op::ICmp(_) | Op::FCmp(_)) || operation.may_compare_by(op);
+    let fits = |term, value| may_fit(f, term, value, false);
+    match (term.operands(), values) {
+        ([condition, first, second], &[chooser, a, b]) if operation.class == Class::Select => {
+            ((fits(first, a) && fits(second, b)) || (fits(first, b) && fits(second, a)))
+                && may_fit(f, condition, chooser, true)
+        }
+        ([first, second, ..], &[a, b, ..]) => {
+            (takes(f[inst].op) && fits(second, b) && fits(first, a))
+                || (operation.class.commutes() && takes(swapped(f[inst].op)) && fits(first, b) && fits(second, a))
+        }
+        ([only], &[a]) => fits(only, a),
+        _ => true,
     }
 }
 

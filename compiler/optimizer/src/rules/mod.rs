@@ -16,7 +16,7 @@ mod tests;
 use crate::prelude::*;
 use matcher::Match;
 pub(crate) use term::Kind;
-use term::{Class, Rule};
+use term::{Class, REPEAT, Rule};
 
 /// The replacement for an instruction by the first rule of a kind that applies.
 pub(crate) fn apply(f: &mut Func, inst: Inst, kind: Kind) -> Option<Value> {
@@ -25,7 +25,7 @@ pub(crate) fn apply(f: &mut Func, inst: Inst, kind: Kind) -> Option<Value> {
         return None;
     }
     let [near, far] = classes_below(f, inst);
-    for rule in rules {
+    for rule in term::candidates(rules, near) {
         if rule.needs[0] & !near == 0
             && rule.needs[1] & !far == 0
             && let Some(value) = apply_rule(f, inst, rule)
@@ -43,16 +43,23 @@ fn apply_rule(f: &mut Func, inst: Inst, rule: &'static Rule) -> Option<Value> {
     found.build(f, rule.result(), Some(ty)).filter(|&value| f.ty(value) == ty)
 }
 
-/// The classes among the operands of an instruction, and among theirs.
+/// The classes among the operands of an instruction, and among theirs, with [`REPEAT`] if any of them is there twice.
 fn classes_below(f: &Func, inst: Inst) -> [u64; 2] {
-    let mut classes = [0; 2];
-    for &operand in f.operands(inst) {
+    // No operation in a rule has more than three operands and a callee.
+    const MOST: usize = 4;
+    let (mut classes, mut seen) = ([0; 2], SmallVec::<[Value; MOST * (1 + MOST)]>::new());
+    let mut repeat = |value| {
+        let is_repeat = seen.contains(&value);
+        seen.push(value);
+        if is_repeat { REPEAT } else { 0 }
+    };
+    for &operand in f.operands(inst).iter().take(MOST) {
+        classes[1] |= repeat(operand);
         let Some(class) = Class::of(f, operand) else { continue };
         classes[0] |= class.bit();
         if let Some(inner) = operand.as_inst() {
-            // No operation in a rule has more than three operands and a callee.
-            for &below in f.operands(inner).iter().take(4) {
-                classes[1] |= Class::of(f, below).map_or(0, Class::bit);
+            for &below in f.operands(inner).iter().take(MOST) {
+                classes[1] |= Class::of(f, below).map_or(0, Class::bit) | repeat(below);
             }
         }
     }

@@ -12,9 +12,44 @@ mod table {
     include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 }
 
-/// The rules whose root is of a class, in the order in which they are tried.
-pub(super) fn rules_for(class: Class, kind: Kind) -> &'static [Rule] {
+/// A bit that no class has. It stands for a value that occurs twice in the two levels below the root.
+pub(super) const REPEAT: u64 = 1 << 39;
+
+/// The numbers of the rules whose root is of a class, in the order in which they are tried.
+pub(super) fn rules_for(class: Class, kind: Kind) -> std::ops::Range<usize> {
     table::rules_for(class, kind)
+}
+
+const WORDS: usize = table::RULES.len().div_ceil(64);
+
+/// For each 64 rules and each class, the rules that need that class among the root's operands, and no later one.
+/// Those that need none are in the last place.
+static BY_OPERAND: [[u64; 65]; WORDS] = {
+    let (mut sets, mut number) = ([[0; 65]; WORDS], 0);
+    while number < table::RULES.len() {
+        let needs = table::RULES[number].needs[0];
+        sets[number / 64][if needs == 0 { 64 } else { needs.ilog2() as usize }] |= 1 << (number % 64);
+        number += 1;
+    }
+    sets
+};
+
+/// Those of some rules that may apply to an instruction with operands of these classes, in order.
+pub(super) fn candidates(rules: std::ops::Range<usize>, classes: u64) -> impl Iterator<Item = &'static Rule> {
+    let numbers = (rules.start / 64..rules.end.div_ceil(64)).flat_map(move |word| {
+        let set = set_bits(classes).fold(BY_OPERAND[word][64], |set, class| set | BY_OPERAND[word][class]);
+        set_bits(set).map(move |bit| 64 * word + bit)
+    });
+    numbers.filter(move |number| rules.contains(number)).map(|number| &table::RULES[number])
+}
+
+/// The places of the bits that are set, lowest first.
+fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = bits.trailing_zeros() as usize;
+        bits &= bits.checked_sub(1)?;
+        Some(lowest)
+    })
 }
 
 /// What the result of a rule is.
@@ -128,6 +163,17 @@ impl Operation {
         }
     }
 
+    /// Whether a comparison is the one that this operation names, or among those that its letter allows.
+    #[inline]
+    pub(super) fn may_compare_by(&self, comparison: Op) -> bool {
+        match (self.predicate, self.transform(comparison)) {
+            (Predicate::Int(wanted), Op::ICmp(actual)) => wanted == actual,
+            (Predicate::Float(wanted), Op::FCmp(actual)) => wanted == actual,
+            (Predicate::Bound(kind), actual) => kind.contains(actual),
+            _ => false,
+        }
+    }
+
     /// A comparison, changed as this operation asks. Doing it twice gives the original.
     pub(super) fn transform(&self, comparison: Op) -> Op {
         let op = if self.is_inverse { inverse(comparison) } else { comparison };
@@ -165,6 +211,7 @@ pub(super) enum Class {
 }
 
 impl Class {
+    #[inline]
     pub(super) fn of(f: &Func, value: Value) -> Option<Class> {
         let inst = match value {
             Value::Const(_) => return Some(Class::Constant),
