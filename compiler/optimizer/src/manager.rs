@@ -116,14 +116,20 @@ impl Manager<'_> {
             return Ok(self.pass_on_messages()?);
         }
         for &id in functions {
-            let analyses = Analyses::default();
+            let analyses = Analyses::resuming(self.session.settled.remove(&id));
+            let module_has_assumptions = self.session.has_assumptions;
+            self.session.narrow_to(self.module, self.module.globals[id].body().expect("the function is defined"));
             for step in steps {
                 self.run_step(step, Unit::Function(id, &analyses), None)?;
             }
+            let body = self.module.globals[id].body_mut().expect("the function is defined");
+            let marks = analyses.settled_marks(body);
             // A thread would have done so too, and the numbers of instructions can decide between equals.
             if useful > 1 {
-                self.module.globals[id].body_mut().expect("the function is defined").compact();
+                body.compact();
             }
+            self.session.keep_settled(self.module, id, marks);
+            self.session.has_assumptions |= module_has_assumptions;
         }
         Ok(())
     }
@@ -131,21 +137,40 @@ impl Manager<'_> {
     fn run_bottom_up(&mut self, steps: &[Step]) -> Result<(), RunError> {
         let references = References::new(self.module);
         let mut inliner = Inliner::new(self.module, &references);
-        let is_on_functions = |step: &Step| matches!(step.work, Work::Function(_));
-        for wave in references.waves(self.module) {
-            for run in steps.chunk_by(|a, b| is_on_functions(a) && is_on_functions(b)) {
-                if is_on_functions(&run[0]) {
-                    let mut functions = wave.concat();
-                    functions.retain(|&id| !inliner.has_absorbed(id));
-                    self.run_on_functions(run, &functions)?;
-                    continue;
-                }
-                for group in &wave {
-                    self.run_step(&run[0], Unit::Group(group), Some(&mut inliner))?;
-                }
+        // Passes that follow `inline<defer>` wait with a function that is about to become part of its one caller.
+        let defers = |step: &Step| matches!(step.work, Work::Inline(options) if options.defers);
+        let (first, rest) = steps.split_at(steps.iter().position(defers).map_or(steps.len(), |at| at + 1));
+        let mut waiting = Vec::new();
+        for mut wave in references.waves(self.module) {
+            self.run_on_wave(first, &wave, &mut inliner)?;
+            if !rest.is_empty() {
+                let will_move = |group: &mut Vec<_>| matches!(group[..], [id] if inliner.will_absorb(self.module, id));
+                waiting.push(wave.extract_if(.., will_move).collect::<Vec<_>>());
+                self.run_on_wave(rest, &wave, &mut inliner)?;
             }
         }
+        for mut wave in waiting {
+            wave.retain(|group| !inliner.has_absorbed(group[0]));
+            self.run_on_wave(rest, &wave, &mut inliner)?;
+        }
         inliner.remove_dead_functions(self.module, &mut self.session);
+        Ok(())
+    }
+
+    /// Runs passes on groups of functions, of which none calls another.
+    fn run_on_wave(&mut self, steps: &[Step], wave: &[Vec<GlobalId>], inliner: &mut Inliner) -> Result<(), RunError> {
+        let is_on_functions = |step: &Step| matches!(step.work, Work::Function(_));
+        for run in steps.chunk_by(|a, b| is_on_functions(a) && is_on_functions(b)) {
+            if is_on_functions(&run[0]) {
+                let mut functions = wave.concat();
+                functions.retain(|&id| !inliner.has_absorbed(id));
+                self.run_on_functions(run, &functions)?;
+                continue;
+            }
+            for group in wave {
+                self.run_step(&run[0], Unit::Group(group), Some(inliner))?;
+            }
+        }
         Ok(())
     }
 

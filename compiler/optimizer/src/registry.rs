@@ -132,7 +132,7 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
     const LAST_CFG: &str = "simplifycfg<switch-range-to-icmp;switch-to-lookup;no-keep-loops>";
     let (inline, unroll) = match level {
         "O0" => return Some(format!("{COROUTINES},always-inline")),
-        "O1" | "O2" => ("inline", "loop-unroll-full<no-peeling;no-nests>"),
+        "O1" | "O2" => ("inline<defer>", "loop-unroll-full<no-peeling;no-nests>"),
         "O3" => ("inline<threshold=275>", "loop-unroll-full<threshold=600;no-peeling;no-nests>"),
         "Os" => ("inline<threshold=50>", ""),
         "Oz" => ("inline<threshold=5>", ""),
@@ -140,6 +140,8 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
     };
     // These pay only at run time, so `O1` does without them.
     let thorough = |passes: &'static str| if level == "O1" { "" } else { passes };
+    // These find little that their earlier or later run does not.
+    let lavish = |passes: &'static str| if level == "O3" { passes } else { "" };
     let redundancy = if level == "O1" { "early-cse<memssa>" } else { "gvn" };
     let unswitch = if level == "O3" { "simple-loop-unswitch<nontrivial>" } else { thorough("simple-loop-unswitch") };
     let vectorize = if matches!(level, "O2" | "O3") { "loop-vectorize," } else { "" };
@@ -149,8 +151,8 @@ pub(crate) fn standard_pipeline(level: &str) -> Option<String> {
         // Recursion becomes a loop in time for the loop passes.
         thorough("tailcallelim"), "reassociate",
         "loop-rotate,licm", unswitch, CFG, "instcombine,loop-idiom,indvars<no-lftr;no-predicate-loops;no-conditions>,loop-deletion", unroll,
-        "sroa", redundancy, "sccp,instcombine", thorough("jump-threading,correlated-propagation"),
-        "memcpyopt", thorough("dse,licm"), "adce", LATE_CFG, "instcombine",
+        "sroa", redundancy, "sccp,instcombine", thorough("jump-threading"), lavish("correlated-propagation"),
+        "memcpyopt", thorough("dse"), lavish("licm"), "adce", LATE_CFG, "instcombine",
     ];
     let each_function: Vec<&str> = each_function.into_iter().filter(|passes| !passes.is_empty()).collect();
     let each_function = each_function.join(",");

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::prelude::{Block, FxHashSet, GlobalId};
+use crate::analysis::changes::Settled;
+use crate::prelude::{Block, Body, FxHashMap, FxHashSet, GlobalId, Intrinsic, Module};
 
 /// The alias analyses that are asked.
 #[derive(Clone, Copy, Debug)]
@@ -126,8 +127,10 @@ pub(crate) struct Session {
     pub(crate) public_names: FxHashSet<Vec<u8>>,
     /// Why the latest pass gave up. The module is then left half done, and the run stops.
     pub(crate) refusal: Option<String>,
-    /// Whether the module declares `llvm.assume`, without which there is no point in looking for calls to it.
+    /// Whether there may be calls of `llvm.assume`: in the function, while function passes run, and else in the module.
     pub(crate) has_assumptions: bool,
+    /// What `instcombine<incremental>` has settled in each function that no function pass is at work on.
+    pub(crate) settled: FxHashMap<GlobalId, Settled>,
     /// The blocks that a `blockaddress` names. Constants have no use lists, so this is found once.
     pub(crate) addressed_blocks: Arc<FxHashSet<(GlobalId, Block)>>,
     /// How long each pass has taken, by its title. Absent unless that was asked for.
@@ -157,6 +160,20 @@ impl Session {
         self.log.extend(fork.log);
         self.refusal = self.refusal.take().or(fork.refusal);
         self.has_assumptions |= fork.has_assumptions;
+    }
+
+    /// Stops the search for assumptions, which is costly, if a function has none.
+    pub(crate) fn narrow_to(&mut self, module: &Module, body: &Body) {
+        let mut callees = body.all_insts().filter_map(|inst| body.callee(inst));
+        self.has_assumptions =
+            self.has_assumptions && callees.any(|callee| module.as_intrinsic(callee) == Some(Intrinsic::Assume));
+    }
+
+    /// Keeps what is settled in a function for the next passes that come to it.
+    pub(crate) fn keep_settled(&mut self, module: &Module, id: GlobalId, marks: Option<Vec<bool>>) {
+        if let (Some(marks), Some(body)) = (marks, module.globals[id].body()) {
+            self.settled.insert(id, Settled::from_marks(body, &marks));
+        }
     }
 
     pub(crate) fn count(&mut self, stat: Stat) {

@@ -119,8 +119,6 @@ pub(crate) enum Alias {
 pub(crate) struct Aliases {
     escapes: RefCell<FxHashMap<Value, Escape>>,
     redeclared_scopes: OnceCell<Scopes>,
-    /// Whether accesses with two type tags may alias.
-    tag_pairs: RefCell<FxHashMap<(Metadata, Metadata), bool>>,
     /// Absent unless [`Self::remembering`].
     locations: Option<RefCell<Locations>>,
 }
@@ -160,7 +158,8 @@ impl Aliases {
     fn tags_may_alias(&self, f: &Func, a: Tags, b: Tags) -> bool {
         let (ctx, enabled) = (f.ctx(), f.knowledge().aliases);
         let by_type = |(a, b): (Metadata, Metadata)| {
-            a == b || *self.tag_pairs.borrow_mut().entry((a, b)).or_insert_with(|| tbaa::tags_may_alias(ctx, a, b))
+            let mut known = f.analyses.tag_pairs.borrow_mut();
+            a == b || *known.entry((a.min(b), a.max(b))).or_insert_with(|| tbaa::tags_may_alias(ctx, a, b))
         };
         let by_scope =
             |a: Tags, b: Tags| a.scopes.zip(b.noalias).is_none_or(|(a, b)| tbaa::scopes_may_alias(ctx, a, b));

@@ -13,6 +13,20 @@ pub(crate) struct Analyses {
     snapshots: RefCell<Snapshots>,
     /// This outlives changes, since it is there to find them.
     settled: RefCell<Option<Rc<Settled>>>,
+    /// Whether accesses with two type tags may alias, which no edit changes.
+    pub(super) tag_pairs: RefCell<FxHashMap<(Metadata, Metadata), bool>>,
+}
+
+impl Analyses {
+    /// For a function that earlier passes may have settled.
+    pub(crate) fn resuming(settled: Option<Settled>) -> Analyses {
+        Analyses { settled: RefCell::new(settled.map(Rc::new)), ..Analyses::default() }
+    }
+
+    /// Whether each instruction in turn is still settled, if any ever was.
+    pub(crate) fn settled_marks(&self, body: &Body) -> Option<Vec<bool>> {
+        self.settled.borrow().as_ref().map(|settled| settled.to_marks(body))
+    }
 }
 
 #[derive(Default)]

@@ -16,21 +16,57 @@ const REACH: u8 = 3;
 /// The fingerprint of each instruction when `instcombine` had nothing left to do.
 pub(crate) struct Settled(SideTable<Inst, u32>);
 
-fn fingerprint(f: &Func, inst: Inst) -> u32 {
-    let mut hasher = FxHasher::default();
+/// It is never zero, which stands for an instruction that has not been settled.
+fn fingerprint(body: &Body, inst: Inst) -> u32 {
+    let (data, mut hasher) = (&body[inst], FxHasher::default());
+    // No edit changes the other operations in place, in a way that would let a rule apply.
+    let detail = match data.op {
+        Op::Binary(op) => op as u64,
+        Op::Cast(op) => op as u64,
+        Op::ICmp(predicate) => predicate as u64,
+        Op::FCmp(predicate) => predicate as u64,
+        _ => 0,
+    };
     // Many rules apply only to what has one use.
-    let uses = f.uses(inst).take(2).count();
-    (f[inst].op, f[inst].flags, uses, f.operands(inst)).hash(&mut hasher);
+    hasher.write_u64(detail << 32 | u64::from(data.flags.bits()) << 2 | body.uses_up_to_two(inst) as u64);
+    for &operand in body.operands(inst) {
+        operand.hash(&mut hasher);
+    }
     hasher.finish() as u32 | 1
 }
 
 impl Settled {
-    pub(crate) fn take(f: &Func) -> Settled {
-        let mut prints = SideTable::filled(f.inst_count(), 0);
-        for inst in f.all_insts() {
-            prints[inst] = fingerprint(f, inst);
+    pub(crate) fn take(body: &Body) -> Settled {
+        let mut settled = Settled(SideTable::filled(body.inst_count(), 0));
+        for inst in body.all_insts() {
+            settled.add(body, inst);
         }
-        Settled(prints)
+        settled
+    }
+
+    /// Takes an instruction, as it is now, to need no more work.
+    pub(crate) fn add(&mut self, body: &Body, inst: Inst) {
+        self.0[inst] = fingerprint(body, inst);
+    }
+
+    /// Whether an instruction is as it was.
+    pub(crate) fn holds(&self, body: &Body, inst: Inst) -> bool {
+        self.0[inst] == fingerprint(body, inst)
+    }
+
+    /// The same for each instruction in order. Unlike a fingerprint, that outlives a renumbering.
+    pub(crate) fn to_marks(&self, body: &Body) -> Vec<bool> {
+        body.all_insts().map(|inst| self.holds(body, inst)).collect()
+    }
+
+    pub(crate) fn from_marks(body: &Body, marks: &[bool]) -> Settled {
+        let mut settled = Settled(SideTable::filled(body.inst_count(), 0));
+        for (inst, &is_settled) in body.all_insts().zip(marks) {
+            if is_settled {
+                settled.add(body, inst);
+            }
+        }
+        settled
     }
 }
 
@@ -50,7 +86,7 @@ impl Changes {
     pub(crate) fn is_near(&mut self, f: &Func, inst: Inst) -> bool {
         let Some(settled) = &self.settled else { return true };
         let mut reach = REACH + 1;
-        if settled.0[inst] == fingerprint(f, inst) {
+        if settled.holds(f, inst) {
             let operands = f.operands(inst).iter().filter_map(|operand| operand.as_inst());
             reach = operands.map(|operand| self.reach[operand]).max().unwrap_or(0).saturating_sub(1);
         }

@@ -8,6 +8,10 @@ use crate::prelude::*;
 pub(crate) struct ValueMap(FxHashMap<Value, Value>);
 
 impl ValueMap {
+    pub(crate) fn with_capacity(capacity: usize) -> ValueMap {
+        ValueMap(FxHashMap::with_capacity_and_hasher(capacity, Default::default()))
+    }
+
     pub(crate) fn insert(&mut self, old: impl Into<Value>, new: impl Into<Value>) {
         self.0.insert(old.into(), new.into());
     }

@@ -15,10 +15,10 @@ pub(crate) fn dce(f: &mut Func) {
 }
 
 pub(crate) fn instsimplify(f: &mut Func) {
-    let dominators = f.dominators();
+    let (dominators, mut changes) = (f.dominators(), f.changes());
     sweep(f, &dominators, SIMPLIFIED, |f, inst| match f[inst].op {
-        _ if f.is_must_tail(inst) => None,
         Op::Phi => simplify_phi(f, inst, Some(&dominators)),
+        _ if !changes.is_near(f, inst) || f.is_must_tail(inst) => None,
         Op::Load(access) if !access.volatile => load_constant(f, f.operand(inst, 0), 0, f[inst].ty),
         _ => simplify(f, inst),
     });
@@ -33,7 +33,12 @@ pub(crate) fn constprop(f: &mut Func) {
 }
 
 /// Replaces reachable instructions by what `better` finds, and looks at their users again.
-fn sweep(f: &mut Func, reachable: &DominatorTree, stat: Stat, better: impl Fn(&mut Func, Inst) -> Option<Value>) {
+fn sweep(
+    f: &mut Func,
+    reachable: &DominatorTree,
+    stat: Stat,
+    mut better: impl FnMut(&mut Func, Inst) -> Option<Value>,
+) {
     let mut pending: std::collections::VecDeque<Inst> = f.all_insts().collect();
     while let Some(inst) = pending.pop_front() {
         if !f.block_of(inst).is_some_and(|block| reachable.contains(block)) {
@@ -46,6 +51,8 @@ fn sweep(f: &mut Func, reachable: &DominatorTree, stat: Stat, better: impl Fn(&m
             f.body.replace_all_uses(inst, value);
             f.count(stat);
         }
-        f.erase_if_dead([inst.into()]);
+        if f.is_unused(inst) {
+            f.erase_if_dead([inst.into()]);
+        }
     }
 }

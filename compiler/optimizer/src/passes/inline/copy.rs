@@ -43,7 +43,7 @@ struct Copier<'a> {
     /// The edges of the callee that can be taken.
     edges: FxHashSet<(Block, Block)>,
     /// The blocks that have had their turn, whether or not they were copied.
-    passed: FxHashSet<Block>,
+    passed: SideTable<Block, bool>,
     copied: Vec<(Inst, Inst)>,
     is_unaffected: SideTable<Inst, bool>,
     cost: i64,
@@ -114,6 +114,27 @@ impl Copy {
         copy
     }
 
+    /// What was settled in the callee is in the caller too, unless it now has an argument or a folded value to work on.
+    pub(super) fn pass_on_settled(&self, f: &mut Func, callee: GlobalId) {
+        let [Some(ours), Some(theirs)] = f.session.settled.get_disjoint_mut([&f.id, &callee]) else { return };
+        let source = f.module.globals[callee].body().expect("the callee is defined");
+        let mut is_copied = SideTable::filled(source.inst_count(), false);
+        for &(inst, _) in &self.pairs {
+            is_copied[inst] = true;
+        }
+        let is_as_before = |operand: &Value| match *operand {
+            Value::Inst(inst) => is_copied[inst],
+            other => !matches!(other, Value::Arg(_)),
+        };
+        for &(inst, copy) in &self.pairs {
+            let has_same_form = source.operands(inst).len() == f.body.operands(copy).len()
+                && source.uses_up_to_two(inst) == f.body.uses_up_to_two(copy);
+            if has_same_form && source.operands(inst).iter().all(is_as_before) && theirs.holds(source, inst) {
+                ours.add(&f.body, copy);
+            }
+        }
+    }
+
     fn from_body(
         f: &mut Func,
         call: Inst,
@@ -131,12 +152,13 @@ impl Copy {
         if is_hopeless || (!addressed.is_empty() && source.blocks().any(|block| addressed.contains(&(callee, block)))) {
             return None;
         }
+        let room = source.inst_count().min(most);
         let mut copier = Copier {
             source,
-            map: ValueMap::default(),
-            edges: FxHashSet::default(),
-            passed: FxHashSet::default(),
-            copied: Vec::new(),
+            map: ValueMap::with_capacity(room + room / 4),
+            edges: FxHashSet::with_capacity_and_hasher(room / 3, Default::default()),
+            passed: SideTable::filled(source.block_count(), false),
+            copied: Vec::with_capacity(room),
             is_unaffected: SideTable::filled(source.inst_count(), false),
             cost: 0,
             frame_size: 0,
@@ -197,7 +219,7 @@ impl Copier<'_> {
     /// The caller's block for one of the callee's, which is made on first mention.
     fn block(&mut self, f: &mut Func, block: Block) -> Block {
         if self.map.find(block).is_none() {
-            self.missed_block |= self.passed.contains(&block);
+            self.missed_block |= self.passed[block];
             self.map.insert(block, f.body.create_block());
         }
         self.map.block(block)
@@ -207,12 +229,12 @@ impl Copier<'_> {
     fn copy_block(&mut self, f: &mut Func, block: Block, call: Inst, callee: GlobalId, budget: i64) -> bool {
         let source = self.source;
         if self.missed_block || (block != source.entry() && self.map.find(block).is_none()) {
-            self.passed.insert(block);
+            self.passed[block] = true;
             return true;
         }
         let new = self.block(f, block);
         for inst in source.insts(block) {
-            if source[inst].op == Op::Phi {
+            if source[inst].op.is_phi() {
                 self.copy_phi(f, inst, block, new);
                 continue;
             }
@@ -237,7 +259,12 @@ impl Copier<'_> {
             let copy = f.body.build(Position::End(new), op, source[inst].ty, &operands);
             f.body[copy].flags = source[inst].flags;
             let may_fold = self.is_affected(inst) && !f.has_side_effects(copy);
-            let simpler = if may_fold { crate::simplify::simplify(f, copy) } else { None };
+            // With no constant to work on, a step from an address or a load through it stays.
+            let is_access = matches!(op, Op::Load(_) | Op::Gep(_))
+                && operands[0].as_const().is_none()
+                && source.operands(inst)[1..] == operands[1..]
+                && !matches!(operands[1..], [only] if f.is_zero(only));
+            let simpler = if may_fold && !is_access { crate::simplify::simplify(f, copy) } else { None };
             // What was loaded is as unknown as it was in the callee.
             self.is_unaffected[inst] = simpler.is_none() && (!may_fold || matches!(op, Op::Load(_)));
             self.map.insert(inst, simpler.unwrap_or(copy.into()));
@@ -267,13 +294,13 @@ impl Copier<'_> {
                 return false;
             }
         }
-        self.passed.insert(block);
+        self.passed[block] = true;
         true
     }
 
     fn copy_phi(&mut self, f: &mut Func, phi: Inst, block: Block, new: Block) {
         let live = self.source.incoming(phi).filter(|edge| self.edges.contains(&(edge.1, block)));
-        let is_complete = self.source.incoming(phi).all(|edge| self.passed.contains(&edge.1));
+        let is_complete = self.source.incoming(phi).all(|edge| self.passed[edge.1]);
         if let ([only], true) = (&distinct(live.map(|edge| self.map.get(edge.0)))[..], is_complete) {
             return self.map.insert(phi, *only);
         }
@@ -317,7 +344,7 @@ impl Copier<'_> {
             .for_each(|(copy, block)| name(f, copy, block.into()));
         for &(inst, copy) in &self.copied {
             name(f, copy.into(), inst.into());
-            if source[inst].op == Op::Phi {
+            if source[inst].op.is_phi() {
                 (f.body[copy].op, f.body[copy].flags) = (Op::Phi, source[inst].flags);
             }
             renamer.copy_attachments(f, copy, source.attachments(inst));

@@ -108,6 +108,18 @@ impl Inliner {
         self.inlined.contains(&function) && self.calls.get(&function) == Some(&0)
     }
 
+    /// Whether a function has one call, which is all but certain to be inlined however little is done to it first.
+    pub(crate) fn will_absorb(&self, module: &Module, function: GlobalId) -> bool {
+        let is_barred =
+            [AttrKind::NoInline, AttrKind::OptNone].iter().any(|&kind| function_has(module, function, kind));
+        // Calls cost more than other instructions, so half of the bonus is left for them.
+        let most = (LAST_CALL_BONUS / INSTRUCTION_COST / 2) as usize;
+        self.calls.get(&function) == Some(&1)
+            && self.depth(function) < MAX_DEPTH
+            && !is_barred
+            && module.globals[function].body().is_some_and(|body| body.all_insts().nth(most).is_none())
+    }
+
     pub(crate) fn remove_dead_functions(&self, module: &mut Module, session: &mut Session) {
         if !self.inlined.is_empty() {
             let is_candidate = |module: &Module, id| self.inlined.contains(&id) && !module.globals[id].is_declaration();
@@ -161,6 +173,7 @@ impl Inliner {
                 continue;
             };
             room.take(copy.frame_size);
+            copy.pass_on_settled(f, callee);
             if let Some(count) = count {
                 profile::transfer(f, callee, count, &copy.calls);
             }

@@ -28,6 +28,8 @@ pub(crate) struct Options {
     pub(super) assumes_alignment: bool,
     /// Whether `noalias` parameters become alias scopes always or never. Otherwise they do where it costs nothing.
     pub(super) makes_scopes: Option<bool>,
+    /// Whether the passes after this one leave a private function with one call until it is part of its caller.
+    pub(crate) defers: bool,
 }
 
 impl Options {
@@ -42,6 +44,7 @@ impl Options {
         only_mandatory: true,
         assumes_alignment: false,
         makes_scopes: None,
+        defers: false,
     };
 
     pub(crate) fn new(settings: &Settings) -> Options {
@@ -85,6 +88,7 @@ impl Tunable for Options {
             "only-mandatory" => self.only_mandatory = parameter.switch()?,
             "alignment-assumptions" => self.assumes_alignment = parameter.switch()?,
             "alias-scopes" => self.makes_scopes = Some(parameter.switch()?),
+            "defer" => self.defers = parameter.switch()?,
             _ => return None,
         }
         Some(())
