@@ -126,7 +126,7 @@ impl Gvn {
             }
         };
         let holds = |used: &flint_ir::Use| {
-            let (block, is_phi) = (f.use_block(*used), f[used.user].op == Op::Phi);
+            let (block, is_phi) = (f.use_block(*used), f[used.user].op.is_phi());
             match scope {
                 // This is there to keep the value itself in sight of a debugger.
                 _ if f.intrinsic(used.user) == Some(Intrinsic::FakeUse) => false,

@@ -33,10 +33,10 @@ impl Gvn {
             return;
         }
         let Some(mut query) = LoadQuery::new(f, &self.aliases, load, self.searches.budget()) else { return };
-        let (block, ty, address) = (f.parent(load), f[load].ty, query.location.address.clone());
+        let (block, ty) = (f.parent(load), f[load].ty);
         if f.is_unused(load) {
             return f.body.erase(load);
-        } else if self.searches.has_failed(load, &address) || !self.accesses.may_provide(f, &query.location, block) {
+        } else if !self.accesses.may_provide(f, &query.location, block) {
             return;
         }
         let mut ends = match query.scan(f, f.previous_inst(load)) {
@@ -49,13 +49,8 @@ impl Gvn {
         };
         if ends.iter().all(|end| end.1.is_none()) {
             let is_exhausted = query.is_exhausted();
-            return self.searches.add_failure(load, address, is_exhausted);
-        }
-        let waiting = self.edges_to_split.len();
-        if ends.iter().any(|end| end.1.is_none()) && !self.add_missing_load(f, load, &mut ends) {
-            if self.edges_to_split.len() == waiting {
-                self.searches.add_failure(load, address, false);
-            }
+            return self.searches.add_failure(is_exhausted);
+        } else if ends.iter().any(|end| end.1.is_none()) && !self.add_missing_load(f, load, &mut ends) {
             return;
         }
         // A load of the same place that comes later may find its value beyond the same phis.
@@ -98,7 +93,7 @@ impl Gvn {
         let mut steps = List::new();
         if !self.plan_translation(f, pointer, join, &mut steps)
             || !(always_reached || f.can_load(pointer, f[load].ty, access.align))
-            || !self.has_room_on_edge(f, *from, join)
+            || !self.has_room_on_edge(f, load, *from, join)
         {
             return false;
         }
@@ -146,7 +141,7 @@ impl Gvn {
         let Some(inst) = value.as_inst().filter(|&inst| self.dominators.dominates(join, f.parent(inst))) else {
             return true;
         };
-        if steps.contains(&inst) || (f[inst].op == Op::Phi && f.parent(inst) == join) {
+        if steps.contains(&inst) || (f[inst].op.is_phi() && f.parent(inst) == join) {
             return true;
         }
         let position = steps.len();

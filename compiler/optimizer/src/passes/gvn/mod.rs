@@ -13,14 +13,13 @@ use self::searches::{Accesses, Searches};
 use super::early_cse::reuse;
 use super::numbering::Expression;
 use crate::analysis::alias::Aliases;
-use crate::analysis::changes::{Changes, Settled};
+use crate::analysis::changes::Changes;
 use crate::prelude::*;
 
 const DELETED: Stat = Stat("gvn", "Number of instructions deleted");
 const SIMPLIFIED: Stat = Stat("gvn", "Number of instructions simplified");
 const MOVED: Stat = Stat("gvn", "Number of instructions PRE'd");
 const MAX_ROUNDS: usize = 4;
-const MAX_ROUNDS_IF_LARGE: usize = 2;
 /// The instructions of a large function.
 const LARGE: usize = 300;
 /// How many of the latest equal computations are tried for one that dominates.
@@ -68,6 +67,8 @@ struct Gvn {
     leaders: FxHashMap<Expression, SmallVec<[(Block, Value); 1]>>,
     /// Critical edges that stood in the way of moving a computation.
     edges_to_split: Vec<(Block, Block)>,
+    /// The instructions that those stood in the way of.
+    waiting: Vec<Inst>,
     searches: Searches,
     /// The accesses of the blocks that have had their turn.
     accesses: Accesses,
@@ -77,12 +78,10 @@ struct Gvn {
 
 fn run(f: &mut Func, options: &Options) {
     f.merge_chains();
-    let mut searches = Searches::default();
     // Only a small function can afford to try all of itself again.
     let is_large = f.all_insts().nth(LARGE).is_some();
     let (mut changes, mut insts) = (f.changes(), Vec::new());
-    for _ in 0..if is_large { MAX_ROUNDS_IF_LARGE } else { MAX_ROUNDS } {
-        let next_changes = Changes::since(is_large.then(|| Rc::new(Settled::take(f))));
+    for _ in 0..MAX_ROUNDS {
         let cfg = f.cfg();
         let mut gvn = Gvn {
             options: *options,
@@ -90,7 +89,8 @@ fn run(f: &mut Func, options: &Options) {
             aliases: Aliases::remembering(),
             leaders: FxHashMap::with_capacity_and_hasher(2 * cfg.reverse_postorder().len(), Default::default()),
             edges_to_split: Vec::new(),
-            searches,
+            waiting: Vec::new(),
+            searches: Searches::default(),
             accesses: Accesses::default(),
             changes,
             changed: false,
@@ -108,19 +108,36 @@ fn run(f: &mut Func, options: &Options) {
                 cfg.reverse_postorder().iter().filter(|&&block| (2..=8).contains(&cfg.predecessors(block).len()));
             joins.for_each(|&block| gvn.complete_partial_redundancies(f, &cfg, block));
         }
-        let edges = distinct(gvn.edges_to_split.into_iter());
-        edges.iter().for_each(|&(from, to)| _ = f.split_edge(from, to));
-        if !gvn.changed && edges.is_empty() {
-            break;
+        let edges = distinct(gvn.edges_to_split.drain(..));
+        for &(from, to) in &edges {
+            f.split_edge(from, to);
         }
-        (searches, changes) = (gvn.searches, next_changes);
-        if !is_large {
-            searches.forget_failures();
+        if is_large {
+            return gvn.retry(f);
+        } else if !gvn.changed && edges.is_empty() {
+            return;
         }
+        changes = Changes::since(None);
     }
 }
 
 impl Gvn {
+    /// Comes back to what waited for an edge to be split. Each asks only what is at hand at the ends of other blocks,
+    /// which the tables still say.
+    fn retry(&mut self, f: &mut Func) {
+        if self.waiting.is_empty() {
+            return;
+        }
+        self.dominators = f.dominators();
+        for inst in std::mem::take(&mut self.waiting) {
+            match f[inst].op {
+                _ if !f.is_live(inst) => {}
+                Op::Load(_) => self.visit_load(f, inst),
+                _ => self.complete(f, inst, &f.predecessors(f.parent(inst)).collect::<List<_>>()),
+            }
+        }
+    }
+
     fn leader(&self, f: &Func, key: &Expression, block: Block) -> Option<Value> {
         let candidates = self.leaders.get(key)?.iter().rev().take(MAX_CANDIDATES);
         let mut at_hand = candidates.filter(|&&(home, value)| {
@@ -181,11 +198,12 @@ impl Gvn {
         self.changed = true;
     }
 
-    /// Whether a computation can be put at the end of `from` for the sake of `to`. If not, it may be next round.
-    fn has_room_on_edge(&mut self, f: &Func, from: Block, to: Block) -> bool {
+    /// Whether a computation can be put at the end of `from` for the sake of `to`. If not, it may be later.
+    fn has_room_on_edge(&mut self, f: &Func, inst: Inst, from: Block, to: Block) -> bool {
         let has_room = f.jump_target(from).is_some();
         if !has_room && f.can_split_edges(&[from], to) && !self.dominators.dominates(to, from) {
             self.edges_to_split.push((from, to));
+            self.waiting.push(inst);
         }
         has_room
     }
@@ -225,7 +243,7 @@ impl Gvn {
         let mut added = f.poison(ty);
         match lacking[..] {
             [] => {}
-            [from] if self.has_room_on_edge(f, from, block) => {
+            [from] if self.has_room_on_edge(f, inst, from, block) => {
                 let copy = f.clone_inst(inst);
                 f.body.set_operands(copy, &operands_on(f, from));
                 f.body.place(copy, Position::Before(f.end(from)));

@@ -1,6 +1,5 @@
 //! Tells which searches for the value of a load cannot succeed. Nearly all fail, and they are most of the pass's time.
 
-use crate::analysis::address::Address;
 use crate::analysis::alias::{Aliases, Location};
 use crate::prelude::*;
 
@@ -11,11 +10,9 @@ const MANY_FAILURES: usize = 100;
 /// With more distinct places than this from one base, any may have been accessed.
 const MAX_PLACES: usize = 64;
 
-/// The searches that came to nothing, which later rounds pass over.
+/// How many searches have used up their budget for nothing.
 #[derive(Default)]
 pub(super) struct Searches {
-    /// Each load with the address that it had then.
-    failed: FxHashMap<Inst, Address>,
     exhausted: usize,
 }
 
@@ -24,17 +21,8 @@ impl Searches {
         if self.exhausted < MANY_FAILURES { SCAN_BUDGET } else { SCAN_BUDGET / 8 }
     }
 
-    pub(super) fn has_failed(&self, load: Inst, address: &Address) -> bool {
-        self.failed.get(&load) == Some(address)
-    }
-
-    pub(super) fn add_failure(&mut self, load: Inst, address: Address, is_exhausted: bool) {
-        self.failed.insert(load, address);
+    pub(super) fn add_failure(&mut self, is_exhausted: bool) {
         self.exhausted += usize::from(is_exhausted);
-    }
-
-    pub(super) fn forget_failures(&mut self) {
-        self.failed.clear();
     }
 }
 
