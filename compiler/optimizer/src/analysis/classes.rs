@@ -253,7 +253,7 @@ impl Place<'_> {
             },
             Shape::Binary(op, a, b) => self.arithmetic_classes(op, a, b, depth),
             Shape::Intrinsic(intrinsic, a, b) => self.intrinsic_classes(inst, intrinsic, a, b, depth),
-            _ if self[inst].op == Op::Phi && self.operands(inst).len() <= MAX_PHI_OPERANDS => {
+            _ if self[inst].op.is_phi() && self.operands(inst).len() <= MAX_PHI_OPERANDS => {
                 let inputs = self.incoming(inst).filter_map(|(input, _)| self.fresh_input(inst, input));
                 inputs.fold(0, |classes, input| classes | self.anywhere().classes(input, depth.min(2)))
             }

@@ -107,7 +107,17 @@ impl Func<'_> {
     /// What one comparison having this `truth` says of another.
     fn decides(&self, condition: Value, truth: bool, comparison: Comparison) -> Option<bool> {
         let (fact, (predicate, a, b)) = (self.as_comparison(condition, truth)?, comparison);
-        if self.ty(fact.1) != self.ty(a) && !(self.is_vector(a) == self.is_vector(fact.1) && b.as_const().is_some()) {
+        // Most comparisons are of two loaded values, or of one and a constant, and have nothing to do with each other.
+        let is_unrelated = |value: Value, (_, x, y): Comparison| {
+            value != x && value != y && matches!(self.op(value), None | Some(Op::Load(_))) && value.as_const().is_none()
+        };
+        let is_apart =
+            |(_, x, y): Comparison, other| is_unrelated(x, other) && (y.as_const().is_some() || is_unrelated(y, other));
+        if is_apart(fact, comparison) && is_apart(comparison, fact) {
+            return None;
+        } else if self.ty(fact.1) != self.ty(a)
+            && !(self.is_vector(a) == self.is_vector(fact.1) && b.as_const().is_some())
+        {
             return None;
         }
         let direct = self.decides_directly(condition, fact, comparison);

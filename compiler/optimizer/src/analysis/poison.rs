@@ -116,7 +116,7 @@ impl Func<'_> {
 
     fn poison_implies_within(&self, value: Value, other: Value, depth: u32) -> bool {
         let inherits = value.as_inst().filter(|&inst| {
-            depth > 0 && self[inst].op != Op::Phi && !self.can_make_poison(inst) && !self.has_poison_sources(inst)
+            depth > 0 && !self[inst].op.is_phi() && !self.can_make_poison(inst) && !self.has_poison_sources(inst)
         });
         self.is_never_poison(value)
             || self.spreads_poison(value, other, 2)

@@ -58,7 +58,7 @@ impl Place<'_> {
             Shape::Select(_, a, b) | Shape::Intrinsic(I::UMin | I::UMax | I::SMin | I::SMax, a, b) => of(b) && of(a),
             Shape::Intrinsic(I::Fshl | I::Fshr, a, b) => a == b && of(a),
             Shape::Other => match value.as_inst() {
-                Some(phi) if self[phi].op == Op::Phi => self.is_phi_power(phi, or_zero, depth.min(1)),
+                Some(phi) if self[phi].op.is_phi() => self.is_phi_power(phi, or_zero, depth.min(1)),
                 Some(inst) => self.intrinsic(inst) == Some(I::VScale) && self.is_marked(AttrKind::VScaleRange),
                 None => false,
             },

@@ -111,6 +111,14 @@ fn constant_offset(f: &mut Func, inst: Inst, source: Type, offset: i64) -> Optio
     let is_bytes = source == Type::I8 && f.width(f.operand(inst, 1)) == f.index_width(base);
     if root == base && is_bytes && merged == flags {
         return None;
+    } else if root == base && total != 0 && base.as_const().is_none() {
+        // Nearly every address of a front end comes this way once, and nothing else need be looked at again for it.
+        let index_type = f.module.ctx.index_type(f[inst].ty);
+        let offset = f.constant(index_type, total);
+        f.body.truncate_operands(inst, 2);
+        f.body.set_operand(inst, 1, offset);
+        (f.body[inst].op, f.body[inst].flags) = (Op::Gep(Type::I8), merged);
+        return Some(inst.into());
     }
     Some(f.offset_pointer(merged, root, total))
 }

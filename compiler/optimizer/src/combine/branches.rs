@@ -24,7 +24,7 @@ pub(super) fn branch(f: &mut Func, inst: Inst) -> Option<Value> {
     let is_decided = |used: &flint_ir::Use| {
         let home = f.parent(used.user);
         [then, otherwise].contains(&home)
-            && f[used.user].op != Op::Phi
+            && !f[used.user].op.is_phi()
             && f.evident_single_predecessor(home) == Some(block)
     };
     let decided: List<_> = f.uses(condition).take(MAX_STEPS).filter(is_decided).collect();

@@ -89,7 +89,7 @@ fn combine(f: &mut Func, changes: Changes) -> bool {
         if !f.block_of(inst).is_some_and(|block| cfg.is_reachable(block)) {
             continue;
         }
-        let (operands, first_new) = (f.operand_list(inst), f.inst_count());
+        let (mut operands, first_new) = (f.operand_list(inst), f.inst_count());
         if f.is_dead(inst) {
             f.body.erase(inst);
             release(f, &mut worklist, &operands);
@@ -111,6 +111,9 @@ fn combine(f: &mut Func, changes: Changes) -> bool {
                 f.body.take_name(value, inst);
             }
             f.body.replace_all_uses(inst, value);
+        }
+        if value == inst.into() && matches!(f[inst].op, Op::Gep(_)) && f.operands(inst).len() == 2 {
+            operands.retain(|operand| !f.operands(inst).contains(operand));
         }
         release(f, &mut worklist, &operands);
         worklist.extend(f, [inst].into_iter().chain(new.rev()));

@@ -9,7 +9,7 @@ const MAX_LOAD_DISTANCE: usize = 16;
 pub(super) fn visit(f: &mut Func, inst: Inst) -> Option<Value> {
     // A cycle of phis, perhaps through one other instruction, that nothing else uses is dead.
     let next = |&inst: &Inst| {
-        f.single_use(inst).map(|used| used.user).filter(|&user| f[user].op == Op::Phi || f.is_removable(user))
+        f.single_use(inst).map(|used| used.user).filter(|&user| f[user].op.is_phi() || f.is_removable(user))
     };
     if std::iter::successors(next(&inst), next).take(16).any(|user| user == inst) {
         return Some(f.poison(f[inst].ty));
@@ -42,7 +42,7 @@ fn twin(f: &Func, phi: Inst) -> Option<Value> {
     let variable = f.incoming(phi).take(4).map(|(value, _)| value).find(|value| value.as_const().is_none())?;
     let is_twin = |&other: &Inst| {
         other != phi
-            && f[other].op == Op::Phi
+            && f[other].op.is_phi()
             && f.block_of(other) == f.block_of(phi)
             && f[other].flags == f[phi].flags
             && f.incoming(phi).all(|(value, from)| f.incoming_from(other, from) == Some(value))

@@ -23,14 +23,20 @@ pub(super) fn compare(f: &mut Func, inst: Inst) -> Option<Value> {
     {
         return None;
     }
-    let mut outcomes = Vec::new();
+    let (mut outcomes, mut turns) = (Vec::new(), 0);
     for position in 0..=room / stride {
         let mut value = load_constant(f, address.base, start + position * stride, f[load].ty)?;
         if let Some(mask) = mask {
             value = fold_constants(f, Op::Binary(And), Flags::empty(), f.ty(value), &[value, mask])?;
         }
         let outcome = fold_constants(f, f[inst].op, Flags::empty(), Type::I1, &[value, bound])?;
-        outcomes.push(f.int(outcome)?.is_one());
+        let outcome = f.int(outcome)?.is_one();
+        turns += usize::from(outcomes.last() == Some(&!outcome));
+        outcomes.push(outcome);
+        // Only a mask can say more than two places or one range, and that has a bit for each element.
+        if turns > 4 && room / stride >= f.index_width(pointer).into() {
+            return None;
+        }
     }
     let ty = f.ty(pointer);
     let ty = f.module.ctx.index_type(ty);

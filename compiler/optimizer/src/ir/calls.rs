@@ -94,7 +94,14 @@ impl Func<'_> {
 
     #[inline]
     pub(crate) fn call_has(&self, inst: Inst, kind: AttrKind) -> bool {
-        self.call_attribute(inst, kind, |data| data.function).is_some()
+        self[inst].op.call().is_some()
+            && self.function_attributes(inst).iter().any(|&set| self.ctx().has_attr(set, kind))
+    }
+
+    /// The function attributes of a call, and those of its callee.
+    fn function_attributes(&self, inst: Inst) -> [AttrSet; 2] {
+        let own = self[inst].op.call().map_or(AttrSet::EMPTY, |call| self.ctx().attr_list_data(call.attrs).function);
+        [own, self.direct_callee(inst).map_or(AttrSet::EMPTY, |id| attributes_of(self.module, id).function)]
     }
 
     /// The number in a function attribute of a call.
@@ -176,14 +183,13 @@ impl Func<'_> {
 
     fn declared_effects(&self, inst: Inst) -> MemoryEffects {
         let Some(call) = self[inst].op.call() else { return MemoryEffects::NONE };
-        if self.call_has(inst, AttrKind::ReturnsTwice) {
+        let sets = self.function_attributes(inst);
+        if sets.iter().any(|&set| self.ctx().has_attr(set, AttrKind::ReturnsTwice)) {
             // Before its second return, the rest of the function has run.
             return MemoryEffects::ANY;
         }
-        let own = self.ctx().attr_memory(self.ctx().attr_list_data(call.attrs).function);
-        let Some(callee) = self.direct_callee(inst) else { return own };
-        let mut effects = self.ctx().attr_memory(attributes_of(self.module, callee).function);
-        if self.intrinsic(inst) != Some(Intrinsic::Assume) {
+        let [own, mut effects] = sets.map(|set| self.ctx().attr_memory(set));
+        if call.bundles != flint_ir::Bundles::NONE && self.intrinsic(inst) != Some(Intrinsic::Assume) {
             for &(tag, _) in self.ctx().bundle_tags(call.bundles) {
                 effects = effects.union(MemoryEffects::everywhere(match self.ctx().text(tag) {
                     b"ptrauth" | b"kcfi" | b"convergencectrl" => ModRef::empty(),

@@ -210,7 +210,7 @@ impl Func<'_> {
         let successors = distinct(blocks.iter().flat_map(|&block| self.successors(block)));
         let survivors: Vec<Block> = successors.into_iter().filter(|block| !doomed.contains(block)).collect();
         for &block in blocks {
-            let survives = |&user: &Inst| self[user].op == Op::Phi && !doomed.contains(&self.parent(user));
+            let survives = |&user: &Inst| self[user].op.is_phi() && !doomed.contains(&self.parent(user));
             for phi in self.users(block).filter(survives).collect::<List<_>>() {
                 self.remove_incoming(phi, block);
             }

@@ -173,8 +173,13 @@ impl<'a> Func<'a> {
 
     /// The predecessor of a block that has exactly one edge into it.
     pub(crate) fn single_predecessor(&self, block: Block) -> Option<Block> {
-        let mut predecessors = self.predecessors(block);
-        predecessors.next().filter(|_| predecessors.next().is_none())
+        let mut found = None;
+        for from in self.predecessors(block) {
+            if found.replace(from).is_some() {
+                return None;
+            }
+        }
+        found
     }
 
     /// The same in constant time, for callers that can do without an answer. Phis use blocks too, and may be many.
@@ -210,7 +215,7 @@ impl<'a> Func<'a> {
 
     /// The block in which an operand is needed: for a phi, the one that it comes from.
     pub(crate) fn use_block(&self, used: flint_ir::Use) -> Block {
-        let incoming = (self[used.user].op == Op::Phi).then(|| self.operand(used.user, used.index | 1).as_block());
+        let incoming = (self[used.user].op.is_phi()).then(|| self.operand(used.user, used.index | 1).as_block());
         incoming.flatten().unwrap_or_else(|| self.parent(used.user))
     }
 

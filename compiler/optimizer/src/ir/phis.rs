@@ -8,7 +8,7 @@ const FEW_PHIS: usize = 16;
 impl Func<'_> {
     /// The first instruction of a block that is no phi.
     pub(crate) fn first_non_phi(&self, block: Block) -> Option<Inst> {
-        let is_phi = |inst: &Inst| self[*inst].op == Op::Phi;
+        let is_phi = |inst: &Inst| self[*inst].op.is_phi();
         let early = self.insts(block).take(FEW_PHIS).find(|inst| !is_phi(inst));
         if early.is_some() {
             return early;
@@ -112,7 +112,7 @@ impl Func<'_> {
 
     /// Tells the phis of the successors of `block` that their edges from `old` now come from it.
     pub(super) fn adopt_edges(&mut self, old: Block, block: Block) {
-        let uses: List<_> = self.uses(old).filter(|used| self[used.user].op == Op::Phi).collect();
+        let uses: List<_> = self.uses(old).filter(|used| self[used.user].op.is_phi()).collect();
         uses.into_iter().for_each(|used| self.body.set_operand(used.user, used.index, block.into()));
     }
 }

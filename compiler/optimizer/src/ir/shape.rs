@@ -17,18 +17,26 @@ pub(crate) enum Shape {
 }
 
 impl Func<'_> {
+    /// Most values have no shape, which the caller learns without a call.
+    #[inline]
     pub(crate) fn shape(&self, value: impl Into<Value>) -> Shape {
-        let inst = match value.into() {
-            Value::Inst(inst) => inst,
-            Value::Const(constant) => {
-                let ConstantKind::Expr(expr) = self.ctx().constant(constant) else { return Shape::Other };
-                return match (expr.op, &*expr.operands) {
+        match value.into() {
+            Value::Inst(inst)
+                if !matches!(self[inst].op, Op::Load(_) | Op::Gep(_) | Op::Phi | Op::Store(_) | Op::Br) =>
+            {
+                self.instruction_shape(inst)
+            }
+            Value::Const(constant) if let ConstantKind::Expr(expr) = self.ctx().constant(constant) => {
+                match (expr.op, &*expr.operands) {
                     (Op::Cast(op), &[source]) => Shape::Cast(op, source.into()),
                     _ => Shape::Other,
-                };
+                }
             }
-            _ => return Shape::Other,
-        };
+            _ => Shape::Other,
+        }
+    }
+
+    fn instruction_shape(&self, inst: Inst) -> Shape {
         match (self[inst].op, self.operands(inst)) {
             (Op::Binary(op), &[a, b]) => Shape::Binary(op, a, b),
             (Op::Cast(op), &[source]) => Shape::Cast(op, source),
@@ -45,24 +53,32 @@ impl Func<'_> {
     }
 
     /// The operation of a value that is an instruction.
+    #[inline]
     pub(crate) fn op(&self, value: Value) -> Option<Op> {
         value.as_inst().map(|inst| self[inst].op)
     }
 
+    #[inline]
     pub(crate) fn as_phi(&self, value: Value) -> Option<Inst> {
-        value.as_inst().filter(|&inst| self[inst].op == Op::Phi)
+        value.as_inst().filter(|&inst| self[inst].op.is_phi())
     }
 
+    #[inline]
     pub(crate) fn flags(&self, value: impl Into<Value>) -> Flags {
         value.into().as_inst().map_or(Flags::empty(), |inst| self[inst].flags)
     }
 
+    #[inline]
     pub(crate) fn has(&self, value: impl Into<Value>, flags: Flags) -> bool {
         self.flags(value).contains(flags)
     }
 
+    #[inline]
     pub(crate) fn has_one_use(&self, value: impl Into<Value>) -> bool {
-        self.single_use(value).is_some()
+        match value.into() {
+            Value::Inst(inst) => self.uses_up_to_two(inst) == 1,
+            other => self.single_use(other).is_some(),
+        }
     }
 
     pub(crate) fn int(&self, value: Value) -> Option<Int> {
@@ -80,6 +96,7 @@ impl Func<'_> {
     }
 
     /// Whether a value is a constant whose every lane passes `test` or is poison, and not all are poison.
+    #[inline]
     pub(crate) fn all_lanes(&self, value: Value, test: impl Fn(Constant) -> bool) -> bool {
         let Value::Const(constant) = value else { return false };
         match self.ctx().constant(constant) {
@@ -116,6 +133,7 @@ impl Func<'_> {
         self.all_lanes(value, |lane| self.ctx().is_undef_or_poison(lane))
     }
 
+    #[inline]
     pub(crate) fn is_poison(&self, value: Value) -> bool {
         value.as_const().is_some_and(|constant| self.ctx().is_poison(constant))
     }
@@ -134,11 +152,10 @@ impl Func<'_> {
         })
     }
 
+    #[inline]
     pub(crate) fn operands_of(&self, value: Value, wanted: BinaryOp) -> Option<(Value, Value)> {
-        match self.shape(value) {
-            Shape::Binary(op, a, b) if op == wanted => Some((a, b)),
-            _ => None,
-        }
+        let inst = value.as_inst().filter(|&inst| matches!(self[inst].op, Op::Binary(op) if op == wanted))?;
+        if let &[a, b] = self.operands(inst) { Some((a, b)) } else { None }
     }
 
     /// `x` and `C` of `x op C`.
@@ -170,8 +187,13 @@ impl Func<'_> {
     }
 
     /// `x` of `~x`.
+    #[inline]
     pub(crate) fn not_of(&self, value: Value) -> Option<Value> {
-        self.both_orders(value, Xor).find(|&(_, ones)| self.is_all_ones(ones)).map(|(x, _)| x)
+        match self.operands_of(value, Xor)? {
+            (x, ones) if self.is_all_ones(ones) => Some(x),
+            (ones, x) if self.is_all_ones(ones) => Some(x),
+            _ => None,
+        }
     }
 
     /// `x` of `0 - x`.
@@ -198,8 +220,10 @@ impl Func<'_> {
 
     /// `And` or `Or` with its operands, for booleans in either the bitwise or the short-circuit `select` form.
     pub(crate) fn logical(&self, value: Value) -> Option<(BinaryOp, Value, Value)> {
+        if !matches!(self.op(value)?, Op::Binary(And | Or) | Op::Select) || self.width(value) != 1 {
+            return None;
+        }
         match self.shape(value) {
-            _ if self.width(value) != 1 => None,
             Shape::Binary(op @ (And | Or), a, b) => Some((op, a, b)),
             Shape::Select(a, ..) if self.ty(a) != self.ty(value) => None,
             Shape::Select(a, b, zero) if self.is_zero(zero) => Some((And, a, b)),
@@ -227,6 +251,7 @@ impl Func<'_> {
     }
 
     /// The address and the type of a load, store or atomic update.
+    #[inline]
     pub(crate) fn accessed(&self, inst: Inst) -> Option<(Value, Type)> {
         match (self[inst].op, self.operands(inst)) {
             (Op::Load(_), &[pointer]) => Some((pointer, self[inst].ty)),

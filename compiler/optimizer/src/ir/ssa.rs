@@ -44,7 +44,7 @@ impl SsaVariable {
     /// Points a use at the value that reaches it, taking it to come before any definition in its block.
     pub(crate) fn rewrite(&mut self, f: &mut Func, used: flint_ir::Use) {
         let block = f.use_block(used);
-        let value = if f[used.user].op == Op::Phi { self.at_end(f, block) } else { self.at_start(f, block) };
+        let value = if f[used.user].op.is_phi() { self.at_end(f, block) } else { self.at_start(f, block) };
         f.body.set_operand(used.user, used.index, value);
     }
 

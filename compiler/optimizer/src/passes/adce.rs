@@ -56,8 +56,7 @@ fn run(f: &mut Func, options: &Options) {
             continue;
         }
         pending.extend(f.operands(inst).iter().filter_map(|operand| operand.as_inst()));
-        let sources =
-            f.operands(inst).iter().filter_map(|operand| operand.as_block()).filter(|_| f[inst].op == Op::Phi);
+        let sources = f.operands(inst).iter().filter_map(|operand| operand.as_block()).filter(|_| f[inst].op.is_phi());
         for block in sources.chain([f.parent(inst)]) {
             if !std::mem::replace(&mut needed[block], true) {
                 pending.extend(controllers[block].iter().map(|&controller| f.end(controller)));

@@ -160,7 +160,7 @@ impl Slot {
 impl Promoter {
     /// The slot that an instruction loads or stores.
     fn accessed(&self, f: &Func, inst: Inst) -> Option<usize> {
-        let pointer = f.accessed(inst)?.0.as_inst().filter(|&pointer| f[pointer].op != Op::Phi)?;
+        let pointer = f.accessed(inst)?.0.as_inst().filter(|&pointer| !f[pointer].op.is_phi())?;
         self.slot_of[pointer]
     }
 
@@ -203,7 +203,7 @@ impl Promoter {
             }
             let first_visit = !std::mem::replace(&mut visited[block], true);
             let mut next = f.first_inst(block);
-            while let Some(inst) = next.filter(|&inst| first_visit || f[inst].op == Op::Phi) {
+            while let Some(inst) = next.filter(|&inst| first_visit || f[inst].op.is_phi()) {
                 next = f.next_inst(inst);
                 let (slot, value, location) = match (f[inst].op, self.slot_of[inst], self.accessed(f, inst)) {
                     (Op::Phi, Some(slot), _) => {

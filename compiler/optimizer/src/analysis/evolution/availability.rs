@@ -36,7 +36,7 @@ impl Evolution<'_, '_> {
             |first| std::iter::successors(f.next_inst(first), |&inst| f.next_inst(inst)).map(Some).chain([None]);
         let mut walks = after(inst).zip(after(place)).take(1024);
         inst != place
-            && (f[inst].op == Op::Phi
+            && (f[inst].op.is_phi()
                 || walks.find_map(|(a, b)| match (a, b) {
                     _ if a == Some(place) || b.is_none() => Some(true),
                     _ if b == Some(inst) || a.is_none() => Some(false),

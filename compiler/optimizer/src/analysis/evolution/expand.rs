@@ -270,7 +270,7 @@ fn address(e: &mut Evolution, pointer: Value, ty: Type, place: Inst) -> Value {
     let f = &mut *e.f;
     let early = match pointer {
         Value::Arg(_) => f.insertion_point(f.entry()),
-        Value::Inst(inst) if f[inst].op == Op::Phi => f.insertion_point(f.parent(inst)),
+        Value::Inst(inst) if f[inst].op.is_phi() => f.insertion_point(f.parent(inst)),
         Value::Inst(inst) => f.next_inst(inst),
         _ => None,
     };

@@ -103,7 +103,7 @@ impl Evolution<'_, '_> {
             self.any_part(operand, &|part| {
                 let definition = match self.kind(part) {
                     Kind::Recurrence(id) => self.first_of(self.header(id)),
-                    Kind::Unknown(Value::Inst(inst)) if f[inst].op == Op::Phi => self.first_of(f.parent(inst)),
+                    Kind::Unknown(Value::Inst(inst)) if f[inst].op.is_phi() => self.first_of(f.parent(inst)),
                     Kind::Unknown(Value::Inst(inst)) => inst,
                     _ => return false,
                 };

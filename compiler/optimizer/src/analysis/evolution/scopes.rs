@@ -67,7 +67,7 @@ impl Evolution<'_, '_> {
     fn view_of_instruction(&self, inst: Inst, scope: Option<usize>) -> Option<Expr> {
         let (f, block) = (&*self.f, self.f.block_of(inst)?);
         let id = self.loops.innermost(block);
-        if f[inst].op == Op::Phi {
+        if f[inst].op.is_phi() {
             let id = id.filter(|&id| self.header(id) == block && self.loops.parent(id) == scope)?;
             let (count, (start, next)) = (self.exact_count(id)?, self.entry_and_return(inst, id)?);
             if self.is_zero(count) {

@@ -48,7 +48,7 @@ fn thread(f: &mut Func, block: Block, options: &Options) -> bool {
             && is_self_contained(f, block, inst)
             && !matches!(f[inst].op, Op::Alloca { .. })
     };
-    let small = f.insts(block).filter(|&inst| f[inst].op != Op::Phi).nth(options.thread_budget as usize).is_none();
+    let small = f.insts(block).filter(|&inst| !f[inst].op.is_phi()).nth(options.thread_budget as usize).is_none();
     if !small || f.is_exception_pad(block) || !f.insts(block).all(copyable) {
         return false;
     }

@@ -111,7 +111,7 @@ pub(super) fn hoist(f: &mut Func, block: Block, options: &Options) -> bool {
             }
             // A phi that chose between them has nothing left to choose.
             let is_trivial =
-                |&user: &Inst| f[user].op == Op::Phi && !f.is_long(user) && f.only_incoming(user) == Some(kept.into());
+                |&user: &Inst| f[user].op.is_phi() && !f.is_long(user) && f.only_incoming(user) == Some(kept.into());
             for phi in distinct(f.users(kept).filter(is_trivial)) {
                 f.replace(phi, kept.into());
             }
@@ -194,7 +194,7 @@ pub(super) fn sink(f: &mut Func, join: Block) -> bool {
     while let Some(lasts) = arms.iter().map(|&arm| f.previous_inst(f.end(arm))).collect::<Option<List<_>>>() {
         let (kept, count) = (lasts[0], f.operands(lasts[0]).len());
         let result =
-            f.single_use(kept).map(|used| used.user).filter(|&phi| f[phi].op == Op::Phi && f.parent(phi) == join);
+            f.single_use(kept).map(|used| used.user).filter(|&phi| f[phi].op.is_phi() && f.parent(phi) == join);
         let is_alike = |&inst: &Inst| {
             let same_use =
                 if result.is_some() { f.single_use(inst).map(|used| used.user) == result } else { f.is_unused(inst) };

@@ -33,7 +33,7 @@ fn run(f: &mut Func, options: &Options) {
     }
     let mut blocks: Vec<Block> = f.blocks().collect();
     for _ in 0..MAX_SWEEPS {
-        let Some(touched) = sweep(f, blocks, options) else { break };
+        let Some(touched) = sweep(f, blocks, is_large, options) else { break };
         // In a large function, the next sweep keeps to where something has happened.
         blocks = f.blocks().filter(|&block| !is_large || touched[block]).collect();
         if unreachable::prune(f, &blocks) {
@@ -45,8 +45,8 @@ fn run(f: &mut Func, options: &Options) {
     }
 }
 
-/// Simplifies each of the blocks, and marks all that are near a change, if there was any.
-fn sweep(f: &mut Func, mut pending: Vec<Block>, options: &Options) -> Option<SideTable<Block, bool>> {
+/// Simplifies each of the blocks. If anything changed, it returns marks, in a large function for all that is near.
+fn sweep(f: &mut Func, mut pending: Vec<Block>, is_large: bool, options: &Options) -> Option<SideTable<Block, bool>> {
     let headers = loop_headers(f);
     let mut touched = SideTable::filled(f.block_count(), true);
     for block in f.blocks() {
@@ -60,7 +60,9 @@ fn sweep(f: &mut Func, mut pending: Vec<Block>, options: &Options) -> Option<Sid
         }
         let above = f.single_predecessor(block);
         neighbours.clear();
-        add_neighbours(f, block, &mut neighbours);
+        if is_large {
+            add_neighbours(f, block, &mut neighbours);
+        }
         if !simplify_block(f, block, &headers, options) {
             continue;
         }
@@ -220,8 +222,7 @@ fn bypass(f: &mut Func, block: Block, headers: &FxHashSet<Block>, options: &Opti
     let predecessors: List<Block> = f.predecessors(block).collect();
     let shapes_loop = predecessors.len() > 1 && (headers.contains(&block) || headers.contains(&target));
     let feeds_target = |phi| {
-        f.uses(phi)
-            .all(|used| f[used.user].op == Op::Phi && f.parent(used.user) == target && f.use_block(used) == block)
+        f.uses(phi).all(|used| f[used.user].op.is_phi() && f.parent(used.user) == target && f.use_block(used) == block)
     };
     let agrees = |from: Block| {
         let through = |phi| f.incoming_from(phi, block).map(|value| f.value_on_edge(value, from, block));

@@ -168,7 +168,7 @@ impl Part {
         // The edges of a phi that come from one block must bring one value.
         let mut loaded = FxHashMap::default();
         for (used, value) in saved {
-            let place = if f[used.user].op == Op::Phi { f.end(f.use_block(used)) } else { used.user };
+            let place = if f[used.user].op.is_phi() { f.end(f.use_block(used)) } else { used.user };
             let ty = f.ty(value);
             let load =
                 *loaded.entry((place, value)).or_insert_with(|| f.before(place).load(ty, slots[&value].into(), access));

@@ -102,13 +102,13 @@ fn choose(f: &mut Func, ranges: &EdgeRanges, select: Inst) -> bool {
     for used in f.uses(select).take(MAX_USES).collect::<List<Use>>() {
         let outcome = match f.use_block(used) {
             _ if f.is_vector(condition) || !ranges.is_reachable(f.use_block(used)) => None,
-            from if f[used.user].op == Op::Phi => decide_on_edge(f, ranges, condition, from, f.parent(used.user)),
+            from if f[used.user].op.is_phi() => decide_on_edge(f, ranges, condition, from, f.parent(used.user)),
             block if block != f.parent(select) => decide(f, ranges, condition, used.user),
             _ => None,
         };
         // A phi has one value for all edges from a block.
         if let Some(outcome) = outcome.filter(|_| {
-            f[used.user].op != Op::Phi
+            !f[used.user].op.is_phi()
                 || f.successors(f.use_block(used)).filter(|&to| to == f.parent(used.user)).count() == 1
         }) {
             f.body.set_operand(used.user, used.index, choice(f, outcome));

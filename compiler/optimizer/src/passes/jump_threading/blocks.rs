@@ -32,8 +32,7 @@ pub(super) fn bypass(f: &mut Func, block: Block, headers: &FxHashSet<Block>) -> 
     }
     let predecessors: List<Block> = f.predecessors(block).take(MAX_PREDECESSORS + 1).collect();
     let feeds_target = |phi| {
-        f.uses(phi)
-            .all(|used| f[used.user].op == Op::Phi && f.parent(used.user) == target && f.use_block(used) == block)
+        f.uses(phi).all(|used| f[used.user].op.is_phi() && f.parent(used.user) == target && f.use_block(used) == block)
     };
     let through = |f: &Func, phi, from| f.incoming_from(phi, block).map(|value| f.value_on_edge(value, from, block));
     // A predecessor that also leads straight to the target must bring the same values both ways.

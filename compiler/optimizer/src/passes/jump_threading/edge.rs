@@ -24,7 +24,7 @@ impl Edge {
         let Some(inst) = value.as_inst().filter(|&inst| f.parent(inst) == self.to) else {
             return Some(self.sharpen(f, value));
         };
-        if f[inst].op == Op::Phi {
+        if f[inst].op.is_phi() {
             let incoming = f.incoming_from(inst, self.from).filter(|&incoming| f.home(incoming) != Some(self.to))?;
             return Some(self.sharpen(f, incoming));
         }

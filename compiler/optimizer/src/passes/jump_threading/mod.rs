@@ -191,7 +191,7 @@ fn thread(f: &mut Func, sources: &[Block], block: Block, target: Block) -> usize
     let (jump, end, mut map) = (f.end(copy), f.end(block), ValueMap::default());
     let originals: Vec<Inst> = f.insts(block).filter(|&inst| inst != end).collect();
     for &inst in &originals {
-        if f[inst].op == Op::Phi {
+        if f[inst].op.is_phi() {
             map.insert(inst, f.incoming_from(inst, copy).expect("a phi has a value for each edge"));
         } else {
             f.copy_simplified(inst, Position::Before(jump), &mut map, "");

@@ -83,7 +83,7 @@ fn fate(e: &mut Evolution, id: usize) -> Option<Fate> {
 fn is_fixed(f: &Func, loops: &Loops, id: usize, value: Value, depth: u32) -> bool {
     let Some(inst) = value.as_inst().filter(|_| !loops.is_invariant(f, id, value)) else { return true };
     depth < 4
-        && f[inst].op != Op::Phi
+        && !f[inst].op.is_phi()
         && f.is_speculatable(inst)
         && !f.touches_memory(inst)
         && f.operands(inst).iter().all(|&operand| is_fixed(f, loops, id, operand, depth + 1))

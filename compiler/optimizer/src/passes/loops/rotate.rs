@@ -97,7 +97,7 @@ fn rotate(f: &mut Func, loops: &Loops, id: usize, is_forced: bool) -> Option<Rot
     let (header, preheader, latch) = (loops.all[id].header, loops.preheader(f, id)?, loops.latch(f, id)?);
     let (_, then, otherwise) = f.conditional_branch(header).filter(|_| latch != header)?;
     let (body, exit) = if loops.contains(id, then) { (then, otherwise) } else { (otherwise, then) };
-    let work: Vec<Inst> = f.insts(header).filter(|&inst| f[inst].op != Op::Phi).take(MAX_HEADER_SIZE + 1).collect();
+    let work: Vec<Inst> = f.insts(header).filter(|&inst| !f[inst].op.is_phi()).take(MAX_HEADER_SIZE + 1).collect();
     let copyable = work.len() <= MAX_HEADER_SIZE && work.iter().all(|&inst| f.is_duplicable(inst));
     let starts_loop = f.single_predecessor(body).is_some();
     let ends_in_test = f.successors(latch).any(|to| !loops.contains(id, to));

@@ -85,7 +85,7 @@ pub(crate) fn run(f: &mut Func) {
     for (position, &block) in cfg.reverse_postorder().iter().enumerate() {
         let mut rank = (position as u64 + 1) << 32;
         for inst in f.insts(block) {
-            if f[inst].op == Op::Phi || f.touches_memory(inst) || !f.is_speculatable(inst) {
+            if f[inst].op.is_phi() || f.touches_memory(inst) || !f.is_speculatable(inst) {
                 rank += 1;
                 pass.ranks[inst] = rank;
             } else {

@@ -131,7 +131,7 @@ fn reuse_negation(f: &mut Func, value: Value, place: Inst) -> Option<Inst> {
     let negation =
         f.users(value).take(MAX_USERS).find(|&user| negated(f, user.into()) == Some(value) && is_whole(user))?;
     let next = match value.as_inst() {
-        Some(inst) if f[inst].op == Op::Phi => f.insertion_point(f.parent(inst))?,
+        Some(inst) if f[inst].op.is_phi() => f.insertion_point(f.parent(inst))?,
         Some(inst) => f.next_inst(inst)?,
         None => f.insertion_point(f.entry())?,
     };

@@ -112,7 +112,7 @@ impl Guards {
         guards.filter(move |guard| {
             let block = f.use_block(used);
             let is_below = |top| self.dominators.as_ref().is_some_and(|tree| tree.dominates(top, block));
-            let is_phi = f[used.user].op == Op::Phi;
+            let is_phi = f[used.user].op.is_phi();
             match guard.scope {
                 Scope::Edge { from, to, is_only_entry } => {
                     (is_only_entry && is_below(to)) || (is_phi && (block, f.parent(used.user)) == (from, to))

@@ -19,6 +19,9 @@ pub(super) fn rewrite(f: &mut Func, solver: &Solver, channels: &Channels) {
             Some(constant) => constants.push((inst, constant)),
             None => {
                 use_guarded_constants(f, solver, channels, inst);
+                if matches!(f[inst].op, Op::Load(_) | Op::Store(_) | Op::Br | Op::Phi) {
+                    continue;
+                }
                 let range_of = |f: &Func, value| solver.range_at(f, channels, inst, value);
                 if is_idle_mask(f, inst, &range_of) {
                     idle.push(inst);

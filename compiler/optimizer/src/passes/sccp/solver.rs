@@ -140,7 +140,7 @@ impl Solver {
         for part in parts_of(f.ctx(), f[inst].ty) {
             let fact = self.evaluate(f, channels, inst, part);
             let patience =
-                if f[inst].op == Op::Phi { (f.operands(inst).len() / 2).min(PATIENCE.into()) as u8 } else { PATIENCE };
+                if f[inst].op.is_phi() { (f.operands(inst).len() / 2).min(PATIENCE.into()) as u8 } else { PATIENCE };
             has_changed |= match part {
                 Some(index) => self.fields.entry((inst, index)).or_default().absorb(fact, patience, f),
                 None => self.facts[inst].absorb(fact, patience, f),
@@ -225,6 +225,14 @@ impl Solver {
                     [field] => self.operand(f, channels, inst, 0, Some(field)),
                     _ => Fact::Anything,
                 }
+            }
+            // Most loads are of an address of which nothing is known, and need no more thought.
+            (Op::Load(_), None)
+                if f.attachment(inst, MdKind::RANGE).is_none()
+                    && !self.guards.may_cover(f.operand(inst, 0))
+                    && matches!(self.fact(f, channels, f.operand(inst, 0), None), Fact::Anything | Fact::NonNull) =>
+            {
+                operations::declared(f, inst.into())
             }
             _ if operations::is_computed(f, inst) => {
                 let facts: List<Fact> =

@@ -105,7 +105,7 @@ fn split_aggregate(f: &mut Func, inst: Inst, align: Align) {
 
 /// Turns loads of a choice of pointers into a choice of loads, if each of those is safe.
 fn speculate_loads(f: &mut Func, choice: Inst) {
-    let (loads, is_phi): (List<Inst>, _) = (f.users(choice).collect(), f[choice].op == Op::Phi);
+    let (loads, is_phi): (List<Inst>, _) = (f.users(choice).collect(), f[choice].op.is_phi());
     let pointers: List<Value> = f.operands(choice).iter().copied().filter(|&operand| f.is_pointer(operand)).collect();
     let is_safe = |&load: &Inst| {
         let Op::Load(access) = f[load].op else { return false };

@@ -140,7 +140,7 @@ impl Counters<'_, '_, '_> {
         for inst in f.insts_reversed(self.preheader).skip(1).take(MAX_SUNK).collect::<Vec<_>>() {
             let is_later = |used| f.use_block(used) != self.preheader && !loops.contains(self.id, f.use_block(used));
             let is_movable =
-                f[inst].op != Op::Phi && f.is_pure(inst) && !f.has_side_effects(inst) && !f.touches_memory(inst);
+                !f[inst].op.is_phi() && f.is_pure(inst) && !f.has_side_effects(inst) && !f.touches_memory(inst);
             if is_movable && f.uses(inst).nth(MAX_USERS).is_none() && f.uses(inst).all(is_later) {
                 f.body.place(inst, Position::Before(place));
                 place = inst;

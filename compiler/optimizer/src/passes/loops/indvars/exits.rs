@@ -90,7 +90,7 @@ impl Counters<'_, '_, '_> {
         }
         while let Some(inst) = pending.pop() {
             if self.contains(inst)
-                && self.e.f[inst].op != Op::Phi
+                && !self.e.f[inst].op.is_phi()
                 && !self.e.f.is_unused(inst)
                 && let Some(value) = crate::simplify::simplify(self.e.f, inst).filter(|&value| self.is_invariant(value))
             {

@@ -265,12 +265,12 @@ impl Counters<'_, '_, '_> {
             return false;
         }
         let is_whole = f.passes_on_poison(user, &|value| value == operand.into()) || f.is_poison_fatal(operand);
-        let is_joined = f[user].op == Op::Phi
+        let is_joined = f[user].op.is_phi()
             && e.loops.innermost(f.parent(user)) == e.loops.innermost(f.parent(operand))
             && f.parent(operand) != f.parent(user)
             && e.dominators.dominates(f.parent(operand), f.parent(user))
             && f.incoming(user).all(|(value, _)| value == operand.into());
-        if (f[user].op == Op::Phi || !is_whole) && !is_joined {
+        if (f[user].op.is_phi() || !is_whole) && !is_joined {
             return false;
         }
         self.replace(user, operand.into());

@@ -123,11 +123,11 @@ impl Counters<'_, '_, '_> {
     /// Makes one user of a narrow value use the wide one. Returns the user if it has been widened in its turn.
     fn widen_user(&mut self, user: Inst, mut operand: Widened, wide_next: Inst) -> Option<Widened> {
         let (block, wide_type) = (self.e.f.parent(user), self.e.f.ty(operand.wide));
-        if self.e.f[user].op == Op::Phi && self.e.loops.innermost(block) != Some(self.id) {
+        if self.e.f[user].op.is_phi() && self.e.loops.innermost(block) != Some(self.id) {
             self.widen_exit_phi(user, operand);
             return None;
         }
-        if self.options.searches_conditions && !operand.is_non_negative && self.e.f[user].op != Op::Phi {
+        if self.options.searches_conditions && !operand.is_non_negative && !self.e.f[user].op.is_phi() {
             let own = self.e.of(operand.narrow);
             operand.is_non_negative =
                 self.contains(user) && self.e.is_guarded(block, Claim(Sge, own, self.e.number(own, 0)));
@@ -259,7 +259,7 @@ impl Counters<'_, '_, '_> {
     fn truncate_for(&mut self, user: Inst, value: Widened) {
         let (e, f) = (&*self.e, &*self.e.f);
         let mut place = user;
-        if f[user].op == Op::Phi {
+        if f[user].op.is_phi() {
             let sources = f.incoming(user).filter(|edge| edge.0 == value.narrow.into()).map(|edge| edge.1);
             let Some(mut block) = sources.reduce(|a, b| e.dominators.common_dominator(a, b).unwrap_or(a)) else {
                 return;

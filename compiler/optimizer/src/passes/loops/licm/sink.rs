@@ -19,9 +19,7 @@ pub(super) fn split_shared_exits(f: &mut Func, loops: &Loops) -> bool {
                 let Some(inst) = value.as_inst().filter(|&inst| loops.innermost(f.parent(inst)) == Some(id)) else {
                     return false;
                 };
-                f.is_pure(inst)
-                    && f[inst].op != Op::Phi
-                    && f.users(inst).all(|user| !loops.contains(id, f.parent(user)))
+                f.is_pure(inst) && !f[inst].op.is_phi() && f.users(inst).all(|user| !loops.contains(id, f.parent(user)))
             };
             let is_mixed = |&phi: &Inst| f.operands(phi).len() <= 2 * MAX_EDGES && f.only_incoming(phi).is_none();
             if f.phis(exit).filter(is_mixed).any(|phi| f.incoming(phi).any(could_sink))
@@ -54,7 +52,7 @@ impl Motion<'_> {
 
     fn can_sink(&self, f: &Func, inst: Inst) -> bool {
         let closes =
-            |phi: Inst| f[phi].op == Op::Phi && self.is_invariant(f, phi.into()) && f.only_incoming(phi).is_some();
+            |phi: Inst| f[phi].op.is_phi() && self.is_invariant(f, phi.into()) && f.only_incoming(phi).is_some();
         if f.is_unused(inst) || !f.users(inst).all(closes) || f.has_side_effects(inst) {
             return false;
         }

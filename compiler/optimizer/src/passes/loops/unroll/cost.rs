@@ -67,7 +67,7 @@ pub(super) fn after_folding(f: &mut Func, loops: &Loops, id: usize, trips: u64) 
             let current = |known: &FxHashMap<Inst, Value>, value: Value| {
                 value.as_inst().and_then(|inst| known.get(&inst).copied()).unwrap_or(value)
             };
-            for inst in f.insts(block).filter(|&inst| f[inst].op != Op::Phi).collect::<Vec<_>>() {
+            for inst in f.insts(block).filter(|&inst| !f[inst].op.is_phi()).collect::<Vec<_>>() {
                 rolled += of(f, inst);
                 let operands: List<Value> = f.operands(inst).iter().map(|&operand| current(&known, operand)).collect();
                 if f[inst].op.is_terminator() {
@@ -98,12 +98,12 @@ pub(super) fn after_folding(f: &mut Func, loops: &Loops, id: usize, trips: u64) 
             continue;
         } else if let Some(value) = rounds[round].get(&inst) {
             needed.extend(value.as_inst().map(|inst| (inst, round)));
-        } else if f[inst].op == Op::Phi && f.parent(inst) == header {
+        } else if f[inst].op.is_phi() && f.parent(inst) == header {
             needed.extend(f.value_on_edge(inst.into(), latch, header).as_inst().zip(round.checked_sub(1)));
         } else {
             // Copies of what does not change are one.
             let is_shared = round > 0
-                && f[inst].op != Op::Phi
+                && !f[inst].op.is_phi()
                 && !f.touches_memory(inst)
                 && f.operands(inst).iter().all(|&x| loops.is_invariant(f, id, x));
             unrolled += if is_shared { 0 } else { of(f, inst) };

@@ -145,7 +145,7 @@ fn frozen(f: &mut Func, condition: Value, place: Inst) -> Value {
 /// Puts the outcome of a condition in its place throughout some blocks.
 fn assume_in(f: &mut Func, blocks: &[Block], condition: Value, truth: bool) {
     for &block in blocks {
-        for inst in f.insts(block).filter(|&inst| f[inst].op != Op::Phi).collect::<Vec<_>>() {
+        for inst in f.insts(block).filter(|&inst| !f[inst].op.is_phi()).collect::<Vec<_>>() {
             f.replace_operand(inst, condition, Constant::bool(truth));
         }
     }
