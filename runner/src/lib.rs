@@ -33,6 +33,14 @@ pub fn main() -> ExitCode {
     commands::serve_by_name(false).unwrap_or(2).into()
 }
 
+/// The same, for a program that has nothing to do afterwards.
+#[doc(hidden)]
+pub fn run_and_exit() -> ! {
+    let code = commands::serve_by_name(false).unwrap_or(2);
+    let _ = std::io::Write::flush(&mut std::io::stdout());
+    sys::exit_at_once(code)
+}
+
 /// The `main` of `FileCheck`.
 pub fn filecheck_main() -> ExitCode {
     worker::tools::alone::run_filecheck(&std::env::args_os().skip(1).collect::<Vec<_>>()).into()

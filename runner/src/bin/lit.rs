@@ -3,6 +3,6 @@
 #[global_allocator]
 static ALLOCATOR: flint_runner::Allocator = flint_runner::Allocator;
 
-fn main() -> std::process::ExitCode {
-    flint_runner::main()
+fn main() {
+    flint_runner::run_and_exit()
 }

@@ -35,6 +35,7 @@ use crate::worker::{self, tools};
 
 /// Runs the command that `arguments` ask for.
 fn main(arguments: &[OsString]) -> Result<u8> {
+    sys::expect_small_heap();
     let Some(cli) = Cli::from_arguments(arguments)? else { return Ok(0) };
     sys::catch_interrupts();
     // It is safe to ask for only while we have one thread.

@@ -1,7 +1,8 @@
 //! How each test went when it last ran, and the few times before.
 
-use std::collections::HashMap;
 use std::time::Duration;
+
+use rustc_hash::FxHashMap;
 
 /// How many verdicts of a test are kept.
 pub const KEPT_VERDICTS: usize = 8;
@@ -61,4 +62,4 @@ impl Past {
 }
 
 /// The past of each test of a suite, by its path in the suite.
-pub type History = HashMap<String, Past>;
+pub type History = FxHashMap<String, Past>;

@@ -73,9 +73,10 @@ fn parse_run(text: &str) -> Option<RanOn> {
 }
 
 fn parse_test<'a>(line: &'a str, runs: &[RanOn]) -> Option<(&'a str, Past)> {
-    let (verdicts, rest) = line.split_once(' ')?;
-    let (microseconds, test) = rest.split_once(' ')?;
-    let verdicts = verdicts.split(',').map(|word| parse_verdict(word, runs)).collect::<Option<_>>()?;
+    // A search for one character is slow to start, and a search for one of a list is not.
+    let (verdicts, rest) = line.split_once([' '])?;
+    let (microseconds, test) = rest.split_once([' '])?;
+    let verdicts = verdicts.split([',']).map(|word| parse_verdict(word, runs)).collect::<Option<_>>()?;
     Some((test, Past { verdicts, elapsed: Duration::from_micros(microseconds.parse().ok()?) }))
 }
 

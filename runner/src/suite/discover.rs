@@ -132,7 +132,9 @@ impl<'a> Finder<'a> {
     }
 
     fn add_path(&mut self, input: &Path) -> Result<()> {
-        let file_name = input.file_name().filter(|_| !input.is_dir());
+        // A command line may name thousands of files, and each is asked about once.
+        let is_folder = input.metadata().map(|found| found.is_dir()).ok();
+        let file_name = input.file_name().filter(|_| is_folder != Some(true));
         let spelled = if file_name.is_some() { input.parent().unwrap_or(input) } else { input };
         let (folder, config_file) = self.places.entry(spelled.into()).or_insert_with(|| {
             let absolute = std::env::current_dir().unwrap_or_default().join(spelled);
@@ -143,7 +145,7 @@ impl<'a> Finder<'a> {
         let (path, config_file) =
             (file_name.map_or_else(|| folder.clone(), |name| folder.join(name)), config_file.clone());
         let before = self.tests.len() + self.python_inputs.len();
-        self.add(config_file, path)?;
+        self.add_known(config_file, path, is_folder)?;
         if self.tests.len() + self.python_inputs.len() == before {
             warn(format_args!("{} holds no tests", input.display()));
         }
@@ -152,19 +154,23 @@ impl<'a> Finder<'a> {
 
     /// Adds the tests at the absolute `path`, in the suite of `config_file`.
     fn add(&mut self, config_file: Option<PathBuf>, path: PathBuf) -> Result<()> {
+        self.add_known(config_file, path, None)
+    }
+
+    /// The same, where the caller may have seen that the path exists, and whether it is a folder.
+    fn add_known(&mut self, config_file: Option<PathBuf>, path: PathBuf, is_folder: Option<bool>) -> Result<()> {
         if let Some(python) = config_file.as_ref().filter(|file| !is_toml(file)) {
             // In a build tree, the path of a test need not exist.
             self.python_inputs.push((python.clone(), path));
             return Ok(());
         }
-        match path.symlink_metadata() {
-            Ok(_) => {}
+        let is_folder = match is_folder.map_or_else(|| path.symlink_metadata().map(|_| path.is_dir()), Ok) {
+            Ok(is_folder) => is_folder,
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 bail!("{}: no such file or folder", files::shorten(&path).display())
             }
             Err(error) => bail!("cannot read {}: {error}", files::shorten(&path).display()),
-        }
-        let is_folder = path.is_dir();
+        };
         let folder = if is_folder { &path } else { path.parent().unwrap_or(&path) };
         let suite = load(&mut self.suites, config_file.as_deref(), folder, self.setup, self.scratch)?;
         if !is_folder {

@@ -36,6 +36,25 @@ fn program_name() -> Option<&'static str> {
     None
 }
 
+/// Asks for no more huge pages in this process. Each thread would have the kernel clear megabytes that it never uses.
+#[cfg(target_os = "linux")]
+pub fn expect_small_heap() {
+    unsafe extern "C" {
+        fn mi_arena_area(arena: std::ffi::c_int, size: *mut usize) -> *mut std::ffi::c_void;
+    }
+    let mut size = 0;
+    // SAFETY: mimalloc gives the bounds of its first mapping, or null. The advice changes nothing that is stored there.
+    unsafe {
+        let start = mi_arena_area(1, &raw mut size);
+        if !start.is_null() {
+            let _ = rustix::mm::madvise(start, size, rustix::mm::Advice::LinuxNoHugepage);
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn expect_small_heap() {}
+
 macro_rules! forward {
     ($($method:ident($($name:ident: $kind:ty),*) -> $result:ty;)*) => {$(
         #[inline]

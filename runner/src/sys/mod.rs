@@ -46,7 +46,7 @@ use std::path::Path;
 
 pub use std::os::unix::fs::symlink;
 
-pub use allocator::Allocator;
+pub use allocator::{Allocator, expect_small_heap};
 pub use process::*;
 pub use signals::*;
 pub use streams::*;

@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Text up to this size is not worth a system call.
 const SHORT: usize = 256;
+/// Nor is anything, until there is this much in all.
+const FREE_ROOM: u64 = 1 << 20;
 
 static FILE: LazyLock<Option<File>> = LazyLock::new(|| tempfile::tempfile().ok());
 static END: AtomicU64 = AtomicU64::new(0);
@@ -27,14 +29,15 @@ impl Default for Spilled {
 
 impl From<String> for Spilled {
     fn from(text: String) -> Spilled {
-        if text.len() > SHORT
-            && let Some(file) = &*FILE
+        if text.len() <= SHORT {
+            return Spilled::InMemory(text);
+        }
+        let offset = END.fetch_add(text.len() as u64, Ordering::Relaxed);
+        // On a full disk the text stays in memory, where it is not lost.
+        if offset + text.len() as u64 > FREE_ROOM
+            && FILE.as_ref().is_some_and(|file| file.write_all_at(text.as_bytes(), offset).is_ok())
         {
-            let offset = END.fetch_add(text.len() as u64, Ordering::Relaxed);
-            // On a full disk the text stays in memory, where it is not lost.
-            if file.write_all_at(text.as_bytes(), offset).is_ok() {
-                return Spilled::OnDisk { offset, length: text.len() };
-            }
+            return Spilled::OnDisk { offset, length: text.len() };
         }
         Spilled::InMemory(text)
     }

@@ -148,3 +148,14 @@ pub fn wait_writable(file: &File, timeout: Duration) -> io::Result<bool> {
 pub fn wait_for_hangup(channel: &Channel) -> io::Result<()> {
     poll(&mut [PollFd::new(channel, PollFlags::empty())], None).map(drop)
 }
+
+/// Lets a pipe take more of a long write at once, so that the writer waits less for its reader.
+pub fn make_room(file: &File, length: usize) {
+    // A user's pipes share one allowance, so only a write that is worth it asks, and for what anyone may have.
+    #[cfg(target_os = "linux")]
+    if length >= 1 << 19 {
+        let _ = rustix::pipe::fcntl_setpipe_size(file, 1 << 20);
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (file, length);
+}

@@ -50,6 +50,7 @@ struct Stdout {
 
 impl Write for Stdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        sys::make_room(&self.file, bytes.len());
         self.file.write(bytes).inspect_err(|_| self.has_failed = true)
     }
 
