@@ -200,11 +200,15 @@ impl<'a> Session<'a> {
         if let Some(keep) = if as_text { style.use_orders.then_some(true) } else { self.common.use_orders_in_bitcode } {
             module.keep_use_orders(keep);
         }
-        let bytes = match as_text {
-            true => flint_ir::print::module_with(module, style),
-            false => flint_bitcode::write(module).map_err(Failure::Error)?,
+        let parts = match as_text {
+            true => flint_ir::print::module_in_parts(module, style),
+            false => vec![flint_bitcode::write(module).map_err(Failure::Error)?],
         };
-        self.write(path, &bytes)
+        match &parts[..] {
+            [whole] => self.write(path, whole),
+            _ if is_stream(path) => parts.iter().try_for_each(|part| self.write(path, part)),
+            _ => self.write(path, &parts.concat()),
+        }
     }
 
     /// Writes to standard output or to a file, which then holds either all of `bytes` or what it held before.

@@ -208,6 +208,22 @@ impl<'a> Lexer<'a> {
         matches!(self.source[self.position..], [b',', ..] | [b' ', b'%' | b'@' | b'0'..=b'9' | b'-', ..])
     }
 
+    /// The short number that follows some text here and ends an item, with where it starts and ends.
+    ///
+    /// Most lines of a large file end in such items, and this is several times quicker than their tokens.
+    #[inline]
+    pub fn number_after<const N: usize>(&self, text: &[u8; N]) -> Option<(u32, std::ops::Range<usize>)> {
+        self.source[self.position..].first_chunk().filter(|&found| found == text)?;
+        let digits = self.position + N..self.skip_run(self.position + N, digit_bytes);
+        if !(1..10).contains(&digits.len()) || !matches!(self.byte(digits.end), b',' | b'\n') {
+            return None;
+        }
+        Some((
+            self.source[digits.clone()].iter().fold(0, |number, digit| 10 * number + u32::from(digit - b'0')),
+            digits,
+        ))
+    }
+
     /// Moves past the next occurrence of some text, if there is one.
     pub fn skip_past(&mut self, text: &[u8]) -> bool {
         let found = memchr::memmem::find(&self.source[self.position..], text);

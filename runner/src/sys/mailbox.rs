@@ -25,19 +25,24 @@ pub enum Silence {
 pub struct Mailbox {
     channel: Channel,
     buffer: Vec<u8>,
+    /// How often a receiver is asked whether to give up, if ever.
+    tick: Option<Duration>,
 }
 
 impl Mailbox {
     /// Wraps the channel to a parent, on which waits have no end.
     pub fn new(channel: Channel) -> Mailbox {
-        Mailbox { channel, buffer: vec![0; 1 << 14] }
+        Mailbox { channel, buffer: vec![0; 1 << 14], tick: None }
+    }
+
+    fn ticking(channel: Channel) -> Mailbox {
+        Mailbox { tick: Some(TICK), ..Mailbox::new(channel) }
     }
 
     /// A mailbox to a child, and the standard input to give that child.
     pub fn for_child() -> Result<(Mailbox, Stdio)> {
         let (channel, stdin) = sys::channel()?;
-        channel.set_read_timeout(Some(TICK))?;
-        Ok((Mailbox::new(channel), stdin))
+        Ok((Mailbox::ticking(channel), stdin))
     }
 
     /// Sends one message.
@@ -57,14 +62,17 @@ impl Mailbox {
                 }
                 self.buffer.resize(end.max(self.buffer.len()), 0);
             }
+            // A thread that waits in a read of a socket is also woken, for nothing, when its own message is taken.
+            if !sys::wait_for_message(&self.channel, self.tick).map_err(|_| Silence::Closed)? {
+                if give_up() {
+                    return Err(Silence::GaveUp);
+                }
+                continue;
+            }
             match self.channel.read(&mut self.buffer[filled..]) {
                 Ok(0) => return Err(Silence::Closed),
                 Ok(count) => filled += count,
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-                    if give_up() {
-                        return Err(Silence::GaveUp);
-                    }
-                }
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(_) => return Err(Silence::Closed),
             }
         }
@@ -101,11 +109,10 @@ impl ForkServer {
     /// Has the process fork, by sending it one byte and the copy's end of a new channel.
     pub fn fork(&self) -> Result<Fork> {
         let (ours, theirs) = Channel::pair()?;
-        ours.set_read_timeout(Some(TICK))?;
         let server = self.mailbox.lock().unwrap_or_else(PoisonError::into_inner);
         sys::send_with_files(&server.channel, &[0], &[theirs.as_fd()]).context("it is no longer running")?;
         drop((server, theirs));
-        let mut mailbox = Mailbox::new(ours);
+        let mut mailbox = Mailbox::ticking(ours);
         let greeting = mailbox.receive(|| sys::interrupt().is_some()).ok().context("it did not fork")?;
         Ok(Fork { id: str::from_utf8(greeting)?.parse()?, mailbox })
     }

@@ -139,6 +139,11 @@ pub fn wait_readable(pipes: &[impl AsFd], timeout: Duration) -> io::Result<Vec<b
     Ok(watched.iter().map(|entry| !entry.revents().is_empty()).collect())
 }
 
+/// Waits until a read from `channel` would not block, and tells whether that came in time.
+pub fn wait_for_message(channel: &Channel, timeout: Option<Duration>) -> io::Result<bool> {
+    Ok(poll(&mut [PollFd::new(channel, PollFlags::IN)], timeout)? > 0)
+}
+
 /// Waits until a short write to `file` would not block, and tells whether that came in time.
 pub fn wait_writable(file: &File, timeout: Duration) -> io::Result<bool> {
     Ok(poll(&mut [PollFd::new(file, PollFlags::OUT)], Some(timeout))? > 0)

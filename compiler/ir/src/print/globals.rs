@@ -11,32 +11,41 @@ use crate::{
 const LINE: usize = 64;
 
 impl<'a> Printer<'a> {
-    pub(super) fn module(&mut self, threads: usize) {
+    /// The text, in a part for each thread.
+    pub(super) fn module(&mut self, threads: usize) -> Vec<Vec<u8>> {
         let (module, shares) = (self.module, self.module.globals.share_functions(threads));
+        // The buffers are all made here, where they can take the place of the input.
+        let buffer = |share: &[GlobalId]| {
+            let bodies = share.iter().filter_map(|&id| module.globals[id].body());
+            Vec::with_capacity(LINE * bodies.map(Body::inst_count).sum::<usize>())
+        };
+        self.out = buffer(&shares[0]);
         let (numbers, struct_order) = (self.numbers.clone(), self.struct_order.clone());
-        let print_other = |share: &Vec<GlobalId>| {
+        let print_other = |(share, out): (&Vec<GlobalId>, Vec<u8>)| {
             let (numbers, struct_order) = (numbers.clone(), struct_order.clone());
-            let mut printer = Printer { numbers, struct_order, ..Printer::new(module) };
+            let mut printer = Printer { numbers, struct_order, out, ..Printer::new(module) };
             printer.functions(share);
             printer.out
         };
         let print_first = || {
-            // Room for all of it saves a move when the other parts are added.
-            self.out.reserve(LINE * module.globals.bodies().map(|(_, body)| body.inst_count()).sum::<usize>());
             self.preamble();
             self.functions(&shares[0]);
         };
-        for text in crate::side_by_side(print_first, &shares[1..], print_other).1 {
-            self.out.extend_from_slice(&text);
+        let others = shares[1..].iter().map(|share| (share, buffer(share)));
+        let mut parts = Vec::new();
+        for next in crate::side_by_side(print_first, others, print_other).1 {
+            parts.push(std::mem::replace(&mut self.out, next));
         }
         self.group_definitions();
         self.metadata_definitions();
+        parts.push(self.take());
+        parts
     }
 
     fn functions(&mut self, ids: &[GlobalId]) {
-        let bodies = ids.iter().filter_map(|&id| self.module.globals[id].body());
-        self.out.reserve(LINE * bodies.map(Body::inst_count).sum::<usize>());
-        ids.iter().for_each(|&id| _ = self.text("\n").global(id));
+        for &id in ids {
+            self.text("\n").global(id);
+        }
     }
 
     /// All that comes before the functions.

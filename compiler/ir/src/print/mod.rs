@@ -34,10 +34,15 @@ pub fn module(module: &Module) -> Vec<u8> {
 
 /// The text of a whole module, in a given style.
 pub fn module_with(module: &Module, style: Style) -> Vec<u8> {
+    let mut parts = module_in_parts(module, style);
+    if parts.len() == 1 { parts.remove(0) } else { parts.concat() }
+}
+
+/// The same in consecutive parts, one from each thread, for a caller that need not join them.
+pub fn module_in_parts(module: &Module, style: Style) -> Vec<Vec<u8>> {
     let mut printer = Printer { address_mentions: style.use_orders.then(Default::default), ..Printer::new(module) };
     // A function's directives depend on all the text before them.
-    printer.module(if style.use_orders { 1 } else { style.threads.max(1) });
-    printer.out
+    printer.module(if style.use_orders { 1 } else { style.threads.max(1) })
 }
 
 /// The text of a type, for a message.

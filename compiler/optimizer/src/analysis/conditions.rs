@@ -107,17 +107,9 @@ impl Func<'_> {
     /// What one comparison having this `truth` says of another.
     fn decides(&self, condition: Value, truth: bool, comparison: Comparison) -> Option<bool> {
         let (fact, (predicate, a, b)) = (self.as_comparison(condition, truth)?, comparison);
-        // Most comparisons are of two loaded values, or of one and a constant, and have nothing to do with each other.
-        let is_unrelated = |value: Value, (_, x, y): Comparison| {
-            value != x && value != y && matches!(self.op(value), None | Some(Op::Load(_))) && value.as_const().is_none()
-        };
-        let is_apart =
-            |(_, x, y): Comparison, other| is_unrelated(x, other) && (y.as_const().is_some() || is_unrelated(y, other));
-        if is_apart(fact, comparison) && is_apart(comparison, fact) {
-            return None;
-        } else if self.ty(fact.1) != self.ty(a)
-            && !(self.is_vector(a) == self.is_vector(fact.1) && b.as_const().is_some())
-        {
+        let is_comparable =
+            self.ty(fact.1) == self.ty(a) || (self.is_vector(a) == self.is_vector(fact.1) && b.as_const().is_some());
+        if (self.is_apart(fact, comparison) && self.is_apart(comparison, fact)) || !is_comparable {
             return None;
         }
         let direct = self.decides_directly(condition, fact, comparison);
@@ -139,6 +131,15 @@ impl Func<'_> {
             (None, Some(comparison)) => self.decides_directly(condition, fact, comparison),
             _ => self.decides_of_difference(fact, (predicate, a, b)).or_else(|| self.decides_carry(fact, comparison)),
         }
+    }
+
+    /// Whether a comparison tests only parameters and loaded values that another does not. Most pairs are like that.
+    fn is_apart(&self, (_, x, y): Comparison, (_, a, b): Comparison) -> bool {
+        let is_unrelated = |value: Value| {
+            let is_plain = matches!(value, Value::Arg(_)) || matches!(self.op(value), Some(Op::Load(_)));
+            is_plain && value != a && value != b
+        };
+        is_unrelated(x) && (y.as_const().is_some() || is_unrelated(y))
     }
 
     /// What the signed order of `x` and `y` says of `x - y` against a constant.

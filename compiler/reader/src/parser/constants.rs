@@ -99,7 +99,14 @@ impl Parser<'_> {
     fn integer(&mut self, ty: Type) -> Result<Constant> {
         let Some(width) = self.ctx().int_width(ty) else { return self.fail("integer constant must have integer type") };
         let value = match self.token.digits() {
-            Some(small) => (Int::new(width, small), self.advance()).0,
+            Some(small) => {
+                self.advance();
+                Int::new(width, small)
+            }
+            None if let Some(negative) = str::from_utf8(self.token.text).ok().and_then(|text| text.parse().ok()) => {
+                self.advance();
+                Int::from_i64(width, negative)
+            }
             None => Int::from_big(width, &self.big_integer("expected value token")?),
         };
         Ok(self.module.ctx.intern_constant(ty, ConstantKind::Int(value)))

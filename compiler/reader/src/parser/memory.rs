@@ -10,8 +10,19 @@ use crate::dialect::Era;
 use crate::error::{Result, ensure, fail};
 
 impl Parser<'_> {
+    /// Takes `, align N` if it is written in the usual way.
+    #[inline]
+    fn usual_alignment(&mut self) -> Option<Align> {
+        let (bytes, digits) = self.lexer.number_after(b" align ").filter(|_| self.is(b','))?;
+        let align = Align::new(bytes.into())?;
+        self.resume_at(digits.end);
+        Some(align)
+    }
+
     fn optional_comma_align(&mut self) -> Result<Option<Align>> {
-        if !self.eat_operand_comma() {
+        if let Some(align) = self.usual_alignment() {
+            return Ok(Some(align));
+        } else if !self.eat_operand_comma() {
             return Ok(None);
         }
         self.expect_word("align", "expected metadata or 'align'")?;
@@ -96,7 +107,9 @@ impl Parser<'_> {
         let valid = !matches!(ty, Type::LABEL | Type::METADATA | Type::TOKEN) && !self.ctx().is_function(ty);
         ensure(valid, at, "invalid type for alloca")?;
         let mut count = Value::Const(self.module.ctx.int_of(Type::I32, 1));
-        if self.is(b',') && !matches!(self.peek().word, "align" | "addrspace") && self.eat_operand_comma() {
+        if let Some(align) = self.usual_alignment() {
+            return Ok((ty, count, Some(align)));
+        } else if self.is(b',') && !matches!(self.peek().word, "align" | "addrspace") && self.eat_operand_comma() {
             let at = self.at();
             count = self.typed_value()?;
             ensure(self.ctx().is_int(self.type_of(count)), at, "element count must have integer type")?;

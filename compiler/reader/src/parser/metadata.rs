@@ -160,6 +160,15 @@ impl Parser<'_> {
 
     /// `!kind !node`
     pub(super) fn attachment(&mut self) -> Result<(MdKind, Metadata)> {
+        let usual = match self.token.text {
+            b"tbaa" => Some(MdKind::TBAA),
+            b"dbg" => Some(MdKind::DBG),
+            _ => None,
+        };
+        if let Some((kind, (number, digits))) = usual.zip(self.lexer.number_after(b" !")) {
+            self.resume_at(digits.end);
+            return Ok((kind, self.numbered_node(number, digits.start).0));
+        }
         let name = self.advance().unescaped();
         Ok((self.module.ctx.md_kind(&name), self.node()?))
     }

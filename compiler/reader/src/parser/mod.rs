@@ -150,6 +150,13 @@ impl<'a> Parser<'a> {
         passed
     }
 
+    /// Goes on from a later place in the text.
+    #[inline]
+    fn resume_at(&mut self, position: usize) {
+        self.lexer.position = position;
+        self.advance();
+    }
+
     /// Reads a bare string as a local name, which it was up to LLVM 2.9.
     #[inline]
     fn promote_quoted_name(&mut self) {
