@@ -100,14 +100,17 @@ pub fn read_from_start(file: &File, limit: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Empties a file and opens it so that several writers do not overwrite each other.
-pub fn create_for_appending(path: &Path) -> io::Result<File> {
-    File::options()
-        .write(true)
-        .create(true)
-        .truncate(true)
-        .custom_flags(rustix::fs::OFlags::APPEND.bits() as i32)
-        .open(path)
+/// Empties or makes a file, and opens it. With `is_shared`, several writers do not overwrite each other.
+pub fn create_for_output(path: &Path, is_shared: bool) -> io::Result<File> {
+    let mut options = File::options();
+    options.write(true).custom_flags(if is_shared { rustix::fs::OFlags::APPEND.bits() as i32 } else { 0 });
+    let emptied = options.clone().create(true).truncate(true).open(path)?;
+    if !emptied.metadata()?.is_file() {
+        return Ok(emptied);
+    }
+    // ext4 takes a file that was emptied for one that is being replaced, and sends it to the disk when it is next closed.
+    // That is now, while it has nothing in it, so a rerun does not wait for the disk on each of its temporary files.
+    Ok(options.open(path).unwrap_or(emptied))
 }
 
 /// Whether an argument names a standard stream of whichever process opens it.

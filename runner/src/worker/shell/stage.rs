@@ -188,10 +188,8 @@ impl Stage {
                         File::options().create(true).append(true).open(&path).map(Output::from)
                     }
                     // In Tcl syntax, the stages of a pipeline share one file for their errors.
-                    _ if *stream == Stream::Stderr && syntax == Syntax::Tcl => {
-                        sys::create_for_appending(&path).map(Output::from)
-                    }
-                    _ => File::create(&path).map(Output::from),
+                    _ => sys::create_for_output(&path, *stream == Stream::Stderr && syntax == Syntax::Tcl)
+                        .map(Output::from),
                 };
                 let output = output.with_context(|| CannotRedirect("write", path.clone()))?;
                 self.output_file = Some(path);
