@@ -1,6 +1,7 @@
-//! Takes the figures of `docs/benchmarks.md`, and prints them as its tables.
+//! Takes the figures of `docs/benchmarks.md` and `docs/farm.md`, and prints them as their tables.
 
 mod conformance;
+mod farm;
 mod lab;
 mod program;
 mod speed;
@@ -29,6 +30,14 @@ enum Command {
         #[arg(long, value_name = "FILE")]
         program: Vec<PathBuf>,
     },
+    /// What an action and a test cost on a build farm
+    Farm {
+        #[command(flatten)]
+        sources: Sources,
+        /// A server of the Remote Execution API
+        #[arg(long, value_name = "URL")]
+        server: String,
+    },
 }
 
 #[derive(Args)]
@@ -52,6 +61,7 @@ struct Sources {
 fn main() -> Result<()> {
     match Command::parse() {
         Command::Conformance(sources) => conformance::run(&Lab::new(sources)?),
+        Command::Farm { sources, server } => farm::run(&Lab::new(sources)?, &server),
         Command::Speed { sources, program } => {
             let lab = Lab::new(sources)?;
             speed::run(&lab)?;
