@@ -39,17 +39,13 @@ fn program_name() -> Option<&'static str> {
 /// Asks for no more huge pages in this process. Each thread would have the kernel clear megabytes that it never uses.
 #[cfg(target_os = "linux")]
 pub fn expect_small_heap() {
-    unsafe extern "C" {
-        fn mi_arena_area(arena: std::ffi::c_int, size: *mut usize) -> *mut std::ffi::c_void;
-    }
-    let mut size = 0;
-    // SAFETY: mimalloc gives the bounds of its first mapping, or null. The advice changes nothing that is stored there.
-    unsafe {
-        let start = mi_arena_area(1, &raw mut size);
-        if !start.is_null() {
-            let _ = rustix::mm::madvise(start, size, rustix::mm::Advice::LinuxNoHugepage);
-        }
-    }
+    // mimalloc maps a gigabyte and fills it from the start. Its own call for the bounds differs between its versions.
+    const HEAP_BYTES: usize = 1 << 30;
+    const HUGE_PAGE_BYTES: usize = 1 << 21;
+    let mut block = Box::new(0_u8);
+    let start = (&raw mut *block).map_addr(|address| address & !(HUGE_PAGE_BYTES - 1));
+    // SAFETY: the advice changes nothing that is stored, whatever is mapped there.
+    let _ = unsafe { rustix::mm::madvise(start.cast(), HEAP_BYTES, rustix::mm::Advice::LinuxNoHugepage) };
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -73,4 +69,28 @@ unsafe impl GlobalAlloc for Allocator {
         dealloc(memory: *mut u8, layout: Layout) -> ();
         realloc(memory: *mut u8, layout: Layout, size: usize) -> *mut u8;
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_small_heap_is_given_no_huge_pages() {
+    if !std::path::Path::new("/sys/kernel/mm/transparent_hugepage").exists() {
+        eprintln!("skipped: this kernel has no huge pages");
+        return;
+    }
+    expect_small_heap();
+    let block = Box::new(0_u8);
+    let address = (&raw const *block).addr();
+    let mut holds_block = false;
+    for line in std::fs::read_to_string("/proc/self/smaps").unwrap().lines() {
+        let bounds = line.split(' ').next().and_then(|word| word.split_once('-'));
+        if let Some((start, end)) = bounds {
+            let bound = |digits| usize::from_str_radix(digits, 16).unwrap();
+            holds_block = (bound(start)..bound(end)).contains(&address);
+        } else if holds_block && line.starts_with("VmFlags:") {
+            assert!(line.split(' ').any(|flag| flag == "nh"), "{line}");
+            return;
+        }
+    }
+    panic!("no mapping holds the heap");
 }
