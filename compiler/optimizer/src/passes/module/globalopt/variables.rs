@@ -11,6 +11,8 @@ const LOCALIZED: Stat = Stat("globalopt", "Number of globals localized");
 const SHRUNK: Stat = Stat("globalopt", "Number of global vars shrunk to booleans");
 /// The most accesses of a variable that becomes a local one. Each load is compared with each store.
 const MAX_LOCALIZED_SITES: usize = 64;
+/// The largest function in which a variable's stores are matched with its loads. It is analysed anew for each variable.
+const MAX_ANALYSED_INSTS: usize = 4096;
 
 /// Makes the first change that applies, and says whether there was one.
 pub(super) fn improve(module: &mut Module, session: &mut Session, id: GlobalId, uses: &Uses) -> bool {
@@ -65,6 +67,9 @@ pub(super) fn improve(module: &mut Module, session: &mut Session, id: GlobalId, 
 /// Where there is just one store, and that of a constant, the loads that it dominates give the constant.
 fn forward_store(module: &mut Module, session: &mut Session, uses: &Uses, store: &Site) -> bool {
     if uses.sites.len() > MAX_LOCALIZED_SITES || uses.sites.iter().filter(|site| site.writes()).count() > 1 {
+        return false;
+    }
+    if store.body(module).inst_count() > MAX_ANALYSED_INSTS {
         return false;
     }
     let (value, ty) = (store.value(module), store.ty(module));
@@ -158,6 +163,7 @@ fn localize(module: &mut Module, session: &mut Session, id: GlobalId, uses: &Use
     };
     if uses.is_compared
         || uses.sites.len() > MAX_LOCALIZED_SITES
+        || uses.sites[0].body(module).inst_count() > MAX_ANALYSED_INSTS
         || module.ctx.is_aggregate(ty)
         || module.ctx.address_space(module.ctx.constant_type(address)) != Some(module.ctx.layout().alloca_space)
         || !function_has(module, function, AttrKind::NoRecurse)
