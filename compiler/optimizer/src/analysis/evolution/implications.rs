@@ -34,7 +34,12 @@ impl Evolution<'_, '_> {
             None => None,
         };
         let edges = std::iter::successors(edge_into(block), move |edge| edge_into(edge.0));
-        edges.take(MAX_BLOCKS).filter_map(|(from, to)| self.f.edge_condition(from, to))
+        // To read the exit test of an earlier loop takes that loop's count, and so in turn the counts of all before it.
+        let is_worth_reading = move |&(from, to): &(Block, Block)| {
+            let leaves_earlier_loop = self.loops.innermost(from).is_some_and(|id| !self.loops.contains(id, block));
+            self.effort.is_lenient || to == block || !leaves_earlier_loop
+        };
+        edges.take(MAX_BLOCKS).filter(is_worth_reading).filter_map(|(from, to)| self.f.edge_condition(from, to))
     }
 
     pub(crate) fn holds_on_entry(&self, id: usize, claim: Claim) -> bool {
